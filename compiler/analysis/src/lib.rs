@@ -1,0 +1,1 @@
+//! Finds what needs a derivative and how its shadow is kept.

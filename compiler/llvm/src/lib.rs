@@ -1,0 +1,1 @@
+//! Moves code between LLVM and the engine's IR.

@@ -1,0 +1,1 @@
+//! The LLVM pass plugin that rustc loads.

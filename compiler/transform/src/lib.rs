@@ -1,0 +1,1 @@
+//! Writes forward and reverse derivatives.

@@ -1,0 +1,1 @@
+//! Automatic differentiation of ordinary Rust.
