@@ -1,1 +1,28 @@
 //! The engine's SSA intermediate representation.
+//!
+//! It is small on purpose. Aggregates are flattened, addresses are byte offsets, an `invoke` is a
+//! call that names its landing block, and whatever the engine need not understand is an opaque
+//! instruction that the host clones back out. Nothing here knows LLVM's API or any calculus.
+
+#![forbid(unsafe_code)]
+
+mod builder;
+pub mod flow;
+mod function;
+mod instruction;
+mod math;
+mod program;
+mod types;
+
+pub use builder::Builder;
+pub use function::{Block, BlockData, Function, Terminator, Value, Variable};
+pub use instruction::{
+    Access, Arguments, Call, Callee, Cast, Constant, Effect, Flags, FloatPredicate, Instruction,
+    IntOp, IntPredicate, Op,
+};
+pub use math::Math;
+pub use program::{
+    Derivative, FunctionId, Location, Marker, Pointee, Position, Program, Refusal, Role, Symbol,
+    Template,
+};
+pub use types::{Scalar, Type, Width};

@@ -1,0 +1,142 @@
+//! What the engine asks of the compiler that hosts it, and what it gives back.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+
+use crate::{Function, Width};
+
+/// A function or global variable of the host's program.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Symbol(u32);
+entity_impl!(Symbol, "sym");
+
+/// An instruction or constant of the host's, which it can clone.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Template(u32);
+entity_impl!(Template, "template");
+
+/// A place in the source, with the calls that it was inlined through.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Location(u32);
+entity_impl!(Location, "loc");
+
+/// A function of a [`Derivative`].
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FunctionId(u32);
+entity_impl!(FunctionId, "fn");
+
+/// A call by which the library says where derivatives enter and leave. The library's `markers`
+/// module gives their arguments and meaning.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Marker {
+    Adopt,
+    Link,
+    Constant,
+    Lend(Width),
+    LendRaw(Width),
+    Seed(Width),
+    Harvest(Width),
+    Detach(Width),
+}
+
+/// What a symbol is to the engine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    /// A global that nothing writes.
+    ConstantData,
+    /// Any other global.
+    MutableData,
+    /// A function for which [`Program::body`] answers.
+    Defined,
+    /// A function whose body is not in the program.
+    Bodiless,
+    /// `(bytes, align, ..) -> pointer` for Rust's allocator; C's takes only `(bytes)`, or
+    /// `(count, size)` if zeroed.
+    Allocate { zeroed: bool, rust: bool },
+    /// `(pointer, bytes, align, new bytes) -> pointer`; C's takes `(pointer, new bytes)`.
+    Reallocate { rust: bool },
+    /// `(pointer, bytes, align)`; C's takes `(pointer)`.
+    Free { rust: bool },
+    /// Formatting, I/O or other bookkeeping that carries no derivative and keeps no pointer. Bit n
+    /// of `writes` says that it may write what flattened argument n reaches.
+    Inactive { writes: u32 },
+    /// Starts, wakes or waits for another thread, other than to take a lock.
+    Threading,
+    /// The library's `outside` marker, whose effects the engine is told to ignore.
+    Outside,
+}
+
+/// An address in a constant global's initial value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pointee {
+    /// Where the address is stored.
+    pub at: u64,
+    pub symbol: Symbol,
+    pub offset: i64,
+}
+
+/// One frame of a [`Location`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Position {
+    /// Readable, never mangled.
+    pub function: String,
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+}
+
+/// The whole program, lifted on demand. Answers must be deterministic.
+pub trait Program {
+    /// A readable name, never a mangled one.
+    fn name(&self, symbol: Symbol) -> String;
+
+    fn role(&self, symbol: Symbol) -> Role;
+
+    /// The simplified body of a [`Role::Defined`] function, or why it cannot be lifted.
+    ///
+    /// Its control flow is reducible. Its parameters and results are the flattened arguments and
+    /// results of calls to it.
+    fn body(&mut self, function: Symbol) -> Result<Function, String>;
+
+    /// The addresses inside a [`Role::ConstantData`] global.
+    fn pointees(&mut self, global: Symbol) -> Vec<Pointee>;
+
+    /// Whether `function` has the signature that the indirect `call` uses.
+    fn accepts(&self, call: Template, function: Symbol) -> bool;
+
+    /// Every function that the indirect `call` could reach, if nothing is known of its pointer.
+    fn possible_targets(&mut self, call: Template) -> Vec<Symbol>;
+
+    /// What an opaque instruction is, in a user's words, such as "inline assembly".
+    fn describe(&self, template: Template) -> String;
+
+    /// The frames of a location, innermost first.
+    fn positions(&self, location: Location) -> Vec<Position>;
+
+    /// The text of a panic that gives `refusal` at run time. It starts "cannot differentiate".
+    fn render(&self, refusal: &Refusal) -> String;
+}
+
+/// The functions that compute one derivative.
+#[derive(Clone, Debug)]
+pub struct Derivative {
+    pub functions: PrimaryMap<FunctionId, Function>,
+    /// Takes the thunk's place, and has its signature.
+    pub entry: FunctionId,
+    /// Whether accesses have alias classes, so that the entry must not be inlined.
+    pub has_alias_classes: bool,
+    /// Things that the user should know, in the form of a refusal without its opening words.
+    pub warnings: Vec<Refusal>,
+}
+
+/// Why something cannot be differentiated.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Refusal {
+    /// Completes "cannot differentiate …".
+    pub subject: String,
+    /// Stands beside the underlined code.
+    pub cause: String,
+    /// The next step.
+    pub help: String,
+    /// The guilty instruction, then the calls that lead to it, innermost first.
+    pub trace: Vec<Location>,
+}
