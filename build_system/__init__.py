@@ -1,0 +1,1 @@
+"""What `x.py` does. It needs only the standard library."""

@@ -1,0 +1,38 @@
+"""Builds what a toolchain is made of."""
+
+import os
+import shutil
+
+from . import headers
+from .layout import ROOT, TARGET, pinned_release
+from .rustup import Rust, Rustup
+from .shell import Failure, run
+from .toolchain import Parts
+
+
+def pinned_rust() -> Rust:
+    return Rustup.of_user().find_release(pinned_release())
+
+
+def build_environment(rust: Rust) -> dict[str, str]:
+    """What cargo needs to build this workspace."""
+    compiler = os.environ.get("CXX", "c++").split()
+    if not compiler or not shutil.which(compiler[0]):
+        raise Failure("a C++ compiler is needed: install `g++` or `clang`, or name one in CXX")
+    return {
+        "RUSTUP_TOOLCHAIN": rust.name,
+        "CARGO_TARGET_DIR": str(TARGET),
+        headers.VARIABLE: headers.include_path(rust.llvm),
+    }
+
+
+def build(rust: Rust) -> Parts:
+    packages = ["--package", "autodiff-plugin", "--package", "autodiff-driver"]
+    run(["cargo", "build", "--release", *packages], cwd=ROOT, env=build_environment(rust))
+    return Parts(
+        driver=TARGET / "release" / "autodiff-driver",
+        plugin=TARGET / "release" / "libautodiff_plugin.so",
+        sources=ROOT,
+        llvm=rust.llvm,
+        host=rust.host,
+    )

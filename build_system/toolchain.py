@@ -1,0 +1,187 @@
+"""Assembles a toolchain folder and links it into rustup.
+
+    PREFIX/NAME/
+        bin, lib, library   links into `current`
+        current             a link to one of `versions`
+        versions/HASH/      the driver, the plugin, the library's sources and toolchain.conf
+
+A version is complete before `current` moves to it in one rename, so an interrupted install
+leaves the old toolchain working.
+"""
+
+import hashlib
+import os
+import re
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from .rustup import Rust, Rustup
+from .shell import Failure, locked, progress
+
+DEFAULT_NAME = "enzyme"
+# Marks a folder as ours to replace or delete.
+MARKER = ".autodiff-toolchain"
+PROGRAMS = (
+    *("cargo", "rustc", "rustdoc", "cargo-clippy", "clippy-driver", "cargo-fmt", "rustfmt"),
+    *("rust-analyzer", "rust-gdb", "rust-gdbgui", "rust-lldb"),
+)
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What goes into a toolchain, from a build or from an archive."""
+
+    driver: Path
+    plugin: Path
+    # The folder that holds `library` and the workspace manifest that it inherits from.
+    sources: Path
+    llvm: str
+    host: str
+
+    def identity(self) -> str:
+        return _digest([self.driver.read_bytes(), self.plugin.read_bytes()])
+
+    def library_files(self) -> dict[Path, bytes]:
+        """The library as a workspace of its own, so that it outlives the checkout."""
+        files = {
+            path.relative_to(self.sources): path.read_bytes()
+            for path in sorted(self.sources.glob("library/**/*"))
+            if path.is_file()
+        }
+        manifest = (self.sources / "Cargo.toml").read_text()
+        manifest = re.sub(r"(?m)^members = \[[^]]*\]", 'members = ["library/*"]', manifest)
+        return files | {Path("Cargo.toml"): manifest.encode()}
+
+
+def default_prefix() -> Path:
+    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share") / "autodiff"
+
+
+def install(parts: Parts, base: Rust, rustup: Rustup, prefix: Path, name: str) -> Path:
+    """Returns the toolchain's folder."""
+    check_base(base, parts.llvm, parts.host)
+    folder = check_destination(rustup, prefix, name)
+    folder.mkdir(parents=True, exist_ok=True)
+    with locked(folder):
+        (folder / MARKER).touch()
+        version, current = _assemble(parts, base, folder / "versions"), folder / "current"
+        previous = current.resolve()
+        for part in ("bin", "lib", "library", "Cargo.toml"):
+            _point(folder / part, Path("current", part))
+        _point(current, version.relative_to(folder))
+        if rustup.entry(name).resolve() != folder:
+            rustup.link(name, folder)
+        if previous != version:
+            # The previous version stays for the builds that are running on it now.
+            for stale in set(version.parent.iterdir()) - {version, previous}:
+                shutil.rmtree(stale)
+    progress("Fresh" if previous == version else "Installed", f"toolchain `{name}` in {folder}")
+    return folder
+
+
+def uninstall(rustup: Rustup, prefix: Path, name: str) -> None:
+    entry = rustup.entry(_checked_name(name))
+    if (entry / MARKER).exists():
+        prefix, folder = entry.resolve().parent, entry.resolve()
+    else:
+        folder = check_destination(rustup, prefix, name)
+    if not entry.is_symlink() and not (folder / MARKER).exists():
+        raise Failure(f"no toolchain `{name}` is installed; name another with --name")
+    if entry.is_symlink():
+        rustup.unlink(name)
+    if (folder / MARKER).exists():
+        shutil.rmtree(folder)
+    if prefix == default_prefix().resolve() and prefix.is_dir() and not any(prefix.iterdir()):
+        prefix.rmdir()
+    progress("Removed", f"toolchain `{name}` from {folder}")
+
+
+def check_base(base: Rust, llvm: str, host: str) -> None:
+    if not host.endswith("-linux-gnu"):
+        raise Failure(f"the toolchain runs only on Linux with glibc, and this is {host}")
+    if base.host != host:
+        raise Failure(f"`{base.name}` runs on {base.host}, but the engine was built for {host}")
+    if base.llvm != llvm:
+        raise Failure(
+            f"`{base.name}` has LLVM {base.llvm}, but the engine needs LLVM {llvm}; "
+            "choose another --base, or leave the option out"
+        )
+
+
+def check_destination(rustup: Rustup, prefix: Path, name: str) -> Path:
+    """The toolchain's folder, once it is sure that nobody else's files would be replaced."""
+    folder, entry = (prefix / _checked_name(name)).resolve(), rustup.entry(name)
+    if re.search(r"[:;\n]", str(folder)):
+        raise Failure(f"search paths cannot hold the `:` or `;` in {folder}; use another --prefix")
+    if os.path.lexists(entry) and entry.resolve() != folder and not (entry / MARKER).exists():
+        raise Failure(
+            f"rustup's toolchain `{name}` ({entry.resolve()}) is not this project's; choose "
+            f"another --name, or remove it with `rustup toolchain uninstall {name}`"
+        )
+    if folder.exists() and not (folder / MARKER).exists() and any(folder.iterdir()):
+        raise Failure(f"{folder} holds other files; choose another --prefix or --name")
+    return folder
+
+
+def _checked_name(name: str) -> str:
+    is_channel = re.match(r"(stable|beta|nightly|none|\d+\.\d+(\.\d+)?)(-|$)", name)
+    if is_channel or not re.fullmatch(r"\w[\w.-]*", name):
+        raise Failure(f"rustup cannot link a toolchain as `{name}`; choose another --name")
+    return name
+
+
+def _assemble(parts: Parts, base: Rust, versions: Path) -> Path:
+    identity, library = parts.identity(), parts.library_files()
+    settings = _settings(base, identity)
+    version = versions / _digest([settings.encode(), *map(bytes, library), *library.values()])
+    if version.exists():
+        return version
+
+    draft = versions / "draft"
+    shutil.rmtree(draft, ignore_errors=True)
+    for part in ("bin", "lib"):
+        (draft / part).mkdir(parents=True)
+    # Cargo remembers `rustc -vV` until the program's time changes, so the copy gets a new one.
+    shutil.copy(parts.driver, draft / "bin" / "autodiff-driver")
+    for program in PROGRAMS:
+        (draft / "bin" / program).symlink_to("autodiff-driver")
+    shutil.copy(parts.plugin, draft / "lib" / f"libautodiff_plugin-{identity}.so")
+    (draft / "toolchain.conf").write_text(settings)
+    write_files(draft, library)
+    return draft.rename(version)
+
+
+def _settings(base: Rust, identity: str) -> str:
+    """What the driver reads."""
+    compiler = next(base.path.glob("lib/librustc_driver-*"), None)
+    if not compiler:
+        raise Failure(f"{base.path} holds no compiler library; choose another --base")
+    settings = {
+        "identity": identity,
+        "base": base.path,
+        "base-name": base.name,
+        "base-library": compiler.relative_to(base.path),
+        "nightly": str(base.is_nightly).lower(),
+    }
+    return "".join(f"{key}={value}\n" for key, value in settings.items())
+
+
+def write_files(folder: Path, files: dict[Path, bytes]) -> None:
+    for path, content in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(content)
+
+
+def _point(link: Path, target: Path) -> None:
+    """Makes or moves a link in one step."""
+    draft = link.with_name(f"{link.name}.draft")
+    draft.unlink(missing_ok=True)
+    draft.symlink_to(target)
+    draft.replace(link)
+
+
+def _digest(contents: Iterable[bytes]) -> str:
+    digests = b"".join(hashlib.sha256(content).digest() for content in contents)
+    return hashlib.sha256(digests).hexdigest()[:16]

@@ -1,1 +1,0 @@
-//! The toolchain's rustc and rustdoc.

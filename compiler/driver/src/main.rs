@@ -1,0 +1,55 @@
+//! Every program in the toolchain's `bin` folder.
+//!
+//! Each is a link to this one executable, which runs the base toolchain's program of the same
+//! name. Only `rustc` and `rustdoc` get other arguments. The last step replaces this process, so
+//! exit codes, signals and cargo's jobserver pass through untouched.
+
+#![forbid(unsafe_code)]
+
+mod arguments;
+mod dependencies;
+mod plan;
+mod rustc;
+mod rustdoc;
+mod toolchain;
+
+use std::env;
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
+
+use toolchain::Toolchain;
+
+/// The error is one sentence for the user.
+type Result<T> = std::result::Result<T, String>;
+
+fn main() -> ExitCode {
+    run().unwrap_or_else(|message| {
+        eprintln!("error: {message}");
+        ExitCode::FAILURE
+    })
+}
+
+fn run() -> Result<ExitCode> {
+    let mut words = env::args_os();
+    let invoked_as = PathBuf::from(words.next().unwrap_or_default());
+    let program = invoked_as.file_name().unwrap_or_default().to_string_lossy();
+    let words: Vec<OsString> = words.collect();
+    let toolchain = Toolchain::find()?;
+    match &*program {
+        "rustc" => rustc::run(&toolchain, &words),
+        "rustdoc" => rustdoc::run(&toolchain, &words),
+        other => exec(toolchain.base_command(other)?.args(words)),
+    }
+}
+
+/// Replaces this process, and so returns only on failure.
+fn exec(command: &mut Command) -> Result<ExitCode> {
+    let error = command.exec();
+    Err(cannot_run(command, &error))
+}
+
+fn cannot_run(command: &Command, error: &std::io::Error) -> String {
+    format!("cannot run {}: {error}", command.get_program().display())
+}

@@ -1,0 +1,63 @@
+//! The toolchain's `rustc`: the base compiler with the plugin loaded.
+
+use std::ffi::OsString;
+use std::process::{Command, ExitCode};
+
+use crate::arguments::Arguments;
+use crate::toolchain::Toolchain;
+use crate::{Result, cannot_run, dependencies, exec, plan};
+
+pub fn run(toolchain: &Toolchain, words: &[OsString]) -> Result<ExitCode> {
+    let mut unchanged = toolchain.base_command("rustc")?;
+    unchanged.args(words);
+    let Some(arguments) = Arguments::read(words) else { return exec(&mut unchanged) };
+
+    if asks_verbose_version(&arguments) {
+        let code = wait_for(&mut unchanged)?;
+        // Cargo hashes this output, so another engine rebuilds what the last one built.
+        println!("autodiff engine: {}", toolchain.identity);
+        return Ok(code);
+    }
+    if !plan::generates_code(&arguments) {
+        return exec(&mut unchanged);
+    }
+
+    let links_autodiff =
+        plan::has_final_artifact(&arguments) && dependencies::uses_autodiff(toolchain, &arguments)?;
+    let calls = plan::calls(&arguments, links_autodiff);
+    let Some((last, earlier)) = calls.split_last() else { return exec(&mut unchanged) };
+    for call in earlier {
+        let code = wait_for(&mut with_plugin(toolchain, call)?)?;
+        if code != ExitCode::SUCCESS {
+            return Ok(code);
+        }
+    }
+    exec(&mut with_plugin(toolchain, last)?)
+}
+
+fn asks_verbose_version(arguments: &Arguments) -> bool {
+    let any = |flags: [&str; 2]| flags.iter().any(|flag| arguments.has(flag));
+    any(["-vV", "-Vv"]) || any(["-V", "--version"]) && any(["-v", "--verbose"])
+}
+
+fn with_plugin(toolchain: &Toolchain, arguments: &Arguments) -> Result<Command> {
+    let mut command = toolchain.base_command("rustc")?;
+    command.args(arguments.words());
+    command.arg(format!("-Zllvm-plugins={}", toolchain.plugin_name()));
+    command.env("LD_LIBRARY_PATH", toolchain.library_path());
+
+    let json = arguments.values("--error-format").any(|format| format == "json");
+    command.env("AUTODIFF_ERROR_FORMAT", if json { "json" } else { "human" });
+
+    // Loading a plugin is unstable, but the user's code and build probes must see stable Rust.
+    if !toolchain.allows_unstable(arguments) {
+        command.env("RUSTC_BOOTSTRAP", "1").arg("-Zallow-features=");
+    }
+    Ok(command)
+}
+
+fn wait_for(command: &mut Command) -> Result<ExitCode> {
+    let status = command.status().map_err(|error| cannot_run(command, &error))?;
+    let code = status.code().ok_or_else(|| format!("rustc was stopped ({status})"))?;
+    Ok(u8::try_from(code).map_or(ExitCode::FAILURE, ExitCode::from))
+}

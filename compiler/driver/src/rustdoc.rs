@@ -1,0 +1,25 @@
+//! The toolchain's `rustdoc`, which builds doctests with our `rustc` if they can use `autodiff`.
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use crate::arguments::Arguments;
+use crate::toolchain::Toolchain;
+use crate::{Result, dependencies, exec};
+
+pub fn run(toolchain: &Toolchain, words: &[OsString]) -> Result<ExitCode> {
+    let mut command = toolchain.base_command("rustdoc")?;
+    command.args(words);
+    if let Some(arguments) = Arguments::read(words)
+        && arguments.has("--test")
+        && !arguments.words().any(|word| word.split('=').next() == Some("--test-builder"))
+        && dependencies::uses_autodiff(toolchain, &arguments)?
+    {
+        command.args(["-Zunstable-options", "--test-builder"]).arg(toolchain.shim("rustc"));
+        if !toolchain.allows_unstable(&arguments) {
+            // rustdoc's own harness for merged doctests needs these features.
+            command.env("RUSTC_BOOTSTRAP", "1").arg("-Zallow-features=test,coverage_attribute");
+        }
+    }
+    exec(&mut command)
+}
