@@ -18,7 +18,7 @@ pub fn run(toolchain: &Toolchain, words: &[OsString]) -> Result<ExitCode> {
         command.args(["-Zunstable-options", "--test-builder"]).arg(toolchain.shim("rustc"));
         if !toolchain.allows_unstable(&arguments) {
             // rustdoc's own harness for merged doctests needs these features.
-            command.env("RUSTC_BOOTSTRAP", "1").arg("-Zallow-features=test,coverage_attribute");
+            command.env("RUSTC_BOOTSTRAP", "1").arg("-Zallow-features=test,rustc_attrs");
         }
     }
     exec(&mut command)
