@@ -1,1 +1,43 @@
-//! The attribute and derive macros of autodiff.
+//! The macros of `autodiff`, which re-exports and documents them.
+//!
+//! They see only signatures. What they emit is a thin call into the library, which holds everything
+//! that concerns memory.
+
+#![forbid(unsafe_code)]
+
+mod attribute;
+mod derive;
+mod site;
+mod types;
+
+use autodiff_request::Mode;
+use proc_macro::TokenStream;
+
+#[proc_macro_attribute]
+pub fn autodiff(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    attribute::expand(None, arguments.into(), item.into()).into()
+}
+
+#[proc_macro_attribute]
+pub fn autodiff_forward(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    attribute::expand(Some(Mode::Forward), arguments.into(), item.into()).into()
+}
+
+#[proc_macro_attribute]
+pub fn autodiff_reverse(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    attribute::expand(Some(Mode::Reverse), arguments.into(), item.into()).into()
+}
+
+#[proc_macro_derive(Differentiable, attributes(differentiable))]
+pub fn derive_differentiable(item: TokenStream) -> TokenStream {
+    syn::parse(item).and_then(derive::expand).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// Declares the site of one of the library's own functions:
+/// `library_site!(Grad, grad, Reverse, Duplicated, Active)`.
+#[doc(hidden)]
+#[proc_macro]
+pub fn library_site(input: TokenStream) -> TokenStream {
+    let site = syn::parse_macro_input!(input with site::library);
+    site.into()
+}

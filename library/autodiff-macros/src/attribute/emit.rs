@@ -1,0 +1,251 @@
+//! Writes the derivative: its signature, and a body that hands everything to the library.
+
+use autodiff_request::{Description, Mode};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, format_ident, quote};
+use syn::ext::IdentExt;
+use syn::{Attribute, GenericParam, Meta, ReceiverKind, Safety};
+
+use super::arguments::Activity;
+use super::model::{Derivative, Output, Parameter, Role};
+use crate::site;
+
+pub fn derivative(derivative: &Derivative) -> TokenStream {
+    let Derivative { function, arguments, generics, parameters, output } = derivative;
+    let name = &arguments.name;
+    let visibility = &function.visibility;
+    let where_clause = &generics.where_clause;
+    let attributes = function.attributes.iter().filter_map(inherited);
+    let is_unsafe = calls_unsafe(derivative) || parameters.iter().any(|p| p.role.is_raw());
+    let unsafety = is_unsafe.then(|| quote!(unsafe));
+    let documentation = documentation(derivative, is_unsafe);
+
+    let inputs = parameters.iter().map(declaration);
+    let seed = output.as_ref().and_then(|Output { ty, activity, seed }| {
+        matches!(activity, Activity::Active | Activity::ActiveOnly).then(|| quote!(#seed: #ty))
+    });
+    let Returned { pattern, types, values } = returned(derivative);
+    let return_type = tuple_or_single(&types).map(|ty| quote!(-> #ty));
+    let return_value = tuple_or_single(&values);
+
+    let description = description(derivative);
+    let site = format_ident!("__AutodiffSite");
+    let site_declaration = site::declare(&site, &description);
+    let (witness, witness_use) = free_function_witness(derivative, &description).unzip();
+    let roles = list(parameters.iter().map(role));
+    let roles_name = local("__roles");
+    let primals = list(parameters.iter().map(|parameter| parameter.name.to_token_stream()));
+    let bindings: Vec<_> = (0..parameters.len()).map(|i| local(&format!("__value{i}"))).collect();
+    let bindings_pattern = list(bindings.iter().map(ToTokens::to_token_stream));
+    let outcome = outcome(output.as_ref());
+    let call = call(derivative, &bindings);
+
+    quote! {
+        #witness
+        #[doc = #documentation]
+        #(#attributes)*
+        #[track_caller]
+        #[allow(clippy::too_many_arguments, clippy::type_complexity, clippy::ptr_arg)]
+        #visibility #unsafety fn #name #generics(#(#inputs,)* #seed) #return_type #where_clause {
+            #site_declaration
+            #witness_use
+            let #roles_name = #roles;
+            let #pattern = ::autodiff::__private::differentiate(
+                #site,
+                #primals,
+                #roles_name,
+                #outcome,
+                |#bindings_pattern| #call,
+            );
+            #return_value
+        }
+    }
+}
+
+fn local(name: &str) -> Ident {
+    Ident::new(name, Span::mixed_site())
+}
+
+/// Nests `a, b` as `(a, (b, ()))`, which the library can take apart at any length.
+fn list(items: impl DoubleEndedIterator<Item = TokenStream>) -> TokenStream {
+    items.rfold(quote!(()), |rest, item| quote!((#item, #rest)))
+}
+
+fn tuple_or_single(items: &[TokenStream]) -> Option<TokenStream> {
+    match items {
+        [] => None,
+        [single] => Some(single.clone()),
+        _ => Some(quote!((#(#items),*))),
+    }
+}
+
+fn calls_unsafe(derivative: &Derivative) -> bool {
+    matches!(derivative.function.signature.safety, Safety::Unsafe(_))
+}
+
+/// What the derivative takes over from one of the function's attributes.
+fn inherited(attribute: &Attribute) -> Option<TokenStream> {
+    let name = attribute.path().get_ident()?.to_string();
+    match (name.as_str(), &attribute.meta) {
+        ("allow" | "cfg" | "target_feature", _) | ("doc", Meta::List(_)) => {
+            Some(quote!(#attribute))
+        }
+        ("expect", Meta::List(list)) => {
+            let lints = &list.tokens;
+            Some(quote!(#[allow(#lints)]))
+        }
+        ("deprecated", _) => Some(quote!(#attribute #[allow(deprecated)])),
+        _ => None,
+    }
+}
+
+fn documentation(derivative: &Derivative, is_unsafe: bool) -> String {
+    let function = derivative.function.signature.ident.unraw();
+    let mode = match derivative.arguments.mode {
+        Mode::Forward => "forward",
+        Mode::Reverse => "reverse",
+    };
+    let mut text = format!("The {mode}-mode derivative of `{function}`.");
+    if is_unsafe {
+        text += &format!(
+            "\n\n# Safety\n\nThe call must be valid for `{function}`. The shadow of a raw pointer \
+             must be valid wherever the pointer is used, and overlap nothing that is written."
+        );
+    }
+    text
+}
+
+fn description(derivative: &Derivative) -> Description {
+    let function = derivative.function.signature.ident.unraw().to_string();
+    let attribute = proc_macro::Span::call_site();
+    Description {
+        file: attribute.file(),
+        line: u32::try_from(attribute.line()).unwrap_or(0),
+        column: u32::try_from(attribute.column()).unwrap_or(0),
+        ..site::describe(derivative.arguments, function)
+    }
+}
+
+/// A constant beside the function, and a use of it by its bare name.
+///
+/// An associated function that is taken for a free one would otherwise get the derivative of any
+/// free function of the same name. In an `impl` the use fails, on a name that says what to do.
+fn free_function_witness(
+    derivative: &Derivative,
+    description: &Description,
+) -> Option<(TokenStream, TokenStream)> {
+    if derivative.is_associated() {
+        return None;
+    }
+    let Description { name, line, .. } = description;
+    let witness = format_ident!("_in_an_impl_write_Self_before_{name}_on_line_{line}");
+    Some((quote!(const #witness: () = ();), quote!(let () = #witness;)))
+}
+
+/// The parameter, followed by its shadow if it has one.
+fn declaration(parameter: &Parameter) -> TokenStream {
+    let Parameter { name, shadow, receiver, ty, role } = parameter;
+    let primal = match receiver.as_ref().map(|receiver| &receiver.kind) {
+        Some(ReceiverKind::Reference(and, lifetime, mutability)) => {
+            quote!(#and #lifetime #mutability #name)
+        }
+        Some(ReceiverKind::Value) => quote!(#name),
+        _ => quote!(#name: #ty),
+    };
+    let shadow_type = match role {
+        Role::Constant | Role::Scratch | Role::Active(_) => return primal,
+        Role::DualValue(_) | Role::DualRaw(_) => quote!(#ty),
+        Role::DualShared(to) => quote!(&#to),
+        Role::DualMutable(to) | Role::DuplicatedShared(to) | Role::DuplicatedMutable(to) => {
+            quote!(&mut #to)
+        }
+        Role::DuplicatedRaw(to) => quote!(*mut #to),
+    };
+    quote!(#primal, #shadow: #shadow_type)
+}
+
+/// The type is spelled out so that an unmet bound underlines it.
+fn role(parameter: &Parameter) -> TokenStream {
+    let Parameter { name, shadow, role, .. } = parameter;
+    let label = name.unraw().to_string();
+    let role_of = |constructor: &str, ty| {
+        let constructor = format_ident!("{constructor}");
+        quote!(::autodiff::__private::#constructor::<#ty>(#label, #shadow))
+    };
+    match role {
+        Role::Constant => quote!(::autodiff::__private::Constant),
+        Role::Scratch => quote!(::autodiff::__private::Scratch),
+        Role::Active(ty) => quote!(::autodiff::__private::active::<#ty>(#label, &#name)),
+        Role::DualValue(ty) => role_of("dual_value", ty),
+        Role::DualShared(to) => role_of("dual_shared", to),
+        Role::DualMutable(to) => role_of("dual_mutable", to),
+        Role::DuplicatedShared(to) => role_of("duplicated_shared", to),
+        Role::DuplicatedMutable(to) => role_of("duplicated_mutable", to),
+        Role::DualRaw(to) | Role::DuplicatedRaw(to) => {
+            quote!(unsafe { ::autodiff::__private::raw::<#to, _>(#shadow) })
+        }
+    }
+}
+
+fn outcome(output: Option<&Output>) -> TokenStream {
+    match output {
+        Some(Output { ty, activity: Activity::Active | Activity::ActiveOnly, seed }) => {
+            quote!(::autodiff::__private::seeded::<#ty>(#seed))
+        }
+        Some(Output { ty, activity: Activity::Dual | Activity::DualOnly, .. }) => {
+            quote!(::autodiff::__private::with_tangent::<#ty>())
+        }
+        _ => quote!(::autodiff::__private::Constant),
+    }
+}
+
+fn call(derivative: &Derivative, bindings: &[Ident]) -> TokenStream {
+    let signature = &derivative.function.signature;
+    let function = &signature.ident;
+    let qualifier = derivative.is_associated().then(|| quote!(Self::));
+    // Lifetimes are left to inference, since late-bound ones may not be named.
+    let generics = signature.generics.params.iter().filter_map(|parameter| match parameter {
+        GenericParam::Type(parameter) => Some(&parameter.ident),
+        GenericParam::Const(parameter) => Some(&parameter.ident),
+        GenericParam::Lifetime(_) => None,
+    });
+    let call = quote!(#qualifier #function::<#(#generics),*>(#(#bindings),*));
+    if calls_unsafe(derivative) { quote!(unsafe { #call }) } else { call }
+}
+
+/// What the derivative returns, and the pattern that takes it from the library's answer.
+struct Returned {
+    pattern: TokenStream,
+    types: Vec<TokenStream>,
+    values: Vec<TokenStream>,
+}
+
+fn returned(derivative: &Derivative) -> Returned {
+    let (mut types, mut values) = (Vec::new(), Vec::new());
+    let mut bind = |name: &str, ty: &syn::Type| {
+        let binding = local(name).into_token_stream();
+        types.push(ty.to_token_stream());
+        values.push(binding.clone());
+        binding
+    };
+    let result = match &derivative.output {
+        None | Some(Output { activity: Activity::ActiveOnly, .. }) => quote!(_),
+        Some(Output { ty, activity: Activity::Dual, .. }) => {
+            let (value, tangent) = (bind("__result", ty), bind("__tangent", ty));
+            quote!((#value, #tangent))
+        }
+        Some(Output { ty, activity: Activity::DualOnly, .. }) => {
+            let tangent = bind("__tangent", ty);
+            quote!((_, #tangent))
+        }
+        Some(Output { ty, .. }) => bind("__result", ty),
+    };
+    let gradients: Vec<_> = (derivative.parameters.iter().enumerate())
+        .map(|(position, parameter)| match &parameter.role {
+            Role::Active(ty) => bind(&format!("__gradient{position}"), ty),
+            _ => quote!(_),
+        })
+        .collect();
+    let gradients = list(gradients.into_iter());
+    Returned { pattern: quote!((#result, #gradients)), types, values }
+}

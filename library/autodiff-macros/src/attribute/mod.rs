@@ -1,0 +1,31 @@
+//! `#[autodiff]`: parse its arguments and the function, check them against each other, emit.
+
+mod arguments;
+mod emit;
+mod function;
+mod model;
+
+use autodiff_request::Mode;
+use proc_macro2::TokenStream;
+use syn::parse::{ParseStream, Parser};
+
+pub use arguments::Arguments;
+use function::Function;
+use model::Derivative;
+
+/// The item comes back untouched whatever is wrong, so that its callers add no further errors.
+pub fn expand(mode: Option<Mode>, arguments: TokenStream, mut item: TokenStream) -> TokenStream {
+    let added = derivative(mode, arguments, item.clone());
+    item.extend(added.unwrap_or_else(syn::Error::into_compile_error));
+    item
+}
+
+fn derivative(
+    mode: Option<Mode>,
+    arguments: TokenStream,
+    item: TokenStream,
+) -> syn::Result<TokenStream> {
+    let function = Function::parse(item)?;
+    let arguments = (|input: ParseStream| Arguments::parse(input, mode)).parse2(arguments)?;
+    Ok(emit::derivative(&Derivative::new(&function, &arguments)?))
+}

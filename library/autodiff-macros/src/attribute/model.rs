@@ -1,0 +1,289 @@
+//! Matches activities with parameters, and rejects those that do not fit.
+
+use std::collections::HashSet;
+
+use proc_macro2::{Ident, Span};
+use quote::ToTokens;
+use syn::ext::IdentExt;
+use syn::{
+    Error, FnArg, Generics, Pat, Receiver, ReceiverKind, Result, ReturnType, Type, parse_quote,
+    parse_quote_spanned,
+};
+
+use super::arguments::{Activity, Arguments, WrittenActivity};
+use super::function::Function;
+use crate::types;
+
+/// A request that makes sense.
+pub struct Derivative<'a> {
+    pub function: &'a Function,
+    pub arguments: &'a Arguments,
+    /// The function's generics, and what the derivative needs besides.
+    pub generics: Generics,
+    pub parameters: Vec<Parameter>,
+    pub output: Option<Output>,
+}
+
+pub struct Parameter {
+    pub name: Ident,
+    /// The name of the parameter that holds the shadow, if `role` has one.
+    pub shadow: Ident,
+    pub receiver: Option<Receiver>,
+    pub ty: Type,
+    pub role: Role,
+}
+
+/// How a parameter crosses the boundary. A type is that of the value or pointee.
+pub enum Role {
+    Constant,
+    /// A `Const` `&mut T`.
+    Scratch,
+    Active(Type),
+    DualValue(Type),
+    DualShared(Type),
+    DualMutable(Type),
+    DuplicatedShared(Type),
+    DuplicatedMutable(Type),
+    DualRaw(Type),
+    DuplicatedRaw(Type),
+}
+
+pub struct Output {
+    pub ty: Type,
+    pub activity: Activity,
+    /// The name of the parameter that holds the seed, in reverse mode.
+    pub seed: Ident,
+}
+
+impl<'a> Derivative<'a> {
+    pub fn new(function: &'a Function, arguments: &'a Arguments) -> Result<Self> {
+        let signature = &function.signature;
+        if arguments.name.unraw() == signature.ident.unraw() {
+            let message = "the derivative needs a name other than the function's";
+            return Err(Error::new(arguments.name.span(), message));
+        }
+        let result = result_with_activity(function, arguments)?;
+
+        // The user's names are reserved first, so that only added ones give way.
+        let mut names = Names::default();
+        let primal_names: Vec<_> =
+            signature.inputs.iter().enumerate().map(|(i, input)| names.primal(input, i)).collect();
+
+        let mut generics = signature.generics.clone();
+        let mut parameters = Vec::new();
+        for ((input, written), name) in
+            signature.inputs.iter().zip(&arguments.activities).zip(primal_names)
+        {
+            let (receiver, mut ty) = match input {
+                FnArg::Receiver(receiver) => (Some(receiver.clone()), receiver_type(receiver)),
+                FnArg::Typed(typed) => (None, (*typed.ty).clone()),
+            };
+            if written.activity != Activity::Const {
+                types::name_impl_traits(&mut ty, &mut generics);
+            }
+            let role = Role::new(written, &ty)?;
+            let shadow = names.fresh(format!("d{}", name.unraw()));
+            parameters.push(Parameter { name, shadow, receiver, ty, role });
+        }
+        let output = result
+            .map(|(ty, written)| Output::new(ty, written, names.fresh("seed".to_owned())))
+            .transpose()?;
+
+        let mut derivative = Self { function, arguments, generics, parameters, output };
+        derivative.keep_result_borrowing_from_primal();
+        derivative.require_differentiable();
+        Ok(derivative)
+    }
+
+    /// A shadow is a second reference, which would leave an elided result lifetime ambiguous.
+    fn keep_result_borrowing_from_primal(&mut self) {
+        let Some(output) = &mut self.output else { return };
+        let borrows =
+            |parameter: &Parameter| matches!(types::peel(&parameter.ty), Type::Reference(_));
+        let Some(lender) = self.parameters.iter_mut().find(|parameter| borrows(parameter)) else {
+            return;
+        };
+        if lender.receiver.is_some() || !types::elides_lifetime(&output.ty) {
+            return;
+        }
+        let Type::Reference(mut reference) = types::peel(&lender.ty).clone() else { return };
+        let lifetime = reference.lifetime.take().filter(|lifetime| lifetime.ident != "_");
+        let lifetime = lifetime.unwrap_or_else(|| {
+            self.generics.params.insert(0, parse_quote!('primal));
+            parse_quote!('primal)
+        });
+        types::name_elided_lifetimes(&mut output.ty, &lifetime);
+        reference.lifetime = Some(lifetime);
+        lender.ty = Type::Reference(reference);
+    }
+
+    /// Bounds generic types on the derivative, so that the function itself need not.
+    fn require_differentiable(&mut self) {
+        let associated = self.is_associated();
+        let result = self.output.iter().filter(|output| output.activity != Activity::Const);
+        let differentiated = (self.parameters.iter())
+            .filter_map(|parameter| parameter.role.differentiable_type())
+            .chain(result.map(|output| &output.ty));
+        let mut bounded = HashSet::new();
+        for ty in differentiated {
+            // An enclosing `impl` may have parameters that cannot be seen from here.
+            let generic = associated || types::mentions_type_parameter(ty, &self.generics);
+            let text = ty.to_token_stream().to_string();
+            if !generic || types::elides_lifetime(ty) || !bounded.insert(text.clone()) {
+                continue;
+            }
+            let predicates = &mut self.generics.make_where_clause().predicates;
+            predicates.push(parse_quote!(#ty: ::autodiff::Differentiable));
+            if text == "Self" {
+                // Keeps a trait with such a default method usable as `dyn Trait`.
+                predicates.push(parse_quote!(Self: ::core::marker::Sized));
+            }
+        }
+    }
+
+    pub fn is_associated(&self) -> bool {
+        self.arguments.associated || self.function.is_evidently_associated()
+    }
+}
+
+/// Checks the number of activities, and pairs the result with the last one.
+fn result_with_activity<'a>(
+    function: &'a Function,
+    arguments: &'a Arguments,
+) -> Result<Option<(&'a Type, &'a WrittenActivity)>> {
+    let inputs = function.signature.inputs.len();
+    let found = arguments.activities.len();
+    let result = match &function.signature.output {
+        // A written `-> ()` may go with an activity or without.
+        ReturnType::Type(_, ty) if !types::is_unit(ty) || found == inputs + 1 => Some(&**ty),
+        _ => None,
+    };
+    let expected = inputs + usize::from(result.is_some());
+    if found == expected {
+        return Ok(result.zip(arguments.activities.last()));
+    }
+    let name = &function.signature.ident;
+    let parameters = if inputs == 1 { "parameter" } else { "parameters" };
+    let activities = if expected == 1 { "activity" } else { "activities" };
+    let result = if result.is_some() { "a result" } else { "no result" };
+    let message = format!(
+        "expected {expected} {activities}, found {found}: \
+         `{name}` has {inputs} {parameters} and {result}"
+    );
+    let surplus = arguments.activities.get(expected);
+    Err(Error::new(surplus.map_or(arguments.last, |written| written.word.span()), message))
+}
+
+fn receiver_type(receiver: &Receiver) -> Type {
+    let span = receiver.self_token.span;
+    match &receiver.kind {
+        ReceiverKind::Reference(_, lifetime, mutability) => {
+            parse_quote_spanned!(span=> &#lifetime #mutability Self)
+        }
+        ReceiverKind::Typed(_, ty) => (**ty).clone(),
+        _ => parse_quote_spanned!(span=> Self),
+    }
+}
+
+impl Role {
+    fn new(written: &WrittenActivity, ty: &Type) -> Result<Self> {
+        let word = &written.word;
+        let misfit = |message: String| Err(Error::new(word.span(), message));
+        let ty = types::peel(ty);
+        let mutable = matches!(ty, Type::Reference(reference) if reference.mutability.is_some());
+        Ok(match (written.activity, ty) {
+            (Activity::Const, _) if mutable => Self::Scratch,
+            (Activity::Const, _) => Self::Constant,
+            (Activity::ActiveOnly, _) => {
+                return misfit(format!(
+                    "`{word}` is only for the result; \
+                     a parameter takes `Active` by value, or `Duplicated` by reference"
+                ));
+            }
+            (Activity::Active, Type::Reference(_) | Type::Ptr(_)) => {
+                return misfit(format!(
+                    "`{word}` is for a parameter passed by value; \
+                     a reference or pointer takes `Duplicated`"
+                ));
+            }
+            (Activity::Active, _) => Self::Active(ty.clone()),
+            (Activity::Duplicated, Type::Reference(to)) if mutable => {
+                Self::DuplicatedMutable((*to.elem).clone())
+            }
+            (Activity::Duplicated, Type::Reference(to)) => {
+                Self::DuplicatedShared((*to.elem).clone())
+            }
+            (Activity::Duplicated, Type::Ptr(to)) => Self::DuplicatedRaw((*to.elem).clone()),
+            (Activity::Duplicated, _) => {
+                return misfit(format!(
+                    "`{word}` is for a parameter written as a reference or pointer; \
+                     one passed by value takes `Active`"
+                ));
+            }
+            (_, Type::Reference(to)) if mutable => Self::DualMutable((*to.elem).clone()),
+            (_, Type::Reference(to)) => Self::DualShared((*to.elem).clone()),
+            (_, Type::Ptr(to)) => Self::DualRaw((*to.elem).clone()),
+            (_, _) => Self::DualValue(ty.clone()),
+        })
+    }
+
+    fn differentiable_type(&self) -> Option<&Type> {
+        match self {
+            Self::Constant | Self::Scratch | Self::DualRaw(_) | Self::DuplicatedRaw(_) => None,
+            Self::Active(ty)
+            | Self::DualValue(ty)
+            | Self::DualShared(ty)
+            | Self::DualMutable(ty)
+            | Self::DuplicatedShared(ty)
+            | Self::DuplicatedMutable(ty) => Some(ty),
+        }
+    }
+
+    pub fn is_raw(&self) -> bool {
+        matches!(self, Self::DualRaw(_) | Self::DuplicatedRaw(_))
+    }
+}
+
+impl Output {
+    fn new(ty: &Type, written: &WrittenActivity, seed: Ident) -> Result<Self> {
+        let WrittenActivity { activity, word } = written;
+        let message = match (activity, types::peel(ty)) {
+            (Activity::Duplicated, _) => format!(
+                "`{word}` is only for parameters; the result takes `Active`, `ActiveOnly` or `Const`"
+            ),
+            (Activity::Const, _) => return Ok(Self { ty: ty.clone(), activity: *activity, seed }),
+            (_, Type::Reference(_) | Type::Ptr(_)) => {
+                format!("a result that is `{word}` must be returned by value")
+            }
+            _ if types::mentions(ty, &|word| word == "impl") => {
+                format!("a result that is `{word}` needs a named type, not `impl Trait`")
+            }
+            _ => return Ok(Self { ty: ty.clone(), activity: *activity, seed }),
+        };
+        Err(Error::new(word.span(), message))
+    }
+}
+
+/// Hands out distinct parameter names. Their hygiene keeps them from hiding the function itself.
+#[derive(Default)]
+struct Names(HashSet<String>);
+
+impl Names {
+    fn primal(&mut self, input: &FnArg, position: usize) -> Ident {
+        match input {
+            FnArg::Receiver(receiver) => Ident::new("self", receiver.self_token.span),
+            FnArg::Typed(typed) => match &*typed.pat {
+                Pat::Ident(binding) => self.fresh(binding.ident.unraw().to_string()),
+                _ => self.fresh(format!("argument_{}", position + 1)),
+            },
+        }
+    }
+
+    fn fresh(&mut self, mut name: String) -> Ident {
+        while !self.0.insert(name.clone()) {
+            name.push('_');
+        }
+        // Raw, since `d` and a parameter's name can spell a keyword, as in `do` and `dyn`.
+        Ident::new_raw(&name, Span::mixed_site())
+    }
+}

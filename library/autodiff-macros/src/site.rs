@@ -1,0 +1,44 @@
+//! Emits the type that carries a derivative's description to the engine.
+
+use autodiff_request::{Description, PROTOCOL};
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
+use syn::ext::IdentExt;
+use syn::parse::ParseStream;
+use syn::{Result, Token};
+
+use crate::attribute::Arguments;
+
+/// The description of a derivative that has no place in the user's source.
+pub fn describe(arguments: &Arguments, function: String) -> Description {
+    Description {
+        protocol: PROTOCOL,
+        name: arguments.name.unraw().to_string(),
+        function,
+        file: String::new(),
+        line: 0,
+        column: 0,
+        mode: arguments.mode,
+        width: 1,
+        activities: arguments.activities.iter().map(|written| written.word.to_string()).collect(),
+    }
+}
+
+pub fn declare(site: &Ident, description: &Description) -> TokenStream {
+    let name = &description.name;
+    let text = description.encode();
+    quote! {
+        struct #site;
+        impl ::autodiff::__private::Site for #site {
+            const NAME: &'static ::core::primitive::str = #name;
+            const DESCRIPTION: &'static ::core::primitive::str = #text;
+        }
+    }
+}
+
+pub fn library(input: ParseStream) -> Result<TokenStream> {
+    let site = input.parse()?;
+    input.parse::<Token![,]>()?;
+    let arguments = Arguments::parse(input, None)?;
+    Ok(declare(&site, &describe(&arguments, "f".to_owned())))
+}

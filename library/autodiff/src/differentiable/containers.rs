@@ -1,0 +1,211 @@
+//! Slices, arrays, `Vec`, `Box` and `Option`.
+
+use alloc::boxed::Box;
+use alloc::vec::Vec;
+use core::mem::ManuallyDrop;
+
+use super::{Contents, Differentiable};
+use crate::shape::{Difference, other_variant};
+use crate::walk::{ADDRESS_COMES_FIRST, Buffer, Walker, walk_field, walk_items};
+
+// SAFETY: the lengths are compared, and every item is walked.
+unsafe impl<T: Differentiable> Differentiable for [T] {
+    const CONTENTS: Contents = T::CONTENTS;
+
+    #[inline]
+    fn compare_shape<E: Difference>(&self, shadow: &Self) -> Result<(), E> {
+        if self.len() != shadow.len() {
+            let (primal, shadow) = (self.len(), shadow.len());
+            return Err(E::new(
+                format_args!("has length {primal}"),
+                format_args!("has length {shadow}"),
+            ));
+        }
+        if const { matches!(T::CONTENTS, Contents::Mixed) } {
+            for (index, (item, shadow)) in self.iter().zip(shadow).enumerate() {
+                item.compare_shape(shadow).map_err(|e: E| e.within(format_args!("[{index}]")))?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    unsafe fn walk<W: Walker>(this: *const Self, shadow: *const Self, walker: W) {
+        // SAFETY: slices of one shape have one length.
+        unsafe { walk_items(this.cast::<T>(), shadow.cast(), this.len(), walker) }
+    }
+
+    /// A slice cannot have changed its own length.
+    #[inline]
+    fn reshape(&self, tangent: &mut Self) {
+        if const { matches!(T::CONTENTS, Contents::Mixed) } {
+            self.iter().zip(tangent).for_each(|(item, tangent)| item.reshape(tangent));
+        }
+    }
+}
+
+// SAFETY: as for a slice.
+unsafe impl<T: Differentiable, const N: usize> Differentiable for [T; N] {
+    const CONTENTS: Contents = T::CONTENTS;
+
+    #[inline]
+    fn zeroed(&self) -> Self {
+        core::array::from_fn(|index| self[index].zeroed())
+    }
+
+    #[inline]
+    fn compare_shape<E: Difference>(&self, shadow: &Self) -> Result<(), E> {
+        self.as_slice().compare_shape(shadow)
+    }
+
+    #[inline]
+    unsafe fn walk<W: Walker>(this: *const Self, shadow: *const Self, walker: W) {
+        // SAFETY: both arrays hold `N` items.
+        unsafe { walk_items(this.cast::<T>(), shadow.cast(), N, walker) }
+    }
+
+    crate::__reshape_by_replacing!();
+}
+
+/// Which word of a `Vec<T>` is its pointer: the only one that is not zero in an empty one.
+const fn pointer_word<T>() -> usize {
+    union Probe<T> {
+        empty: ManuallyDrop<Vec<T>>,
+        words: [usize; 3],
+    }
+    assert!(size_of::<Vec<T>>() == size_of::<[usize; 3]>());
+    // SAFETY: the sizes are equal, and a dangling pointer has no provenance to lose.
+    match unsafe { Probe::<T> { empty: ManuallyDrop::new(Vec::new()) }.words } {
+        [(1..), 0, 0] => 0,
+        [0, (1..), 0] => 1,
+        [0, 0, (1..)] => 2,
+        _ => panic!("the layout of `Vec` is not one that autodiff knows"),
+    }
+}
+
+// SAFETY: the one pointer is declared with its whole allocation.
+unsafe impl<T: Differentiable> Differentiable for Vec<T> {
+    const CONTENTS: Contents = Contents::Mixed;
+
+    #[inline]
+    fn zeroed(&self) -> Self {
+        self.iter().map(T::zeroed).collect()
+    }
+
+    #[inline]
+    fn compare_shape<E: Difference>(&self, shadow: &Self) -> Result<(), E> {
+        self.as_slice().compare_shape(shadow)
+    }
+
+    #[inline]
+    unsafe fn walk<W: Walker>(this: *const Self, shadow: *const Self, walker: W) {
+        // SAFETY: both vectors are valid, and no reference to either outlives these reads.
+        unsafe {
+            walker.buffer(Buffer {
+                cell: this.cast::<*const u8>().add(const { pointer_word::<T>() }),
+                items: (*this).as_ptr(),
+                shadow: (*shadow).as_ptr(),
+                length: (*this).len(),
+                capacity: (*this).capacity(),
+            });
+        }
+    }
+
+    crate::__reshape_by_replacing!();
+}
+
+// SAFETY: the one pointer is declared with its whole allocation.
+unsafe impl<T: Differentiable> Differentiable for Box<T> {
+    const CONTENTS: Contents = Contents::Mixed;
+
+    #[inline]
+    fn zeroed(&self) -> Self {
+        Box::new(T::zeroed(self))
+    }
+
+    #[inline]
+    fn compare_shape<E: Difference>(&self, shadow: &Self) -> Result<(), E> {
+        T::compare_shape(self, shadow)
+    }
+
+    #[inline]
+    unsafe fn walk<W: Walker>(this: *const Self, shadow: *const Self, walker: W) {
+        // SAFETY: a box is laid out as a pointer to its contents.
+        unsafe {
+            walker.buffer(Buffer {
+                cell: this.cast(),
+                items: *this.cast::<*const T>(),
+                shadow: *shadow.cast::<*const T>(),
+                length: 1,
+                capacity: 1,
+            });
+        }
+    }
+
+    crate::__reshape_by_replacing!();
+}
+
+// SAFETY: the one pointer is declared with its whole allocation.
+unsafe impl<T: Differentiable> Differentiable for Box<[T]> {
+    const CONTENTS: Contents = Contents::Mixed;
+
+    #[inline]
+    fn zeroed(&self) -> Self {
+        self.iter().map(T::zeroed).collect()
+    }
+
+    #[inline]
+    fn compare_shape<E: Difference>(&self, shadow: &Self) -> Result<(), E> {
+        <[T]>::compare_shape(self, shadow)
+    }
+
+    #[inline]
+    unsafe fn walk<W: Walker>(this: *const Self, shadow: *const Self, walker: W) {
+        const { assert!(ADDRESS_COMES_FIRST) };
+        // SAFETY: a box is laid out as a pointer to its contents.
+        unsafe {
+            let items = *this.cast::<*const [T]>();
+            walker.buffer(Buffer {
+                cell: this.cast(),
+                items: items.cast::<T>(),
+                shadow: (*shadow.cast::<*const [T]>()).cast(),
+                length: items.len(),
+                capacity: items.len(),
+            });
+        }
+    }
+
+    crate::__reshape_by_replacing!();
+}
+
+// SAFETY: the variants are compared, and the payload is walked.
+unsafe impl<T: Differentiable> Differentiable for Option<T> {
+    const CONTENTS: Contents = Contents::Mixed;
+
+    #[inline]
+    fn zeroed(&self) -> Self {
+        self.as_ref().map(T::zeroed)
+    }
+
+    #[inline]
+    fn compare_shape<E: Difference>(&self, shadow: &Self) -> Result<(), E> {
+        match (self, shadow) {
+            (Some(primal), Some(shadow)) => primal.compare_shape(shadow),
+            (None, None) => Ok(()),
+            (Some(_), None) => other_variant("Some", "None"),
+            (None, Some(_)) => other_variant("None", "Some"),
+        }
+    }
+
+    #[inline]
+    unsafe fn walk<W: Walker>(this: *const Self, shadow: *const Self, walker: W) {
+        // SAFETY: the payload lies within `this`.
+        unsafe {
+            if let Some(payload) = &*this {
+                walk_field(payload, this, shadow, walker);
+            }
+        }
+    }
+
+    crate::__reshape_by_replacing!();
+}

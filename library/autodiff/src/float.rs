@@ -1,0 +1,74 @@
+//! The two float types, and the markers that go with each.
+
+use crate::{Differentiable, markers};
+
+/// `f32` or `f64`.
+///
+/// ```
+/// use autodiff::{Float, grad};
+///
+/// fn slope<Y: Float>(f: impl Fn(&f64) -> Y, x: f64) -> f64 {
+///     grad(f, &x)
+/// }
+/// assert_eq!(slope(|x| x * x, 3.0), 6.0);
+/// assert_eq!(slope(|x| (x * x) as f32, 3.0), 6.0);
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "expected `f32` or `f64`, found `{Self}`",
+    label = "not a float"
+)]
+pub trait Float: Differentiable + Copy + Primitive {}
+
+/// Seals [`Float`]. The unsafe functions are the markers of the same names, with their contracts.
+pub trait Primitive: Sized {
+    const ONE: Self;
+
+    unsafe fn lend(floats: *const Self, shadow: *const Self, count: usize) -> *mut Self;
+    unsafe fn lend_raw(floats: *const Self, shadow: *const Self) -> *mut Self;
+    unsafe fn seed(floats: *const Self, shadow: *const Self, count: usize);
+    unsafe fn harvest(floats: *const Self, shadow: *mut Self, count: usize);
+    unsafe fn detach(floats: *mut Self, count: usize);
+}
+
+macro_rules! float {
+    ($float:ty: $lend:ident, $lend_raw:ident, $seed:ident, $harvest:ident, $detach:ident) => {
+        impl Float for $float {}
+
+        impl Primitive for $float {
+            const ONE: Self = 1.0;
+
+            #[inline(always)]
+            unsafe fn lend(floats: *const Self, shadow: *const Self, count: usize) -> *mut Self {
+                // SAFETY: the caller keeps the marker's contract.
+                unsafe { markers::$lend(floats, shadow, count) }
+            }
+
+            #[inline(always)]
+            unsafe fn lend_raw(floats: *const Self, shadow: *const Self) -> *mut Self {
+                // SAFETY: the caller keeps the marker's contract.
+                unsafe { markers::$lend_raw(floats, shadow) }
+            }
+
+            #[inline(always)]
+            unsafe fn seed(floats: *const Self, shadow: *const Self, count: usize) {
+                // SAFETY: the caller keeps the marker's contract.
+                unsafe { markers::$seed(floats, shadow, count) }
+            }
+
+            #[inline(always)]
+            unsafe fn harvest(floats: *const Self, shadow: *mut Self, count: usize) {
+                // SAFETY: the caller keeps the marker's contract.
+                unsafe { markers::$harvest(floats, shadow, count) }
+            }
+
+            #[inline(always)]
+            unsafe fn detach(floats: *mut Self, count: usize) {
+                // SAFETY: the caller keeps the marker's contract.
+                unsafe { markers::$detach(floats, count) }
+            }
+        }
+    };
+}
+
+float!(f32: lend_f32, lend_raw_f32, seed_f32, harvest_f32, detach_f32);
+float!(f64: lend_f64, lend_raw_f64, seed_f64, harvest_f64, detach_f64);

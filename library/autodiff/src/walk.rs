@@ -1,0 +1,231 @@
+//! Walks a value and its shadow together, to tell the engine where the floats are.
+//!
+//! A type says what it is made of, through [`Differentiable::walk`]; a [`Walker`] says what to do
+//! with each part. Walks pass raw pointers: a reference parameter would let LLVM reuse a load from
+//! before a `link`. Everything is inlined, since the engine tells memory apart by marker call site.
+
+use crate::differentiable::Contents;
+use crate::float::Primitive;
+use crate::{Differentiable, Float, markers};
+
+/// A heap allocation that a value owns, and its counterpart in the shadow.
+pub struct Buffer<T> {
+    /// Where the value stores `items`.
+    pub cell: *const *const u8,
+    pub items: *const T,
+    pub shadow: *const T,
+    pub length: usize,
+    pub capacity: usize,
+}
+
+/// What to do with the parts of a value.
+///
+/// Each method requires that its arguments truly describe a part of the value being walked.
+#[expect(clippy::missing_safety_doc)]
+pub trait Walker: Copy {
+    /// Meets a run of floats.
+    unsafe fn floats<F: Float>(self, floats: *const F, shadow: *const F, count: usize);
+
+    /// Meets bytes that carry no derivative but may hold pointers.
+    #[inline]
+    unsafe fn opaque(self, _memory: *const u8, _bytes: usize) {}
+
+    /// Meets an owned buffer.
+    #[inline]
+    unsafe fn buffer<T: Differentiable>(self, buffer: Buffer<T>) {
+        // SAFETY: the buffer and its shadow hold `length` items of equal shapes.
+        unsafe { walk_items(buffer.items, buffer.shadow, buffer.length, self) }
+    }
+}
+
+/// Walks `count` neighbouring items, as one run if they are flat.
+///
+/// # Safety
+///
+/// As [`Differentiable::walk`], for each item.
+#[inline]
+pub unsafe fn walk_items<T: Differentiable, W: Walker>(
+    items: *const T,
+    shadow: *const T,
+    count: usize,
+    walker: W,
+) {
+    // SAFETY: `CONTENTS` vouches for the casts, and the caller for the range.
+    unsafe {
+        match T::CONTENTS {
+            Contents::Plain => {}
+            Contents::F32 => {
+                walker.floats::<f32>(items.cast(), shadow.cast(), count * (size_of::<T>() / 4));
+            }
+            Contents::F64 => {
+                walker.floats::<f64>(items.cast(), shadow.cast(), count * (size_of::<T>() / 8));
+            }
+            Contents::Mixed => {
+                for index in 0..count {
+                    T::walk(items.add(index), shadow.add(index), walker);
+                }
+            }
+        }
+    }
+}
+
+/// Walks a value, as one run if it is flat.
+///
+/// # Safety
+///
+/// As [`Differentiable::walk`].
+#[inline]
+pub unsafe fn walk_whole<T: Differentiable + ?Sized, W: Walker>(
+    this: *const T,
+    shadow: *const T,
+    walker: W,
+) {
+    // SAFETY: `CONTENTS` vouches for the casts, and the caller for the values.
+    unsafe {
+        match T::CONTENTS {
+            Contents::F32 => {
+                walker.floats::<f32>(this.cast(), shadow.cast(), size_of_val(&*this) / 4)
+            }
+            Contents::F64 => {
+                walker.floats::<f64>(this.cast(), shadow.cast(), size_of_val(&*this) / 8)
+            }
+            Contents::Plain | Contents::Mixed => T::walk(this, shadow, walker),
+        }
+    }
+}
+
+/// Walks a field of `this` with the same field of `shadow`.
+///
+/// # Safety
+///
+/// As [`Differentiable::walk`] for `this`, within which `field` must lie.
+#[inline]
+pub unsafe fn walk_field<F: Differentiable, T, W: Walker>(
+    field: *const F,
+    this: *const T,
+    shadow: *const T,
+    walker: W,
+) {
+    // SAFETY: equal shapes mean equal variants, so the field has one offset in both. Going on from
+    // `this` and `shadow` keeps their right to write.
+    unsafe {
+        let offset = field.byte_offset_from(this);
+        F::walk(this.byte_offset(offset).cast(), shadow.byte_offset(offset).cast(), walker);
+    }
+}
+
+/// Passes over a field that carries no derivative.
+///
+/// # Safety
+///
+/// `field` must be part of the value being walked.
+#[inline]
+pub unsafe fn skip_field<F, W: Walker>(field: *const F, walker: W) {
+    if size_of::<F>() > 0 {
+        // SAFETY: the range is exactly the field.
+        unsafe { walker.opaque(field.cast(), size_of::<F>()) }
+    }
+}
+
+/// Makes the floats of an adopted value inputs. `SHARED` says that the function only reads it.
+#[derive(Clone, Copy)]
+pub struct Enter<const SHARED: bool>;
+
+impl<const SHARED: bool> Walker for Enter<SHARED> {
+    #[inline]
+    unsafe fn floats<F: Float>(self, floats: *const F, shadow: *const F, count: usize) {
+        // SAFETY: this walker only ever moves through adopted memory.
+        unsafe { F::seed(floats, shadow, count) }
+    }
+
+    #[inline]
+    unsafe fn opaque(self, memory: *const u8, bytes: usize) {
+        // SAFETY: as above.
+        unsafe { markers::constant(memory, bytes) }
+    }
+
+    #[inline]
+    unsafe fn buffer<T: Differentiable>(self, buffer: Buffer<T>) {
+        let Buffer { cell, items, shadow, length, capacity } = buffer;
+        // SAFETY: `cell` is adopted and holds `items`. Only a shared buffer is sure to stay put, so
+        // only that is lent; any other gets a twin as large as the function may fill.
+        unsafe {
+            if const { SHARED && T::CONTENTS.is_flat() } {
+                let lent = lend(T::CONTENTS, items.cast(), shadow.cast(), length * size_of::<T>());
+                markers::link(cell, lent);
+            } else if const { SHARED && matches!(T::CONTENTS, Contents::Plain) } {
+                markers::constant(cell.cast(), size_of::<*const u8>());
+            } else {
+                let reachable = if SHARED { length } else { capacity };
+                let adopted = markers::adopt(items.cast(), reachable * size_of::<T>());
+                markers::link(cell, adopted);
+                walk_items(adopted.cast_const().cast(), shadow, length, self);
+            }
+        }
+    }
+}
+
+/// Makes the floats of a value outputs.
+#[derive(Clone, Copy)]
+pub struct Harvest;
+
+impl Walker for Harvest {
+    #[inline]
+    unsafe fn floats<F: Float>(self, floats: *const F, shadow: *const F, count: usize) {
+        // SAFETY: whoever harvests passes a writable shadow.
+        unsafe { F::harvest(floats, shadow.cast_mut(), count) }
+    }
+}
+
+/// Lends `bytes` of flat `contents`.
+#[inline]
+unsafe fn lend(contents: Contents, floats: *const u8, shadow: *const u8, bytes: usize) -> *mut u8 {
+    // SAFETY: the caller keeps the marker's contract.
+    unsafe {
+        match contents {
+            Contents::F32 => f32::lend(floats.cast(), shadow.cast(), bytes / 4).cast(),
+            _ => f64::lend(floats.cast(), shadow.cast(), bytes / 8).cast(),
+        }
+    }
+}
+
+/// Makes the floats of an argument inputs, and returns the pointer through which they are.
+///
+/// # Safety
+///
+/// Only a thunk may call this. The two values must have one shape, and stay where they are until
+/// the request returns. Unless `SHARED`, a value that the thunk may write must be harvested.
+#[inline]
+pub unsafe fn enter<T: Differentiable + ?Sized, const SHARED: bool>(
+    primal: *const T,
+    shadow: *const T,
+) -> *mut T {
+    // SAFETY: the caller vouches for both values, and the walk goes through the adopted pointer.
+    unsafe {
+        let bytes = size_of_val(&*primal);
+        if const { T::CONTENTS.is_flat() } {
+            redirect(primal, lend(T::CONTENTS, primal.cast(), shadow.cast(), bytes))
+        } else {
+            let adopted = redirect(primal, markers::adopt(primal.cast(), bytes));
+            T::walk(adopted, shadow, Enter::<SHARED>);
+            adopted
+        }
+    }
+}
+
+/// A pointer that is `target` with the length or vtable of `pointer`.
+#[inline]
+pub fn redirect<T: ?Sized>(pointer: *const T, target: *mut u8) -> *mut T {
+    const { assert!(ADDRESS_COMES_FIRST) };
+    let mut pointer = pointer.cast_mut();
+    // SAFETY: the first word of any pointer is its address. `with_metadata_of` is not stable.
+    unsafe { (&raw mut pointer).cast::<*mut u8>().write(target) };
+    pointer
+}
+
+/// Whether a wide pointer's address precedes its metadata.
+pub const ADDRESS_COMES_FIRST: bool = {
+    let null = core::ptr::slice_from_raw_parts(core::ptr::null::<u8>(), 1);
+    // SAFETY: neither word has provenance, so both are valid integers.
+    unsafe { core::mem::transmute::<*const [u8], [usize; 2]>(null)[0] == 0 }
+};
