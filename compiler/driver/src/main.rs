@@ -1,12 +1,13 @@
 //! Every program in the toolchain's `bin` folder.
 //!
 //! Each is a link to this one executable, which runs the base toolchain's program of the same
-//! name. Only `rustc` and `rustdoc` get other arguments. The last step replaces this process, so
+//! name. Only those that compile get other arguments. The last step replaces this process, so
 //! exit codes, signals and cargo's jobserver pass through untouched.
 
 #![forbid(unsafe_code)]
 
 mod arguments;
+mod clippy;
 mod dependencies;
 mod plan;
 mod rustc;
@@ -38,7 +39,9 @@ fn run() -> Result<ExitCode> {
     let words: Vec<OsString> = words.collect();
     let toolchain = Toolchain::find()?;
     match &*program {
-        "rustc" => rustc::run(&toolchain, &words),
+        "rustc" | "clippy-driver" => rustc::run(&toolchain, &program, &words),
+        "cargo" => exec(clippy::cargo(&toolchain)?.args(words)),
+        "cargo-clippy" => exec(clippy::cargo_clippy(&toolchain)?.args(words)),
         "rustdoc" => rustdoc::run(&toolchain, &words),
         other => exec(toolchain.base_command(other)?.args(words)),
     }

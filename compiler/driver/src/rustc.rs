@@ -7,8 +7,9 @@ use crate::arguments::Arguments;
 use crate::toolchain::Toolchain;
 use crate::{Result, cannot_run, dependencies, exec, plan};
 
-pub fn run(toolchain: &Toolchain, words: &[OsString]) -> Result<ExitCode> {
-    let mut unchanged = toolchain.base_command("rustc")?;
+/// `compiler` is rustc, or a program that takes its arguments.
+pub fn run(toolchain: &Toolchain, compiler: &str, words: &[OsString]) -> Result<ExitCode> {
+    let mut unchanged = toolchain.base_command(compiler)?;
     unchanged.args(words);
     let Some(arguments) = Arguments::read(words) else { return exec(&mut unchanged) };
 
@@ -27,12 +28,12 @@ pub fn run(toolchain: &Toolchain, words: &[OsString]) -> Result<ExitCode> {
     let calls = plan::calls(&arguments, links_autodiff);
     let Some((last, earlier)) = calls.split_last() else { return exec(&mut unchanged) };
     for call in earlier {
-        let code = wait_for(&mut with_plugin(toolchain, call)?)?;
+        let code = wait_for(&mut with_plugin(toolchain, compiler, call)?)?;
         if code != ExitCode::SUCCESS {
             return Ok(code);
         }
     }
-    exec(&mut with_plugin(toolchain, last)?)
+    exec(&mut with_plugin(toolchain, compiler, last)?)
 }
 
 fn asks_verbose_version(arguments: &Arguments) -> bool {
@@ -40,8 +41,8 @@ fn asks_verbose_version(arguments: &Arguments) -> bool {
     any(["-vV", "-Vv"]) || any(["-V", "--version"]) && any(["-v", "--verbose"])
 }
 
-fn with_plugin(toolchain: &Toolchain, arguments: &Arguments) -> Result<Command> {
-    let mut command = toolchain.base_command("rustc")?;
+fn with_plugin(toolchain: &Toolchain, compiler: &str, arguments: &Arguments) -> Result<Command> {
+    let mut command = toolchain.base_command(compiler)?;
     command.args(arguments.words());
     command.arg(format!("-Zllvm-plugins={}", toolchain.plugin_name()));
     command.env("LD_LIBRARY_PATH", toolchain.library_path());
