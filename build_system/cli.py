@@ -1,29 +1,126 @@
 """The command line of x.py."""
 
 import argparse
+import shlex
+from collections.abc import Callable
 from pathlib import Path
 
-from . import engine, toolchain
+from . import dist, edit_loop, engine, installer, kernels, shell, suites, toolchain
+from .layout import EXAMPLES, ROOT, WORK
 from .rustup import Rustup
-from .shell import exit_status
+from .sandbox import open_sandbox
+from .shell import Failure, progress
+from .suites.corpus import OPT_LEVELS
+from .suites.session import Options
+
+# Returns the exit status, if that can be other than 0. Its docstring is its help.
+Action = Callable[[argparse.Namespace], int | None]
 
 
 def install(options: argparse.Namespace) -> None:
+    """build the toolchain and link it into rustup"""
+    installer.show_next_step(_install(options))
+
+
+def run(options: argparse.Namespace) -> None:
+    """install, then fit a model by gradient descent"""
+    _install(options)
+    command = ["cargo", f"+{options.name}", "run", "--release", "--target-dir"]
+    shell.run([*command, WORK / "examples"], cwd=EXAMPLES)
+
+
+def uninstall(options: argparse.Namespace) -> None:
+    """remove all that was installed"""
+    toolchain.uninstall(Rustup.of_user(), options.prefix, options.name)
+
+
+def write_dist(options: argparse.Namespace) -> None:
+    """write an archive that installs without a compiler"""
+    progress("Wrote", dist.write_archive(engine.build(engine.pinned_rust()), options.out))
+
+
+def test(options: argparse.Namespace) -> int:
+    """run the tests on a private toolchain"""
+    words = list(dict.fromkeys(options.words))
+    names = [word for word in words if word not in suites.SUITES]
+    chosen = [word for word in words if word in suites.SUITES]
+    passed = suites.run(chosen, Options(names, options.opt, options.bless, options.valgrind))
+    return 0 if passed else 1
+
+
+def bench(options: argparse.Namespace) -> int:
+    """time generated gradients against ones derived by hand"""
+    if options.edit_loop and (options.kernels or options.large or options.native):
+        raise Failure("--edit-loop runs no kernel; leave out kernel names, --large and --native")
+    chosen = kernels.select(options.kernels)
+    with open_sandbox() as sandbox:
+        if options.edit_loop:
+            edit_loop.report(sandbox, as_json=options.json)
+            return 0
+        built = kernels.build(sandbox, chosen, large=options.large, native=options.native)
+        return 0 if kernels.report(built, as_json=options.json) else 1
+
+
+def env(_: argparse.Namespace) -> None:
+    """print the shell variables with which plain cargo builds this workspace"""
+    for name, value in engine.build_environment(engine.pinned_rust()).items():
+        print(f"export {name}={shlex.quote(value)}")
+
+
+def _install(options: argparse.Namespace) -> Path:
     rustup, pinned = Rustup.of_user(), engine.pinned_rust()
     base = rustup.find(options.base) if options.base else pinned
     # Both are checked again later, but nobody should wait for a build to hear of them.
     toolchain.check_base(base, pinned.llvm, pinned.host)
     toolchain.check_destination(rustup, options.prefix, options.name)
-    toolchain.install(engine.build(pinned), base, rustup, options.prefix, options.name)
+    return toolchain.install(engine.build(pinned), base, rustup, options.prefix, options.name)
+
+
+def _opt_levels(text: str) -> list[str]:
+    levels = text.split(",")
+    if not set(levels) <= set(OPT_LEVELS):
+        raise argparse.ArgumentTypeError(f"`{text}` is not a list from {','.join(OPT_LEVELS)}")
+    return levels
+
+
+def _add_test_options(parser: argparse.ArgumentParser) -> None:
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
+    parser.epilog = "suites:\n" + "\n".join(f"  {n:13}{s.about}" for n, s in suites.SUITES.items())
+    add = parser.add_argument
+    add("words", nargs="*", metavar="NAME", help="suites (default: all), or a suite and its tests")
+    add("--bless", action="store_true", help="rewrite pinned messages and the corpus's lock file")
+    add("--opt", type=_opt_levels, default=[], help="the corpus's opt-levels, such as 1,2,s,z")
+    add("--valgrind", action="store_true", help="check the corpus for invalid accesses and leaks")
+
+
+def _add_bench_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("kernels", nargs="*", metavar="KERNEL", help=f"of {', '.join(kernels.sources())}")
+    add("--large", action="store_true", help="use the large problem sizes")
+    add("--native", action="store_true", help="compile with -Ctarget-cpu=native")
+    add("--json", action="store_true", help="print JSON instead of a table")
+    add("--edit-loop", action="store_true", help="time a dev rebuild after a one-line change")
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="./x.py")
+    parser = argparse.ArgumentParser(
+        prog="./x.py", description="Installs, tests and benchmarks the `enzyme` toolchain."
+    )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    command = commands.add_parser("install", help="build the toolchain and link it into rustup")
-    command.add_argument("--name", default=toolchain.DEFAULT_NAME)
-    command.add_argument("--prefix", type=Path, default=toolchain.default_prefix())
-    command.add_argument("--base")
-    command.set_defaults(action=install)
+
+    def command(name: str, action: Action) -> argparse.ArgumentParser:
+        subparser = commands.add_parser(name, help=action.__doc__, description=action.__doc__)
+        subparser.set_defaults(action=action)
+        return subparser
+
+    installer.add_install_options(command("install", install))
+    installer.add_install_options(command("run", run))
+    installer.add_place_options(command("uninstall", uninstall))
+    command("dist", write_dist).add_argument(
+        "--out", type=Path, default=ROOT / "dist", help="the folder to write to (default: dist)"
+    )
+    _add_test_options(command("test", test))
+    _add_bench_options(command("bench", bench))
+    command("env", env)
     options = parser.parse_args()
-    return exit_status(lambda: options.action(options))
+    return shell.exit_status(lambda: options.action(options))

@@ -1,9 +1,12 @@
 """Builds what a toolchain is made of."""
 
 import os
+import re
 import shutil
+from pathlib import Path
 
 from . import headers
+from .files import Files, read_files
 from .layout import ROOT, TARGET, pinned_release
 from .rustup import Rust, Rustup
 from .shell import Failure, run
@@ -32,7 +35,15 @@ def build(rust: Rust) -> Parts:
     return Parts(
         driver=TARGET / "release" / "autodiff-driver",
         plugin=TARGET / "release" / "libautodiff_plugin.so",
-        sources=ROOT,
+        library=library_workspace(),
         llvm=rust.llvm,
         host=rust.host,
     )
+
+
+def library_workspace() -> Files:
+    """The crates in `library`, with a manifest to inherit from, so that they outlive a checkout."""
+    manifest = (ROOT / "Cargo.toml").read_text().replace('path = "library/', 'path = "')
+    manifest = re.sub(r"(?m)^members = \[[^]]*\]", 'members = ["autodiff*"]', manifest)
+    manifest = re.sub(r'(?m)^.* = { path = "compiler/.*\n', "", manifest)
+    return {**read_files(ROOT / "library"), Path("Cargo.toml"): manifest.encode()}

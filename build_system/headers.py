@@ -76,7 +76,10 @@ def _are_headers(folders: list[Path], llvm: str) -> bool:
 
 
 def _clients() -> list[tuple[str, Callable[[str, str, Path], Path]]]:
-    clients = [("apt-get", _with_apt), *((c, _with_conda) for c in ("micromamba", "mamba", "conda"))]
+    clients = [
+        ("apt-get", _with_apt),
+        *((c, _with_conda) for c in ("micromamba", "mamba", "conda")),
+    ]
     return [(client, download) for client, download in clients if shutil.which(client)]
 
 

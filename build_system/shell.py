@@ -11,6 +11,7 @@ from pathlib import Path
 
 Command = Sequence[str | Path]
 Environment = Mapping[str, str]
+TIMED_OUT = 124
 
 
 class Failure(Exception):
@@ -27,21 +28,25 @@ def capture(
     *,
     cwd: Path | None = None,
     env: Environment | None = None,
-    timeout: float | None = None,
+    timeout: int | None = None,
 ) -> subprocess.CompletedProcess[str]:
     """Runs a program silently, whatever its exit status. `env` adds to the environment."""
+    # Unlike Python's own time limit, this one also ends the programs that the command started.
+    limit = ["timeout", str(timeout)] if timeout else []
     with _starting(command):
-        return subprocess.run(
-            command,
+        done = subprocess.run(
+            [*limit, *command],
             cwd=cwd,
             env={**os.environ, **(env or {})},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             encoding="utf-8",
             errors="replace",
-            timeout=timeout,
             check=False,
         )
+    if timeout and done.returncode == TIMED_OUT:
+        done.stderr += f"\nstopped after {timeout} s\n"
+    return done
 
 
 def output(command: Command, *, cwd: Path | None = None, env: Environment | None = None) -> str:

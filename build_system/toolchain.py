@@ -1,22 +1,26 @@
 """Assembles a toolchain folder and links it into rustup.
 
     PREFIX/NAME/
-        bin, lib, library   links into `current`
-        current             a link to one of `versions`
-        versions/HASH/      the driver, the plugin, the library's sources and toolchain.conf
+        bin, lib         links into `current`
+        current          a link to one of `versions`
+        versions/HASH/   the driver, the plugin and toolchain.conf
+        library/         the library's sources, as a workspace of their own
 
 A version is complete before `current` moves to it in one rename, so an interrupted install
-leaves the old toolchain working.
+leaves the old toolchain working. `library` is no link, because `cargo add` resolves links.
 """
 
 import hashlib
 import os
 import re
 import shutil
-from collections.abc import Iterable
+import signal
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from .files import Files, read_files, write_files
 from .rustup import Rust, Rustup
 from .shell import Failure, locked, progress
 
@@ -35,24 +39,12 @@ class Parts:
 
     driver: Path
     plugin: Path
-    # The folder that holds `library` and the workspace manifest that it inherits from.
-    sources: Path
+    library: Files
     llvm: str
     host: str
 
     def identity(self) -> str:
         return _digest([self.driver.read_bytes(), self.plugin.read_bytes()])
-
-    def library_files(self) -> dict[Path, bytes]:
-        """The library as a workspace of its own, so that it outlives the checkout."""
-        files = {
-            path.relative_to(self.sources): path.read_bytes()
-            for path in sorted(self.sources.glob("library/**/*"))
-            if path.is_file()
-        }
-        manifest = (self.sources / "Cargo.toml").read_text()
-        manifest = re.sub(r"(?m)^members = \[[^]]*\]", 'members = ["library/*"]', manifest)
-        return files | {Path("Cargo.toml"): manifest.encode()}
 
 
 def default_prefix() -> Path:
@@ -67,17 +59,24 @@ def install(parts: Parts, base: Rust, rustup: Rustup, prefix: Path, name: str) -
     with locked(folder):
         (folder / MARKER).touch()
         version, current = _assemble(parts, base, folder / "versions"), folder / "current"
-        previous = current.resolve()
-        for part in ("bin", "lib", "library", "Cargo.toml"):
-            _point(folder / part, Path("current", part))
-        _point(current, version.relative_to(folder))
+        previous, library = current.resolve(), folder / "library"
+        is_new_library = read_files(library) != parts.library
+        if is_new_library:
+            write_files(folder / "versions" / "library", parts.library)
+        with _uninterrupted():
+            if is_new_library:
+                _exchange(library, folder / "versions" / "library")
+            for part in ("bin", "lib"):
+                _point(folder / part, Path("current", part))
+            _point(current, version.relative_to(folder))
         if rustup.entry(name).resolve() != folder:
             rustup.link(name, folder)
         if previous != version:
             # The previous version stays for the builds that are running on it now.
             for stale in set(version.parent.iterdir()) - {version, previous}:
                 shutil.rmtree(stale)
-    progress("Fresh" if previous == version else "Installed", f"toolchain `{name}` in {folder}")
+    verb = "Installed" if is_new_library or previous != version else "Fresh"
+    progress(verb, f"toolchain `{name}` in {folder}")
     return folder
 
 
@@ -133,9 +132,9 @@ def _checked_name(name: str) -> str:
 
 
 def _assemble(parts: Parts, base: Rust, versions: Path) -> Path:
-    identity, library = parts.identity(), parts.library_files()
+    identity = parts.identity()
     settings = _settings(base, identity)
-    version = versions / _digest([settings.encode(), *map(bytes, library), *library.values()])
+    version = versions / _digest([settings.encode()])
     if version.exists():
         return version
 
@@ -149,7 +148,6 @@ def _assemble(parts: Parts, base: Rust, versions: Path) -> Path:
         (draft / "bin" / program).symlink_to("autodiff-driver")
     shutil.copy(parts.plugin, draft / "lib" / f"libautodiff_plugin-{identity}.so")
     (draft / "toolchain.conf").write_text(settings)
-    write_files(draft, library)
     return draft.rename(version)
 
 
@@ -168,10 +166,23 @@ def _settings(base: Rust, identity: str) -> str:
     return "".join(f"{key}={value}\n" for key, value in settings.items())
 
 
-def write_files(folder: Path, files: dict[Path, bytes]) -> None:
-    for path, content in files.items():
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).write_bytes(content)
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Holds signals back, so that the library and the engine change together."""
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def _exchange(folder: Path, replacement: Path) -> None:
+    old = replacement.with_name("replaced")
+    shutil.rmtree(old, ignore_errors=True)
+    folder.mkdir(exist_ok=True)
+    folder.rename(old)
+    replacement.rename(folder)
+    shutil.rmtree(old)
 
 
 def _point(link: Path, target: Path) -> None:

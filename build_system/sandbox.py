@@ -1,0 +1,68 @@
+"""A private `enzyme` toolchain for tests and benchmarks.
+
+It has a rustup home of its own, so `cargo +enzyme` is spelled as users spell it, and the
+toolchain that the user has linked is neither used nor changed.
+"""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from . import engine, toolchain
+from .files import update
+from .layout import WORK
+from .rustup import Rust, Rustup
+from .shell import locked
+
+# The base toolchain's name in a private rustup home.
+BASE = "base"
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    folder: Path
+    rust: Rust
+    parts: toolchain.Parts
+    rustup: Rustup
+
+    @property
+    def target(self) -> Path:
+        """One target folder for everything, so that the macros are built once a profile."""
+        return self.folder / "target"
+
+    @property
+    def env(self) -> dict[str, str]:
+        """Under this, plain `cargo` is the pinned release and `cargo +enzyme` is ours."""
+        return self.rustup.env | {"RUSTUP_TOOLCHAIN": BASE, "CARGO_TARGET_DIR": str(self.target)}
+
+
+def private_rustup(home: Path, rust: Rust) -> Rustup:
+    """A rustup home that knows only `rust`, as `BASE`."""
+    rustup = Rustup(home)
+    home.mkdir(parents=True, exist_ok=True)
+    if rustup.entry(BASE).resolve() != rust.path.resolve():
+        rustup.link(BASE, rust.path)
+    return rustup
+
+
+@contextmanager
+def open_sandbox() -> Iterator[Sandbox]:
+    folder = WORK / "sandbox"
+    folder.mkdir(parents=True, exist_ok=True)
+    with locked(folder):
+        rust = engine.pinned_rust()
+        sandbox = Sandbox(folder, rust, engine.build(rust), private_rustup(folder / "rustup", rust))
+        base = replace(rust, name=BASE)
+        toolchain.install(sandbox.parts, base, sandbox.rustup, folder, toolchain.DEFAULT_NAME)
+        _drop_other_engines_output(sandbox)
+        yield sandbox
+
+
+def _drop_other_engines_output(sandbox: Sandbox) -> None:
+    """Cargo would never use it again, nor delete it, and it runs to gigabytes."""
+    stamp, identity = sandbox.folder / "engine", sandbox.parts.identity()
+    if not stamp.exists() or stamp.read_text() != identity:
+        shutil.rmtree(sandbox.target, ignore_errors=True)
+        update(stamp, identity)

@@ -1,0 +1,73 @@
+"""The suites that are a run of `cargo test`."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+from .. import engine
+from ..layout import LIBRARY, ROOT
+from ..package import Package, quoted
+from ..shell import Environment, spell
+from .session import Session, Tally
+
+SUMMARY = re.compile(r"test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored")
+UI_TEST = "ui"
+
+
+def unit(session: Session) -> None:
+    _on_stable(session, ["--workspace", "--all-targets"], skip=UI_TEST)
+    _on_stable(session, ["--workspace", "--doc", "--exclude", "autodiff"])
+
+
+def ui(session: Session) -> None:
+    _on_stable(session, ["--workspace", "--test", UI_TEST])
+
+
+def api(session: Session) -> None:
+    for profile in ("dev", "release"):
+        _on_ours(session, ROOT / "tests" / "api", ["--profile", profile])
+
+
+def doctests(session: Session) -> None:
+    _on_ours(session, LIBRARY, ["--doc"])
+
+
+def docs(session: Session) -> None:
+    """Hands the pages to rustdoc, so a block may be `compile_fail` or `should_panic`."""
+    pages = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    modules = (
+        f"#[doc = include_str!({quoted(page)})]\npub mod {page.stem.lower().replace('-', '_')} {{}}"
+        for page in pages
+    )
+    package = Package(session.sandbox, "pages")
+    package.write({"src/lib.rs": "\n".join(modules)})
+    _on_ours(session, package.folder, ["--doc"])
+
+
+def _on_stable(session: Session, arguments: list[str], skip: str | None = None) -> None:
+    env = engine.build_environment(session.sandbox.rust)
+    if session.options.bless:
+        env |= {"TRYBUILD": "overwrite", "UPDATE_EXPECT": "1"}
+    _run(session, ["cargo", "test", *arguments], ROOT, env)
+
+
+def _on_ours(session: Session, folder: Path, arguments: list[str]) -> None:
+    _run(session, ["cargo", "+enzyme", "test", *arguments], folder, session.sandbox.env)
+
+
+def _run(session: Session, command: list[str], folder: Path, env: Environment) -> None:
+    """Shows cargo's output as it comes, and counts from its summaries."""
+    command = [*command, "--quiet", "--no-fail-fast", "--", *session.options.names]
+    counted = Tally()
+    with subprocess.Popen(
+        command, cwd=folder, env={**os.environ, **env}, stdout=subprocess.PIPE, errors="replace"
+    ) as cargo:
+        for line in cargo.stdout or ():
+            if summary := SUMMARY.match(line):
+                counted.add(Tally(*map(int, summary.groups())))
+            elif not re.fullmatch(r"(running \d+ tests?|[.i]*( \d+/\d+)?)\n", line):
+                print(line, end="", flush=True)
+    session.tally.add(counted)
+    if cargo.returncode != 0 and not counted.failed:
+        session.tally.record(spell(command), f"exit status {cargo.returncode}")

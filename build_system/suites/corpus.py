@@ -1,0 +1,183 @@
+"""Differentiates ordinary programs in both modes and compares with finite differences.
+
+A folder's cases are built as one program. One that fails to build is split, by case and then by
+mode, to find what is at fault.
+"""
+
+import shutil
+import tomllib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+from ..layout import ROOT
+from ..package import Package, Program, headers, quoted
+from ..shell import Failure, capture, output, progress
+from .session import Session, in_parallel
+
+FOLDER = ROOT / "tests" / "corpus"
+LOCK = FOLDER / "Cargo.lock"
+OPT_LEVELS = ("0", "1", "2", "3", "s", "z")
+USUAL_OPT_LEVELS = ("0", "3")
+# These port failures that came and went with the opt-level.
+AT_EVERY_OPT_LEVEL = "seeds"
+# Here a clear refusal is as good as a right derivative.
+REFUSABLE = ("limits", "threads")
+REFUSAL = "cannot differentiate"
+ACTIVITIES = {"reverse": "Reverse, Duplicated, Active", "forward": "Forward, Dual, Dual"}
+RUN_SECONDS = 30
+VALGRIND_SECONDS = 600
+VALGRIND_ERROR = 99
+VALGRIND = (
+    *("valgrind", "--quiet", f"--error-exitcode={VALGRIND_ERROR}", "--leak-check=full"),
+    *("--show-leak-kinds=definite,indirect", "--errors-for-leak-kinds=definite,indirect"),
+)
+
+
+@dataclass(frozen=True)
+class Check:
+    case: Path
+    mode: str
+
+    @property
+    def folder(self) -> str:
+        return self.case.parent.name
+
+
+# The checks that one program holds.
+Group = tuple[Check, ...]
+
+
+def run(session: Session) -> None:
+    options = session.options
+    if options.valgrind and not shutil.which("valgrind"):
+        raise Failure("--valgrind needs `valgrind`; install it and put it on PATH")
+    if options.bless:
+        _pin_crates(session)
+    cases = _select(options.names)
+    _check_pinned(cases)
+    for level in options.opt_levels or OPT_LEVELS:
+        is_for_all = options.opt_levels or level in USUAL_OPT_LEVELS
+        chosen = [case for case in cases if is_for_all or case.parent.name == AT_EVERY_OPT_LEVEL]
+        if chosen:
+            progress("Building", f"{len(chosen)} cases at opt-level {level}")
+            _run_level(session, chosen, level)
+
+
+def _select(names: Sequence[str]) -> list[Path]:
+    def spellings(case: Path) -> set[str]:
+        return {case.parent.name, case.stem, f"{case.parent.name}/{case.stem}"}
+
+    cases = sorted(FOLDER.glob("*/*.rs"))
+    for name in names:
+        if not any(name in spellings(case) for case in cases):
+            raise Failure(f"`{name}` is neither a suite, nor a folder or case in {FOLDER}")
+    return [case for case in cases if not names or spellings(case) & set(names)]
+
+
+def _needs(cases: Iterable[Path]) -> list[str]:
+    return [line for case in cases for line in headers(case, "needs")]
+
+
+def _check_pinned(cases: list[Path]) -> None:
+    pinned = {package["name"] for package in tomllib.loads(LOCK.read_text())["package"]}
+    for line in _needs(cases):
+        if not tomllib.loads(line).keys() <= pinned:
+            raise Failure(f"{LOCK} does not pin `{line}`; run `./x.py test corpus --bless`")
+
+
+def _pin_crates(session: Session) -> None:
+    package = Package(session.sandbox, "corpus", _needs(_select([])), lock=LOCK)
+    package.write({"src/lib.rs": ""})
+    output(["cargo", "update", "--workspace"], cwd=package.folder, env=session.sandbox.env)
+    shutil.copy(package.folder / "Cargo.lock", LOCK)
+    shutil.rmtree(package.folder)
+
+
+def _run_level(session: Session, cases: list[Path], level: str) -> None:
+    setting = f"opt-level = {level if level.isdigit() else repr(level)}"
+    package = Package(session.sandbox, "corpus", _needs(cases), [setting], lock=LOCK)
+    checks = [Check(case, mode) for case in cases for mode in ACTIVITIES]
+    # Cases that may be refused would only fail together.
+    runs = groupby(checks, lambda check: check.case if check.folder in REFUSABLE else check.folder)
+    groups = [tuple(group) for _, group in runs]
+    while groups:
+        sources = {_file_name(group): _main(group) for group in groups}
+        programs = package.build(sources, "dev" if level == "0" else "release")
+        built, again = [], []
+        for group, program in zip(groups, programs.values(), strict=True):
+            if program.executable or len(group) == 1:
+                built += [(check, program) for check in group]
+            else:
+                again += _split(group)
+        problems = in_parallel(lambda pair: _problem(*pair, session.options.valgrind), built)
+        for (check, _), problem in zip(built, problems, strict=True):
+            name = f"{check.folder}/{check.case.stem} {check.mode} opt-level={level}"
+            session.tally.record(name, problem)
+        groups = again
+
+
+def _split(group: Group) -> list[Group]:
+    by_case = [tuple(checks) for _, checks in groupby(group, lambda check: check.case)]
+    return by_case if len(by_case) > 1 else [(check,) for check in group]
+
+
+def _file_name(group: Group) -> str:
+    first, last = group[0], group[-1]
+    case = [first.case.stem] if first.case == last.case else []
+    return "-".join([first.folder, *case, *([first.mode] if first == last else [])]) + ".rs"
+
+
+def _main(group: Group) -> str:
+    """A program that performs the check which its argument names."""
+    arms = "".join(f'"{_module(check)}" => {_module(check)}::run(),\n' for check in group)
+    return f"""\
+#![allow(dead_code)]
+#[path = {quoted(FOLDER / "harness.rs")}] mod harness;
+{"".join(_modules(group))}
+fn main() {{
+match std::env::args().nth(1).expect("the name of a check").as_str() {{
+{arms}other => panic!("no check is named {{other}}"),
+}}
+}}
+"""
+
+
+def _module(check: Check) -> str:
+    return f"{check.mode}_{check.case.stem}"
+
+
+def _modules(group: Group) -> Iterator[str]:
+    for case in dict.fromkeys(check.case for check in group):
+        yield f"#[path = {quoted(case)}] mod {case.stem};\n"
+    for check in group:
+        gradient = "Some(case::GRADIENT)" if "const GRADIENT" in check.case.read_text() else "None"
+        tolerance = next(iter(headers(check.case, "tolerance")), "1e-6")
+        yield f"""\
+mod {_module(check)} {{
+    use crate::{{harness::Case, {check.case.stem} as case}};
+    #[autodiff::autodiff(df, {ACTIVITIES[check.mode]})]
+    fn f(x: &[f64]) -> f64 {{ case::f(x) }}
+    pub fn run() {{
+        let (gradient, tolerance) = ({gradient}, {tolerance});
+        Case {{ x: case::X, f: case::f, gradient, tolerance }}.{check.mode}(df);
+    }}
+}}
+"""
+
+
+def _problem(check: Check, program: Program, valgrind: bool) -> str | None:
+    may_refuse = check.folder in REFUSABLE
+    if not program.executable:
+        is_refused = all(error.startswith(f"error: {REFUSAL}") for error in program.errors)
+        return None if may_refuse and is_refused else "".join(program.errors)
+    done = capture(
+        [*(VALGRIND if valgrind else ()), program.executable, _module(check)],
+        env={"RUST_BACKTRACE": "0"},
+        timeout=VALGRIND_SECONDS if valgrind else RUN_SECONDS,
+    )
+    is_refused = REFUSAL in done.stderr and done.returncode != VALGRIND_ERROR
+    if done.returncode == 0 or (may_refuse and is_refused):
+        return None
+    return f"exit status {done.returncode}\n{done.stderr.strip()}"

@@ -1,0 +1,58 @@
+"""What a suite is given: the toolchain, the options, and a place for its verdicts."""
+
+import textwrap
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from os import cpu_count
+from typing import TypeVar
+
+from ..sandbox import Sandbox
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass
+class Tally:
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+
+    def record(self, name: str, problem: str | None) -> None:
+        """Counts a test, which passed if it has no problem."""
+        if problem is None:
+            self.passed += 1
+        else:
+            self.failed += 1
+            print(f"FAILED {name}\n{textwrap.indent(problem.rstrip(), '    ')}", flush=True)
+
+    def add(self, other: "Tally") -> None:
+        self.passed += other.passed
+        self.failed += other.failed
+        self.skipped += other.skipped
+
+    def __str__(self) -> str:
+        skipped = f", {self.skipped} skipped" if self.skipped else ""
+        return f"{self.passed} passed, {self.failed} failed{skipped}"
+
+
+@dataclass(frozen=True)
+class Options:
+    # Narrow a suite to some of its tests; what they match is the suite's choice.
+    names: Sequence[str] = ()
+    opt_levels: Sequence[str] = ()
+    bless: bool = False
+    valgrind: bool = False
+
+
+@dataclass(frozen=True)
+class Session:
+    sandbox: Sandbox
+    options: Options
+    tally: Tally
+
+
+def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    with ThreadPoolExecutor(cpu_count()) as pool:
+        return list(pool.map(work, items))

@@ -1,0 +1,84 @@
+"""No profile, flag, wrapper or file name gets in the way."""
+
+from project import ENERGY, GRADIENT, MAIN, ProjectTest
+
+# Each value of each setting appears at least once, in dev and in release where it matters.
+PROFILES = (
+    ("dev", 'lto = "off"\ncodegen-units = 1\ndebug = false\nincremental = false'),
+    ("dev", 'lto = "thin"\npanic = "abort"\nstrip = true\nsplit-debuginfo = "unpacked"'),
+    ("dev", 'lto = true\ndebug = "line-directives-only"\nopt-level = 1'),
+    ("release", 'lto = "off"\nincremental = true\ndebug = true\nsplit-debuginfo = "packed"'),
+    ("release", 'lto = "thin"\ncodegen-units = 256\ndebug = "limited"\nstrip = "debuginfo"'),
+    ("release", 'lto = "fat"\ncodegen-units = 1\npanic = "abort"\nstrip = true\nopt-level = "z"'),
+)
+PANICKING = """\
+#[inline(never)]
+fn checked(x: f64) -> f64 {
+    assert!(x > 0.0, "not positive");
+    x * x
+}
+
+#[autodiff::autodiff(df, Reverse, Active, Active)]
+fn f(x: f64) -> f64 {
+    checked(x) + 1.0
+}
+
+fn main() {
+    let slopes = df(std::hint::black_box(-1.0), 1.0);
+    println!("{slopes:?}");
+}
+"""
+
+
+class Settings(ProjectTest):
+    def test_profiles(self) -> None:
+        for profile, settings in PROFILES:
+            with self.subTest(profile=profile, settings=settings):
+                self.package(manifest=f"[profile.{profile}]\n{settings}")
+                self.assert_runs("--profile", profile)
+
+    def test_rustflags_with_native_cpu(self) -> None:
+        main = MAIN + 'const _: () = assert!(cfg!(debug_assertions), "RUSTFLAGS were lost");'
+        self.package({"src/main.rs": main, "src/energy.rs": ENERGY})
+        flags = {"RUSTFLAGS": "-Ctarget-cpu=native -C debug-assertions -Dwarnings"}
+        self.assert_runs("--release", "--target", self.sandbox.rust.host, env=flags)
+
+    def test_rustc_wrapper(self) -> None:
+        self.package()
+        wrapper = self.scratch / "wrapper"
+        wrapper.write_text('#!/bin/sh\necho "$@" >> "$0.log"\nexec "$@"\n')
+        wrapper.chmod(0o755)
+        self.assert_runs(env={"RUSTC_WRAPPER": str(wrapper)})
+        self.assertIn("--crate-name sample", wrapper.with_suffix(".log").read_text())
+
+    def test_awkward_folder_line_ends_and_names(self) -> None:
+        self.folder = self.scratch / "déjà vu, encore"
+        files = {
+            "src/main.rs": MAIN.replace("mod energy", '#[path = "énergie.rs"]\nmod energy'),
+            "src/énergie.rs": ENERGY.replace("energy", "énergie").replace("x: ", "ξ: "),
+        }
+        files = {p: t.replace("x.iter", "ξ.iter").replace("\n", "\r\n") for p, t in files.items()}
+        self.package(files)
+        self.assert_runs()
+
+    def test_backtrace_shows_the_users_lines(self) -> None:
+        self.package({"src/main.rs": PANICKING})
+        trace = self.refuse("cargo", "+enzyme", "run", env={"RUST_BACKTRACE": "1"}).stderr
+        self.assertRegex(trace, r"panicked at src/main.rs:3:5:\nnot positive")
+        self.assertRegex(trace, r"(?s)at \S*src/main.rs:3:.*main.rs:9:.*main.rs:13:")
+
+    def test_release_binary_gets_no_line_tables(self) -> None:
+        self.package()
+        self.cargo("build", "--release")
+        binary = self.built("sample", "release")
+        self.assertEqual(self.succeed(binary).stdout, GRADIENT)
+        self.assertNotIn(".debug_line", self.succeed("readelf", "-SW", binary).stdout)
+
+    def test_two_builds_are_identical(self) -> None:
+        self.package()
+        binaries = []
+        for _ in range(2):
+            (self.folder / "src/main.rs").touch()
+            self.assertIn("Compiling sample", self.cargo("build", "--release").stderr)
+            binaries.append(self.built("sample", "release").read_bytes())
+        self.assertTrue(binaries[0] == binaries[1], "the binaries differ")

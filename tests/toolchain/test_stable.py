@@ -1,0 +1,51 @@
+"""Living beside stable Rust."""
+
+from project import ProjectTest
+
+VECTORISED = """\
+#[inline(never)]
+pub fn double(values: &mut [u32]) {
+    values.iter_mut().for_each(|value| *value = value.wrapping_mul(2));
+}
+"""
+
+
+class Stable(ProjectTest):
+    def test_plain_cargo_checks_but_says_how_to_build(self) -> None:
+        self.package()
+        self.succeed("cargo", "check")
+        self.assertIn("+enzyme", self.refuse("cargo", "build").stderr)
+
+    def test_switching_toolchains_in_one_target_folder(self) -> None:
+        self.package()
+        for _ in range(2):
+            self.assert_runs()
+            self.refuse("cargo", "build")
+
+    def test_binary_without_the_library_is_the_same_as_on_stable(self) -> None:
+        self.write({"main.rs": 'fn main() { println!("{}", 0.1f64.sin() == 0.5); }'})
+        self.succeed("rustc", "-O", "main.rs")
+        stable = (self.folder / "main").read_bytes()
+        self.succeed("rustc", "+enzyme", "-O", "main.rs")
+        self.assertTrue((self.folder / "main").read_bytes() == stable, "the binaries differ")
+
+    def test_crate_without_the_library_is_still_vectorised(self) -> None:
+        self.write({"lib.rs": VECTORISED})
+        self.succeed("rustc", "+enzyme", "-O", "--crate-type=lib", "--emit=llvm-ir", "lib.rs")
+        self.assertRegex((self.folder / "lib.ll").read_text(), r"<\d+ x i32>")
+
+    def test_project_without_the_library(self) -> None:
+        main = 'fn main() { let mut x = [21]; sample::double(&mut x); println!("{x:?}"); }'
+        self.package({"src/lib.rs": VECTORISED, "src/main.rs": main}, needs="")
+        for profile in ("dev", "release"):
+            self.assertEqual(self.cargo("run", "--profile", profile).stdout, "[42]\n")
+
+    def test_features_stay_unstable(self) -> None:
+        self.write({"lib.rs": "#![feature(never_type)]"})
+        command = ("rustc", "+enzyme", "--crate-type=lib", "lib.rs")
+        self.assertIn("never_type", self.refuse(*command).stderr)
+        self.succeed(*command, env={"RUSTC_BOOTSTRAP": "1"})
+
+    def test_build_scripts_see_the_same_configuration(self) -> None:
+        ours = self.succeed("rustc", "+enzyme", "--print=cfg")
+        self.assertEqual(ours.stdout, self.succeed("rustc", "--print=cfg").stdout)
