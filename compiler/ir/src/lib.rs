@@ -11,8 +11,10 @@ pub mod flow;
 mod function;
 mod instruction;
 mod math;
+mod print;
 mod program;
 mod types;
+mod verify;
 
 pub use builder::Builder;
 pub use function::{Block, BlockData, Function, Terminator, Value, Variable};
@@ -26,3 +28,4 @@ pub use program::{
     Template,
 };
 pub use types::{Scalar, Type, Width};
+pub use verify::verify;

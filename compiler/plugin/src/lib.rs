@@ -1,1 +1,57 @@
 //! The LLVM pass plugin that rustc loads.
+//!
+//! It joins the host to the engine and speaks to the user. It holds no calculus.
+
+#![deny(unsafe_code)]
+
+mod derive;
+mod diagnostic;
+mod failure;
+mod log;
+mod report;
+mod settings;
+
+use std::rc::Rc;
+
+use autodiff_llvm::{Host, Plugin, PluginInfo};
+
+use crate::derive::Deriver;
+use crate::settings::Settings;
+
+/// The symbol that LLVM looks for.
+#[allow(unsafe_code)]
+#[unsafe(no_mangle)]
+pub extern "C" fn llvmGetPassPluginInfo() -> PluginInfo {
+    autodiff_llvm::plugin_info::<Autodiff>()
+}
+
+struct Autodiff;
+
+impl Plugin for Autodiff {
+    fn link(mut host: Host) {
+        let settings = Settings::from_environment();
+        log::start(&settings);
+        let format = settings.format;
+        let deriver = Rc::new(Deriver::new(settings));
+        let outcome = failure::catch(|| {
+            if !host.derive_all(deriver) {
+                stop_compiler();
+            }
+            tracing::info_span!("finish").in_scope(|| host.finish())
+        });
+        if let Err(reason) = outcome.flatten() {
+            report::internal_failure("this program", &reason, None).emit(format);
+            stop_compiler();
+        }
+    }
+}
+
+/// Fails the build. LLVM's own ways to do so add a message of theirs, or abort.
+#[allow(unsafe_code)]
+fn stop_compiler() -> ! {
+    unsafe extern "C" {
+        // Unlike `exit`, it runs no destructor under the feet of rustc's other threads.
+        safe fn _exit(status: i32) -> !;
+    }
+    _exit(1)
+}

@@ -1,0 +1,175 @@
+// What LLVM's C API lacks. `src/api/shim.rs` declares these functions.
+//
+// Pipelines are parsed by the host's own PassBuilder and run on its analysis managers, so they see
+// the real target and nothing large is laid out by these headers.
+
+#include "llvm/Analysis/TargetTransformInfo.h"
+#include "llvm/IR/Constants.h"
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+#include <memory>
+
+using namespace llvm;
+
+namespace {
+
+struct Session {
+  PassBuilder &builder;
+  ModuleAnalysisManager &analyses;
+  Module &module;
+
+  FunctionAnalysisManager &function_analyses() {
+    return analyses.getResult<FunctionAnalysisManagerModuleProxy>(module).getManager();
+  }
+};
+
+struct Hooks {
+  void (*start)(Module *);
+  bool (*peephole)(Function *);
+  void (*machine_code)(Module *);
+  void (*link)(Session *, Module *, bool optimised);
+  bool (*holds_back)(const char *pass, size_t length);
+};
+
+struct ModuleHook : PassInfoMixin<ModuleHook> {
+  std::function<void(Module &, ModuleAnalysisManager &)> body;
+
+  template <typename Body> explicit ModuleHook(Body body) : body(body) {}
+  static bool isRequired() { return true; }
+  PreservedAnalyses run(Module &module, ModuleAnalysisManager &analyses) {
+    body(module, analyses);
+    return PreservedAnalyses::none();
+  }
+};
+
+struct PeepholeHook : PassInfoMixin<PeepholeHook> {
+  bool (*body)(Function *);
+
+  explicit PeepholeHook(bool (*body)(Function *)) : body(body) {}
+  PreservedAnalyses run(Function &function, FunctionAnalysisManager &) {
+    if (!body(&function))
+      return PreservedAnalyses::all();
+    return PreservedAnalyses::allInSet<CFGAnalyses>();
+  }
+};
+
+} // namespace
+
+extern "C" {
+
+void autodiff_register(PassBuilder *builder, const Hooks *given) {
+  Hooks hooks = *given;
+  // Only pipelines that run before linking have a start.
+  auto before_link = std::make_shared<bool>(false);
+  builder->registerPipelineStartEPCallback([=](ModulePassManager &passes, OptimizationLevel level) {
+    *before_link = true;
+    if (level != OptimizationLevel::O0)
+      passes.addPass(ModuleHook([=](Module &module, auto &) { hooks.start(&module); }));
+  });
+  builder->registerPeepholeEPCallback([=](FunctionPassManager &passes, OptimizationLevel) {
+    if (*before_link)
+      passes.addPass(PeepholeHook(hooks.peephole));
+  });
+  builder->registerOptimizerEarlyEPCallback(
+      [=](ModulePassManager &passes, OptimizationLevel, ThinOrFullLTOPhase phase) {
+        if (phase == ThinOrFullLTOPhase::None || phase == ThinOrFullLTOPhase::ThinLTOPostLink)
+          passes.addPass(ModuleHook([=](Module &module, auto &) { hooks.machine_code(&module); }));
+      });
+  builder->registerFullLinkTimeOptimizationEarlyEPCallback(
+      [=](ModulePassManager &passes, OptimizationLevel level) {
+        passes.addPass(ModuleHook([=](Module &module, ModuleAnalysisManager &analyses) {
+          Session session{*builder, analyses, module};
+          hooks.link(&session, &module, level != OptimizationLevel::O0);
+        }));
+      });
+  if (auto *instrumentation = builder->getPassInstrumentationCallbacks())
+    instrumentation->registerShouldRunOptionalPassCallback([=](StringRef pass, Any) {
+      return !*before_link || !hooks.holds_back(pass.data(), pass.size());
+    });
+}
+
+bool autodiff_run_on_module(Session *session, const char *text, size_t length) {
+  ModulePassManager passes;
+  if (errorToBool(session->builder.parsePassPipeline(passes, StringRef(text, length))))
+    return false;
+  passes.run(session->module, session->analyses);
+  session->function_analyses().clear();
+  return true;
+}
+
+bool autodiff_run_on_function(Session *session, Function *function, const char *text,
+                              size_t length) {
+  FunctionPassManager passes;
+  if (errorToBool(session->builder.parsePassPipeline(passes, StringRef(text, length))))
+    return false;
+  auto &analyses = session->function_analyses();
+  passes.run(*function, analyses);
+  // The caller edits functions behind the manager's back.
+  analyses.clear(*function, function->getName());
+  return true;
+}
+
+bool autodiff_target_allows_inlining(Session *session, Function *caller, Function *callee) {
+  auto &analyses = session->function_analyses();
+  bool allowed = analyses.getResult<TargetIRAnalysis>(*callee).areInlineCompatible(caller, callee);
+  analyses.clear(*callee, callee->getName());
+  return allowed;
+}
+
+// The clone has no variable records, which would only slow every pass down.
+Function *autodiff_clone_function(Function *function) {
+  ValueToValueMapTy map;
+  Function *clone = CloneFunction(function, map);
+  clone->setComdat(nullptr);
+  for (BasicBlock &block : *clone)
+    for (Instruction &instruction : block)
+      instruction.dropDbgRecords();
+  return clone;
+}
+
+bool autodiff_inline_call(CallBase *call) {
+  InlineFunctionInfo info;
+  return InlineFunction(*call, info, /*MergeAttributes=*/true).isSuccess();
+}
+
+Value *autodiff_strip_offsets(Module *module, Value *pointer, int64_t *offset) {
+  APInt bytes(64, 0);
+  Value *base = pointer->stripAndAccumulateConstantOffsets(module->getDataLayout(), bytes, true);
+  *offset = bytes.getSExtValue();
+  return base;
+}
+
+// Gives the low and the high word of an integer or float constant of at most 128 bits.
+bool autodiff_constant_bits(Value *constant, uint64_t *words) {
+  APInt bits;
+  if (auto *integer = dyn_cast<ConstantInt>(constant))
+    bits = integer->getValue();
+  else if (auto *number = dyn_cast<ConstantFP>(constant))
+    bits = number->getValueAPF().bitcastToAPInt();
+  else
+    return false;
+  words[0] = bits.getRawData()[0];
+  words[1] = bits.getNumWords() > 1 ? bits.getRawData()[1] : 0;
+  return bits.getActiveBits() <= 128;
+}
+
+// The symbol of the function around a scope, or its plain name if it has none.
+const char *autodiff_scope_function(DILocalScope *scope, size_t *length) {
+  DISubprogram *function = scope->getSubprogram();
+  StringRef name = function->getLinkageName();
+  if (name.empty())
+    name = function->getName();
+  *length = name.size();
+  return name.data();
+}
+
+DISubprogram *autodiff_subprogram_beside(DISubprogram *model, const char *name, size_t length) {
+  return DISubprogram::getDistinct(
+      model->getContext(), model->getFile(), StringRef(name, length), StringRef(), model->getFile(),
+      model->getLine(), model->getType(), model->getLine(), nullptr, 0, 0, DINode::FlagArtificial,
+      DISubprogram::SPFlagDefinition | DISubprogram::SPFlagLocalToUnit, model->getUnit());
+}
+}

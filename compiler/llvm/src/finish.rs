@@ -1,0 +1,90 @@
+//! Puts the derivatives in the thunks' places, optimises them, and hands the module back.
+//!
+//! This waits until every derivative is written: one that is differentiated again must not have
+//! been through passes that use one of two equal floats for the other.
+
+use rustc_hash::FxHashSet;
+
+use crate::api::Node;
+use crate::{Host, markers, protect};
+
+const CLEAN_UP: &str = "sroa<modify-cfg>,early-cse,adce,simplifycfg";
+
+/// What the pipeline before linking would have done. The one after it inlines, vectorises and
+/// unrolls, but expects loops that are already clean.
+const OPTIMISE: &str = "sroa<modify-cfg>,early-cse<memssa>,jump-threading,correlated-propagation,\
+    simplifycfg,instcombine<no-verify-fixpoint>,aggressive-instcombine,simplifycfg,reassociate,\
+    constraint-elimination,\
+    loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-allowspeculation>,loop-rotate,\
+    licm<allowspeculation>,simple-loop-unswitch<nontrivial;trivial>),\
+    simplifycfg,instcombine<no-verify-fixpoint>,\
+    loop(loop-idiom,indvars,loop-deletion,loop-unroll-full),sroa<modify-cfg>,\
+    mldst-motion,gvn,sccp,bdce,instcombine<no-verify-fixpoint>,jump-threading,\
+    correlated-propagation,adce,memcpyopt,dse,loop-mssa(licm<allowspeculation>),\
+    simplifycfg<hoist-common-insts;sink-common-insts>,instcombine<no-verify-fixpoint>,\
+    loop(loop-rotate,loop-deletion)";
+
+/// The largest helper of the runtime that is inlined into derivatives.
+const SMALL_HELPER: usize = 80;
+
+impl Host {
+    /// Leaves an ordinary program, or says why LLVM rejects it.
+    pub fn finish(mut self) -> Result<(), String> {
+        let derived = std::mem::take(&mut self.derived);
+        let helpers = self.use_copies(&derived);
+        for (thunk, entry) in self.thunks.entries() {
+            thunk.replace_uses(entry);
+            thunk.delete_function();
+        }
+        markers::dissolve(self.module);
+        protect::release(self.module);
+        if derived.is_empty() {
+            return Ok(());
+        }
+        self.session.run_on_module("globaldce");
+        let live: FxHashSet<Node> = self.module.functions().collect();
+        for function in derived.into_iter().filter(|function| live.contains(function)) {
+            if self.optimised {
+                self.inline_helpers(function, &helpers);
+            }
+            self.session.run(function, if self.optimised { OPTIMISE } else { CLEAN_UP });
+        }
+        self.module.verify()
+    }
+
+    /// In a dev build, the copies are the only optimised code there is, so derivatives call them.
+    /// Returns the small copies that derivatives call.
+    fn use_copies(&self, derived: &[Node]) -> FxHashSet<Node> {
+        let mut seen = FxHashSet::default();
+        let mut pending = if self.optimised { Vec::new() } else { derived.to_vec() };
+        while let Some(function) = pending.pop() {
+            for call in function.instructions().filter(|call| call.is_call()) {
+                let Some(callee) = self.direct_callee(call) else { continue };
+                let is_maths = self.known.get(&callee).is_some_and(|facts| facts.maths.is_some());
+                let copy = self.copies.get(callee).filter(|_| !is_maths).map(|copy| copy.function);
+                if let Some(copy) = copy {
+                    call.set_callee(copy);
+                }
+                let callee = copy.unwrap_or(callee);
+                if self.copies.contains(callee) && seen.insert(callee) {
+                    pending.push(callee);
+                }
+            }
+        }
+        self.copies
+            .all()
+            .filter(|copy| copy.size <= SMALL_HELPER)
+            .map(|copy| copy.function)
+            .collect()
+    }
+
+    fn inline_helpers(&self, function: Node, helpers: &FxHashSet<Node>) {
+        let is_helper = |call: &Node| call.is_call() && helpers.contains(&call.callee());
+        for call in function.instructions().filter(is_helper).collect::<Vec<_>>() {
+            let helper = call.callee();
+            if !helper.has_flag("cold") && self.session.target_allows_inlining(function, helper) {
+                call.inline_call();
+            }
+        }
+    }
+}

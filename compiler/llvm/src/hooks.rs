@@ -1,0 +1,50 @@
+//! What happens at each point of the host's pipelines.
+
+use std::marker::PhantomData;
+use std::sync::LazyLock;
+
+use crate::api::{self, Hooks, Module, Node, PluginInfo, Session};
+use crate::{Host, protect};
+
+/// The part of a pass plugin that works on the whole program.
+pub trait Plugin {
+    /// Called once a program, which it may [`Host::finish`]. It must not unwind.
+    fn link(host: Host);
+}
+
+/// What a plugin's `llvmGetPassPluginInfo` returns.
+pub fn plugin_info<P: Plugin>() -> PluginInfo {
+    api::plugin_info::<Stages<P>>()
+}
+
+/// Whether this compilation ends in a fat link. Only the driver knows.
+///
+/// A library needs nothing held back: its bitcode is written before the vectorisers run.
+static LINKS_FAT: LazyLock<bool> =
+    LazyLock::new(|| std::env::var_os("AUTODIFF_FINAL_LTO").is_some_and(|value| value == "1"));
+
+struct Stages<P>(PhantomData<P>);
+
+impl<P: Plugin> Hooks for Stages<P> {
+    fn start(module: Module) {
+        protect::protect(module);
+    }
+
+    fn peephole(function: Node) -> bool {
+        protect::fence_equalities(function)
+    }
+
+    fn machine_code(module: Module) {
+        if !*LINKS_FAT {
+            protect::release(module);
+        }
+    }
+
+    fn link(session: Session, module: Module, optimised: bool) {
+        P::link(Host::new(session, module, optimised));
+    }
+
+    fn holds_back(pass: &[u8]) -> bool {
+        *LINKS_FAT && protect::is_held_back(pass)
+    }
+}

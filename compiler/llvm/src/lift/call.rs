@@ -1,0 +1,174 @@
+//! Lifts calls of functions, markers and inline assembly.
+
+use autodiff_ir::{Access, Block, Callee, Effect, FloatPredicate, IntOp, Math, Op, Type, Value};
+use smallvec::smallvec;
+
+use super::{Lifted, Lifter, Parts};
+use crate::api::{Node, Place};
+use crate::layout::flatten;
+use crate::markers::{self, Kind};
+use crate::maths::{Known, Pair};
+use crate::spelling;
+
+impl Lifter<'_> {
+    pub(super) fn call(&mut self, call: Node, unwind: Option<Block>) -> Lifted {
+        if call.callee().is_assembly() {
+            return self.assembly(call);
+        }
+        let Some(function) = self.host.direct_callee(call) else {
+            let template = self.host.templates.number(call);
+            let target = self.parts(call.callee())?[0];
+            return self.make_call(call, Callee::Indirect(template), Some(target), unwind);
+        };
+        if let Some(known) = self.host.facts(function).maths {
+            return self.maths(call, known);
+        }
+        if let Some(name) = function.intrinsic_name() {
+            return self.intrinsic(call, &name);
+        }
+        if function.is_declaration() {
+            match markers::recognise(function) {
+                Some(Kind::Describe) => return Ok(Parts::new()),
+                Some(Kind::Engine(marker)) => {
+                    return self.make_call(call, Callee::Marker(marker), None, None);
+                }
+                Some(Kind::Request) => {
+                    return Err("it makes a request through a pointer".to_owned());
+                }
+                Some(Kind::Outside) | None => {}
+            }
+            let name = function.name();
+            if matches!(&*name, "memcpy" | "memmove" | "memset") && call.argument_count() == 3 {
+                self.bulk_memory(call, &name)?;
+                return if call.ty().is_void() {
+                    Ok(Parts::new())
+                } else {
+                    self.parts(call.operand(0))
+                };
+            }
+        }
+        let callee = Callee::Direct(self.host.symbol(function), self.host.templates.number(call));
+        self.make_call(call, callee, None, unwind)
+    }
+
+    fn make_call(
+        &mut self,
+        call: Node,
+        callee: Callee,
+        target: Option<Value>,
+        unwind: Option<Block>,
+    ) -> Lifted {
+        let args: Vec<Value> = target.into_iter().chain(self.operands(call)?).collect();
+        Ok(self.at().call(callee, &args, &flatten(call.ty())?, unwind).into())
+    }
+
+    /// `memcpy`, `memmove` or `memset`, as an intrinsic or from the C library.
+    pub(super) fn bulk_memory(&mut self, call: Node, name: &str) -> Lifted {
+        let args = self.operands(call)?;
+        let align =
+            |index| call.attribute(Place::Parameter(index), "align").map_or(1, |it| it.number());
+        let volatile = args.get(3).is_some_and(|&flag| self.function.bits_of(flag) == Some(1));
+        let access = |align| Access { volatile, ..Access::aligned(align) };
+        let mut at = self.at();
+        let bytes = at.resize(args[2], Type::I64);
+        let (op, source) = if name.starts_with("memset") {
+            (Op::Fill(access(align(0))), at.resize(args[1], Type::I8))
+        } else {
+            (
+                Op::Copy { access: access(align(0).min(align(1))), may_overlap: name == "memmove" },
+                args[1],
+            )
+        };
+        at.push(op, &[args[0], source, bytes], Type::VOID);
+        Ok(Parts::new())
+    }
+
+    fn assembly(&mut self, call: Node) -> Lifted {
+        let text = call.callee().assembly();
+        // This is how `black_box` hides a value.
+        if text.trim().is_empty() && call.ty().is_void() {
+            return self.opaque(call, Effect::Barrier);
+        }
+        // The `libm` crate's square root, which rustc inlines before LLVM sees it.
+        let is_unary = call.argument_count() == 1 && call.operand(0).ty() == call.ty();
+        let is_root = matches!(text.trim(), "sqrtsd ${0:x}, ${0:x}" | "sqrtss ${0:x}, ${0:x}");
+        if is_root && is_unary && call.ty().is_float() && !call.ty().is_vector() {
+            let operand = self.operand(call, 0)?;
+            return Ok(smallvec![self.at().math(Math::Sqrt, &[operand])]);
+        }
+        self.opaque(call, Effect::Unknown)
+    }
+
+    /// `math` of the call's leading arguments, computed by the call itself.
+    pub(super) fn math_like(&mut self, call: Node, math: Math) -> Lifted<Value> {
+        let args = self.operands(call)?;
+        let op = Op::Math(math, spelling::lift_flags(call), Some(self.host.templates.number(call)));
+        Ok(self.same_type(op, &args[..math.arity()]))
+    }
+
+    fn maths(&mut self, call: Node, known: Known) -> Lifted {
+        match known {
+            Known::Plain(math) => Ok(smallvec![self.math_like(call, math)?]),
+            Known::Discrete => self.opaque(call, Effect::Discrete),
+            Known::Pair(pair) if call.ty().is_struct() => {
+                Ok(self.returned_pair(call, pair)?.into())
+            }
+            Known::Pair(pair) => self.stored_pair(call, pair),
+        }
+    }
+
+    fn returned_pair(&mut self, call: Node, pair: Pair) -> Lifted<[Value; 2]> {
+        if pair == Pair::SinCos {
+            return Ok([self.math_like(call, Math::Sin)?, self.math_like(call, Math::Cos)?]);
+        }
+        let (x, second) = (self.operand(call, 0)?, self.opaque(call, Effect::Discrete)?[1]);
+        Ok([self.first_of_pair(call, pair, x, second)?, second])
+    }
+
+    fn first_of_pair(&mut self, call: Node, pair: Pair, x: Value, second: Value) -> Lifted<Value> {
+        let (ty, second_ty) = (self.ty(x), self.ty(second));
+        let mut at = self.at();
+        Ok(match pair {
+            Pair::Frexp => {
+                let zero = at.zero(second_ty);
+                let exponent = at.int(IntOp::Sub, zero, second);
+                at.math(Math::LdExp, &[x, exponent])
+            }
+            Pair::Modf => {
+                let [zero, one, infinity] = [0.0, 1.0, f64::INFINITY].map(|it| at.float(ty, it));
+                let (fraction, magnitude) =
+                    (at.math(Math::Rem, &[x, one]), at.math(Math::Abs, &[x]));
+                let is_infinite = at.compare_floats(FloatPredicate::EQUAL, magnitude, infinity);
+                let signed_zero = at.math(Math::CopySign, &[zero, x]);
+                at.select(is_infinite, signed_zero, fraction)
+            }
+            Pair::SinCos => self.math_like(call, Math::Sin)?,
+            Pair::LogGammaSign => self.math_like(call, Math::LogGamma)?,
+            Pair::RemainderQuotient => self.math_like(call, Math::Remainder)?,
+        })
+    }
+
+    /// The C library's form, which gives its last result through a pointer.
+    fn stored_pair(&mut self, call: Node, pair: Pair) -> Lifted {
+        let args = self.operands(call)?;
+        let (x, out, access) = (args[0], args[args.len() - 1], Access::aligned(1));
+        let ty = self.ty(x);
+        if pair == Pair::SinCos {
+            let mut at = self.at();
+            for (math, out) in [(Math::Sin, args[1]), (Math::Cos, out)] {
+                let value = at.math(math, &[x]);
+                at.store(access, out, value);
+            }
+            return Ok(Parts::new());
+        }
+        // Lowering gives such a template a slot of its own, and reads it as one more result.
+        let second_ty = if pair == Pair::Modf { ty } else { Type::I32 };
+        let (template, results) = (self.host.templates.number(call), vec![ty, second_ty]);
+        let mut at = self.at();
+        let opaque = Op::Opaque { template, effect: Effect::Discrete, results };
+        let opaque = at.push(opaque, &args[..args.len() - 1], Type::VOID);
+        let second = at.push(Op::Result(1), &[opaque], second_ty);
+        at.store(access, out, second);
+        Ok(smallvec![self.first_of_pair(call, pair, x, second)?])
+    }
+}

@@ -1,0 +1,112 @@
+//! Lowers float arithmetic.
+
+use autodiff_ir::{Flags, Math, Template, Width};
+
+use super::Lowerer;
+use crate::api::{Node, Opcode, Ty};
+use crate::layout::lift_type;
+use crate::spelling::with_flags;
+
+impl Lowerer<'_> {
+    pub(super) fn math(
+        &mut self,
+        math: Math,
+        flags: Flags,
+        template: Option<Template>,
+        args: &[Node],
+        ty: Ty,
+    ) -> Node {
+        if let Some(template) = template {
+            return self.math_like(math, flags, self.host.templates[template], args);
+        }
+        let binary = |opcode| self.cursor.binary(opcode, args[0], args[1]);
+        let value = match math {
+            Math::Add => binary(Opcode::LLVMFAdd),
+            Math::Sub => binary(Opcode::LLVMFSub),
+            Math::Mul => binary(Opcode::LLVMFMul),
+            Math::Div => binary(Opcode::LLVMFDiv),
+            Math::Rem => binary(Opcode::LLVMFRem),
+            Math::Neg => self.cursor.negate(args[0]),
+            Math::Convert => return self.cursor.convert_float(args[0], ty),
+            Math::ChainMul | Math::RecipEstimate | Math::RsqrtEstimate => {
+                panic!("`{}` has no instruction of its own", math.name())
+            }
+            _ => match intrinsic(math, flags) {
+                Some(name) => {
+                    let exponent = matches!(math, Math::PowI | Math::LdExp).then(|| args[1].ty());
+                    let overloads: Vec<Ty> = [ty].into_iter().chain(exponent).collect();
+                    let function = self.host.module.intrinsic(&format!("llvm.{name}"), &overloads);
+                    self.cursor.call(function, args, None)
+                }
+                None => {
+                    return self.lane_by_lane(args, |lowerer, args| lowerer.c_function(math, args));
+                }
+            },
+        };
+        with_flags(value, flags)
+    }
+
+    fn math_like(&mut self, math: Math, flags: Flags, template: Node, args: &[Node]) -> Node {
+        let call = |lowerer: &mut Self, args: &[Node]| {
+            let call =
+                with_flags(lowerer.call_like(template, template.callee(), args, None), flags);
+            // Of the functions with two results, only `sincos` has a second that is float arithmetic.
+            match call.ty().is_struct() {
+                true => lowerer.cursor.extract_member(call, u32::from(math == Math::Cos)),
+                false => call,
+            }
+        };
+        if template.operand(0).ty().is_vector() {
+            call(self, args)
+        } else {
+            self.lane_by_lane(args, call)
+        }
+    }
+
+    fn lane_by_lane(
+        &mut self,
+        args: &[Node],
+        mut scalar: impl FnMut(&mut Self, &[Node]) -> Node,
+    ) -> Node {
+        let ty = args[0].ty();
+        if !ty.is_vector() {
+            return scalar(self, args);
+        }
+        (0..ty.lane_count()).fold(ty.poison(), |vector, lane| {
+            let index = self.context.int(64).constant(lane.into());
+            let pick = |&arg: &Node| {
+                if arg.ty().is_vector() { self.cursor.extract_lane(arg, index) } else { arg }
+            };
+            let lanes: Vec<Node> = args.iter().map(pick).collect();
+            let value = scalar(self, &lanes);
+            self.cursor.insert_lane(vector, value, index)
+        })
+    }
+
+    fn c_function(&mut self, math: Math, args: &[Node]) -> Node {
+        let (ty, module) = (args[0].ty(), self.host.module);
+        let is_single = lift_type(ty).is_ok_and(|ty| ty.width() == Some(Width::F32));
+        let name = format!("{}{}", math.name(), if is_single { "f" } else { "" });
+        let signature = ty.function(&vec![ty; args.len()]);
+        let function =
+            module.function(&name).unwrap_or_else(|| module.add_function(&name, signature));
+        let call = self.cursor.call_as(signature, function, args, None);
+        call.mark_pure();
+        call
+    }
+}
+
+fn intrinsic(math: Math, flags: Flags) -> Option<&'static str> {
+    use Math::*;
+    Some(match math {
+        Min => "minnum",
+        Max => "maxnum",
+        // Without the instruction, an exact `fma` is a slow call.
+        MulAdd if flags.has(Flags::RELAXED) => "fmuladd",
+        MulAdd | Abs | CopySign | Round | Sqrt | Exp | Exp2 | Exp10 | Log | Log2 | Log10 | Pow
+        | PowI | LdExp | Sin | Cos | Tan | Asin | Acos | Atan | Atan2 | Sinh | Cosh | Tanh => {
+            math.name()
+        }
+        _ => return None,
+    })
+}

@@ -1,0 +1,283 @@
+//! Turns the engine's IR into LLVM functions.
+//!
+//! Variables become stack slots, which the clean-up promotes. Each block where panics land gets a
+//! landing pad of its own in front, so the engine may also jump to it, or write one that opens
+//! with no `Landing` and ends in a `Resume` of nothing.
+
+mod call;
+mod instruction;
+mod math;
+
+use autodiff_ir::flow::Graph;
+use autodiff_ir::{
+    Block, Derivative, Function, FunctionId, Location, Op, Terminator, Type, Value, Variable,
+};
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use rustc_hash::FxHashMap;
+
+use crate::api::{BasicBlock, Context, Cursor, Metadata, Node, Place, Ty};
+use crate::layout::lower_type;
+use crate::{Host, Thunk};
+
+/// What a derived function takes over from its origin.
+const INHERITED: &[&str] = &[
+    "target-cpu",
+    "target-features",
+    "tune-cpu",
+    "min-legal-vector-width",
+    "probe-stack",
+    "frame-pointer",
+    "uwtable",
+    "nonlazybind",
+    "noredzone",
+    "sanitize_address",
+    "sanitize_thread",
+    "sanitize_memory",
+];
+
+/// A derivative as LLVM functions.
+pub struct Lowered {
+    pub(crate) entry: Node,
+    functions: Vec<Node>,
+}
+
+impl Lowered {
+    /// The LLVM IR.
+    pub fn print(&self) -> String {
+        self.functions.iter().map(|function| function.print() + "\n").collect()
+    }
+}
+
+/// What the functions of one derivative share.
+struct Family<'a> {
+    functions: PrimaryMap<FunctionId, Node>,
+    runtime: &'a [Node],
+    /// The root of the alias classes.
+    classes: Metadata,
+}
+
+impl Host {
+    /// Fails if the derivative is malformed, which is a bug of the engine.
+    pub fn lower(&mut self, thunk: &Thunk, derivative: &Derivative) -> Result<Lowered, String> {
+        for function in derivative.functions.values() {
+            autodiff_ir::verify(function)
+                .map_err(|error| format!("in `{}`: {error}", function.name))?;
+        }
+        let (context, model) = (self.module.context(), self.symbols[thunk.symbol]);
+        let root = context.metadata_text(&format!("autodiff {}", self.derived.len()));
+        let family = Family {
+            functions: derivative.functions.values().map(|it| self.declare(it, model)).collect(),
+            runtime: &thunk.runtime,
+            classes: context.metadata_tuple(&[root]),
+        };
+        let entry = family.functions[derivative.entry];
+        if entry.content_type() != model.content_type() {
+            return Err("the entry does not have the thunk's signature".to_owned());
+        }
+        if derivative.has_alias_classes {
+            entry.add_flag("noinline");
+        }
+        for (id, function) in &derivative.functions {
+            Lowerer::new(self, &family, function, family.functions[id]).lower();
+        }
+        let functions: Vec<Node> = family.functions.values().copied().collect();
+        if !functions.iter().all(|function| function.is_valid_function()) {
+            self.module.verify()?;
+        }
+        self.derived.extend(&functions);
+        Ok(Lowered { entry, functions })
+    }
+
+    fn declare(&self, function: &Function, thunk: Node) -> Node {
+        let context = self.module.context();
+        let lower = |ty| lower_type(context, ty);
+        let parameters: Vec<Ty> =
+            function.parameters.iter().map(|&it| lower(function[it].ty)).collect();
+        let result = match function.results[..] {
+            [] => context.void(),
+            [only] => lower(only),
+            _ => context.structure(&Vec::from_iter(function.results.iter().map(|&ty| lower(ty)))),
+        };
+        // The prefix keeps the name from meaning anything to LLVM or to `roles`.
+        let declared = self
+            .module
+            .add_function(&format!("autodiff:{}", function.name), result.function(&parameters));
+        declared.make_internal();
+        let origin = function.origin.map(|origin| self.symbols[origin]);
+        let origin = origin.filter(|it| it.is_function() && !it.is_declaration()).unwrap_or(thunk);
+        declared.copy_attributes(origin, Place::Function, INHERITED);
+        // The origin may have had no need to unwind, but the runtime can panic.
+        if !declared.has_flag("uwtable") {
+            declared.copy_attributes(thunk, Place::Function, &["uwtable"]);
+        }
+        if let Some(model) = origin.subprogram().or(thunk.subprogram()) {
+            declared.set_subprogram(model.subprogram_beside(&function.name));
+        }
+        declared
+    }
+}
+
+struct Lowerer<'a> {
+    host: &'a mut Host,
+    family: &'a Family<'a>,
+    source: &'a Function,
+    target: Node,
+    context: Context,
+    cursor: Cursor,
+    /// Stands at the end of the block that holds the stack slots.
+    slots: Cursor,
+    values: SecondaryMap<Value, Option<Node>>,
+    /// Of calls and opaque instructions.
+    results: FxHashMap<Value, Vec<Node>>,
+    starts: SecondaryMap<Block, Option<BasicBlock>>,
+    pads: FxHashMap<Block, BasicBlock>,
+    variables: SecondaryMap<Variable, Option<Node>>,
+    /// The slot for the panic that landed last.
+    exception: Option<Node>,
+    /// Where the function itself stands, and each location as if inlined there.
+    home: Option<Metadata>,
+    locations: FxHashMap<Metadata, Metadata>,
+}
+
+impl<'a> Lowerer<'a> {
+    fn new(host: &'a mut Host, family: &'a Family, source: &'a Function, target: Node) -> Self {
+        let (context, first) = (target.context(), target.add_block());
+        Lowerer {
+            host,
+            family,
+            source,
+            target,
+            context,
+            cursor: Cursor::at_end(first),
+            slots: Cursor::at_end(first),
+            values: SecondaryMap::new(),
+            results: FxHashMap::default(),
+            starts: SecondaryMap::new(),
+            pads: FxHashMap::default(),
+            variables: SecondaryMap::new(),
+            exception: None,
+            home: target.subprogram().map(|it| context.location(it.subprogram_line(), 0, it, None)),
+            locations: FxHashMap::default(),
+        }
+    }
+
+    fn lower(mut self) {
+        let source = self.source;
+        let order = Graph::whole(source).order;
+        for &block in &order {
+            self.starts[block] = Some(self.target.add_block());
+        }
+        let mut ends = SecondaryMap::<Block, Option<BasicBlock>>::new();
+        for &block in &order {
+            self.cursor.move_to_end(self.start_of(block));
+            self.cursor.set_location(self.home);
+            for &value in &source[block].body {
+                self.locate(source[value].location);
+                self.values[value] = self.instruction(value);
+            }
+            self.terminator(&source[block].end);
+            ends[block] = Some(self.cursor.block());
+        }
+        for &block in &order {
+            for phi in source.phis(block) {
+                let (node, here) = (self.value(phi), self.start_of(block));
+                for (from, value) in source.incoming(phi) {
+                    // LLVM wants an entry for each edge, and none for a block that has no edge.
+                    let Some(from) = ends[from] else { continue };
+                    for _ in from.successors().filter(|&next| next == here) {
+                        node.add_incoming(from, self.value(value));
+                    }
+                }
+            }
+        }
+        self.slots.jump(self.start_of(source.entry));
+    }
+
+    fn ty(&self, ty: Type) -> Ty {
+        lower_type(self.context, ty)
+    }
+
+    fn start_of(&self, block: Block) -> BasicBlock {
+        self.starts[block].expect("the entry reaches the block")
+    }
+
+    fn value(&mut self, value: Value) -> Node {
+        if let Some(node) = self.values[value] {
+            return node;
+        }
+        let node = match &self.source[value].op {
+            Op::Parameter(index) => self.target.parameter(*index),
+            Op::Constant(constant) => self.constant(constant, self.source[value].ty),
+            _ => panic!("{value} has no value in `{}`", self.source.name),
+        };
+        self.values[value] = Some(node);
+        node
+    }
+
+    fn all_values(&mut self, values: &[Value]) -> Vec<Node> {
+        values.iter().map(|&value| self.value(value)).collect()
+    }
+
+    fn variable(&mut self, variable: Variable) -> Node {
+        let ty = self.ty(self.source.variables[variable]);
+        *self.variables[variable].get_or_insert_with(|| {
+            let slot = self.slots.stack(ty);
+            self.slots.store(ty.zero(), slot);
+            slot
+        })
+    }
+
+    fn locate(&mut self, location: Option<Location>) {
+        if let (Some(location), Some(home)) = (location, self.home) {
+            let location = self.inlined(self.host.locations[location], home);
+            self.cursor.set_location(Some(location));
+        }
+    }
+
+    fn inlined(&mut self, location: Metadata, home: Metadata) -> Metadata {
+        if let Some(&known) = self.locations.get(&location) {
+            return known;
+        }
+        let caller = location.inlined_at().map_or(home, |caller| self.inlined(caller, home));
+        let moved = self.context.location(
+            location.line(),
+            location.column(),
+            location.scope(),
+            Some(caller),
+        );
+        self.locations.insert(location, moved);
+        moved
+    }
+
+    fn terminator(&mut self, end: &Terminator) {
+        let args = self.all_values(end.args());
+        match end {
+            Terminator::Unreachable => self.cursor.unreachable(),
+            Terminator::Jump(target) => self.cursor.jump(self.start_of(*target)),
+            Terminator::Branch(_, then, otherwise) => {
+                self.cursor.branch(args[0], self.start_of(*then), self.start_of(*otherwise))
+            }
+            Terminator::Switch(_, cases, default) => {
+                let switch =
+                    self.cursor.switch(args[0], self.start_of(*default), cases.len() as u32);
+                for &(bits, target) in cases {
+                    switch.add_case(args[0].ty().constant(bits), self.start_of(target));
+                }
+                switch
+            }
+            Terminator::Return(_) if args.is_empty() => self.cursor.return_nothing(),
+            Terminator::Return(_) => {
+                let result =
+                    self.assemble(self.target.content_type().result(), &mut args.into_iter());
+                self.cursor.return_value(result)
+            }
+            Terminator::Resume(_) => {
+                let exception = match args.is_empty() {
+                    true => self.last_exception(),
+                    false => self.assemble(self.exception_type(), &mut args.into_iter()),
+                };
+                self.cursor.resume(exception)
+            }
+        };
+    }
+}

@@ -1,0 +1,116 @@
+//! Recognises float functions: LLVM's intrinsics, the C library's, and the `libm` crate's.
+
+use autodiff_ir::Math;
+
+use crate::api::{Node, Ty, TypeKind};
+use crate::names;
+
+/// What a float function computes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Known {
+    Plain(Math),
+    /// Gives two results, the second perhaps through a pointer.
+    Pair(Pair),
+    /// Gives an integer.
+    Discrete,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pair {
+    SinCos,
+    /// The mantissa and the exponent.
+    Frexp,
+    /// The fraction and the integral part.
+    Modf,
+    /// The logarithm of gamma, and its sign.
+    LogGammaSign,
+    /// The remainder, and the low bits of the quotient.
+    RemainderQuotient,
+}
+
+impl Known {
+    /// Whether every implementation gives the same bits, so that LLVM may fold and rewrite it.
+    pub fn is_exact(self) -> bool {
+        use Math::*;
+        matches!(self, Known::Plain(Abs | CopySign | Min | Max | Round | Sqrt | MulAdd | PowI))
+    }
+}
+
+pub fn recognise(function: Node) -> Option<Known> {
+    let signature = function.content_type();
+    let parameters = signature.parameters();
+    if !parameters.first()?.is_float() {
+        return None;
+    }
+    let name = match function.intrinsic_name() {
+        Some(name) => name,
+        None if function.is_declaration() && !function.name().starts_with('_') => function.name(),
+        None => libm_name(function)?,
+    };
+    let known = by_name(&name)
+        .or_else(|| by_name(name.strip_suffix('f')?))
+        .or_else(|| by_name(&name.replace("f_r", "_r")))?;
+    fits(known, &parameters, signature.result()).then_some(known)
+}
+
+/// The last part of the name of a function of the `libm` crate.
+fn libm_name(function: Node) -> Option<String> {
+    let symbol = function.name();
+    let path = symbol.contains("4libm").then(|| names::path(&symbol))?;
+    let inside = path.strip_prefix("libm::math::").filter(|inside| !inside.contains(' '))?;
+    inside.rsplit("::").next().map(str::to_owned)
+}
+
+fn by_name(name: &str) -> Option<Known> {
+    use Math::*;
+    Some(Known::Plain(match name {
+        "sincos" => return Some(Known::Pair(Pair::SinCos)),
+        "frexp" => return Some(Known::Pair(Pair::Frexp)),
+        "modf" => return Some(Known::Pair(Pair::Modf)),
+        "lgamma_r" => return Some(Known::Pair(Pair::LogGammaSign)),
+        "remquo" => return Some(Known::Pair(Pair::RemainderQuotient)),
+        "ilogb" | "lround" | "llround" | "lrint" | "llrint" => return Some(Known::Discrete),
+        "floor" | "ceil" | "trunc" | "rint" | "nearbyint" | "roundeven" | "logb" => Round,
+        "minnum" | "minimum" | "minimumnum" | "fminimum" | "fminimum_num" => Min,
+        "maxnum" | "maximum" | "maximumnum" | "fmaximum" | "fmaximum_num" => Max,
+        "fmuladd" => MulAdd,
+        "scalbn" => LdExp,
+        _ => {
+            let is_instruction = |math| matches!(math, Add | Sub | Mul | Div | Neg | Convert);
+            let is_ours = |math| matches!(math, ChainMul | RecipEstimate | RsqrtEstimate);
+            let mut functions = Math::ALL.iter().copied();
+            functions
+                .find(|&math| math.name() == name && !is_instruction(math) && !is_ours(math))?
+        }
+    }))
+}
+
+/// Whether the signature is the usual one, since a name alone proves little.
+fn fits(known: Known, parameters: &[Ty], result: Ty) -> bool {
+    let float = parameters[0];
+    let is_i32 = |ty: Ty| ty.kind() == TypeKind::LLVMIntegerTypeKind && ty.int_bits() == 32;
+    match known {
+        Known::Plain(Math::PowI | Math::LdExp) => {
+            result == float && matches!(parameters, [_, exponent] if is_i32(exponent.lane()))
+        }
+        Known::Plain(math) => {
+            let all_floats = parameters.iter().all(|&ty| ty == float);
+            result == float && parameters.len() == math.arity() && all_floats
+        }
+        Known::Pair(pair) => {
+            let inputs = if pair == Pair::RemainderQuotient { 2 } else { 1 };
+            let Some((floats, rest)) = parameters.split_at_checked(inputs) else { return false };
+            let returns_both = result.is_struct() && result.field_count() == 2;
+            floats.iter().all(|&ty| ty == float)
+                && match rest {
+                    [] => returns_both && result.field(0) == float,
+                    [second] => pair != Pair::SinCos && second.is_pointer() && result == float,
+                    [a, b] => pair == Pair::SinCos && a.is_pointer() && b.is_pointer(),
+                    _ => false,
+                }
+        }
+        Known::Discrete => {
+            parameters.len() == 1 && result.lane().kind() == TypeKind::LLVMIntegerTypeKind
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Chooses the calls to inline into a copy.
+//!
+//! The choice ignores the opt-level and the program's own hints. The budgets bound both the size
+//! of a copy and how often an instruction is simplified again, so the work stays about linear.
+
+use autodiff_ir::Role;
+use rustc_hash::FxHashMap;
+
+use super::{Prepared, Shape, simplify};
+use crate::Host;
+use crate::api::{Node, Opcode};
+
+/// A callee this small costs hardly more than its call.
+const ALWAYS: usize = 30;
+/// The most that a callee may add on a path that only panics.
+const WHILE_PANICKING: usize = 120;
+/// The most that all calls of one callee may add to a caller, if there are several.
+const REPEATED: usize = 4_000;
+/// The most that all callees together may add to a caller.
+pub const GROWTH: usize = 16_000;
+/// The most instructions that may have been simplified along one chain of inlined calls.
+const CHAIN_WORK: usize = 40_000;
+
+/// What has been inlined into one copy so far.
+#[derive(Default)]
+pub struct Spent {
+    pub growth: usize,
+    pub chain_work: usize,
+}
+
+impl Host {
+    /// Inlines the calls that `copy` has now, and says whether there were any.
+    pub(super) fn inline_calls(&mut self, copy: Node, spent: &mut Spent) -> bool {
+        let shape = Shape::new(copy);
+        let mut sites = Vec::new();
+        let mut counts = FxHashMap::<Node, usize>::default();
+        for block in shape.order() {
+            let returns = shape.can_return(block);
+            for call in block.instructions().filter(|call| call.is_call()) {
+                if let Some(callee) = self.candidate(call, returns) {
+                    *counts.entry(callee).or_default() += usize::from(returns);
+                    sites.push((call, callee, returns));
+                }
+            }
+        }
+        // Paths that return get the budget first.
+        sites.sort_by_key(|site| !site.2);
+        let mut changed = false;
+        for (call, callee, returns) in sites {
+            let Ok(prepared) = self.prepare(callee) else { continue };
+            let wanted = is_affordable(prepared, counts[&callee], returns, spent)
+                && !self.copies.recursive.contains(&callee)
+                && self.session.target_allows_inlining(copy, prepared.function);
+            if wanted && inline(call, prepared.function) {
+                spent.growth += prepared.size;
+                spent.chain_work = spent.chain_work.max(prepared.chain_work);
+                changed = true;
+            }
+        }
+        changed
+    }
+
+    /// The callee, if it is worth preparing in order to inline it.
+    fn candidate(&mut self, call: Node, returns: bool) -> Option<Node> {
+        let callee = self.direct_callee(call).filter(|callee| !callee.is_declaration())?;
+        let facts = self.facts(callee);
+        let is_ordinary = facts.role == Role::Defined && facts.maths.is_none();
+        let is_runtime_slow_path =
+            facts.path.starts_with("autodiff::runtime::") && callee.has_flag("noinline");
+        if !is_ordinary
+            || is_runtime_slow_path
+            || callee.has_flag("naked")
+            || callee.has_flag("noreturn")
+        {
+            return None;
+        }
+        // A rare call is worth inlining only because it would keep a local in memory.
+        let takes_local = || {
+            call.arguments()
+                .any(|argument| self.module.strip_offsets(argument).0.is(Opcode::LLVMAlloca))
+        };
+        (returns && !callee.has_flag("cold") || takes_local()).then_some(callee)
+    }
+}
+
+fn is_affordable(callee: Prepared, calls: usize, returns: bool, spent: &Spent) -> bool {
+    let limit = match calls {
+        _ if !returns => WHILE_PANICKING,
+        0 | 1 => GROWTH,
+        _ => REPEATED / calls,
+    };
+    let fits = callee.size <= limit
+        && spent.growth + callee.size <= GROWTH
+        && callee.chain_work <= CHAIN_WORK;
+    callee.is_inlinable && (callee.size <= ALWAYS || fits)
+}
+
+/// Inlines `body` in the place of the call's own callee.
+fn inline(call: Node, body: Node) -> bool {
+    let callee = call.callee();
+    call.set_callee(body);
+    let done = call.inline_call();
+    if !done {
+        call.set_callee(callee);
+    }
+    done
+}
+
+pub fn measure(function: Node, spent: &Spent) -> Prepared {
+    let size = simplify::size(function);
+    let is_inlinable =
+        !Shape::new(function).catches_panics() && !function.content_type().is_variadic();
+    Prepared { function, size, chain_work: spent.chain_work + size, is_inlinable }
+}

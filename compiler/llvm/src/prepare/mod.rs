@@ -1,0 +1,173 @@
+//! Makes simplified copies of the functions that a request reaches, the same at every opt-level.
+//!
+//! A copy calls only originals. Once it has been lifted it is never changed again, because the
+//! engine's templates are its instructions.
+
+mod inline;
+mod shape;
+mod simplify;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use shape::Shape;
+
+use crate::Host;
+use crate::api::{Cursor, Node, Opcode};
+
+/// Inlining makes indirect calls direct, and shows which pointers are to locals.
+const ROUNDS: usize = 6;
+
+pub const CYCLE: &str = "it calls a derivative of itself";
+
+#[derive(Clone, Copy)]
+pub struct Prepared {
+    pub function: Node,
+    pub size: usize,
+    chain_work: usize,
+    is_inlinable: bool,
+}
+
+#[derive(Default)]
+pub struct Copies {
+    /// By original. `None` while the copy is being made.
+    by_original: FxHashMap<Node, Option<Prepared>>,
+    made: FxHashSet<Node>,
+    /// Originals that were reached while they were being copied. Every cycle of calls has one.
+    recursive: FxHashSet<Node>,
+    /// Copies in the form for lifting, and whether they are reducible.
+    canonical: FxHashMap<Node, bool>,
+}
+
+impl Copies {
+    pub fn get(&self, original: Node) -> Option<Prepared> {
+        self.by_original.get(&original).copied().flatten()
+    }
+
+    /// Whether `function` is a copy.
+    pub fn contains(&self, function: Node) -> bool {
+        self.made.contains(&function)
+    }
+
+    /// In no particular order.
+    pub fn all(&self) -> impl Iterator<Item = Prepared> + '_ {
+        self.by_original.values().copied().flatten()
+    }
+}
+
+impl Host {
+    pub(crate) fn prepare(&mut self, original: Node) -> Result<Prepared, String> {
+        match self.copies.by_original.get(&original) {
+            Some(&Some(prepared)) => return Ok(prepared),
+            Some(None) => {
+                self.copies.recursive.insert(original);
+                return Err(CYCLE.to_owned());
+            }
+            None => {}
+        }
+        let source = self.derivative_in_place_of(original)?.unwrap_or(original);
+        self.copies.by_original.insert(original, None);
+        let copy = self.copy(source);
+        self.copies.made.insert(copy);
+        let mut spent = inline::Spent::default();
+        simplify::tidy(self.session, copy);
+        for round in 0..ROUNDS {
+            if !self.inline_calls(copy, &mut spent) && round > 0 {
+                break;
+            }
+            self.annotate_calls(copy);
+            simplify::simplify(self.session, copy);
+        }
+        let prepared = inline::measure(copy, &spent);
+        self.copies.by_original.insert(original, Some(prepared));
+        Ok(prepared)
+    }
+
+    /// The copy of `original`, in the form that is lifted.
+    pub(crate) fn canonical_copy(&mut self, original: Node) -> Result<Node, String> {
+        let (copy, session) = (self.prepare(original)?.function, self.session);
+        let canonical = self.copies.canonical.entry(copy);
+        if *canonical.or_insert_with(|| simplify::canonicalise(session, copy)) {
+            Ok(copy)
+        } else {
+            Err("its clean-up after a panic jumps into the middle of a loop".to_owned())
+        }
+    }
+
+    fn copy(&mut self, source: Node) -> Node {
+        let is_maths = self.facts(source).maths.is_some();
+        let copy = if is_maths { self.forwarder(source) } else { source.clone_function() };
+        copy.set_name(&format!("{}.prepared", source.name()));
+        copy.make_internal();
+        for hint in ["noinline", "alwaysinline", "optnone", "optsize", "minsize"] {
+            copy.remove_flag(hint);
+        }
+        // The alias classes of a derivative hold only within one call of it.
+        let alias_classes = self.module.context().metadata_kind("tbaa");
+        copy.instructions().for_each(|instruction| instruction.set_metadata(alias_classes, None));
+        self.drop_undefined_behaviour_checks(copy);
+        self.annotate_calls(copy);
+        copy
+    }
+
+    /// A function that only calls `callee`.
+    fn forwarder(&self, callee: Node) -> Node {
+        let function = self.module.add_function("", callee.content_type());
+        function.set_convention(callee.convention());
+        let cursor = Cursor::at_end(function.add_block());
+        let result = cursor.call(callee, &Vec::from_iter(function.parameters()), None);
+        if result.ty().is_void() {
+            cursor.return_nothing()
+        } else {
+            cursor.return_value(result)
+        };
+        function
+    }
+
+    /// Dev builds check the preconditions of unsafe code. No correct program can tell whether the
+    /// checks ran, and they would be most of what the engine sees.
+    fn drop_undefined_behaviour_checks(&mut self, copy: Node) {
+        for call in copy.instructions().filter(|call| call.opcode() == Opcode::LLVMCall) {
+            let Some(callee) = self.direct_callee(call) else { continue };
+            let path = self.facts(callee).path.as_str();
+            if path.ends_with("::precondition_check") && is_in_std(path) && call.ty().is_void() {
+                call.erase();
+            } else if matches!(
+                path,
+                "core::panicking::panic_misaligned_pointer_dereference"
+                    | "core::panicking::panic_null_pointer_dereference"
+            ) {
+                let failure = call.block();
+                for branch in failure.as_node().users() {
+                    if branch.is(Opcode::LLVMBr) && branch.is_conditional() {
+                        let passes = branch.successor(0) != failure;
+                        branch.set_condition(copy.context().int(1).constant(passes.into()));
+                    }
+                }
+            }
+        }
+    }
+
+    /// Tells LLVM that float functions are pure, and keeps it from rewriting those that round.
+    fn annotate_calls(&mut self, copy: Node) {
+        for call in copy.instructions().filter(|call| call.is_call()) {
+            let Some(callee) = self.direct_callee(call) else { continue };
+            let Some(known) = self.facts(callee).maths else { continue };
+            if call.arguments().all(|argument| !argument.ty().is_pointer()) {
+                call.mark_pure();
+            }
+            if !known.is_exact() {
+                call.add_flag("nobuiltin");
+            }
+        }
+    }
+}
+
+/// Only std can give a primitive type an inherent method.
+fn is_in_std(path: &str) -> bool {
+    const OWNERS: &[&str] = &[
+        "core", "alloc", "std", "usize", "isize", "u8", "u16", "u32", "u64", "u128", "i8", "i16",
+        "i32", "i64", "i128", "char", "str", "*const", "*mut",
+    ];
+    path.starts_with('[')
+        || path.split([':', ' ']).next().is_some_and(|owner| OWNERS.contains(&owner))
+}

@@ -1,0 +1,81 @@
+//! The passes that simplify a copy. None of them changes a float result by a bit.
+
+use super::Shape;
+use crate::api::{Node, Opcode, Session};
+use crate::protect::fence_equalities;
+
+/// Enough to see which calls are real.
+const TIDY: &str = "sroa<modify-cfg>,early-cse,simplifycfg";
+
+const TINY: &str = "sroa<modify-cfg>,instcombine<no-verify-fixpoint>,simplifycfg";
+const TINY_INSTRUCTIONS: usize = 24;
+
+const SCALARS: &str = "sroa<modify-cfg>,early-cse<memssa>,simplifycfg,\
+    instcombine<no-verify-fixpoint>,jump-threading,correlated-propagation,simplifycfg,\
+    instcombine<no-verify-fixpoint>";
+
+/// Unrolls only loops as short as those over a small array, which can then live in registers.
+const LOOPS: &str = "constraint-elimination,\
+    loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-allowspeculation>,loop-rotate,\
+    licm<allowspeculation>,simple-loop-unswitch<no-nontrivial;trivial>),\
+    simplifycfg,instcombine<no-verify-fixpoint>,loop(loop-idiom,indvars,loop-deletion),\
+    loop-unroll<O3;full-unroll-max=8;no-partial;no-peeling;no-profile-peeling;no-runtime;no-upperbound>,\
+    sroa<modify-cfg>";
+
+/// Partial redundancies stay: removing one carries a value between iterations that were independent.
+const REDUNDANCIES: &str = "gvn<no-pre;no-load-pre>,sccp,instcombine<no-verify-fixpoint>,\
+    correlated-propagation,adce,memcpyopt,dse,sroa<modify-cfg>,simplifycfg";
+
+const REDUCE: &str = "lower-switch,break-crit-edges,fix-irreducible";
+
+pub fn size(function: Node) -> usize {
+    function.instructions().count()
+}
+
+pub fn tidy(session: Session, function: Node) {
+    session.run(function, TIDY);
+}
+
+pub fn simplify(session: Session, function: Node) {
+    // Peephole rewrites make new equality tests, so each stage starts with fences.
+    let run = |passes| {
+        fence_equalities(function);
+        session.run(function, passes);
+    };
+    if size(function) <= TINY_INSTRUCTIONS && !Shape::new(function).has_loops() {
+        return run(TINY);
+    }
+    run(SCALARS);
+    if Shape::new(function).has_loops() {
+        run(LOOPS);
+    }
+    run(REDUNDANCIES);
+}
+
+/// Brings a simplified function into the form that is lifted. Says whether it is reducible.
+pub fn canonicalise(session: Session, function: Node) -> bool {
+    if Shape::new(function).has_loops() {
+        // Unrolling and forwarding stores uncover trip counts and invariants.
+        simplify(session, function);
+    }
+    for call in function.instructions().filter(|call| call.opcode() == Opcode::LLVMCall) {
+        if call.callee().intrinsic_name().is_some_and(|name| name == "assume") {
+            call.erase();
+        }
+    }
+    session.run(function, "adce,simplifycfg");
+    let shape = Shape::new(function);
+    if !shape.is_reducible() {
+        if !shape.can_become_reducible() {
+            return false;
+        }
+        session.run(function, REDUCE);
+    }
+    if shape.has_loops() {
+        session.run(
+            function,
+            "loop-mssa(loop-rotate,licm<allowspeculation>),instsimplify,loop-simplify",
+        );
+    }
+    Shape::new(function).is_reducible()
+}

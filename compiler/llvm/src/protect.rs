@@ -1,0 +1,95 @@
+//! Keeps the optimiser from changing what a derivative means before the engine has seen the code.
+
+use crate::api::{Cursor, LLVMRealPredicate, Linkage, Module, Node, Opcode, Place};
+use crate::{markers, maths, names, roles};
+
+const FENCE: &str = "llvm.arithmetic.fence";
+/// Marks a function that we made `noinline`. Its text is unique, so the function is never merged.
+const KEPT: &str = "autodiff-kept";
+
+fn is_fence(value: Node) -> bool {
+    value.is(Opcode::LLVMCall) && {
+        let callee = value.callee();
+        callee.is_function() && callee.intrinsic_id() != 0 && callee.name().starts_with(FENCE)
+    }
+}
+
+/// Hides the operands of float equality tests, after which LLVM would use one for the other and
+/// so lose its derivative. Says whether anything changed.
+pub fn fence_equalities(function: Node) -> bool {
+    use LLVMRealPredicate::*;
+    let mut changed = false;
+    for test in function.instructions().filter(|test| test.opcode() == Opcode::LLVMFCmp) {
+        let is_equality =
+            matches!(test.float_predicate(), LLVMRealOEQ | LLVMRealUNE | LLVMRealONE | LLVMRealUEQ);
+        if !is_equality || !test.operand(0).ty().is_float() {
+            continue;
+        }
+        for index in 0..2 {
+            let operand = test.operand(index);
+            if is_fence(operand) {
+                // A fence would keep a test of constants from folding.
+                if operand.operand(0).is_constant() {
+                    test.set_operand(index, operand.operand(0));
+                    changed = true;
+                }
+            } else if !operand.is_constant() {
+                let fence = function.module().intrinsic(FENCE, &[operand.ty()]);
+                test.set_operand(index, Cursor::before(test).call(fence, &[operand], None));
+                changed = true;
+            }
+        }
+    }
+    changed
+}
+
+/// Makes the functions that the engine knows by name stay calls, with their own signatures.
+pub fn protect(module: Module) {
+    for function in module.functions().filter(|function| !function.is_declaration()) {
+        fence_equalities(function);
+        let is_maths = maths::recognise(function).is_some();
+        let symbol = function.name();
+        let is_allocator =
+            || symbol.contains("__rust_") && roles::allocator(&names::path(&symbol)).is_some();
+        if !is_maths && !is_allocator() {
+            continue;
+        }
+        if !function.has_flag("noinline") {
+            function.remove_flag("alwaysinline");
+            function.add_flag("noinline");
+            function.add_attribute(Place::Function, module.context().text_attribute(KEPT, &symbol));
+        }
+        if function.linkage() == Linkage::LLVMInternalLinkage {
+            function.set_linkage(Linkage::LLVMLinkOnceODRLinkage);
+        }
+    }
+}
+
+/// Undoes `protect` and `fence_equalities`.
+pub fn release(module: Module) {
+    for function in module.functions() {
+        if function.intrinsic_id() != 0 && function.name().starts_with(FENCE) {
+            for fence in markers::calls_of(function) {
+                fence.replace_uses(fence.operand(0));
+                fence.erase();
+            }
+        } else if function.has_flag(KEPT) {
+            function.remove_flag(KEPT);
+            function.remove_flag("noinline");
+        }
+    }
+}
+
+/// Whether a pass makes code harder to differentiate, and runs again after linking.
+pub fn is_held_back(pass: &[u8]) -> bool {
+    const PASSES: [&str; 7] = [
+        "LoopVectorizePass",
+        "SLPVectorizerPass",
+        "VectorCombinePass",
+        "LoopUnrollPass",
+        "LoopFullUnrollPass",
+        "LoopLoadEliminationPass",
+        "MergeFunctionsPass",
+    ];
+    PASSES.iter().any(|name| pass.ends_with(name.as_bytes()))
+}

@@ -1,0 +1,168 @@
+//! Takes one thunk through the engine.
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
+
+use autodiff_ir::{Program, Refusal};
+use autodiff_llvm::{Engine, Host, Lowered, Thunk};
+use autodiff_request::{DecodeError, Description};
+use autodiff_transform::{Mode, Request, differentiate};
+
+use crate::diagnostic::{Diagnostic, Level};
+use crate::settings::Settings;
+use crate::{failure, report};
+
+pub struct Deriver {
+    settings: Settings,
+    /// Generic and repeated requests would say the same thing many times.
+    said: RefCell<HashSet<Diagnostic>>,
+    /// The names that files of earlier derivatives begin with.
+    stems: RefCell<HashSet<String>>,
+}
+
+impl Engine for Deriver {
+    fn derive(&self, host: &mut Host, thunk: &Thunk) -> Option<Lowered> {
+        let description = match describe(thunk) {
+            Ok(description) => description,
+            Err(error) => {
+                self.say(report::unreadable_request(&error));
+                return None;
+            }
+        };
+        let _span = tracing::info_span!("derivative", name = description.name).entered();
+        let stem = self.new_stem(&description.name);
+        let outcome = failure::catch(|| self.write(host, thunk, &description, &stem));
+        outcome.flatten().unwrap_or_else(|reason| {
+            let reproducer =
+                failure::catch(|| write_reproducer(host, &description, &stem, &reason));
+            let subject = format!("`{}`", description.function);
+            let mut diagnostic =
+                report::internal_failure(&subject, &reason, reproducer.ok().flatten());
+            diagnostic.span = report::request_span(thunk, &description);
+            self.say(diagnostic);
+            None
+        })
+    }
+
+    fn render(&self, host: &Host, thunk: &Thunk, refusal: &Refusal) -> String {
+        let description = describe(thunk).expect("only a described thunk is differentiated");
+        report::refusal(host, thunk, &description, refusal, Level::Error).panic_message()
+    }
+}
+
+impl Deriver {
+    pub fn new(settings: Settings) -> Deriver {
+        Deriver { settings, said: RefCell::default(), stems: RefCell::default() }
+    }
+
+    /// Gives `None` after a refusal, and an error if the engine is at fault.
+    fn write(
+        &self,
+        host: &mut Host,
+        thunk: &Thunk,
+        description: &Description,
+        stem: &str,
+    ) -> Result<Option<Lowered>, String> {
+        let dumped = RefCell::new(HashSet::new());
+        let dump = |stage: &str, text: &str| {
+            let is_first = dumped.borrow_mut().insert(stage.to_owned());
+            self.dump(&format!("{stem}.{stage}"), text, is_first);
+        };
+        let is_dumping = self.settings.dump.is_some();
+        let request = Request {
+            name: &description.name,
+            thunk: thunk.symbol,
+            mode: match description.mode {
+                autodiff_request::Mode::Forward => Mode::Forward,
+                autodiff_request::Mode::Reverse => Mode::Reverse,
+            },
+            force_general: self.settings.force_general,
+            dump: is_dumping.then_some(&dump),
+        };
+        let outcome = failure::catch(|| differentiate(host, &request));
+        if is_dumping {
+            let copies =
+                host.lifted().into_iter().filter_map(|function| host.print_prepared(function));
+            copies.for_each(|copy| dump("prepare", &copy));
+        }
+        let say_all = |host: &Host, refusals: &[Refusal], level| {
+            for refusal in refusals {
+                self.say(report::refusal(host, thunk, description, refusal, level));
+            }
+        };
+        let derivative = match outcome? {
+            Ok(derivative) => derivative,
+            Err(refusals) if refusals.is_empty() => {
+                return Err("a refusal without a reason".to_owned());
+            }
+            Err(refusals) => {
+                say_all(host, &refusals, Level::Error);
+                return Ok(None);
+            }
+        };
+        say_all(host, &derivative.warnings, Level::Warning);
+        let lowered = tracing::info_span!("lower").in_scope(|| host.lower(thunk, &derivative))?;
+        if is_dumping {
+            dump("lower", &lowered.print());
+        }
+        Ok(Some(lowered))
+    }
+
+    fn say(&self, diagnostic: Diagnostic) {
+        if self.said.borrow_mut().insert(diagnostic.clone()) {
+            diagnostic.emit(self.settings.format);
+        }
+    }
+
+    /// `df`, then `df-2`, and so on.
+    fn new_stem(&self, name: &str) -> String {
+        let name = name.replace(|letter: char| !letter.is_alphanumeric(), "_");
+        let numbered = (2..).map(|number| format!("{name}-{number}"));
+        let mut stems = std::iter::once(name.clone()).chain(numbered);
+        stems
+            .find(|stem| self.stems.borrow_mut().insert(stem.clone()))
+            .expect("numbers never run out")
+    }
+
+    /// A stage may be dumped in several pieces.
+    fn dump(&self, name: &str, text: &str, is_first: bool) {
+        let Some(folder) = &self.settings.dump else { return };
+        let mut options = fs::OpenOptions::new();
+        options.create(true).write(true).truncate(is_first).append(!is_first);
+        let file = fs::create_dir_all(folder).and_then(|()| options.open(folder.join(name)));
+        if let Err(error) = file.and_then(|mut file| writeln!(file, "{text}")) {
+            let message =
+                format!("cannot write to `AUTODIFF_DUMP` ({}): {error}", folder.display());
+            self.say(Diagnostic::new(Level::Warning, message));
+        }
+    }
+}
+
+fn describe(thunk: &Thunk) -> Result<Description, DecodeError> {
+    let missing = || DecodeError::Malformed("the description is not a constant".to_owned());
+    Description::decode(thunk.description.as_deref().ok_or_else(missing)?)
+}
+
+/// Writes every function that the engine was given for this derivative.
+fn write_reproducer(
+    host: &mut Host,
+    description: &Description,
+    stem: &str,
+    reason: &str,
+) -> Option<PathBuf> {
+    let mut text = format!("; {}\n; {}\n", description.encode(), reason.replace('\n', "\n; "));
+    for symbol in host.lifted() {
+        // Lifting may be what failed.
+        match failure::catch(|| host.body(symbol)).flatten() {
+            Ok(function) => text += &format!("\n{function}"),
+            Err(why) => text += &format!("\n; `{}` cannot be lifted: {why}\n", host.name(symbol)),
+        }
+    }
+    let path =
+        std::env::temp_dir().join(format!("autodiff-failure-{stem}-{}.ir", std::process::id()));
+    fs::File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes())).ok()?;
+    Some(path)
+}

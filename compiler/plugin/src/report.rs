@@ -1,0 +1,123 @@
+//! Decides what a diagnostic says, and which line of the user's it points to.
+
+use std::path::{Path, PathBuf};
+
+use autodiff_ir::{Position, Program, Refusal};
+use autodiff_llvm::Thunk;
+use autodiff_request::{DecodeError, Description, PROTOCOL};
+
+use crate::diagnostic::{Diagnostic, Level, Span};
+
+/// The most functions that a call path names.
+const PATH_LENGTH: usize = 8;
+
+pub fn refusal(
+    program: &dyn Program,
+    thunk: &Thunk,
+    description: &Description,
+    refusal: &Refusal,
+    level: Level,
+) -> Diagnostic {
+    let frames: Vec<Position> =
+        refusal.trace.iter().flat_map(|&at| program.positions(at)).collect();
+    let is_at_attribute = |frame: &Position| {
+        frame.line == description.line && Path::new(&frame.file).ends_with(&description.file)
+    };
+    let is_written_by_user = |frame: &Position| is_users(frame) && !is_at_attribute(frame);
+    let blamed = frames.iter().position(is_written_by_user);
+
+    let message = match level {
+        Level::Error => format!("cannot differentiate {}", refusal.subject),
+        Level::Warning => refusal.subject.clone(),
+    };
+    let mut diagnostic = Diagnostic::new(level, message);
+    diagnostic.span =
+        blamed.map(|index| span_of(&frames[index])).or_else(|| request_span(thunk, description));
+    diagnostic.label = refusal.cause.clone();
+
+    let callers = frames.iter().rev().filter(|frame| is_written_by_user(frame));
+    diagnostic
+        .notes
+        .push(call_path(&description.name, callers.map(|frame| &*frame.function).collect()));
+    let inside = &frames[..blamed.unwrap_or(frames.len())];
+    if let Some(frame) = inside.iter().find(|frame| is_dependency(frame) && !is_library(frame)) {
+        let file = frame.file.rsplit_once("/src/").map_or(&*frame.file, |parts| parts.1);
+        diagnostic
+            .notes
+            .push(format!("it happens in `{}` ({file}:{})", frame.function, frame.line));
+    }
+    diagnostic.help = Some(refusal.help.clone()).filter(|help| !help.is_empty());
+    diagnostic
+}
+
+fn call_path(derivative: &str, mut functions: Vec<&str>) -> String {
+    functions.dedup();
+    let mut names: Vec<String> = functions.iter().map(|name| format!("`{name}`")).collect();
+    if names.len() > PATH_LENGTH {
+        names.splice(PATH_LENGTH / 2..names.len() - PATH_LENGTH / 2, ["…".to_owned()]);
+    }
+    match names.is_empty() {
+        true => format!("reached from `{derivative}`"),
+        false => format!("reached from `{derivative}` through {}", names.join(", ")),
+    }
+}
+
+/// The attribute, or else the user's call of the library's function.
+pub fn request_span(thunk: &Thunk, description: &Description) -> Option<Span> {
+    if description.file.is_empty() {
+        return thunk.requested_at.iter().find(|frame| is_users(frame)).map(span_of);
+    }
+    Some(Span {
+        file: description.file.clone(),
+        line: description.line,
+        column: description.column,
+    })
+}
+
+fn span_of(frame: &Position) -> Span {
+    Span { file: frame.file.clone(), line: frame.line, column: frame.column }
+}
+
+fn is_users(frame: &Position) -> bool {
+    frame.line != 0 && !is_std(frame) && !is_dependency(frame) && !is_library(frame)
+}
+
+fn is_std(frame: &Position) -> bool {
+    let file = &frame.file;
+    file.starts_with("/rustc/") || file.starts_with("/rust/deps/") || file.contains("/rustlib/src/")
+}
+
+fn is_dependency(frame: &Position) -> bool {
+    frame.file.contains("/registry/src/") || frame.file.contains("/git/checkouts/")
+}
+
+fn is_library(frame: &Position) -> bool {
+    frame.function.trim_start_matches('<').starts_with("autodiff::")
+        || frame.file.contains("library/autodiff/src/")
+}
+
+pub fn unreadable_request(error: &DecodeError) -> Diagnostic {
+    let message = "cannot differentiate with this version of the `autodiff` crate";
+    let mut diagnostic = Diagnostic::new(Level::Error, message.to_owned());
+    diagnostic.notes.push(match error {
+        DecodeError::Protocol(theirs) => {
+            format!("the crate speaks protocol {theirs}, and the toolchain {PROTOCOL}")
+        }
+        DecodeError::Malformed(why) => format!("its request cannot be read: {why}"),
+    });
+    diagnostic.help = Some("use the crate and the toolchain of the same release".to_owned());
+    diagnostic
+}
+
+pub fn internal_failure(subject: &str, reason: &str, reproducer: Option<PathBuf>) -> Diagnostic {
+    let message =
+        format!("cannot differentiate {subject}: internal failure of the autodiff engine");
+    let mut diagnostic = Diagnostic::new(Level::Error, message);
+    diagnostic.notes.push(reason.trim_end().to_owned());
+    let plea = "this is a bug in the toolchain, not in your code: please report it";
+    diagnostic.help = Some(match reproducer {
+        Some(path) => format!("{plea}, with the reproducer {}", path.display()),
+        None => plea.to_owned(),
+    });
+    diagnostic
+}
