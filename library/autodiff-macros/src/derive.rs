@@ -80,7 +80,7 @@ pub fn expand(item: DeriveInput) -> Result<TokenStream> {
                 unsafe { match *#this { #(#walk)* } }
             }
 
-            ::autodiff::__reshape_by_replacing!();
+            ::autodiff::__fit_tangent_by_replacing!();
         }
     })
 }
@@ -132,7 +132,6 @@ fn is_skipped(attributes: &[Attribute]) -> Result<bool> {
 /// Bounds the types of generic fields, not the parameters, which may be mere tags or dimensions.
 fn bounded(item: &DeriveInput, variants: &[Variant]) -> Generics {
     let mut generics = item.generics.clone();
-    let predicates = &mut generics.make_where_clause().predicates;
     for Field { ty, skipped, .. } in variants.iter().flat_map(|variant| &variant.fields) {
         if !types::mentions_type_parameter(ty, &item.generics) {
             continue;
@@ -140,8 +139,11 @@ fn bounded(item: &DeriveInput, variants: &[Variant]) -> Generics {
         // A bound on a type that contains the item itself would be circular.
         let recursive = types::mentions(ty, &|word| *word == item.ident || word == "Self");
         match (skipped, recursive) {
-            (true, _) => predicates.push(parse_quote!(#ty: ::core::clone::Clone)),
-            (false, false) => predicates.push(parse_quote!(#ty: ::autodiff::Differentiable)),
+            (true, _) => {
+                let predicates = &mut generics.make_where_clause().predicates;
+                predicates.push(parse_quote!(#ty: ::core::clone::Clone));
+            }
+            (false, false) => types::require_differentiable(ty, &mut generics),
             (false, true) => {}
         }
     }
@@ -240,9 +242,8 @@ impl Variant {
                 quote!(::autodiff::__private::skip_field::<#ty, __W>(#primal, #walker);)
             } else {
                 quote! {
-                    ::autodiff::__private::walk_field::<#ty, Self, __W>(
-                        #primal, #this, #shadow, #walker,
-                    );
+                    let #primal = ::autodiff::__private::locate_field(#primal, #this, #shadow);
+                    <#ty as ::autodiff::Differentiable>::walk(#primal.0, #primal.1, #walker);
                 }
             }
         });

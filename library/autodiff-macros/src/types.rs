@@ -1,9 +1,12 @@
 //! Questions about types as they are written, and rewrites of them.
 
-use proc_macro2::{Ident, TokenStream, TokenTree};
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident};
 use syn::visit_mut::{self, VisitMut};
-use syn::{Generics, Lifetime, Type, parse_quote};
+use syn::{
+    GenericParam, Generics, Lifetime, Type, TypeParam, TypeParamBound, WherePredicate, parse_quote,
+    parse_quote_spanned,
+};
 
 /// Looks through parentheses, and through the invisible ones around a `macro_rules!` fragment.
 pub fn peel(ty: &Type) -> &Type {
@@ -16,6 +19,39 @@ pub fn peel(ty: &Type) -> &Type {
 
 pub fn is_unit(ty: &Type) -> bool {
     matches!(peel(ty), Type::Tuple(tuple) if tuple.elems.is_empty())
+}
+
+/// Adds the bound `ty: Differentiable`. It joins any other bounds on `ty`, as lints ask.
+pub fn require_differentiable(ty: &Type, generics: &mut Generics) {
+    // The bound ends where the type does, so that an error underlines just the type.
+    let last = peel(ty).to_token_stream().into_iter().last();
+    let end = last.map_or_else(Span::call_site, |token| token.span());
+    let bound: TypeParamBound = parse_quote_spanned!(end=> ::autodiff::Differentiable);
+
+    let is_wanted = |other: &dyn ToTokens| text(other) == text(ty);
+    let declared = generics.params.iter_mut().filter_map(|parameter| match parameter {
+        GenericParam::Type(TypeParam { ident, bounds, .. }) if is_wanted(ident) => Some(bounds),
+        _ => None,
+    });
+    let clauses = generics.where_clause.iter_mut().flat_map(|clause| &mut clause.predicates);
+    let clauses = clauses.filter_map(|predicate| match predicate {
+        WherePredicate::Type(clause) if is_wanted(&clause.bounded_ty) => Some(&mut clause.bounds),
+        _ => None,
+    });
+    match declared.chain(clauses).find(|bounds| !bounds.is_empty()) {
+        Some(bounds) if bounds.iter().any(is_differentiable_bound) => {}
+        Some(bounds) => bounds.push(bound),
+        None => generics.make_where_clause().predicates.push(parse_quote!(#ty: #bound)),
+    }
+}
+
+fn is_differentiable_bound(bound: &TypeParamBound) -> bool {
+    let TypeParamBound::Trait(bound) = bound else { return false };
+    bound.path.segments.last().is_some_and(|segment| segment.ident == "Differentiable")
+}
+
+fn text(tokens: &dyn ToTokens) -> String {
+    tokens.to_token_stream().to_string()
 }
 
 /// Whether any word in `tokens`, keywords included, satisfies `wanted`.
@@ -32,6 +68,15 @@ pub fn mentions(tokens: &impl ToTokens, wanted: &dyn Fn(&Ident) -> bool) -> bool
 
 pub fn mentions_type_parameter(ty: &Type, generics: &Generics) -> bool {
     mentions(ty, &|word| generics.type_params().any(|parameter| parameter.ident == *word))
+}
+
+/// Whether `ty` may depend on a type, constant or lifetime parameter.
+pub fn mentions_parameter(ty: &Type, generics: &Generics) -> bool {
+    mentions_type_parameter(ty, generics)
+        || mentions(ty, &|word| {
+            generics.const_params().any(|parameter| parameter.ident == *word)
+                || generics.lifetimes().any(|parameter| parameter.lifetime.ident == *word)
+        })
 }
 
 /// Turns each `impl Trait` into a type parameter, so that a shadow can have the same type.
@@ -56,6 +101,20 @@ pub fn name_impl_traits(ty: &mut Type, generics: &mut Generics) {
         }
     }
     Namer(generics).visit_type_mut(ty);
+}
+
+/// Names the lifetimes elided in a value or pointee, so that a shadow can have the same type.
+pub fn name_inner_lifetimes(ty: &mut Type, generics: &mut Generics) {
+    let mut peeled = peel(ty).clone();
+    let inner = match &mut peeled {
+        Type::Reference(reference) => &mut *reference.elem,
+        by_value => by_value,
+    };
+    let lifetime = Lifetime::new(&format!("'inner{}", generics.params.len()), Span::call_site());
+    if name_elided_lifetimes(inner, &lifetime) {
+        generics.params.insert(0, parse_quote!(#lifetime));
+        *ty = peeled;
+    }
 }
 
 /// Writes `lifetime` wherever `ty` visibly elides one, and tells whether it did anywhere.

@@ -19,9 +19,15 @@ use crate::{Differentiable, markers};
 )]
 pub trait Float: Differentiable + Copy + Primitive {}
 
+impl Float for f32 {}
+impl Float for f64 {}
+
 /// Seals [`Float`]. The unsafe functions are the markers of the same names, with their contracts.
 pub trait Primitive: Sized {
     const ONE: Self;
+
+    fn widen(self) -> f64;
+    fn narrow(value: f64) -> Self;
 
     unsafe fn lend(floats: *const Self, shadow: *const Self, count: usize) -> *mut Self;
     unsafe fn lend_raw(floats: *const Self, shadow: *const Self) -> *mut Self;
@@ -32,10 +38,16 @@ pub trait Primitive: Sized {
 
 macro_rules! float {
     ($float:ty: $lend:ident, $lend_raw:ident, $seed:ident, $harvest:ident, $detach:ident) => {
-        impl Float for $float {}
-
         impl Primitive for $float {
             const ONE: Self = 1.0;
+
+            fn widen(self) -> f64 {
+                self.into()
+            }
+
+            fn narrow(value: f64) -> Self {
+                value as Self
+            }
 
             #[inline(always)]
             unsafe fn lend(floats: *const Self, shadow: *const Self, count: usize) -> *mut Self {

@@ -1,6 +1,23 @@
 //! Automatic differentiation of ordinary Rust.
+//!
+//! Put [`#[autodiff]`](macro@autodiff) on a function, or hand a closure to [`grad`], and build with
+//! `cargo +enzyme`. Any toolchain can check such code, but only that one can link it.
+//!
+//! ```
+//! use autodiff::autodiff;
+//!
+//! #[autodiff(df, Reverse, Duplicated, Active)]
+//! fn f(x: &[f64]) -> f64 {
+//!     x.iter().map(|v| v * v).sum()
+//! }
+//!
+//! let mut gradient = [0.0; 2];
+//! assert_eq!(df(&[1.0, 2.0], &mut gradient, 1.0), 5.0);
+//! assert_eq!(gradient, [2.0, 4.0]);
+//! ```
 
 #![no_std]
+#![warn(missing_docs)]
 
 extern crate alloc;
 #[cfg(feature = "std")]
@@ -12,26 +29,142 @@ extern crate self as autodiff;
 mod boundary;
 mod differentiable;
 mod float;
+mod functions;
 mod markers;
 #[doc(hidden)]
 pub mod runtime;
 mod shape;
 mod walk;
 
-pub use autodiff_macros::{Differentiable, autodiff, autodiff_forward, autodiff_reverse};
 pub use differentiable::Differentiable;
 pub use float::Float;
+pub use functions::{
+    GradientMismatch, Input, Matrix, check_gradient, grad, hessian, hvp, jacobian, jvp,
+    stop_gradient, value_and_grad,
+};
+
+/// Defines a derivative beside a function: `#[autodiff(NAME, MODE, ACTIVITY...)]`.
+///
+/// `MODE` is `Reverse` or `Forward`. One activity follows for each parameter, `self` included, and
+/// one for the result if there is one. The derivative has the function's visibility and generics.
+/// For an associated function that mentions neither `self` nor `Self`, write `Self::NAME`.
+///
+/// # Reverse mode
+///
+/// | Parameter | Adds after it | Meaning |
+/// |---|---|---|
+/// | `Const` | nothing | No derivative is asked for. |
+/// | `Active`, by value | nothing | Its gradient is returned. |
+/// | `Duplicated` or `Dup`, on `&T` | `&mut T` | The gradient is added into the shadow. |
+/// | `Duplicated`, on `&mut T` | `&mut T` | The shadow holds the seed of the final value on entry, and the gradient of the initial value on return. |
+/// | `DuplicatedOnly` | `&mut T` | As `Duplicated`; the floats left in the argument are unspecified. |
+///
+/// | Result | Adds last | Returns |
+/// |---|---|---|
+/// | `Active` | `seed: R` | `R`, or `(R, gradients...)` |
+/// | `ActiveOnly` | `seed: R` | nothing, one gradient, or a tuple of them |
+/// | `Const` | nothing | `R`, or `(R, gradients...)` |
+/// | none | nothing | nothing, one gradient, or a tuple of them |
+///
+/// ```
+/// use autodiff::autodiff;
+///
+/// #[autodiff(d_energy, Reverse, Duplicated, Active, Active)]
+/// fn energy(x: &[f64], stiffness: f64) -> f64 {
+///     stiffness * x.iter().map(|v| v * v).sum::<f64>()
+/// }
+///
+/// let mut dx = [0.0; 2];
+/// let (value, d_stiffness) = d_energy(&[1.0, 2.0], &mut dx, 3.0, 1.0);
+/// assert_eq!((value, dx, d_stiffness), (15.0, [6.0, 12.0], 5.0));
+/// ```
+///
+/// # Forward mode
+///
+/// | Activity | Parameter | Result |
+/// |---|---|---|
+/// | `Const` | nothing is added | `R` |
+/// | `Dual` | a tangent of the same type follows | `(R, R)`: value and tangent |
+/// | `DualOnly` | as `Dual`; the floats written to it are unspecified | `R`: the tangent |
+///
+/// ```
+/// use autodiff::autodiff;
+///
+/// #[autodiff(d_power, Forward, Dual, Const, Dual)]
+/// fn power(x: f64, n: i32) -> f64 {
+///     x.powi(n)
+/// }
+///
+/// assert_eq!(d_power(2.0, 1.0, 3), (8.0, 12.0));
+/// ```
+///
+/// # Panics
+///
+/// The derivative panics if a shadow, tangent or seed does not have the shape of its value, and in
+/// reverse mode if the function changes the shape of a `&mut` argument.
+pub use autodiff_macros::autodiff;
+
+/// [`#[autodiff]`](macro@autodiff) in forward mode, spelled as in nightly's `std::autodiff`.
+///
+/// ```
+/// use autodiff::autodiff_forward;
+///
+/// #[autodiff_forward(d_square, Dual, Dual)]
+/// fn square(x: f64) -> f64 {
+///     x * x
+/// }
+///
+/// assert_eq!(d_square(3.0, 1.0), (9.0, 6.0));
+/// ```
+pub use autodiff_macros::autodiff_forward;
+
+/// [`#[autodiff]`](macro@autodiff) in reverse mode, spelled as in nightly's `std::autodiff`.
+///
+/// ```
+/// use autodiff::autodiff_reverse;
+///
+/// #[autodiff_reverse(d_square, Active, Active)]
+/// fn square(x: f64) -> f64 {
+///     x * x
+/// }
+///
+/// assert_eq!(d_square(3.0, 1.0), (9.0, 6.0));
+/// ```
+pub use autodiff_macros::autodiff_reverse;
+
+/// Implements [`Differentiable`](trait@Differentiable) for a struct or an enum.
+///
+/// A field marked `#[differentiable(skip)]` carries no derivative and needs only to be `Clone`.
+///
+/// ```
+/// use std::sync::Arc;
+///
+/// use autodiff::{Differentiable, grad};
+///
+/// #[derive(Differentiable)]
+/// struct Model {
+///     weights: Vec<f64>,
+///     #[differentiable(skip)]
+///     samples: Arc<[f64]>,
+/// }
+///
+/// let model = Model { weights: vec![1.0, 2.0], samples: Arc::new([3.0, 4.0]) };
+/// let gradient = grad(|m: &Model| m.weights[0] * m.samples[1], &model);
+/// assert_eq!(gradient.weights, [4.0, 0.0]);
+/// ```
+pub use autodiff_macros::Differentiable;
 
 /// What the macros' output calls. Not part of the interface.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::boundary::checked::{Checked, require_differentiable, require_float};
     pub use crate::boundary::outcome::{seeded, with_tangent};
     pub use crate::boundary::role::{
         Constant, Scratch, active, dual_mutable, dual_shared, dual_value, duplicated_mutable,
         duplicated_shared, raw,
     };
     pub use crate::boundary::{Site, differentiate};
-    pub use crate::differentiable::{Contents, reshape_by_replacing};
+    pub use crate::differentiable::{Contents, fit_tangent_by_replacing};
     pub use crate::shape::{Difference, in_field, other_variant};
-    pub use crate::walk::{Walker, skip_field, walk_field};
+    pub use crate::walk::{Walker, locate_field, skip_field};
 }

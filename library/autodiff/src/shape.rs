@@ -40,11 +40,13 @@ impl Difference for Mismatch {
     }
 }
 
+/// Adds a field's name to the path of a difference found in it.
 #[inline]
 pub fn in_field<E: Difference>(name: &str, comparison: Result<(), E>) -> Result<(), E> {
     comparison.map_err(|difference| difference.within(format_args!(".{name}")))
 }
 
+/// The difference between two variants of an enum.
 #[inline]
 pub fn other_variant<E: Difference>(primal: &str, shadow: &str) -> Result<(), E> {
     Err(E::new(format_args!("is `{primal}`"), format_args!("is `{shadow}`")))

@@ -30,7 +30,17 @@ pub trait Walker: Copy {
     #[inline]
     unsafe fn opaque(self, _memory: *const u8, _bytes: usize) {}
 
-    /// Meets an owned buffer.
+    /// Meets an owned allocation, and returns the pointer through which to go on into it.
+    #[inline]
+    unsafe fn allocation(self, memory: *const u8, _bytes: usize) -> *const u8 {
+        memory
+    }
+
+    /// Meets a stored pointer. `target` has its address and derives from an `allocation`.
+    #[inline]
+    unsafe fn pointer(self, _cell: *const *const u8, _target: *const u8) {}
+
+    /// Meets an allocation that one pointer owns, and the items at its start.
     #[inline]
     unsafe fn buffer<T: Differentiable>(self, buffer: Buffer<T>) {
         // SAFETY: the buffer and its shadow hold `length` items of equal shapes.
@@ -106,11 +116,28 @@ pub unsafe fn walk_field<F: Differentiable, T, W: Walker>(
     shadow: *const T,
     walker: W,
 ) {
-    // SAFETY: equal shapes mean equal variants, so the field has one offset in both. Going on from
-    // `this` and `shadow` keeps their right to write.
+    // SAFETY: values of one shape have fields of one shape.
+    unsafe {
+        let (field, shadow) = locate_field(field, this, shadow);
+        F::walk(field, shadow, walker);
+    }
+}
+
+/// Finds a field in both `this` and `shadow`, by pointers that keep their right to write.
+///
+/// # Safety
+///
+/// `field` must lie within `this`, which must have the shape of `shadow`.
+#[inline]
+pub unsafe fn locate_field<F, T>(
+    field: *const F,
+    this: *const T,
+    shadow: *const T,
+) -> (*const F, *const F) {
+    // SAFETY: equal shapes mean equal variants, so the field has one offset in both.
     unsafe {
         let offset = field.byte_offset_from(this);
-        F::walk(this.byte_offset(offset).cast(), shadow.byte_offset(offset).cast(), walker);
+        (this.byte_offset(offset).cast(), shadow.byte_offset(offset).cast())
     }
 }
 
@@ -145,6 +172,18 @@ impl<const SHARED: bool> Walker for Enter<SHARED> {
     }
 
     #[inline]
+    unsafe fn allocation(self, memory: *const u8, bytes: usize) -> *const u8 {
+        // SAFETY: the owner goes on to declare every pointer to it and in it.
+        unsafe { markers::adopt(memory, bytes) }
+    }
+
+    #[inline]
+    unsafe fn pointer(self, cell: *const *const u8, target: *const u8) {
+        // SAFETY: `cell` is adopted, and so is `target`.
+        unsafe { markers::link(cell, target) }
+    }
+
+    #[inline]
     unsafe fn buffer<T: Differentiable>(self, buffer: Buffer<T>) {
         let Buffer { cell, items, shadow, length, capacity } = buffer;
         // SAFETY: `cell` is adopted and holds `items`. Only a shared buffer is sure to stay put, so
@@ -174,6 +213,18 @@ impl Walker for Harvest {
     unsafe fn floats<F: Float>(self, floats: *const F, shadow: *const F, count: usize) {
         // SAFETY: whoever harvests passes a writable shadow.
         unsafe { F::harvest(floats, shadow.cast_mut(), count) }
+    }
+}
+
+/// Makes the floats of an owned value constants. It has no use for a shadow.
+#[derive(Clone, Copy)]
+pub struct Detach;
+
+impl Walker for Detach {
+    #[inline]
+    unsafe fn floats<F: Float>(self, floats: *const F, _: *const F, count: usize) {
+        // SAFETY: whoever detaches owns the value.
+        unsafe { F::detach(floats.cast_mut(), count) }
     }
 }
 

@@ -4,11 +4,11 @@ use autodiff_request::{Description, Mode};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
-use syn::{Attribute, GenericParam, Meta, ReceiverKind, Safety};
+use syn::{Attribute, GenericParam, Meta, ReceiverKind, Safety, Type};
 
 use super::arguments::Activity;
 use super::model::{Derivative, Output, Parameter, Role};
-use crate::site;
+use crate::{site, types};
 
 pub fn derivative(derivative: &Derivative) -> TokenStream {
     let Derivative { function, arguments, generics, parameters, output } = derivative;
@@ -32,12 +32,12 @@ pub fn derivative(derivative: &Derivative) -> TokenStream {
     let site = format_ident!("__AutodiffSite");
     let site_declaration = site::declare(&site, &description);
     let (witness, witness_use) = free_function_witness(derivative, &description).unzip();
-    let roles = list(parameters.iter().map(role));
+    let roles = list(parameters.iter().map(|parameter| role(derivative, parameter)));
     let roles_name = local("__roles");
     let primals = list(parameters.iter().map(|parameter| parameter.name.to_token_stream()));
     let bindings: Vec<_> = (0..parameters.len()).map(|i| local(&format!("__value{i}"))).collect();
     let bindings_pattern = list(bindings.iter().map(ToTokens::to_token_stream));
-    let outcome = outcome(output.as_ref());
+    let outcome = outcome(derivative);
     let call = call(derivative, &bindings);
 
     quote! {
@@ -45,7 +45,7 @@ pub fn derivative(derivative: &Derivative) -> TokenStream {
         #[doc = #documentation]
         #(#attributes)*
         #[track_caller]
-        #[allow(clippy::too_many_arguments, clippy::type_complexity, clippy::ptr_arg)]
+        #[allow(clippy::too_many_arguments)]
         #visibility #unsafety fn #name #generics(#(#inputs,)* #seed) #return_type #where_clause {
             #site_declaration
             #witness_use
@@ -164,36 +164,57 @@ fn declaration(parameter: &Parameter) -> TokenStream {
     quote!(#primal, #shadow: #shadow_type)
 }
 
-/// The type is spelled out so that an unmet bound underlines it.
-fn role(parameter: &Parameter) -> TokenStream {
+/// Names a type that must meet `requirement`, so that rustc complains once, and at the type.
+///
+/// A generic type cannot be checked in a constant; the derivative's `where` clause covers that.
+fn checked(derivative: &Derivative, requirement: &str, ty: &Type) -> TokenStream {
+    if derivative.is_associated() || types::mentions_parameter(ty, &derivative.generics) {
+        return quote!(#ty);
+    }
+    let requirement = format_ident!("{requirement}");
+    quote!(::autodiff::__private::Checked<#ty, { ::autodiff::__private::#requirement::<#ty>() }>)
+}
+
+/// A call of one of the library's constructors for a `Differentiable` type.
+fn construct(
+    derivative: &Derivative,
+    constructor: &str,
+    ty: &Type,
+    arguments: TokenStream,
+) -> TokenStream {
+    let constructor = format_ident!("{constructor}");
+    let ty = checked(derivative, "require_differentiable", ty);
+    quote!(::autodiff::__private::#constructor::<#ty>(#arguments))
+}
+
+fn role(derivative: &Derivative, parameter: &Parameter) -> TokenStream {
     let Parameter { name, shadow, role, .. } = parameter;
     let label = name.unraw().to_string();
-    let role_of = |constructor: &str, ty| {
-        let constructor = format_ident!("{constructor}");
-        quote!(::autodiff::__private::#constructor::<#ty>(#label, #shadow))
-    };
+    let shadowed =
+        |constructor, ty| construct(derivative, constructor, ty, quote!(#label, #shadow));
     match role {
         Role::Constant => quote!(::autodiff::__private::Constant),
         Role::Scratch => quote!(::autodiff::__private::Scratch),
-        Role::Active(ty) => quote!(::autodiff::__private::active::<#ty>(#label, &#name)),
-        Role::DualValue(ty) => role_of("dual_value", ty),
-        Role::DualShared(to) => role_of("dual_shared", to),
-        Role::DualMutable(to) => role_of("dual_mutable", to),
-        Role::DuplicatedShared(to) => role_of("duplicated_shared", to),
-        Role::DuplicatedMutable(to) => role_of("duplicated_mutable", to),
+        Role::Active(ty) => construct(derivative, "active", ty, quote!(#label, &#name)),
+        Role::DualValue(ty) => shadowed("dual_value", ty),
+        Role::DualShared(to) => shadowed("dual_shared", to),
+        Role::DualMutable(to) => shadowed("dual_mutable", to),
+        Role::DuplicatedShared(to) => shadowed("duplicated_shared", to),
+        Role::DuplicatedMutable(to) => shadowed("duplicated_mutable", to),
         Role::DualRaw(to) | Role::DuplicatedRaw(to) => {
-            quote!(unsafe { ::autodiff::__private::raw::<#to, _>(#shadow) })
+            let to = checked(derivative, "require_float", to);
+            quote!(unsafe { ::autodiff::__private::raw::<#to>(#shadow) })
         }
     }
 }
 
-fn outcome(output: Option<&Output>) -> TokenStream {
-    match output {
+fn outcome(derivative: &Derivative) -> TokenStream {
+    match &derivative.output {
         Some(Output { ty, activity: Activity::Active | Activity::ActiveOnly, seed }) => {
-            quote!(::autodiff::__private::seeded::<#ty>(#seed))
+            construct(derivative, "seeded", ty, quote!(#seed))
         }
         Some(Output { ty, activity: Activity::Dual | Activity::DualOnly, .. }) => {
-            quote!(::autodiff::__private::with_tangent::<#ty>())
+            construct(derivative, "with_tangent", ty, quote!())
         }
         _ => quote!(::autodiff::__private::Constant),
     }
@@ -222,7 +243,7 @@ struct Returned {
 
 fn returned(derivative: &Derivative) -> Returned {
     let (mut types, mut values) = (Vec::new(), Vec::new());
-    let mut bind = |name: &str, ty: &syn::Type| {
+    let mut bind = |name: &str, ty: &Type| {
         let binding = local(name).into_token_stream();
         types.push(ty.to_token_stream());
         values.push(binding.clone());

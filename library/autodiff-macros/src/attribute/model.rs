@@ -80,6 +80,7 @@ impl<'a> Derivative<'a> {
             };
             if written.activity != Activity::Const {
                 types::name_impl_traits(&mut ty, &mut generics);
+                types::name_inner_lifetimes(&mut ty, &mut generics);
             }
             let role = Role::new(written, &ty)?;
             let shadow = names.fresh(format!("d{}", name.unraw()));
@@ -132,10 +133,10 @@ impl<'a> Derivative<'a> {
             if !generic || types::elides_lifetime(ty) || !bounded.insert(text.clone()) {
                 continue;
             }
-            let predicates = &mut self.generics.make_where_clause().predicates;
-            predicates.push(parse_quote!(#ty: ::autodiff::Differentiable));
+            types::require_differentiable(ty, &mut self.generics);
             if text == "Self" {
                 // Keeps a trait with such a default method usable as `dyn Trait`.
+                let predicates = &mut self.generics.make_where_clause().predicates;
                 predicates.push(parse_quote!(Self: ::core::marker::Sized));
             }
         }

@@ -5,6 +5,7 @@
 //! store to memory older than the thunk would put the engine on its slow path. All writes happen in
 //! one step that runs `outside` the derivative.
 
+pub mod checked;
 pub mod outcome;
 pub mod role;
 

@@ -1,7 +1,4 @@
 //! How each kind of argument crosses the boundary.
-//!
-//! The constructors return `impl Role`, so that a type that is not `Differentiable` is reported
-//! once, where it is written, and not again at each use of its role.
 
 use core::marker::PhantomData;
 
@@ -306,7 +303,7 @@ unsafe impl<'p, T: Differentiable + ?Sized, const RESHAPES: bool> Role<&'p mut T
         unsafe {
             let primal = &*value.cast::<*mut T>().read();
             if RESHAPES {
-                primal.reshape(&mut *(*this).0.shadow.cast_mut());
+                primal.fit_tangent(&mut *(*this).0.shadow.cast_mut());
             } else {
                 (*this).0.enforce(Check::Unchanged, derivative, primal);
             }
@@ -331,53 +328,32 @@ unsafe impl<'p, T: Differentiable + ?Sized, const RESHAPES: bool> Role<&'p mut T
 /// `shadow` must be valid wherever the function uses the pointer, and overlap nothing that is
 /// written.
 #[inline]
-pub unsafe fn raw<F: Float, P: Pointer<F>>(shadow: *const F) -> impl Role<P> {
+pub unsafe fn raw<F: Float>(
+    shadow: *const F,
+) -> impl Role<*const F, Gradient = ()> + Role<*mut F, Gradient = ()> {
     Raw(shadow)
-}
-
-/// `*const F` or `*mut F`.
-pub trait Pointer<F>: Copy {
-    fn address(self) -> *const F;
-    fn at(address: *mut F) -> Self;
-}
-
-impl<F> Pointer<F> for *const F {
-    #[inline]
-    fn address(self) -> *const F {
-        self
-    }
-
-    #[inline]
-    fn at(address: *mut F) -> Self {
-        address
-    }
-}
-
-impl<F> Pointer<F> for *mut F {
-    #[inline]
-    fn address(self) -> *const F {
-        self
-    }
-
-    #[inline]
-    fn at(address: *mut F) -> Self {
-        address
-    }
 }
 
 struct Raw<F>(*const F);
 
-// SAFETY: whoever called `raw` vouched for the shadow.
-unsafe impl<F: Float, P: Pointer<F>> Role<P> for Raw<F> {
-    type Gradient = ();
-    type Entered = ();
+macro_rules! raw_role {
+    ($pointer:ty) => {
+        // SAFETY: whoever called `raw` vouched for the shadow.
+        unsafe impl<F: Float> Role<$pointer> for Raw<F> {
+            type Gradient = ();
+            type Entered = ();
 
-    #[inline]
-    unsafe fn enter(this: *mut Self, value: *const P) -> (P, ()) {
-        // SAFETY: as above.
-        (P::at(unsafe { F::lend_raw(value.read().address(), (*this).0) }), ())
-    }
+            #[inline]
+            unsafe fn enter(this: *mut Self, value: *const $pointer) -> ($pointer, ()) {
+                // SAFETY: as above.
+                (unsafe { F::lend_raw(value.read(), (*this).0) }, ())
+            }
 
-    #[inline]
-    fn gradient(self) {}
+            #[inline]
+            fn gradient(self) {}
+        }
+    };
 }
+
+raw_role!(*const F);
+raw_role!(*mut F);

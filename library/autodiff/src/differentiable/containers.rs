@@ -37,9 +37,9 @@ unsafe impl<T: Differentiable> Differentiable for [T] {
 
     /// A slice cannot have changed its own length.
     #[inline]
-    fn reshape(&self, tangent: &mut Self) {
+    fn fit_tangent(&self, tangent: &mut Self) {
         if const { matches!(T::CONTENTS, Contents::Mixed) } {
-            self.iter().zip(tangent).for_each(|(item, tangent)| item.reshape(tangent));
+            self.iter().zip(tangent).for_each(|(item, tangent)| item.fit_tangent(tangent));
         }
     }
 }
@@ -64,7 +64,7 @@ unsafe impl<T: Differentiable, const N: usize> Differentiable for [T; N] {
         unsafe { walk_items(this.cast::<T>(), shadow.cast(), N, walker) }
     }
 
-    crate::__reshape_by_replacing!();
+    crate::__fit_tangent_by_replacing!();
 }
 
 /// Which word of a `Vec<T>` is its pointer: the only one that is not zero in an empty one.
@@ -111,7 +111,7 @@ unsafe impl<T: Differentiable> Differentiable for Vec<T> {
         }
     }
 
-    crate::__reshape_by_replacing!();
+    crate::__fit_tangent_by_replacing!();
 }
 
 // SAFETY: the one pointer is declared with its whole allocation.
@@ -142,7 +142,7 @@ unsafe impl<T: Differentiable> Differentiable for Box<T> {
         }
     }
 
-    crate::__reshape_by_replacing!();
+    crate::__fit_tangent_by_replacing!();
 }
 
 // SAFETY: the one pointer is declared with its whole allocation.
@@ -175,7 +175,7 @@ unsafe impl<T: Differentiable> Differentiable for Box<[T]> {
         }
     }
 
-    crate::__reshape_by_replacing!();
+    crate::__fit_tangent_by_replacing!();
 }
 
 // SAFETY: the variants are compared, and the payload is walked.
@@ -207,5 +207,5 @@ unsafe impl<T: Differentiable> Differentiable for Option<T> {
         }
     }
 
-    crate::__reshape_by_replacing!();
+    crate::__fit_tangent_by_replacing!();
 }

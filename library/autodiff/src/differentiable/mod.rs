@@ -1,6 +1,7 @@
 //! The types that derivatives can enter and leave through.
 
 mod containers;
+mod foreign;
 mod scalars;
 mod tuples;
 
@@ -13,8 +14,10 @@ use crate::walk::Walker;
 /// value, and the same *shape*: equal lengths and equal enum variants, at every depth.
 ///
 /// It is implemented for `f32`, `f64`, arrays, slices, tuples, `Vec`, `Box` and `Option`, and for
-/// integers, `bool`, `char` and `String`, which carry no derivative.
-/// [Derive it](derive@crate::Differentiable) for your own types.
+/// integers, `bool`, `char` and `String`, which carry no derivative. The cargo features
+/// `nalgebra`, `ndarray`, `glam` and `num-complex` add those crates' types.
+/// [Derive it](derive@crate::Differentiable)
+/// for your own types.
 ///
 /// ```
 /// use autodiff::Differentiable;
@@ -66,7 +69,7 @@ pub unsafe trait Differentiable {
 
     /// Gives `tangent` the shape of `self`. What its floats then hold is unspecified.
     #[doc(hidden)]
-    fn reshape(&self, tangent: &mut Self);
+    fn fit_tangent(&self, tangent: &mut Self);
 }
 
 /// What the bytes of a type are.
@@ -78,11 +81,12 @@ pub enum Contents {
     F32,
     /// *Flat*: nothing but `f64`s, without padding.
     F64,
+    /// Anything else.
     Mixed,
 }
 
 impl Contents {
-    pub const fn is_flat(self) -> bool {
+    pub(crate) const fn is_flat(self) -> bool {
         matches!(self, Self::F32 | Self::F64)
     }
 
@@ -104,20 +108,21 @@ impl Contents {
     }
 }
 
-/// The `reshape` of every sized type, which a default method cannot express.
+/// The `fit_tangent` of every sized type, which a default method cannot express.
 #[doc(hidden)]
 #[macro_export]
-macro_rules! __reshape_by_replacing {
+macro_rules! __fit_tangent_by_replacing {
     () => {
         #[inline]
-        fn reshape(&self, tangent: &mut Self) {
-            $crate::__private::reshape_by_replacing(self, tangent);
+        fn fit_tangent(&self, tangent: &mut Self) {
+            $crate::__private::fit_tangent_by_replacing(self, tangent);
         }
     };
 }
 
+/// Replaces a tangent that no longer has the shape of its value.
 #[inline]
-pub fn reshape_by_replacing<T: Differentiable>(primal: &T, tangent: &mut T) {
+pub fn fit_tangent_by_replacing<T: Differentiable>(primal: &T, tangent: &mut T) {
     if !crate::shape::matches(primal, tangent) {
         *tangent = primal.zeroed();
     }

@@ -29,7 +29,7 @@ macro_rules! float {
                 unsafe { walker.floats(this, shadow, 1) }
             }
 
-            crate::__reshape_by_replacing!();
+            crate::__fit_tangent_by_replacing!();
         }
     };
 }
@@ -56,7 +56,7 @@ macro_rules! plain {
             #[inline]
             unsafe fn walk<W: Walker>(_: *const Self, _: *const Self, _: W) {}
 
-            crate::__reshape_by_replacing!();
+            crate::__fit_tangent_by_replacing!();
         }
     )*};
 }
@@ -84,5 +84,5 @@ unsafe impl Differentiable for String {
         unsafe { skip_field(this, walker) }
     }
 
-    crate::__reshape_by_replacing!();
+    crate::__fit_tangent_by_replacing!();
 }

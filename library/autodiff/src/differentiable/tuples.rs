@@ -30,7 +30,7 @@ macro_rules! tuple {
                 }
             }
 
-            crate::__reshape_by_replacing!();
+            crate::__fit_tangent_by_replacing!();
         }
     };
 }

@@ -1,0 +1,49 @@
+//! The types of other crates, each behind the cargo feature of that crate's name.
+
+/// What the derive would write for a struct whose fields are all public.
+#[cfg(any(feature = "glam", feature = "nalgebra", feature = "num-complex"))]
+macro_rules! public_fields {
+    (impl[$($generics:tt)*] $name:ty { $($field:ident: $ty:ty),+ }) => {
+        // SAFETY: every field is compared and walked; `zeroed` would not compile without one.
+        unsafe impl<$($generics)*> $crate::Differentiable for $name {
+            const CONTENTS: $crate::__private::Contents = $crate::__private::Contents::of_fields(
+                size_of::<Self>(),
+                &[$((<$ty as $crate::Differentiable>::CONTENTS, size_of::<$ty>())),+],
+            );
+
+            #[inline]
+            fn zeroed(&self) -> Self {
+                Self { $($field: $crate::Differentiable::zeroed(&self.$field)),+ }
+            }
+
+            #[inline]
+            fn compare_shape<E: $crate::shape::Difference>(&self, shadow: &Self) -> Result<(), E> {
+                $($crate::shape::in_field(
+                    stringify!($field),
+                    $crate::Differentiable::compare_shape(&self.$field, &shadow.$field),
+                )?;)+
+                Ok(())
+            }
+
+            #[inline]
+            unsafe fn walk<W: $crate::walk::Walker>(this: *const Self, shadow: *const Self, walker: W) {
+                // SAFETY: structs of one shape have fields of one shape.
+                unsafe {
+                    $($crate::walk::walk_field(&raw const (*this).$field, this, shadow, walker);)+
+                }
+            }
+
+            $crate::__fit_tangent_by_replacing!();
+        }
+    };
+}
+
+#[cfg(feature = "glam")]
+mod glam;
+#[cfg(feature = "nalgebra")]
+mod nalgebra;
+#[cfg(feature = "ndarray")]
+mod ndarray;
+
+#[cfg(feature = "num-complex")]
+public_fields!(impl[T: crate::Differentiable] num_complex::Complex<T> { re: T, im: T });

@@ -1,0 +1,155 @@
+//! Compares both modes with finite differences.
+//!
+//! No one step suits every function, so an entry is right if a central difference at any of several
+//! steps confirms it. Steps so small that rounding could confirm anything are left out.
+
+use alloc::vec::Vec;
+use core::borrow::{Borrow, BorrowMut};
+use core::fmt;
+
+use super::entries::{self, Entry};
+use super::{Input, jvp, value_and_grad};
+use crate::Float;
+
+/// The entry of a gradient that agrees least with finite differences.
+///
+/// ```
+/// use autodiff::{check_gradient, stop_gradient};
+///
+/// let worst = check_gradient(|x: &[f64; 2]| x[0] + stop_gradient(x[1]), &[1.0, 2.0]).unwrap_err();
+/// assert_eq!((worst.entry, worst.reverse, worst.forward), (1, 0.0, 0.0));
+/// assert!((worst.finite_difference - 1.0).abs() < 1e-6);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct GradientMismatch {
+    /// The position among the input's floats, counted from 0 in the order of fields and items.
+    pub entry: usize,
+    /// The derivative by reverse mode.
+    pub reverse: f64,
+    /// The derivative by forward mode.
+    pub forward: f64,
+    /// The central difference at the step that usually suits the precision best.
+    pub finite_difference: f64,
+}
+
+impl fmt::Display for GradientMismatch {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { entry, reverse, forward, finite_difference } = self;
+        write!(
+            formatter,
+            "entry {entry} of the gradient is {reverse:?} in reverse mode and {forward:?} in \
+             forward mode, but {finite_difference:?} by finite differences"
+        )
+    }
+}
+
+impl core::error::Error for GradientMismatch {}
+
+/// Checks the gradient of `f` at `x`, in both modes, against finite differences.
+///
+/// The relative tolerance is 10⁻⁶, or 10⁻² where the entry or the result is an `f32`. It calls `f`
+/// up to 35 times per entry, and `f` should be smooth near `x`.
+///
+/// # Errors
+///
+/// Names the worst entry, if any is out of tolerance or not finite.
+///
+/// ```
+/// autodiff::check_gradient(|x: &[f64]| x[0].sin() * x[1].exp(), &[0.3, 0.7][..])?;
+/// # Ok::<(), autodiff::GradientMismatch>(())
+/// ```
+pub fn check_gradient<X: Input + ?Sized, Y: Float>(
+    f: impl Fn(&X) -> Y,
+    x: &X,
+) -> Result<(), GradientMismatch> {
+    let (value, gradient) = value_and_grad(&f, x);
+    let gradient = entries::read::<X>(gradient.borrow());
+    let point = entries::read(x);
+    let mut probe = x.zero_gradient();
+    let probe: &mut X = probe.borrow_mut();
+
+    let mut worst = None;
+    let mut worst_excess = 1.0;
+    for (entry, (&coordinate, reverse)) in point.iter().zip(gradient).enumerate() {
+        entries::write(probe, |position| f64::from(position == entry));
+        let forward = jvp(&f, x, probe).1.widen();
+        let precision = if coordinate.single || size_of::<Y>() == 4 { SINGLE } else { DOUBLE };
+        let slopes = Slopes::measure(coordinate, value.widen(), precision, |moved| {
+            entries::write(probe, |i| if i == entry { moved } else { point[i].value });
+            f(probe).widen()
+        });
+        let excess = slopes.excess(reverse.value).max(slopes.excess(forward));
+        if excess > worst_excess {
+            worst_excess = excess;
+            let (reverse, finite_difference) = (reverse.value, slopes.usual.slope);
+            worst = Some(GradientMismatch { entry, reverse, forward, finite_difference });
+        }
+    }
+    worst.map_or(Ok(()), Err)
+}
+
+#[derive(Clone, Copy)]
+struct Precision {
+    epsilon: f64,
+    /// About the cube root of `epsilon`, where rounding and truncation balance.
+    usual_step: f64,
+    tolerance: f64,
+}
+
+const SINGLE: Precision =
+    Precision { epsilon: f32::EPSILON as f64, usual_step: 5e-3, tolerance: 1e-2 };
+const DOUBLE: Precision = Precision { epsilon: f64::EPSILON, usual_step: 6e-6, tolerance: 1e-6 };
+
+const RELATIVE_STEPS: [f64; 8] = [1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8];
+
+#[derive(Clone, Copy)]
+struct Secant {
+    slope: f64,
+    /// How much of the slope may be rounding error.
+    noise: f64,
+}
+
+/// The central differences along one coordinate.
+struct Slopes {
+    usual: Secant,
+    /// Coarsest first.
+    others: Vec<Secant>,
+    tolerance: f64,
+}
+
+impl Slopes {
+    fn measure(at: Entry, value: f64, precision: Precision, mut f: impl FnMut(f64) -> f64) -> Self {
+        let representable = |x: f64| if at.single { f64::from(x as f32) } else { x };
+        let mut secant = |step: f64| {
+            let (low, high) = (representable(at.value - step), representable(at.value + step));
+            let width = high - low;
+            let noise = 8.0 * precision.epsilon * value.abs() / width;
+            Secant { slope: (f(high) - f(low)) / width, noise }
+        };
+        let magnitude = at.value.abs();
+        let scale = magnitude.max(1.0);
+        // A small coordinate may be small by accident, or set the scale of the function.
+        let own_scale = (0.0 < magnitude && magnitude < 1.0).then_some(magnitude);
+        let steps =
+            [scale].into_iter().chain(own_scale).flat_map(|s| RELATIVE_STEPS.map(|r| r * s));
+        Self {
+            usual: secant(precision.usual_step * scale),
+            others: steps.map(secant).collect(),
+            tolerance: precision.tolerance,
+        }
+    }
+
+    /// The least distance of `derivative` from a trustworthy slope, in units of what is allowed.
+    fn excess(&self, derivative: f64) -> f64 {
+        // At a flat point there is no slope to be relative to, so the surroundings give the scale.
+        let surroundings =
+            if derivative == 0.0 { self.others[0].slope.abs().min(1.0) } else { 0.0 };
+        let allowed = self.tolerance * derivative.abs().max(surroundings) + self.usual.noise;
+        (self.others.iter().chain([&self.usual]))
+            .filter(|secant| secant.noise <= allowed)
+            .map(|secant| (secant.slope - derivative).abs() / allowed.max(f64::MIN_POSITIVE))
+            // `min` passes over NaN, so what is never confirmed stays infinitely wrong.
+            .fold(f64::INFINITY, f64::min)
+    }
+}

@@ -1,0 +1,57 @@
+//! Sees any `Differentiable` value as a list of floats, in the order of its fields and items.
+
+use alloc::vec::Vec;
+use core::cell::{Cell, RefCell};
+
+use crate::walk::Walker;
+use crate::{Differentiable, Float};
+
+#[derive(Clone, Copy)]
+pub struct Entry {
+    pub value: f64,
+    /// The float is an `f32`.
+    pub single: bool,
+}
+
+pub fn read<T: Differentiable + ?Sized>(value: &T) -> Vec<Entry> {
+    #[derive(Clone, Copy)]
+    struct Reader<'a>(&'a RefCell<Vec<Entry>>);
+
+    impl Walker for Reader<'_> {
+        unsafe fn floats<F: Float>(self, floats: *const F, _: *const F, count: usize) {
+            // SAFETY: the run is part of a borrowed value.
+            let floats = unsafe { core::slice::from_raw_parts(floats, count) };
+            let entry = |float: &F| Entry { value: float.widen(), single: size_of::<F>() == 4 };
+            self.0.borrow_mut().extend(floats.iter().map(entry));
+        }
+    }
+
+    let entries = RefCell::default();
+    // SAFETY: a value has its own shape, and the walker only reads.
+    unsafe { T::walk(value, value, Reader(&entries)) };
+    entries.into_inner()
+}
+
+/// Sets each float of `value` to what `entry` gives for its position.
+pub fn write<T: Differentiable + ?Sized>(value: &mut T, entry: impl Fn(usize) -> f64) {
+    #[derive(Clone, Copy)]
+    struct Writer<'a> {
+        position: &'a Cell<usize>,
+        entry: &'a dyn Fn(usize) -> f64,
+    }
+
+    impl Walker for Writer<'_> {
+        unsafe fn floats<F: Float>(self, floats: *const F, _: *const F, count: usize) {
+            let start = self.position.replace(self.position.get() + count);
+            for index in 0..count {
+                let float = F::narrow((self.entry)(start + index));
+                // SAFETY: the run is part of an exclusively borrowed value.
+                unsafe { floats.add(index).cast_mut().write(float) };
+            }
+        }
+    }
+
+    let value = &raw mut *value;
+    // SAFETY: a value has its own shape, and this one may be written.
+    unsafe { T::walk(value, value, Writer { position: &Cell::new(0), entry: &entry }) };
+}

@@ -1,0 +1,145 @@
+//! Derivatives of closures.
+
+mod check;
+mod entries;
+mod matrix;
+
+use alloc::vec::Vec;
+use core::borrow::BorrowMut;
+
+use autodiff_macros::library_site;
+
+use crate::boundary::differentiate;
+use crate::boundary::outcome::{seeded, with_tangent};
+use crate::boundary::role::{dual_shared, duplicated_shared};
+use crate::walk::{Detach, walk_whole};
+use crate::{Differentiable, Float};
+pub use check::{GradientMismatch, check_gradient};
+pub use matrix::{Matrix, hessian, jacobian};
+
+/// What a closure can be differentiated by: any [`Differentiable`] type, slices included.
+///
+/// ```
+/// use autodiff::Input;
+///
+/// let gradient: Vec<f64> = [1.0, 2.0][..].zero_gradient();
+/// assert_eq!(gradient, [0.0, 0.0]);
+/// ```
+pub trait Input: Differentiable {
+    /// The type itself, or a `Vec` for a slice.
+    type Gradient: BorrowMut<Self>;
+
+    /// As [`Differentiable::zeroed`], but for slices too.
+    #[must_use]
+    fn zero_gradient(&self) -> Self::Gradient;
+}
+
+impl<T: Differentiable> Input for T {
+    type Gradient = T;
+
+    #[inline]
+    fn zero_gradient(&self) -> T {
+        self.zeroed()
+    }
+}
+
+impl<T: Differentiable> Input for [T] {
+    type Gradient = Vec<T>;
+
+    #[inline]
+    fn zero_gradient(&self) -> Vec<T> {
+        self.iter().map(T::zeroed).collect()
+    }
+}
+
+/// The gradient of `f` at `x`, by reverse mode.
+///
+/// What `f` captures is constant for this call; an enclosing derivative still differentiates it.
+///
+/// ```
+/// let gradient = autodiff::grad(|x: &[f64]| x[0] * x[1], &[2.0, 3.0][..]);
+/// assert_eq!(gradient, [3.0, 2.0]);
+/// ```
+#[inline]
+pub fn grad<X: Input + ?Sized, Y: Float>(f: impl Fn(&X) -> Y, x: &X) -> X::Gradient {
+    library_site!(Grad, grad, Reverse, Duplicated, ActiveOnly);
+    pull_back(Grad, f, x).1
+}
+
+/// The value of `f` at `x` and its gradient there, from one call of `f`.
+///
+/// ```
+/// assert_eq!(autodiff::value_and_grad(|x: &f64| x * x, &3.0), (9.0, 6.0));
+/// ```
+#[inline]
+pub fn value_and_grad<X: Input + ?Sized, Y: Float>(f: impl Fn(&X) -> Y, x: &X) -> (Y, X::Gradient) {
+    library_site!(ValueAndGrad, value_and_grad, Reverse, Duplicated, Active);
+    pull_back(ValueAndGrad, f, x)
+}
+
+#[inline]
+fn pull_back<X: Input + ?Sized, Y: Float>(
+    site: impl crate::boundary::Site,
+    f: impl Fn(&X) -> Y,
+    x: &X,
+) -> (Y, X::Gradient) {
+    let mut gradient = x.zero_gradient();
+    let role = duplicated_shared::<X>("x", gradient.borrow_mut());
+    let (value, _) = differentiate(site, x, role, seeded(Y::ONE), f);
+    (value, gradient)
+}
+
+/// The value of `f` at `x` and its derivative in the direction `dx`, by forward mode.
+///
+/// # Panics
+///
+/// If `dx` does not have the shape of `x`.
+///
+/// ```
+/// let (value, tangent) = autodiff::jvp(|x: &[f64; 2]| [x[0] * x[1], x[0]], &[2.0, 3.0], &[1.0, 0.0]);
+/// assert_eq!((value, tangent), ([6.0, 2.0], [3.0, 1.0]));
+/// ```
+#[inline]
+#[track_caller]
+pub fn jvp<X: Differentiable + ?Sized, Y: Differentiable>(
+    f: impl Fn(&X) -> Y,
+    x: &X,
+    dx: &X,
+) -> (Y, Y) {
+    library_site!(Jvp, jvp, Forward, Dual, Dual);
+    differentiate(Jvp, x, dual_shared("x", dx), with_tangent(), f).0
+}
+
+/// The Hessian of `f` at `x` times `v`, by reverse mode over forward mode.
+///
+/// # Panics
+///
+/// If `v` does not have the shape of `x`.
+///
+/// ```
+/// let product = autodiff::hvp(|x: &[f64]| x[0] * x[0] * x[1], &[2.0, 3.0][..], &[1.0, 0.0]);
+/// assert_eq!(product, [6.0, 4.0]);
+/// ```
+#[inline]
+#[track_caller]
+pub fn hvp<X: Input + ?Sized, Y: Float>(f: impl Fn(&X) -> Y, x: &X, v: &X) -> X::Gradient {
+    library_site!(Hvp, hvp, Reverse, Duplicated, ActiveOnly);
+    crate::shape::Check::Tangent.enforce("hvp", "x", x, v);
+    pull_back(Hvp, |x: &X| jvp(&f, x, v).1, x).1
+}
+
+/// `value`, as a constant to every enclosing derivative.
+///
+/// ```
+/// use autodiff::{grad, stop_gradient};
+///
+/// assert_eq!(grad(|x: &f64| x * stop_gradient(*x), &3.0), 3.0);
+/// ```
+#[inline]
+#[must_use]
+pub fn stop_gradient<T: Differentiable>(mut value: T) -> T {
+    let owned = &raw mut value;
+    // SAFETY: the value is ours, and has its own shape.
+    unsafe { walk_whole(owned, owned, Detach) };
+    value
+}
