@@ -1,0 +1,91 @@
+//! The functions that take closures.
+
+use std::cell::Cell;
+
+use autodiff::{check_gradient, grad, jacobian, jvp, stop_gradient, value_and_grad};
+
+#[test]
+fn gradient_has_the_type_of_the_input() {
+    let of_slice: Vec<f64> = grad(|x: &[f64]| x[0] * x[1], &[2.0, 3.0][..]);
+    assert_eq!(of_slice, [3.0, 2.0]);
+    assert_eq!(grad(|x: &f32| x * x, &3.0), 6.0);
+    let product = |(a, b): &(f64, Vec<f32>)| a * f64::from(b[0]);
+    assert_eq!(value_and_grad(product, &(2.0, vec![3.0])), (6.0, (3.0, vec![2.0])));
+}
+
+#[test]
+fn captures_are_constant() {
+    let x = vec![2.0, 3.0];
+    assert_eq!(grad(|y: &Vec<f64>| y[0] * x[0] + x[1], &x), [2.0, 0.0]);
+    let owned = x.clone();
+    assert_eq!(grad(move |y: &f64| y * owned[1], &1.0), 3.0);
+}
+
+#[test]
+fn directional_derivative_of_any_result() {
+    let f = |x: &[f64]| (x.iter().map(|v| v * v).collect::<Vec<_>>(), x.len());
+    assert_eq!(jvp(f, &[2.0, 3.0][..], &[1.0, 10.0]), ((vec![4.0, 9.0], 2), (vec![4.0, 60.0], 2)));
+}
+
+#[test]
+fn jacobian_takes_the_shorter_way() {
+    let calls = Cell::new(0);
+    let f = |x: &[f64]| {
+        calls.set(calls.get() + 1);
+        vec![x.iter().product(), x[0] * x[0], 1.0]
+    };
+    let wide = jacobian(f, &[1.0, 2.0, 3.0, 4.0]);
+    assert_eq!((wide.rows(), wide.columns(), calls.replace(0)), (3, 4, 4));
+    assert_eq!(
+        [&wide[0], &wide[1], &wide[2]],
+        [[24.0, 12.0, 8.0, 6.0], [2.0, 0.0, 0.0, 0.0], [0.0; 4]]
+    );
+
+    let tall = jacobian(f, &[2.0, 3.0]);
+    assert_eq!(format!("{tall:?}"), "[[3.0, 2.0], [4.0, 0.0], [0.0, 0.0]]");
+    assert_eq!(calls.get(), 3);
+}
+
+#[test]
+fn empty_jacobians_keep_their_other_dimension() {
+    let f = |x: &[f64]| vec![1.0; 2 - x.len()];
+    let (no_inputs, no_outputs) = (jacobian(f, &[]), jacobian(f, &[1.0, 2.0]));
+    assert_eq!((no_inputs.rows(), no_inputs.columns()), (2, 0));
+    assert_eq!((no_outputs.rows(), no_outputs.columns()), (0, 2));
+}
+
+#[test]
+fn stopped_gradient() {
+    assert_eq!(stop_gradient(vec![1.0, 2.0]), [1.0, 2.0]);
+    let scalar = |x: &f32| x * stop_gradient(*x);
+    assert_eq!((grad(scalar, &3.0), jvp(scalar, &3.0, &1.0)), (3.0, (9.0, 3.0)));
+    let vector = |x: &[f64]| x[0] * stop_gradient(x.to_vec())[1];
+    assert_eq!(grad(vector, &[2.0, 3.0][..]), [3.0, 0.0]);
+    assert_eq!(jvp(vector, &[2.0, 3.0][..], &[1.0, 1.0]), (6.0, 3.0));
+}
+
+#[test]
+fn right_gradients_pass_the_check() {
+    let awkward = |x: &[f64]| x[0].ln() + x[1].powi(3) + (1e3 * x[2]).sin() + x[3] * 1e-9;
+    assert_eq!(check_gradient(awkward, &[1e-7, 0.0, 0.3, 1e9][..]), Ok(()));
+    assert_eq!(check_gradient(|x: &f64| x.powi(3), &0.0), Ok(()));
+    let mixed = |(a, b): &(f32, Vec<f64>)| f64::from(a.exp()) * b[0].cos();
+    assert_eq!(check_gradient(mixed, &(0.5, vec![0.25])), Ok(()));
+}
+
+#[test]
+fn check_names_the_worst_entry() {
+    let f = |x: &[f64]| x[0] + 1e-3 * stop_gradient(x[0]) + x[1] + stop_gradient(x[1]) + x[2];
+    let worst = check_gradient(f, &[1.0, 1e-300, 3.0][..]).unwrap_err();
+    assert!((worst.finite_difference - 2.0).abs() < 1e-6);
+    let message = worst.to_string();
+    let start = "entry 1 of the gradient is 1.0 in reverse mode and 1.0 in forward mode, but ";
+    assert!(message.starts_with(start) && message.ends_with("by finite differences"), "{message}");
+}
+
+#[test]
+fn check_rejects_what_is_not_finite() {
+    let root = |x: &f64| x.sqrt();
+    assert_eq!(check_gradient(root, &0.0).unwrap_err().reverse, f64::INFINITY);
+    assert!(check_gradient(root, &-1.0).unwrap_err().reverse.is_nan());
+}

@@ -1,0 +1,80 @@
+//! What a derivative means at the edges of calculus, and beside other effects.
+
+use std::hint::black_box;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use autodiff::{autodiff, grad, jvp, value_and_grad};
+
+/// Asserts the slope in both modes. The point is hidden so that nothing is folded beforehand.
+#[track_caller]
+fn assert_slope(f: impl Fn(f64) -> f64, x: f64, expected: f64) {
+    let x = black_box(x);
+    assert_eq!(grad(|x: &f64| f(*x), &x), expected, "reverse mode");
+    assert_eq!(jvp(|x: &f64| f(*x), &x, &1.0).1, expected, "forward mode");
+}
+
+#[test]
+fn value_is_the_same_to_the_bit() {
+    let f = |x: &[f64]| x.iter().map(|v| (v * 0.1 + 0.7) / 3.0).sum::<f64>();
+    let x: Vec<f64> = (1..100).map(|i| f64::from(i).sqrt()).collect();
+    assert_eq!(value_and_grad(f, &x[..]).0.to_bits(), f(&x).to_bits());
+    assert_eq!(jvp(f, &x[..], &x).0.to_bits(), f(&x).to_bits());
+}
+
+#[test]
+fn effects_happen_once() {
+    static CALLS: AtomicU32 = AtomicU32::new(0);
+    let counting = |x| x * f64::from(CALLS.fetch_add(1, Ordering::Relaxed) / 2 + 5);
+    assert_slope(counting, 1.0, 5.0);
+    assert_eq!(CALLS.load(Ordering::Relaxed), 2);
+}
+
+#[test]
+fn branch_taken_is_differentiated_even_after_an_equality_test() {
+    assert_slope(|x| if x == 1.0 { x * x * x } else { 0.0 }, 1.0, 3.0);
+}
+
+#[test]
+fn zero_factor_wins() {
+    assert_slope(|x| [x.sqrt(), 2.0 * x][black_box(1)], 0.0, 2.0);
+    assert_slope(|x| x.sqrt() * black_box(0.0), 0.0, 0.0);
+}
+
+#[test]
+fn statics_are_constant() {
+    static TABLE: [f64; 2] = [2.0, 3.0];
+    assert_slope(|x| x * TABLE[x as usize], 1.5, 3.0);
+}
+
+#[test]
+fn steps_have_no_slope() {
+    assert_slope(|x| f64::from(x as i32) + x.floor() + x.round() + f64::from(x > 1.0), 2.25, 0.0);
+    assert_slope(|x| x * format!("{x}").len() as f64, 2.25, 4.0);
+}
+
+#[test]
+fn corners() {
+    assert_slope(f64::abs, 0.0, 0.0);
+    assert_slope(|x| x.powi(0) + x.powi(2) + x.powf(2.0), 0.0, 0.0);
+    for tie in [
+        grad(|x: &[f64; 2]| x[0].max(x[1]), &[1.0; 2]),
+        grad(|x: &[f64; 2]| x[0].min(x[1]), &[1.0; 2]),
+    ] {
+        assert!(tie == [1.0, 0.0] || tie == [0.0, 1.0], "{tie:?}");
+    }
+}
+
+#[autodiff(d_power, Reverse, Active, Const, ActiveOnly)]
+fn power(x: f64, n: u32) -> f64 {
+    if n == 0 { 1.0 } else { x * power(x, n - 1) }
+}
+
+#[test]
+fn many_threads_at_once() {
+    std::thread::scope(|scope| {
+        for n in 1..8 {
+            let expected = f64::from(n << (n - 1));
+            scope.spawn(move || (0..1000).for_each(|_| assert_eq!(d_power(2.0, n, 1.0), expected)));
+        }
+    });
+}

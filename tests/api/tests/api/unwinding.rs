@@ -1,0 +1,77 @@
+//! Panics unwind through a derivative, and every value is dropped once.
+
+use std::rc::Rc;
+
+use autodiff::{Differentiable, autodiff};
+
+use crate::panic_message;
+
+/// Counts its live copies through an `Rc`.
+#[derive(Differentiable)]
+struct Counted {
+    values: Vec<f64>,
+    #[differentiable(skip)]
+    token: Rc<()>,
+}
+
+fn counted(values: &[f64], token: &Rc<()>) -> Counted {
+    Counted { values: values.to_vec(), token: Rc::clone(token) }
+}
+
+#[autodiff(reverse_root, Reverse, Active, Const, Active)]
+#[autodiff(reverse_root_only, Reverse, Active, Const, ActiveOnly)]
+#[autodiff(forward_root, Forward, Dual, Const, Dual)]
+fn root(x: Counted, constant: Counted) -> Counted {
+    let value = x.values[0] * constant.values[0];
+    assert!(value >= 0.0, "no root of {value}");
+    Counted { values: vec![value.sqrt()], token: x.token }
+}
+
+#[test]
+fn values_are_dropped_once_on_return() {
+    let token = Rc::new(());
+    let new = |values: &[f64]| counted(values, &token);
+    assert_eq!(reverse_root(new(&[1.0]), new(&[4.0]), new(&[1.0])).1.values, [1.0]);
+    assert_eq!(reverse_root_only(new(&[1.0]), new(&[4.0]), new(&[2.0])).values, [2.0]);
+    assert_eq!(forward_root(new(&[1.0]), new(&[3.0]), new(&[4.0])).1.values, [3.0]);
+    assert_eq!(Rc::strong_count(&token), 1);
+}
+
+#[test]
+fn values_are_dropped_once_when_the_function_panics() {
+    let token = Rc::new(());
+    let new = |values: &[f64]| counted(values, &token);
+    let reverse = panic_message(|| reverse_root(new(&[-1.0]), new(&[4.0]), new(&[1.0])));
+    let forward = panic_message(|| forward_root(new(&[-1.0]), new(&[1.0]), new(&[4.0])));
+    assert_eq!([reverse, forward], ["no root of -4"; 2]);
+    assert_eq!(Rc::strong_count(&token), 1);
+}
+
+#[test]
+fn values_are_dropped_once_when_a_shape_is_wrong() {
+    let token = Rc::new(());
+    let new = |values: &[f64]| counted(values, &token);
+    assert!(panic_message(|| reverse_root(new(&[1.0]), new(&[4.0]), new(&[]))).contains("seed"));
+    assert!(panic_message(|| forward_root(new(&[1.0]), new(&[]), new(&[4.0]))).contains("tangent"));
+    assert_eq!(Rc::strong_count(&token), 1);
+}
+
+#[autodiff(d_pick, Reverse, Duplicated, Const, Active)]
+fn pick(x: &mut Vec<f64>, index: usize) -> f64 {
+    *x = x.iter().map(|v| v * v).collect();
+    x[index]
+}
+
+#[test]
+fn next_call_works_after_a_panic() {
+    let (mut x, mut dx) = (vec![2.0, 3.0], vec![0.0; 2]);
+    assert_eq!(
+        panic_message(|| d_pick(&mut x, &mut dx, 2, 1.0)),
+        "index out of bounds: the len is 2 but the index is 2"
+    );
+    assert_eq!((&x[..], dx.len()), (&[4.0, 9.0][..], 2));
+
+    dx.fill(0.0);
+    assert_eq!(d_pick(&mut x, &mut dx, 1, 1.0), 81.0);
+    assert_eq!(dx, [0.0, 18.0]);
+}
