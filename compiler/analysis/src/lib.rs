@@ -1,1 +1,319 @@
-//! Finds what needs a derivative and how its shadow is kept.
+//! Finds what needs a derivative, and how its shadow is kept.
+//!
+//! The steps run in this order, and each only reads the ones before it:
+//!
+//! 1. `spread`: where pointers point, and which bytes an input can reach.
+//! 2. `demand`: which of those can reach an output.
+//! 3. `storage`: whether each shadow holds adjoints or bytes.
+//! 4. `lifetimes`: which loads the reverse sweep may repeat.
+//!
+//! None of them can fail. The only refusals are for active data that passes through code which
+//! the engine cannot see.
+
+#![forbid(unsafe_code)]
+
+mod bits;
+mod canonical;
+mod content;
+mod demand;
+mod instance;
+mod lifetimes;
+mod memory;
+mod offsets;
+mod partition;
+mod refusal;
+mod report;
+mod spread;
+mod storage;
+mod touch;
+
+use autodiff_ir::{Callee, Op, Program, Refusal, Symbol};
+use cranelift_entity::{EntityRef, EntitySet};
+use rustc_hash::FxHashMap;
+use tracing::info_span;
+
+pub use crate::bits::byte_move;
+pub use crate::content::Floats;
+use crate::demand::Demand;
+pub use crate::instance::{Instance, InstanceData, Site};
+use crate::lifetimes::Lifetimes;
+use crate::memory::{Object, Origin};
+use crate::partition::Partition;
+pub use crate::refusal::Hazard;
+use crate::spread::Spread;
+pub use crate::spread::moved_operands;
+pub use crate::storage::Form;
+use crate::storage::Storage;
+use crate::touch::{Source, Touch, touch};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub reverse: bool,
+    /// Keeps bytes wherever adjoints would do, and reloads nothing.
+    pub force_general: bool,
+}
+
+/// How to get from a pointer to its shadow memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Route {
+    /// There is always a twin.
+    Twin,
+    /// There is a twin unless the pointer's shadow is zero. Then the memory is constant.
+    TwinOrConstant,
+    /// There is a twin unless the pointer's shadow is zero. Then the shadow is in the pages.
+    TwinOrPages,
+}
+
+/// The shadow memory behind a pointer.
+#[derive(Clone, Copy, Debug)]
+pub struct Place {
+    pub route: Route,
+    pub form: Form,
+    /// Places of different regions never overlap.
+    pub region: u32,
+}
+
+pub struct Analysis {
+    spread: Spread,
+    demand: Demand,
+    storage: Storage,
+    lifetimes: Lifetimes,
+    /// Objects whose primal bytes one access may touch.
+    aliases: Partition,
+    rewritten: EntitySet<Instance>,
+    reversed: EntitySet<Instance>,
+    /// Refusals in code that only may run.
+    deferred: FxHashMap<Site, Refusal>,
+    pub warnings: Vec<Refusal>,
+}
+
+impl Analysis {
+    pub fn run(
+        program: &mut dyn Program,
+        thunk: Symbol,
+        options: Options,
+    ) -> Result<Analysis, Vec<Refusal>> {
+        let spread = info_span!("spread").in_scope(|| Spread::run(program, thunk, options.reverse));
+        let spread = spread.map_err(|cause| {
+            let (subject, help) =
+                ("this function".to_owned(), "rewrite it without that".to_owned());
+            vec![Refusal { subject, cause, help, trace: Vec::new() }]
+        })?;
+        let program = &*program;
+        let demand = info_span!("demand").in_scope(|| Demand::run(program, &spread));
+        let storage = Storage::choose(&spread, &demand, options.reverse, options.force_general);
+
+        let (mut refusals, mut deferred) = (Vec::new(), FxHashMap::default());
+        for &site in &demand.blocked {
+            let refusal = refusal::for_obstacle(program, &spread, site);
+            if only_may_run(&spread, site) {
+                deferred.insert(site, refusal);
+            } else if !refusals.contains(&refusal) {
+                refusals.push(refusal);
+            }
+        }
+        for object in demand.twinned.iter().filter(|_| options.reverse) {
+            if let (Origin::LentRaw(site), Form::Bytes) =
+                (spread.memory.objects[object].origin, storage.of_object(object))
+            {
+                refusals.push(refusal::for_raw_pointer(&spread, site));
+            }
+        }
+        if !refusals.is_empty() {
+            return Err(refusals);
+        }
+
+        let mut analysis = Analysis {
+            warnings: refusal::for_statics(program, &spread),
+            aliases: aliases(&spread),
+            lifetimes: Lifetimes::default(),
+            rewritten: EntitySet::new(),
+            reversed: EntitySet::new(),
+            spread,
+            demand,
+            storage,
+            deferred,
+        };
+        analysis.rewritten = analysis.with_callers(Analysis::needs_rewriting);
+        if options.reverse {
+            analysis.reversed = analysis.with_callers(Analysis::needs_reversing);
+            if !options.force_general {
+                let _span = info_span!("lifetimes").entered();
+                analysis.lifetimes = Lifetimes::run(program, &analysis.spread, &analysis.rewritten);
+            }
+        }
+        Ok(analysis)
+    }
+
+    /// The thunk, the instances that pass `test`, and all that call them.
+    fn with_callers(&self, test: impl Fn(&Self, Instance) -> bool) -> EntitySet<Instance> {
+        let instances = &self.spread.instances.all;
+        let mut pending: Vec<_> = instances.keys().filter(|&each| test(self, each)).collect();
+        let mut found = EntitySet::new();
+        found.insert(Instance::ROOT);
+        while let Some(instance) = pending.pop() {
+            if found.insert(instance) {
+                pending.extend(instances[instance].callers.iter().map(|caller| caller.instance));
+            }
+        }
+        found
+    }
+
+    fn sites_of(&self, instance: Instance) -> impl Iterator<Item = Site> + '_ {
+        let data = self.instance(instance);
+        let values = data.function().parameters.iter().copied().chain(data.values());
+        values.map(move |value| Site { instance, value })
+    }
+
+    fn needs_rewriting(&self, instance: Instance) -> bool {
+        let data = self.instance(instance);
+        let has_work = |site: Site| {
+            self.demand.needs(site) || self.has_effect(site) || self.deferred.contains_key(&site)
+        };
+        !data.code.catches.is_empty()
+            || data.dispatch.as_ref().is_some_and(|dispatch| dispatch.is_exhaustive)
+            || self.sites_of(instance).any(has_work)
+    }
+
+    fn needs_reversing(&self, instance: Instance) -> bool {
+        let function = self.instance(instance).function();
+        self.sites_of(instance).any(|site| {
+            let keeps_adjoints = |pointer| {
+                self.place(site.with(pointer)).is_some_and(|place| place.form != Form::Bytes)
+            };
+            let instruction = &function[site.value];
+            // The user's shadows keep adjoints, whatever the twins beside them keep.
+            let is_marker = matches!(&instruction.op, Op::Call(call)
+                if matches!(call.callee, Callee::Marker(_)));
+            let mut pointers = instruction.args.iter().take(2).copied();
+            matches!(self.form(site), Some(Form::Adjoints(_)))
+                || self.has_effect(site) && (is_marker || pointers.any(keeps_adjoints))
+        })
+    }
+
+    pub fn instance(&self, instance: Instance) -> &InstanceData {
+        &self.spread.instances.all[instance]
+    }
+
+    /// The instances that get a derivative, the thunk first. The others run as they are.
+    pub fn rewritten(&self) -> impl Iterator<Item = Instance> + '_ {
+        self.rewritten.iter()
+    }
+
+    pub fn is_rewritten(&self, instance: Instance) -> bool {
+        self.rewritten.contains(instance)
+    }
+
+    /// Whether the instance may have anything to do in the reverse sweep.
+    pub fn is_reversed(&self, instance: Instance) -> bool {
+        self.reversed.contains(instance)
+    }
+
+    /// How a value's shadow is kept, if it needs one.
+    pub fn form(&self, site: Site) -> Option<Form> {
+        self.demand.needs(site).then(|| self.storage.of_value(&self.spread, &self.demand, site))
+    }
+
+    pub fn floats(&self, site: Site) -> Floats {
+        self.spread.content(site).floats
+    }
+
+    /// Whether a value may be an address that has a twin.
+    pub fn is_address(&self, site: Site) -> bool {
+        self.demand.carries_address(self.spread.content(site))
+    }
+
+    /// Whether an instruction makes, changes or ends a twin, or is an output.
+    pub fn has_effect(&self, site: Site) -> bool {
+        self.demand.effects.contains(&site)
+    }
+
+    /// The shadow memory behind a pointer, if there is any.
+    pub fn place(&self, pointer: Site) -> Option<Place> {
+        let objects = || self.spread.content(pointer).objects();
+        let is_twinned = |object: &Object| self.demand.twinned.contains(*object);
+        let first = objects().find(is_twinned)?;
+        let route = match first {
+            Object::FOREIGN => Route::TwinOrPages,
+            _ if objects().all(|object| is_twinned(&object)) => Route::Twin,
+            _ => Route::TwinOrConstant,
+        };
+        let region = self.storage.regions.leader(first).index() as u32;
+        Some(Place { route, form: self.storage.of_object(first), region })
+    }
+
+    /// The shadow memory that a copy or an output reads, with the floats in it, unless all is zero.
+    pub fn source(&self, site: Site) -> Option<(Place, Floats)> {
+        let (pointer, extent) = match touch(self.instance(site.instance).function(), site.value)? {
+            Touch::Read { pointer, extent } => (pointer, extent),
+            Touch::Write { source: Source::Memory(from), extent, .. } => (from, extent),
+            Touch::Write { .. } => return None,
+        };
+        let found = self.spread.memory.read(self.spread.content(site.with(pointer)), extent);
+        let place = self.place(site.with(pointer)).filter(|_| self.demand.carries(&found))?;
+        Some((place, found.floats))
+    }
+
+    /// The twin that an allocating instruction makes, if any.
+    pub fn twin_made(&self, site: Site) -> Option<Place> {
+        let object = *self.spread.allocated.get(&site)?;
+        let region = self.storage.regions.leader(object).index() as u32;
+        let place = Place { route: Route::Twin, form: self.storage.of_object(object), region };
+        self.demand.twinned.contains(object).then_some(place)
+    }
+
+    /// Whether the twin that `site` makes may be told from none by its distance being zero.
+    pub fn twin_is_tested(&self, site: Site) -> bool {
+        self.storage.beside_twinless.contains(self.spread.allocated[&site])
+    }
+
+    /// Pointers of different classes never lead to the same primal bytes, if either writes them.
+    pub fn alias_class(&self, pointer: Site) -> Option<u32> {
+        let object = self.spread.content(pointer).objects().next()?;
+        Some(self.aliases.leader(object).index() as u32)
+    }
+
+    pub fn is_reloadable(&self, load: Site) -> bool {
+        self.lifetimes.reloadable.contains(&load)
+    }
+
+    /// Whether a call that frees memory must wait for the end of the reverse sweep.
+    pub fn is_postponed(&self, free: Site) -> bool {
+        self.lifetimes.postponed.contains(&free)
+    }
+
+    /// Why the run must stop if it gets to `site`.
+    pub fn refusal_at(&self, site: Site) -> Option<&Refusal> {
+        self.deferred.get(&site)
+    }
+}
+
+/// Whether the way to `site` passes an indirect call that has other targets.
+fn only_may_run(spread: &Spread, site: Site) -> bool {
+    spread.instances.chain(site).any(|site| {
+        let dispatch = spread.instances.all[site.instance].dispatch.as_ref();
+        dispatch.is_some_and(|dispatch| dispatch.is_exhaustive || dispatch.targets.len() > 1)
+    })
+}
+
+fn aliases(spread: &Spread) -> Partition {
+    let mut aliases = Partition::default();
+    let mut written = EntitySet::new();
+    for site in spread.instances.sites() {
+        if let Some(touch) = touch(spread.instances.all[site.instance].function(), site.value) {
+            let objects = || spread.content(site.with(touch.pointer())).objects();
+            aliases.merge(objects());
+            if let Touch::Write { .. } = touch {
+                objects().for_each(|object| _ = written.insert(object));
+            }
+        }
+    }
+    // Memory that came from outside is also foreign memory, under another name.
+    let is_outside = |&object: &Object| match spread.memory.objects[object].origin {
+        Origin::Foreign | Origin::Adopted(_) | Origin::LentRaw(_) => true,
+        Origin::Lent(_) => written.contains(object),
+        Origin::Constant(_) | Origin::Stack(_) | Origin::Heap(_) => false,
+    };
+    aliases.merge(spread.memory.objects.keys().filter(is_outside));
+    aliases
+}

@@ -23,7 +23,12 @@ pub struct Graph {
 impl Graph {
     /// Every block that can run, landing blocks included.
     pub fn whole(function: &Function) -> Graph {
-        Graph::new(function.entry, |block| function.all_successors(block))
+        Graph::whole_from(function, function.entry)
+    }
+
+    /// Every block that can run after `root`.
+    pub fn whole_from(function: &Function, root: Block) -> Graph {
+        Graph::new(root, |block| function.all_successors(block))
     }
 
     /// The blocks on the paths from the entry to a return that pass no panic. The entry is in the

@@ -89,6 +89,8 @@ pub enum Constant {
     Lanes(Vec<u128>),
     /// An address, as a pointer or as an `i64`.
     Address(Symbol, i64),
+    /// The address of a function that the engine wrote, to be called by the C ABI.
+    Function(FunctionId),
     /// The address of this text's UTF-8 bytes.
     Text(String),
     /// A constant that only the host can spell.

@@ -174,6 +174,7 @@ fn write_op(f: &mut Formatter, op: &Op, ty: Type) -> fmt::Result {
             write!(f, "const [{}]", list(lanes.iter().map(|&bits| number(bits, ty))))
         }
         Op::Constant(Constant::Address(symbol, offset)) => write!(f, "const {symbol} {offset}"),
+        Op::Constant(Constant::Function(function)) => write!(f, "const {function}"),
         Op::Constant(Constant::Text(text)) => write!(f, "const {text:?}"),
         Op::Constant(Constant::Opaque(template)) => write!(f, "const {template}"),
         Op::Parameter(index) => write!(f, "parameter {index}"),

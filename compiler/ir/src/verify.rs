@@ -270,6 +270,7 @@ fn fits_constant(constant: &Constant, ty: Type) -> bool {
     match constant {
         Constant::Bits(_) | Constant::Opaque(_) => ty != Type::VOID,
         Constant::Lanes(lanes) => ty.lanes.map(usize::from) == Some(lanes.len()),
+        Constant::Function(_) => ty == Type::POINTER,
         Constant::Address(..) | Constant::Text(_) => ty == Type::POINTER || ty == Type::I64,
     }
 }

@@ -1,14 +1,45 @@
 //! Writes forward and reverse derivatives.
+//!
+//! The analysis says what needs a shadow. `sweep` writes the forward sweep of each function that
+//! has any, which in forward mode is all. For reverse mode, `reverse` transposes the linear steps
+//! that the sweep noted, and `tape` plans and carries what they need of the forward sweep.
 
 #![forbid(unsafe_code)]
 
-use autodiff_ir::{Derivative, Program, Refusal, Symbol};
+mod clean;
+mod guards;
+mod linear;
+mod reverse;
+mod rules;
+mod runtime;
+mod signature;
+mod sweep;
+mod tape;
+
+use std::fmt::Write;
+
+use autodiff_analysis::{Analysis, Instance, Options};
+use autodiff_ir::flow::{Graph, Loops};
+use autodiff_ir::{
+    Builder, Constant, Derivative, Function, FunctionId, Op, Program, Refusal, Symbol, Terminator,
+    Type, Value,
+};
+use cranelift_entity::{EntityRef, EntitySet, PrimaryMap};
+use rustc_hash::FxHashMap;
+use tracing::info_span;
+
+use crate::runtime::Helper;
+use crate::signature::{Shadows, Signature};
+use crate::sweep::Job;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
     Forward,
     Reverse,
 }
+
+/// Receives the name of a stage and its result.
+pub type Dump<'a> = &'a dyn Fn(&str, &str);
 
 /// One derivative to write.
 pub struct Request<'a> {
@@ -17,13 +48,121 @@ pub struct Request<'a> {
     pub mode: Mode,
     /// Keeps every shadow the general way, which checks the fast ways.
     pub force_general: bool,
-    /// Receives the name of each stage (`lift`, `analyse`, `plan`, `emit`) and its result.
-    pub dump: Option<&'a dyn Fn(&str, &str)>,
+    /// Is given the stages `lift`, `analyse`, `plan` and `emit`.
+    pub dump: Option<Dump<'a>>,
+}
+
+impl Request<'_> {
+    fn show(&self, stage: &str, text: impl FnOnce() -> String) {
+        self.dump
+            .into_iter()
+            .zip(self.dump.map(|_| text()))
+            .for_each(|(dump, text)| dump(stage, &text));
+    }
 }
 
 pub fn differentiate(
-    _program: &mut dyn Program,
-    _request: &Request,
+    program: &mut dyn Program,
+    request: &Request,
 ) -> Result<Derivative, Vec<Refusal>> {
-    Err(Vec::new())
+    let options =
+        Options { reverse: request.mode == Mode::Reverse, force_general: request.force_general };
+    let analysis =
+        info_span!("analyse").in_scope(|| Analysis::run(program, request.thunk, options))?;
+    let sources = || analysis.rewritten().map(|instance| (instance, analysis.instance(instance)));
+    request.show("lift", || {
+        sources().map(|(id, it)| format!("; {id}\n{}\n", it.function())).collect()
+    });
+    request.show("analyse", || analysis.to_string());
+
+    let _span = info_span!("emit").entered();
+    let signatures = signatures(&analysis, request.mode);
+    // Straight-line code gains nothing from alias classes, and more from being inlined.
+    let uses_alias_classes = sources().any(|(_, source)| !Loops::new(&source.graph).all.is_empty());
+    let job = Job {
+        analysis: &analysis,
+        program,
+        signatures: &signatures,
+        mode: request.mode,
+        uses_alias_classes,
+    };
+    let mut functions = PrimaryMap::<FunctionId, Function>::new();
+    let mut plan = String::new();
+    let mut needs_context = false;
+    for instance in analysis.rewritten() {
+        let mut swept = sweep::sweep(&job, instance);
+        let (context, original) = (swept.context, &swept.function.name);
+        swept.function.name = match instance {
+            Instance::ROOT => request.name.to_owned(),
+            _ => format!("{}::{original}", request.name),
+        };
+        let (mut forward, reverse) = if analysis.is_reversed(instance) {
+            let parts = reverse::reverse(&job, instance, swept);
+            _ = write!(plan, "{instance}: {}\n{}", parts.forward.name, parts.plan);
+            (parts.forward, parts.reverse)
+        } else {
+            (swept.function, None)
+        };
+        needs_context |= polish(&mut forward).contains(context);
+        functions.push(forward);
+        if let Some(mut reverse) = reverse {
+            polish(&mut reverse);
+            functions.push(reverse);
+        }
+    }
+    let entry = add_entry(&mut functions, needs_context);
+    request.show("plan", || plan);
+    request.show("emit", || functions.iter().map(|(id, it)| format!("; {id}\n{it}\n")).collect());
+    let warnings = analysis.warnings.clone();
+    Ok(Derivative { functions, entry, has_alias_classes: uses_alias_classes, warnings })
+}
+
+/// Numbers the functions in the order in which they will be written.
+fn signatures(analysis: &Analysis, mode: Mode) -> FxHashMap<Instance, Signature> {
+    let mut ids = (0..).map(FunctionId::new);
+    let mut next = || ids.next().expect("numbers do not run out");
+    let signature = |instance| {
+        let code = &analysis.instance(instance).code;
+        let is_split = mode == Mode::Reverse && instance != Instance::ROOT;
+        let signature = Signature {
+            forward: next(),
+            reverse: (is_split && analysis.is_reversed(instance)).then(&mut next),
+            parameters: Shadows::of(analysis, instance, &code.function.parameters),
+            results: Shadows::of(analysis, instance, code.returned()),
+        };
+        (instance, signature)
+    };
+    analysis.rewritten().map(signature).collect()
+}
+
+/// Makes a function fit to hand back, and returns the values that it uses.
+fn polish(function: &mut Function) -> EntitySet<Value> {
+    let blocks = Graph::whole(function).order;
+    guards::expand(function, &blocks);
+    let live = clean::remove_dead(function, &blocks, &[]);
+    let mut stack = Vec::new();
+    for &block in &blocks {
+        let is_stack = |value: &mut Value| matches!(function.values[*value].op, Op::Stack { .. });
+        stack.extend(function.blocks[block].body.extract_if(.., is_stack));
+    }
+    let entry = function.entry;
+    function[entry].body.splice(0..0, stack);
+    live
+}
+
+/// Adds the function that takes the thunk's place. It gets a context only if one is used.
+fn add_entry(functions: &mut PrimaryMap<FunctionId, Function>, needs_context: bool) -> FunctionId {
+    let body = FunctionId::new(0);
+    if !needs_context {
+        functions[body].parameters.pop();
+        return body;
+    }
+    let mut entry =
+        Function::new(format!("{}::enter", functions[body].name), functions[body].origin);
+    let data = entry.add_parameter(Type::POINTER);
+    let (block, body) = (entry.entry, entry.constant(Type::POINTER, Constant::Function(body)));
+    let builder = &mut Builder::new(&mut entry, block);
+    Helper::Enter.run(builder, &[body, data]);
+    builder.end(Terminator::Return(Vec::new()));
+    functions.push(entry)
 }

@@ -26,6 +26,7 @@ impl Lowerer<'_> {
             Constant::Address(symbol, offset) => {
                 self.host.symbols[*symbol].constant_offset(*offset)
             }
+            Constant::Function(function) => self.family.functions[*function],
             Constant::Text(text) => *self.host.texts.entry(text.clone()).or_insert_with(|| {
                 let bytes = self.context.bytes(text.as_bytes());
                 let variable = self.host.module.add_variable(bytes.ty());

@@ -1,8 +1,141 @@
 //! What generated derivatives call at run time.
+//!
+//! The engine finds these functions through [`TABLE`], in the order of its own `Helper` list, which
+//! also says what each argument is. Generated code is their only caller, and upholds what their
+//! `unsafe` asks: every pointer is valid for the bytes given with it, and the context is the one
+//! that `enter` passed in.
+
+mod arena;
+mod context;
+mod edits;
+mod pages;
+mod tickets;
+mod twins;
+
+use core::{ptr, slice};
+
+use self::context::Context;
+pub use self::context::release_memory;
 
 /// The runtime's entry points, in the order that the engine expects.
 #[repr(C)]
-pub struct Table {}
+pub struct Table([*const (); 20]);
+
+// SAFETY: the table holds only the addresses of functions.
+unsafe impl Sync for Table {}
 
 /// The table that every thunk hands to the engine.
-pub static TABLE: Table = Table {};
+pub static TABLE: Table = Table([
+    context::enter as _,
+    context::reserve as _,
+    lasting_twin as _,
+    freeable_twin as _,
+    free_twin as _,
+    distinct_twin as _,
+    context::free_later as _,
+    pages::copy_shadow as _,
+    move_adjoints::<f32> as _,
+    move_adjoints::<f64> as _,
+    tickets::issue as _,
+    tickets::collect as _,
+    tickets::redeem as _,
+    tickets::issue_run as _,
+    tickets::collect_run as _,
+    tickets::redeem_run as _,
+    edits::edit as _,
+    edits::check as _,
+    edits::check_run as _,
+    refuse as _,
+]);
+
+extern "C-unwind" fn lasting_twin(context: &mut Context, bytes: usize) -> *mut u8 {
+    context.arena.zeroed(bytes)
+}
+
+extern "C-unwind" fn freeable_twin(context: &mut Context, bytes: usize) -> *mut u8 {
+    context.twins.allocate(bytes)
+}
+
+unsafe extern "C-unwind" fn free_twin(context: &mut Context, twin: *mut u8) {
+    if !twin.is_null() {
+        // SAFETY: the engine frees a twin once, when its primal is freed.
+        unsafe { context.twins.free(twin) }
+    }
+}
+
+unsafe extern "C-unwind" fn distinct_twin(
+    context: &mut Context,
+    floats: *const u8,
+    tangents: *mut u8,
+    bytes: usize,
+) -> *mut u8 {
+    if !ptr::eq(floats, tangents) {
+        return tangents;
+    }
+    let copy = context.arena.zeroed(bytes);
+    // SAFETY: both runs have `bytes`, and the copy is new.
+    unsafe { copy.copy_from_nonoverlapping(tangents, bytes) };
+    copy
+}
+
+/// The transpose of copying `from` to `to`, which may overlap.
+unsafe extern "C-unwind" fn move_adjoints<F>(to: *mut F, from: *mut F, bytes: usize)
+where
+    F: Copy + Default + core::ops::Add<Output = F>,
+{
+    let count = bytes / size_of::<F>();
+    if to == from || to.is_null() || count == 0 {
+        return;
+    }
+    // SAFETY: `to` has `count` floats, and so has `from` unless it is null. The slices are made
+    // only if they are apart and aligned.
+    unsafe {
+        if from.is_null() {
+            to.cast::<u8>().write_bytes(0, bytes);
+        } else if to.addr().abs_diff(from.addr()) >= bytes && to.is_aligned() && from.is_aligned() {
+            add_and_clear(
+                slice::from_raw_parts_mut(from, count),
+                slice::from_raw_parts_mut(to, count),
+            );
+        } else {
+            // Each adjoint is taken before anything is added in its place.
+            for step in 0..count {
+                let at = if from < to { step } else { count - 1 - step };
+                let taken = to.add(at).read_unaligned();
+                to.add(at).write_unaligned(F::default());
+                from.add(at).write_unaligned(from.add(at).read_unaligned() + taken);
+            }
+        }
+    }
+}
+
+fn add_and_clear<F: Copy + Default + core::ops::Add<Output = F>>(sums: &mut [F], terms: &mut [F]) {
+    for (sum, term) in sums.iter_mut().zip(terms) {
+        *sum = *sum + core::mem::take(term);
+    }
+}
+
+/// A message that the engine compiled into the program.
+///
+/// # Safety
+///
+/// `text` must be `length` bytes of UTF-8 that live as long as the program.
+unsafe fn message(text: *const u8, length: usize) -> &'static str {
+    // SAFETY: the caller's promise.
+    unsafe { core::str::from_utf8_unchecked(slice::from_raw_parts(text, length)) }
+}
+
+#[cold]
+unsafe extern "C-unwind" fn refuse(text: *const u8, length: usize) {
+    // SAFETY: the engine passes one of its messages.
+    panic!("{}", unsafe { message(text, length) });
+}
+
+#[cold]
+#[inline(never)]
+fn out_of_memory(what: &str, bytes: usize) -> ! {
+    panic!(
+        "out of memory for the derivative's {what}: could not get {bytes} bytes\n\
+         help: reverse mode keeps what it needs of every step, so differentiate fewer steps at a time"
+    );
+}

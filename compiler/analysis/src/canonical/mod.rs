@@ -1,0 +1,145 @@
+//! Puts a lifted function in the form that the analyses and the transforms assume.
+//!
+//! - It has at most one return, whose block has a phi for each result and nothing else.
+//! - No panic is caught: a block that would catch one ends there, and is listed.
+//! - A blend by a mask is spelled with `and` and `or`.
+//! - On request, each loop has the shape that [`loops`] describes.
+
+mod loops;
+
+use autodiff_ir::flow::Graph;
+use autodiff_ir::{Block, Builder, Effect, Function, IntOp, Op, Terminator, Value};
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+
+/// A function in canonical form.
+#[derive(Clone)]
+pub struct Canonical {
+    pub function: Function,
+    /// The one block that returns. It is unreachable in a function that never does.
+    pub exit: Block,
+    /// The landing blocks that caught panics.
+    pub catches: Vec<Block>,
+    results: FxHashMap<Value, Vec<(usize, Value)>>,
+}
+
+impl Canonical {
+    pub fn new(mut function: Function, shape_loops: bool) -> Canonical {
+        let catches = cut_catches(&mut function);
+        let exit = merge_returns(&mut function);
+        prune_phis(&mut function);
+        spell_out_blends(&mut function);
+        if shape_loops {
+            loops::shape(&mut function);
+        }
+        let mut code = Canonical { function, exit, catches, results: FxHashMap::default() };
+        code.index_results();
+        code
+    }
+
+    /// The results of a call or an opaque instruction that are read, each with its position.
+    pub fn results_of(&self, maker: Value) -> impl Iterator<Item = (usize, Value)> + '_ {
+        self.results.get(&maker).into_iter().flatten().copied()
+    }
+
+    /// Finds the results again, after instructions were added.
+    pub(crate) fn index_results(&mut self) {
+        self.results.clear();
+        for &value in self.function.blocks.values().flat_map(|block| &block.body) {
+            if let Op::Result(index) = self.function[value].op {
+                let maker = self.function[value].args[0];
+                self.results.entry(maker).or_default().push((index as usize, value));
+            }
+        }
+    }
+
+    /// The phis that the function returns.
+    pub fn returned(&self) -> &[Value] {
+        self.function[self.exit].end.args()
+    }
+}
+
+fn cut_catches(function: &mut Function) -> Vec<Block> {
+    let graph = Graph::whole(function);
+    let is_exit = |block: &Block| matches!(function[*block].end, Terminator::Return(_));
+    let mut pending: Vec<Block> = graph.order.iter().copied().filter(is_exit).collect();
+    let mut returns = SecondaryMap::<Block, bool>::new();
+    while let Some(block) = pending.pop() {
+        if !std::mem::replace(&mut returns[block], true) {
+            pending.extend(&graph.predecessors[block]);
+        }
+    }
+    let mut catches = Vec::new();
+    for &block in graph.order.iter().filter(|&&block| returns[block]) {
+        let lands = |value: &Value| {
+            matches!(function[*value].op, Op::Opaque { effect: Effect::Landing, .. })
+        };
+        if let Some(landing) = function[block].body.iter().copied().find(lands) {
+            function[block].body = vec![landing];
+            function[block].end = Terminator::Unreachable;
+            catches.push(block);
+        }
+    }
+    catches
+}
+
+fn merge_returns(function: &mut Function) -> Block {
+    let exit = function.add_block();
+    let mut returns = Vec::new();
+    for (block, data) in function.blocks.iter_mut() {
+        if let Terminator::Return(values) = &mut data.end {
+            returns.push((block, std::mem::take(values)));
+            data.end = Terminator::Jump(exit);
+        }
+    }
+    let phis = function.results.clone().into_iter().enumerate().map(|(index, ty)| {
+        function.add_phi(exit, ty, returns.iter().map(|(block, values)| (*block, values[index])))
+    });
+    let phis = phis.collect();
+    function[exit].end = Terminator::Return(phis);
+    exit
+}
+
+/// Forgets the edges from blocks that cannot run.
+fn prune_phis(function: &mut Function) {
+    let graph = Graph::whole(function);
+    for &block in &graph.order {
+        for phi in function.phis(block).collect::<Vec<_>>() {
+            let runs = |edge: &(Block, Value)| graph.predecessors[block].contains(&edge.0);
+            let edges: Vec<_> = function.incoming(phi).filter(runs).collect();
+            function.set_incoming(phi, edges);
+        }
+    }
+}
+
+/// The optimiser writes a blend as `((a ^ b) & mask) ^ b`, whose middle values are not floats.
+fn spell_out_blends(function: &mut Function) {
+    for block in function.blocks.keys().collect::<Vec<_>>() {
+        let body = std::mem::take(&mut function[block].body);
+        let mut builder = Builder::new(function, block);
+        for value in body {
+            if let Some([a, b, mask]) = as_blend(builder.function, value) {
+                builder.location = builder.function[value].location;
+                let inverse = builder.int_by(IntOp::Xor, mask, -1);
+                let parts = [builder.int(IntOp::And, a, mask), builder.int(IntOp::And, b, inverse)];
+                builder.function[value].op = Op::Int(IntOp::Or, Default::default());
+                builder.function[value].args = parts[..].into();
+            }
+            builder.place(value);
+        }
+    }
+}
+
+fn as_blend(function: &Function, value: Value) -> Option<[Value; 3]> {
+    let both_ways = |value: Value, wanted: IntOp| match (&function[value].op, &function[value].args)
+    {
+        (Op::Int(op, _), args) if *op == wanted => vec![(args[0], args[1]), (args[1], args[0])],
+        _ => Vec::new(),
+    };
+    both_ways(value, IntOp::Xor).into_iter().find_map(|(masked, b)| {
+        both_ways(masked, IntOp::And).into_iter().find_map(|(mixed, mask)| {
+            let mut orders = both_ways(mixed, IntOp::Xor).into_iter();
+            orders.find(|order| order.1 == b).map(|(a, _)| [a, b, mask])
+        })
+    })
+}

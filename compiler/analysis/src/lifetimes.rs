@@ -1,0 +1,163 @@
+//! Finds the loads that would still read the same bytes once the whole primal has run.
+//!
+//! A backward dataflow collects, for each point, the objects that may be written after it. Growing
+//! an allocation and leaving a stack frame count as writes. So does freeing, unless the derivative
+//! can put it off until the reverse sweep is over.
+
+use autodiff_ir::{Block, Callee, Marker, Op, Program, Role};
+use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
+use fixedbitset::FixedBitSet;
+use rustc_hash::FxHashSet;
+
+use crate::instance::{Instance, Site};
+use crate::memory::{Object, Origin};
+use crate::spread::Spread;
+use crate::touch::{Touch, role_of, touch};
+
+#[derive(Default)]
+pub struct Lifetimes {
+    /// The loads that the reverse sweep may repeat.
+    pub reloadable: FxHashSet<Site>,
+    /// The calls that free memory which such a load reads.
+    pub postponed: FxHashSet<Site>,
+}
+
+struct Writes<'a> {
+    spread: &'a Spread,
+    program: &'a dyn Program,
+    rewritten: &'a EntitySet<Instance>,
+    /// What a call to each instance may write.
+    by_instance: SecondaryMap<Instance, FixedBitSet>,
+}
+
+impl Lifetimes {
+    pub fn run(program: &dyn Program, spread: &Spread, rewritten: &EntitySet<Instance>) -> Self {
+        let none = FixedBitSet::with_capacity(spread.memory.objects.len());
+        let by_instance = SecondaryMap::with_default(none.clone());
+        let mut writes = Writes { spread, program, rewritten, by_instance };
+        writes.summarise();
+
+        let instances = &spread.instances.all;
+        let mut after_return = SecondaryMap::<Instance, _>::with_default(none.clone());
+        for (object, data) in spread.memory.objects.iter() {
+            match data.origin {
+                Origin::Stack(site) if site.instance != Instance::ROOT => {
+                    after_return[site.instance].insert(object.index());
+                }
+                _ => {}
+            }
+        }
+        let mut stale: std::collections::BTreeSet<Instance> = rewritten.iter().collect();
+        let mut found = Lifetimes::default();
+        while let Some(instance) = stale.pop_first() {
+            let at_return = after_return[instance].clone();
+            writes.walk(instance, &at_return, |site, later| {
+                if let Some(callee) = spread.instances.callee(site) {
+                    if rewritten.contains(callee) && !later.is_subset(&after_return[callee]) {
+                        after_return[callee].union_with(later);
+                        stale.insert(callee);
+                    }
+                } else if let Op::Load(access) = instances[instance].function()[site.value].op {
+                    let pointer =
+                        spread.content(site.with(spread.instances.instruction(site).args[0]));
+                    let lasts = pointer.objects().all(|object| !later.contains(object.index()));
+                    match access.is_plain() && lasts && !pointer.targets.is_empty() {
+                        true => found.reloadable.insert(site),
+                        false => found.reloadable.remove(&site),
+                    };
+                }
+            });
+        }
+
+        let behind =
+            |site: Site| spread.content(site.with(spread.instances.instruction(site).args[0]));
+        let mut reread = none;
+        reread.extend(
+            found.reloadable.iter().flat_map(|&at| behind(at).objects()).map(Object::index),
+        );
+        let frees_reread = |&site: &Site| {
+            writes.can_postpone(site)
+                && behind(site).objects().any(|at| reread.contains(at.index()))
+        };
+        found.postponed = spread.instances.sites().filter(frees_reread).collect();
+        found
+    }
+}
+
+impl Writes<'_> {
+    fn can_postpone(&self, site: Site) -> bool {
+        let role = role_of(self.program, &self.spread.instances.instruction(site).op);
+        role == Some(Role::Free { rust: true }) && self.rewritten.contains(site.instance)
+    }
+
+    fn add(&self, site: Site, written: &mut FixedBitSet) {
+        let spread = self.spread;
+        let function = spread.instances.all[site.instance].function();
+        let instruction = &function[site.value];
+        let can_change = |object: &Object| !spread.memory.is_constant(*object);
+        if let Some(callee) = spread.instances.callee(site) {
+            return written.union_with(&self.by_instance[callee]);
+        }
+        let role = role_of(self.program, &instruction.op);
+        if let Some(exposed) = spread.exposed.get(&site) {
+            // Formatting can change only cells, and lent memory is plain floats.
+            let is_safe = |object: &Object| {
+                matches!(spread.memory.objects[*object].origin, Origin::Lent(_))
+                    && matches!(role, Some(Role::Inactive { writes: 0 }))
+            };
+            let objects = exposed.iter().copied().filter(can_change).filter(|at| !is_safe(at));
+            return written.extend(objects.map(Object::index));
+        }
+        let pointer = match (touch(function, site.value), role, &instruction.op) {
+            (_, _, Op::Call(call))
+                if matches!(call.callee, Callee::Marker(Marker::Link | Marker::Seed(_))) =>
+            {
+                return;
+            }
+            (Some(Touch::Write { pointer, .. }), ..) => pointer,
+            (_, Some(Role::Reallocate { .. }), _) => instruction.args[0],
+            (_, Some(Role::Free { .. }), _) if !self.can_postpone(site) => instruction.args[0],
+            _ => return,
+        };
+        let objects = spread.content(site.with(pointer)).objects();
+        written.extend(objects.filter(can_change).map(Object::index));
+    }
+
+    /// Callees mostly come after their callers, so going backwards takes few rounds.
+    fn summarise(&mut self) {
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for (instance, data) in self.spread.instances.all.iter().rev() {
+                let mut written = self.by_instance[instance].clone();
+                data.values().for_each(|value| self.add(Site { instance, value }, &mut written));
+                changed |= written != self.by_instance[instance];
+                self.by_instance[instance] = written;
+            }
+        }
+    }
+
+    /// Shows `visit` each instruction with what may be written after it.
+    fn walk(
+        &self,
+        instance: Instance,
+        at_return: &FixedBitSet,
+        mut visit: impl FnMut(Site, &FixedBitSet),
+    ) {
+        let data = &self.spread.instances.all[instance];
+        let mut from_start = SecondaryMap::<Block, _>::with_default(at_return.clone());
+        let mut through = |block: Block, visit: &mut dyn FnMut(Site, &FixedBitSet)| {
+            let mut later = at_return.clone();
+            data.graph.successors[block].iter().for_each(|&to| later.union_with(&from_start[to]));
+            for &value in data.function()[block].body.iter().rev() {
+                visit(Site { instance, value }, &later);
+                self.add(Site { instance, value }, &mut later);
+            }
+            let changed = later != from_start[block];
+            from_start[block] = later;
+            changed
+        };
+        let backwards = || data.graph.order.iter().copied().rev();
+        while backwards().fold(false, |changed, block| through(block, &mut |_, _| {}) | changed) {}
+        backwards().for_each(|block| _ = through(block, &mut visit));
+    }
+}

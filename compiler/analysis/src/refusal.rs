@@ -1,0 +1,135 @@
+//! The words for what cannot be differentiated.
+
+use autodiff_ir::{Constant, Op, Program, Refusal};
+
+use crate::Analysis;
+use crate::instance::Site;
+use crate::spread::{Obstacle, Spread};
+use crate::touch::{Source, Touch, touch};
+
+/// Something that stops a derivative only if the run gets there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hazard {
+    BitArithmetic,
+    UnknownOperation,
+    CaughtPanic,
+    UnknownTarget,
+}
+
+const MAKE_CONSTANT: &str = "if no derivative should pass here, wrap the input in `stop_gradient`";
+
+fn refusal(spread: &Spread, site: Site, subject: String, cause: &str, help: String) -> Refusal {
+    Refusal { subject, cause: cause.to_owned(), help, trace: spread.instances.trace(site) }
+}
+
+fn describe_opaque(program: &dyn Program, spread: &Spread, site: Site) -> String {
+    match spread.instances.instruction(site).op {
+        Op::Opaque { template, .. } => program.describe(template),
+        _ => "this operation".to_owned(),
+    }
+}
+
+pub(crate) fn for_obstacle(program: &dyn Program, spread: &Spread, site: Site) -> Refusal {
+    let call = |symbol| format!("the call to `{}`", program.name(symbol));
+    let in_rust = format!("write this computation in Rust or, {MAKE_CONSTANT}");
+    match &spread.obstacles[&site] {
+        Obstacle::Bodiless(symbol) => {
+            let cause = "active data passes through it, and its body is not available";
+            refusal(spread, site, call(*symbol), cause, in_rust)
+        }
+        Obstacle::Unliftable(symbol, why) => {
+            let help = format!("rewrite the function without that or, {MAKE_CONSTANT}");
+            refusal(spread, site, call(*symbol), why, help)
+        }
+        Obstacle::Threading(_) => refusal(
+            spread,
+            site,
+            "across threads".to_owned(),
+            "another thread can reach active data here",
+            "differentiate each thread's share of the work, and add up the gradients".to_owned(),
+        ),
+        Obstacle::Opaque => {
+            let subject = describe_opaque(program, spread, site);
+            refusal(spread, site, subject, "active data passes through it", in_rust)
+        }
+    }
+}
+
+pub(crate) fn for_raw_pointer(spread: &Spread, site: Site) -> Refusal {
+    refusal(
+        spread,
+        site,
+        "through this raw pointer".to_owned(),
+        "its memory is mixed with other data or copied in pieces, and its length is unknown",
+        "pass a slice or a reference instead".to_owned(),
+    )
+}
+
+/// A warning for each store of a varied float straight into a static or a thread-local.
+pub(crate) fn for_statics(program: &dyn Program, spread: &Spread) -> Vec<Refusal> {
+    let warn = |site: Site| {
+        let function = spread.instances.all[site.instance].function();
+        let Touch::Write { mut pointer, source: Source::Value(value), .. } =
+            touch(function, site.value)?
+        else {
+            return None;
+        };
+        while let Op::Offset(_) = function[pointer].op {
+            pointer = function[pointer].args[0];
+        }
+        let (Op::Constant(Constant::Address(symbol, _)) | Op::ThreadLocal(symbol)) =
+            function[pointer].op
+        else {
+            return None;
+        };
+        // Foreign memory is one object, so anything loaded from it may seem varied.
+        let content = spread.content(site.with(value));
+        (!content.floats.is_none() && content.targets.is_empty()).then(|| {
+            refusal(
+                spread,
+                site,
+                format!("an active value is left in the static `{}`", program.name(symbol)),
+                "a later call that reads it will take it for a constant",
+                "if a derivative should pass from call to call, make the value an argument"
+                    .to_owned(),
+            )
+        })
+    };
+    let mut warnings: Vec<Refusal> = Vec::new();
+    for warning in spread.instances.sites().filter_map(warn) {
+        if warnings.iter().all(|earlier| earlier.subject != warning.subject) {
+            warnings.push(warning);
+        }
+    }
+    warnings
+}
+
+impl Analysis {
+    /// What to tell the user if the run meets `hazard` at `site`.
+    pub fn explain(&self, program: &dyn Program, site: Site, hazard: Hazard) -> Refusal {
+        let with_floats = format!("compute the value with float arithmetic or, {MAKE_CONSTANT}");
+        let (subject, cause, help) = match hazard {
+            Hazard::BitArithmetic => (
+                "integer arithmetic on the bits of a float".to_owned(),
+                "the bits are those of an active value, and the result is used as a float",
+                with_floats,
+            ),
+            Hazard::UnknownOperation => (
+                describe_opaque(program, &self.spread, site),
+                "its operand is active, and it has no known derivative",
+                with_floats,
+            ),
+            Hazard::CaughtPanic => (
+                "past a caught panic".to_owned(),
+                "a panic was caught here, inside the differentiated function",
+                "return a `Result`, or catch the panic outside the derivative".to_owned(),
+            ),
+            Hazard::UnknownTarget => (
+                "the call through this pointer".to_owned(),
+                "it leads to a function that is not part of this program",
+                format!("link the function into the program as Rust code or, {MAKE_CONSTANT}"),
+            ),
+        };
+        refusal(&self.spread, site, subject, cause, help)
+    }
+}

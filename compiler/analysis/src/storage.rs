@@ -1,0 +1,133 @@
+//! Chooses what each twin and each needed value keeps as its shadow.
+//!
+//! Objects that one instruction may touch form a *region* and choose together. A region keeps
+//! adjoints if all that it ever shadows is whole floats of one width. Every other keeps bytes,
+//! which always works.
+
+use autodiff_ir::{Cast, Op, Width};
+use cranelift_entity::{EntitySet, SecondaryMap};
+
+use crate::content::Floats;
+use crate::demand::Demand;
+use crate::instance::Site;
+use crate::memory::{Extent, Object, Origin};
+use crate::partition::Partition;
+use crate::spread::Spread;
+use crate::touch::{Source, Touch, touch};
+
+/// What a shadow holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// Bytes that move forward just as the primal's do. Those of an address are the distance to
+    /// its twin, or zero. Those of a float are its tangent, or in reverse mode its ticket.
+    Bytes,
+    /// The adjoints of floats of this width, which move backward.
+    Adjoints(Width),
+}
+
+pub struct Storage {
+    pub regions: Partition,
+    /// All that a region's shadow may hold, by its leader. `ANY` stands for anything impure.
+    held: SecondaryMap<Object, Floats>,
+    /// The objects that share a pointer with memory that has no twin.
+    pub beside_twinless: EntitySet<Object>,
+    keeps_adjoints: bool,
+    force_general: bool,
+}
+
+impl Storage {
+    pub fn choose(spread: &Spread, demand: &Demand, reverse: bool, force_general: bool) -> Storage {
+        let mut regions = Partition::default();
+        let mut cuts = Vec::new();
+        let mut beside_twinless = EntitySet::new();
+        for site in spread.instances.sites() {
+            let function = spread.instances.all[site.instance].function();
+            let mut share = |pointer, extent: Option<Extent>| {
+                let targets = &spread.content(site.with(pointer)).targets;
+                let twinned = || targets.iter().filter(|to| demand.twinned.contains(to.0));
+                let leader = regions.merge(twinned().map(|target| target.0));
+                if leader == Some(Object::FOREIGN) || twinned().count() < targets.len() {
+                    twinned().for_each(|target| _ = beside_twinless.insert(target.0));
+                }
+                if let Some(extent) = extent {
+                    cuts.extend(twinned().map(|&to| (to.0, spread.memory.grain(to, extent))));
+                }
+            };
+            let is_effect = demand.effects.contains(&site);
+            match touch(function, site.value) {
+                Some(Touch::Read { pointer, extent }) if is_effect || demand.needs(site) => {
+                    share(pointer, Some(extent));
+                }
+                Some(Touch::Write { pointer, extent, source, also_reads }) if is_effect => {
+                    // An exchange is not worth a transposed form of its own.
+                    let extent = if also_reads { Extent::fixed(1, 1) } else { extent };
+                    share(pointer, Some(extent));
+                    if let Source::Memory(from) = source {
+                        let found = spread.memory.read(spread.content(site.with(from)), extent);
+                        if demand.carries(&found) {
+                            share(from, Some(extent));
+                        }
+                    }
+                }
+                None if is_effect && !spread.allocated.contains_key(&site) => {
+                    share(function[site.value].args[0], None);
+                }
+                _ => {}
+            }
+        }
+        let mut held = SecondaryMap::<Object, Floats>::new();
+        for object in demand.twinned.iter() {
+            let cells = spread.memory.objects[object].cells.iter();
+            for content in cells.map(|cell| &cell.content) {
+                let is_impure = object == Object::FOREIGN || demand.carries_address(content);
+                held[regions.leader(object)] |=
+                    if is_impure { Floats::ANY } else { content.floats };
+            }
+        }
+        for (object, grain) in cuts {
+            let floats = &mut held[regions.leader(object)];
+            *floats = floats.cut(grain);
+        }
+        // A raw pointer's extent is unknown, so only the user's own shadow can be its twin.
+        let is_raw = |at: &Object| matches!(spread.memory.objects[*at].origin, Origin::LentRaw(_));
+        let force_general = force_general && !demand.twinned.iter().any(|at| is_raw(&at));
+        Storage { regions, held, beside_twinless, keeps_adjoints: reverse, force_general }
+    }
+
+    pub fn of_object(&self, object: Object) -> Form {
+        match self.held[self.regions.leader(object)].pure() {
+            Some(width) if self.keeps_adjoints && !self.force_general => Form::Adjoints(width),
+            _ => Form::Bytes,
+        }
+    }
+
+    pub fn of_value(&self, spread: &Spread, demand: &Demand, site: Site) -> Form {
+        let function = spread.instances.all[site.instance].function();
+        let (instruction, content) = (&function[site.value], spread.content(site));
+        let (ty, args) = (instruction.ty, &instruction.args);
+        let Some(width) = content.floats.pure() else { return Form::Bytes };
+        let bits = 8 * width.bytes();
+        if !self.keeps_adjoints || demand.carries_address(content) || ty.bits() % bits != 0 {
+            return Form::Bytes;
+        }
+        let transposes = match instruction.op {
+            Op::Math(..) => true,
+            Op::Load(_) => {
+                let mut objects = spread.content(site.with(args[0])).objects();
+                let twinned = objects.find(|&object| demand.twinned.contains(object));
+                return twinned.map_or(Form::Bytes, |object| self.of_object(object));
+            }
+            _ if self.force_general => false,
+            Op::Phi(_) | Op::Parameter(_) | Op::Freeze | Op::Cast(Cast::Bits, _) => true,
+            Op::Result(_) => spread.instances.returned_to(site).is_some(),
+            Op::Select => function[args[0]].ty.lanes.is_none() || ty.lane_bits() == bits,
+            Op::ExtractLane | Op::InsertLane | Op::Shuffle(_) => {
+                ty.lane_bits() == bits
+                    && ty.lanes != Some(1)
+                    && function[args[0]].ty.lanes != Some(1)
+            }
+            _ => false,
+        };
+        if transposes { Form::Adjoints(width) } else { Form::Bytes }
+    }
+}

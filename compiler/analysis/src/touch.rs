@@ -1,0 +1,107 @@
+//! Says what an instruction does to memory, in the same words for every analysis.
+
+use autodiff_ir::{Access, Callee, Effect, Function, Marker, Op, Program, Role, Value, Width};
+
+use crate::memory::Extent;
+use crate::offsets::Offsets;
+
+/// What an instruction puts in the bytes that it writes.
+#[derive(Clone, Copy, Debug)]
+pub enum Source {
+    Value(Value),
+    /// The bytes behind this pointer.
+    Memory(Value),
+    /// Differentiated inputs.
+    Inputs(Width),
+    /// Nothing that has a derivative.
+    Constants,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Touch {
+    Read {
+        pointer: Value,
+        extent: Extent,
+    },
+    /// `also_reads` is true of atomic exchanges, whose first result is the old value.
+    Write {
+        pointer: Value,
+        extent: Extent,
+        source: Source,
+        also_reads: bool,
+    },
+}
+
+impl Touch {
+    pub fn pointer(self) -> Value {
+        let (Touch::Read { pointer, .. } | Touch::Write { pointer, .. }) = self;
+        pointer
+    }
+
+    pub fn extent(self) -> Extent {
+        let (Touch::Read { extent, .. } | Touch::Write { extent, .. }) = self;
+        extent
+    }
+}
+
+pub fn touch(function: &Function, value: Value) -> Option<Touch> {
+    let instruction = &function[value];
+    let args = &instruction.args;
+    let write =
+        |extent, source, also_reads| Touch::Write { pointer: args[0], extent, source, also_reads };
+    let of_value =
+        |of: Value, access: &Access| Extent::fixed(function[of].ty.bytes(), access.align);
+    Some(match &instruction.op {
+        Op::Load(access) => Touch::Read { pointer: args[0], extent: of_value(value, access) },
+        Op::Store(access) => write(of_value(args[1], access), Source::Value(args[1]), false),
+        Op::Copy { access, .. } => {
+            write(run(function, args[2], 1, access.align), Source::Memory(args[1]), false)
+        }
+        Op::Fill(access) => {
+            write(run(function, args[2], 1, access.align), Source::Constants, false)
+        }
+        Op::Opaque { effect: Effect::Swap | Effect::Update | Effect::CompareSwap, .. } => {
+            let new = *args.last()?;
+            let bytes = function[new].ty.bytes();
+            write(Extent::fixed(bytes, bytes), Source::Value(new), true)
+        }
+        Op::Call(call) => {
+            let Callee::Marker(marker) = call.callee else { return None };
+            let floats =
+                |count: Value, width: Width| run(function, count, width.bytes(), width.bytes());
+            match marker {
+                Marker::Link => write(Extent::fixed(8, 8), Source::Value(args[1]), false),
+                Marker::Seed(width) => write(floats(args[2], width), Source::Inputs(width), false),
+                Marker::Detach(width) => write(floats(args[1], width), Source::Constants, false),
+                Marker::Harvest(width) => {
+                    Touch::Read { pointer: args[0], extent: floats(args[2], width) }
+                }
+                _ => return None,
+            }
+        }
+        _ => return None,
+    })
+}
+
+/// The extent of `count` pieces of `unit` bytes. A typed copy's length is a multiple of its
+/// alignment.
+pub fn run(function: &Function, count: Value, unit: u64, align: u64) -> Extent {
+    match function.bits_of(count) {
+        Some(count) => Extent::fixed((count as u64).saturating_mul(unit), align),
+        None => {
+            let grain = (Offsets::of(function, count).alignment() * unit).max(align);
+            Extent { bytes: None, grain, align }
+        }
+    }
+}
+
+/// The role of the function that a direct call names.
+pub fn role_of(program: &dyn Program, op: &Op) -> Option<Role> {
+    match op {
+        Op::Call(call) => match call.callee {
+            Callee::Direct(symbol, _) => Some(program.role(symbol)),
+            _ => None,
+        },
+        _ => None,
+    }
+}

@@ -1,0 +1,117 @@
+//! The linear operations that a function applies to its tangents, which reverse mode transposes.
+//!
+//! A step names the adjoint of a value by the value. Its factors, addresses and conditions are
+//! values of the forward sweep; the tape later carries them to the reverse sweep.
+
+use autodiff_ir::{Access, FunctionId, Location, Type, Value};
+
+use crate::rules::Partial;
+use crate::runtime::Helper;
+
+/// Where the adjoint of an operand goes.
+#[derive(Clone, Copy, Debug)]
+pub enum Target {
+    Adjoint(Value),
+    /// To the slots of the tickets in this shadow.
+    Tickets(Value),
+}
+
+/// Where adjoints are in memory.
+#[derive(Clone, Copy, Debug)]
+pub struct Address {
+    pub twin: Value,
+    /// Whether the memory is constant, and `twin` means nothing.
+    pub is_constant: Option<Value>,
+    pub access: Access,
+}
+
+#[derive(Clone, Debug)]
+pub enum Linear {
+    /// The sum of the terms. Each has the type of its operand's adjoint.
+    Sum {
+        result: Value,
+        terms: Vec<(Target, Partial, Type)>,
+    },
+    ExtractLane {
+        result: Value,
+        vector: Target,
+        index: Value,
+        ty: Type,
+    },
+    InsertLane {
+        result: Value,
+        vector: Option<Target>,
+        lane: Option<Target>,
+        index: Value,
+    },
+    Shuffle {
+        result: Value,
+        sides: [Option<Target>; 2],
+        mask: Vec<u32>,
+        ty: Type,
+    },
+    Load {
+        result: Value,
+        from: Address,
+    },
+    Store {
+        to: Address,
+        value: Option<Target>,
+        ty: Type,
+    },
+    /// Overwrites memory, which is never constant, with constants.
+    Clear {
+        to: Address,
+        bytes: Value,
+    },
+    /// Its transpose is this call of the runtime.
+    Runtime {
+        helper: Helper,
+        args: Vec<Value>,
+    },
+    /// Its transpose is `reverse`, which takes the results' adjoints and gives the arguments'.
+    Call {
+        reverse: FunctionId,
+        results: Vec<(Option<Value>, Type)>,
+        args: Vec<(Option<Target>, Type)>,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub linear: Linear,
+    pub location: Option<Location>,
+}
+
+impl Linear {
+    /// The values that the step defines.
+    pub fn results(&self) -> Vec<Value> {
+        match self {
+            Linear::Sum { result, .. }
+            | Linear::ExtractLane { result, .. }
+            | Linear::InsertLane { result, .. }
+            | Linear::Shuffle { result, .. }
+            | Linear::Load { result, .. } => vec![*result],
+            Linear::Call { results, .. } => results.iter().filter_map(|result| result.0).collect(),
+            Linear::Store { .. } | Linear::Clear { .. } | Linear::Runtime { .. } => Vec::new(),
+        }
+    }
+
+    /// The values whose adjoints its transpose adds to.
+    pub fn operands(&self) -> Vec<Value> {
+        let targets = match self {
+            Linear::Sum { terms, .. } => terms.iter().map(|term| Some(term.0)).collect(),
+            Linear::ExtractLane { vector, .. } => vec![Some(*vector)],
+            Linear::InsertLane { vector, lane, .. } => vec![*vector, *lane],
+            Linear::Shuffle { sides, .. } => sides.to_vec(),
+            Linear::Store { value, .. } => vec![*value],
+            Linear::Call { args, .. } => args.iter().map(|arg| arg.0).collect(),
+            Linear::Load { .. } | Linear::Clear { .. } | Linear::Runtime { .. } => Vec::new(),
+        };
+        let adjoint = |target| match target {
+            Some(Target::Adjoint(value)) => Some(value),
+            _ => None,
+        };
+        targets.into_iter().filter_map(adjoint).collect()
+    }
+}

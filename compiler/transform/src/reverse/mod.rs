@@ -1,0 +1,180 @@
+//! Writes the reverse sweep of one function, and joins it to the forward sweep or parts the two.
+
+mod adjoints;
+pub mod control;
+pub mod induction;
+
+use autodiff_analysis::Instance;
+use autodiff_ir::flow::Graph;
+use autodiff_ir::{Access, Block, Builder, Function, Op, Terminator, Type, Value};
+use cranelift_entity::{EntitySet, SecondaryMap};
+use rustc_hash::FxHashMap;
+
+use self::adjoints::{Adjoints, Transpose};
+use self::control::Mirror;
+use self::induction::Scan;
+use crate::clean::{remove_dead, repeated_math, substitute, trivial_phis};
+use crate::linear::Target;
+use crate::sweep::{Job, Swept};
+use crate::tape;
+
+/// A function's sweeps. The thunk runs both in one frame, and so has no separate reverse part.
+pub struct Parts {
+    pub forward: Function,
+    pub reverse: Option<Function>,
+    /// What the tape holds, in words.
+    pub plan: String,
+}
+
+/// The block of each instruction of `blocks`.
+pub fn homes(function: &Function, blocks: &[Block]) -> SecondaryMap<Value, Option<Block>> {
+    let mut homes = SecondaryMap::new();
+    for &block in blocks {
+        function[block].body.iter().for_each(|&value| homes[value] = Some(block));
+    }
+    homes
+}
+
+pub fn reverse(job: &Job, instance: Instance, mut swept: Swept) -> Parts {
+    let source = job.analysis.instance(instance);
+    let (graph, exit, is_root) = (&source.graph, source.code.exit, instance == Instance::ROOT);
+    let signature = &job.signatures[&instance];
+    let function = &mut swept.function;
+
+    // The reverse part has parameters of its own, even while it shares the forward part's blocks.
+    let mut given = Vec::new();
+    if !is_root {
+        let types = [Type::POINTER; 2].into_iter();
+        let types = types.chain(signature.results.adjoints.iter().map(|adjoint| adjoint.1));
+        given.extend((0..).zip(types).map(|(at, ty)| function.create(Op::Parameter(at), &[], ty)));
+    }
+    let context = given.first().copied().unwrap_or(swept.context);
+    let forward_blocks = Graph::whole(function).order;
+    let start = function.add_block();
+    let mut plan = String::new();
+    if graph.contains(exit) {
+        let mut mirror = Mirror::new(function, graph);
+        let mut same = trivial_phis(function, &forward_blocks);
+        same.extend(repeated_math(function, &graph.order));
+        transpose(job, instance, &mut swept, &mirror, context, &given);
+        let function = &mut swept.function;
+        function[start].end = Terminator::Jump(mirror.image(exit));
+        let images = graph.order.iter().map(|&block| mirror.image(block));
+        let both: Vec<Block> = forward_blocks.iter().copied().chain(images).collect();
+        substitute(function, &both, &same);
+
+        let homes = homes(function, &graph.order);
+        for (id, &frame) in mirror.frames.iter() {
+            mirror.repeats[id] =
+                Scan { loops: &mirror.loops, homes: &homes, frame }.repeats(function);
+        }
+        let mut works = EntitySet::new();
+        let busy = graph.order.iter().filter(|&&block| !swept.steps[block].is_empty());
+        busy.for_each(|&block| _ = works.insert(block));
+        mirror.connect(function, &works);
+
+        let reverse_graph = Graph::whole_from(function, mirror.image(exit));
+        let both = [&forward_blocks[..], &reverse_graph.order].concat();
+        let counted = mirror.repeats.values().flatten().copied();
+        let counters = mirror.counters.values().flatten().map(|counters| counters.forward);
+        remove_dead(function, &both, &counted.chain(counters).collect::<Vec<_>>());
+        let sweeps = tape::Sweeps {
+            mirror: &mirror,
+            forward_blocks: &forward_blocks,
+            reverse: &reverse_graph,
+            shares_frame: is_root,
+            forward_context: swept.context,
+            reverse_parameters: &given,
+            top: swept.tape,
+            uses_alias_classes: job.uses_alias_classes,
+        };
+        let site = |value| autodiff_analysis::Site { instance, value };
+        plan = tape::carry(function, &sweeps, &|load| job.analysis.is_reloadable(site(load)));
+    }
+
+    let Swept { mut function, tape, .. } = swept;
+    if is_root {
+        // The context starts with the bottom of the tape.
+        let entry = function.entry;
+        let rest = std::mem::take(&mut function[entry].body);
+        let builder = &mut Builder::new(&mut function, entry);
+        let bottom = builder.load(Access::aligned(8), context, Type::POINTER);
+        builder.set(tape, bottom);
+        function[entry].body.extend(rest);
+        function[exit].end = Terminator::Jump(start);
+        return Parts { forward: function, reverse: None, plan };
+    }
+    let mut reverse = function.clone();
+    reverse.name = format!("{}::reverse", function.name);
+    reverse.entry = start;
+    Builder::new(&mut reverse, start).set(tape, given[1]);
+    reverse.parameters = given;
+    let adjoints = signature.parameters.adjoints.iter().map(|adjoint| adjoint.1);
+    reverse.results = [Type::POINTER].into_iter().chain(adjoints).collect();
+
+    let top = Builder::new(&mut function, exit).get(tape);
+    function.results.push(Type::POINTER);
+    if let Terminator::Return(values) = &mut function[exit].end {
+        values.push(top);
+    }
+    Parts { forward: function, reverse: Some(reverse), plan }
+}
+
+/// Fills the mirror of each block with the transposes of its steps.
+fn transpose(
+    job: &Job,
+    instance: Instance,
+    swept: &mut Swept,
+    mirror: &Mirror,
+    context: Value,
+    given: &[Value],
+) {
+    let (source, signature) = (job.analysis.instance(instance), &job.signatures[&instance]);
+    let (entry, exit) = (swept.function.entry, source.code.exit);
+    let parameters = &source.function().parameters;
+    let parameters = signature.parameters.adjoints.iter().map(|&(at, _)| parameters[at]);
+
+    let mut first_seen: FxHashMap<Value, Block> =
+        parameters.clone().map(|it| (it, entry)).collect();
+    let mut variables = FxHashMap::default();
+    for &block in &mirror.graph.order {
+        for linear in swept.steps[block].iter().map(|step| &step.linear) {
+            for value in [linear.operands(), linear.results()].concat() {
+                // A name that its own block reads before setting is carried round a loop.
+                let is_new = !first_seen.contains_key(&value);
+                let is_carried = is_new && !linear.results().contains(&value);
+                if *first_seen.entry(value).or_insert(block) != block || is_carried {
+                    let ty = swept.adjoints[&value];
+                    variables.entry(value).or_insert_with(|| swept.function.variables.push(ty));
+                }
+            }
+        }
+    }
+    let (types, tickets) = (&swept.adjoints, &swept.tickets);
+    let shared = Adjoints { context, tape: swept.tape, types, tickets, variables };
+
+    for &block in &mirror.graph.order {
+        let builder = Builder::new(&mut swept.function, mirror.image(block));
+        let mut transpose = Transpose::new(builder, &shared);
+        if block == exit {
+            for (&(position, _), &seed) in
+                signature.results.adjoints.iter().zip(given.iter().skip(2))
+            {
+                transpose.add(Target::Adjoint(source.code.returned()[position]), seed);
+            }
+        }
+        swept.steps[block].iter().rev().for_each(|step| transpose.step(step));
+        if block == entry {
+            let mut results = Vec::new();
+            for parameter in parameters.clone() {
+                let adjoint = transpose.take(parameter);
+                results.push(adjoint.unwrap_or_else(|| transpose.builder.zero(types[&parameter])));
+            }
+            if instance != Instance::ROOT {
+                results.insert(0, transpose.builder.get(swept.tape));
+            }
+            transpose.builder.end(Terminator::Return(results));
+        }
+        transpose.finish();
+    }
+}

@@ -1,0 +1,289 @@
+//! The calculus: the partial derivatives of each float operation, for both modes.
+//!
+//! A rule reuses the operation's result where it can, and does not overflow where the operation
+//! does not. It may give NaN or infinity at a singular point, since a zero factor wins later.
+
+use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10, LOG2_E, LOG10_E, PI};
+
+use autodiff_ir::{Builder, Cast, Flags, FloatPredicate, IntOp, Math, Op, Scalar, Type, Value};
+
+/// How a change in one operand changes the result.
+#[derive(Clone, Copy, Debug)]
+pub enum Partial {
+    Zero,
+    /// Also converts between widths.
+    One,
+    MinusOne,
+    Times(Value),
+    /// One where the condition is as given, and zero elsewhere.
+    Where(Value, bool),
+}
+
+impl Partial {
+    /// Multiplies a tangent or an adjoint by it, giving a `ty`. A partial is its own transpose.
+    pub fn apply(self, builder: &mut Builder, change: Value, ty: Type) -> Value {
+        let zero = builder.zero(ty);
+        match self {
+            Partial::Zero => zero,
+            Partial::One => builder.convert(change, ty),
+            Partial::MinusOne => builder.relaxed(Math::Neg, &[change]),
+            Partial::Times(factor) => builder.relaxed(Math::ChainMul, &[change, factor]),
+            Partial::Where(condition, true) => builder.select(condition, change, zero),
+            Partial::Where(condition, false) => builder.select(condition, zero, change),
+        }
+    }
+}
+
+/// Shorthand for writing formulas over one type.
+struct Formula<'a, 'f> {
+    builder: &'a mut Builder<'f>,
+    ty: Type,
+}
+
+/// A value or a number in a formula.
+trait Term: Copy {
+    fn value(self, formula: &mut Formula) -> Value;
+}
+
+impl Term for Value {
+    fn value(self, _: &mut Formula) -> Value {
+        self
+    }
+}
+
+impl Term for f64 {
+    fn value(self, formula: &mut Formula) -> Value {
+        formula.builder.float(formula.ty, self)
+    }
+}
+
+impl Formula<'_, '_> {
+    fn of(&mut self, math: Math, x: Value) -> Value {
+        self.builder.math(math, &[x])
+    }
+
+    fn of_two(&mut self, math: Math, a: impl Term, b: impl Term) -> Value {
+        let args = [a.value(self), b.value(self)];
+        self.builder.math(math, &args)
+    }
+
+    fn add(&mut self, a: impl Term, b: impl Term) -> Value {
+        self.of_two(Math::Add, a, b)
+    }
+
+    fn sub(&mut self, a: impl Term, b: impl Term) -> Value {
+        self.of_two(Math::Sub, a, b)
+    }
+
+    fn mul(&mut self, a: impl Term, b: impl Term) -> Value {
+        self.of_two(Math::Mul, a, b)
+    }
+
+    fn div(&mut self, a: impl Term, b: impl Term) -> Value {
+        self.of_two(Math::Div, a, b)
+    }
+
+    fn test(&mut self, predicate: FloatPredicate, a: impl Term, b: impl Term) -> Value {
+        let (a, b) = (a.value(self), b.value(self));
+        self.builder.compare_floats(predicate, a, b)
+    }
+
+    fn choose(&mut self, condition: Value, then: impl Term, otherwise: impl Term) -> Value {
+        let (then, otherwise) = (then.value(self), otherwise.value(self));
+        self.builder.select(condition, then, otherwise)
+    }
+
+    /// The sign of `x`, which is zero at zero.
+    fn sign(&mut self, x: Value) -> Value {
+        let (is_zero, unit) =
+            (self.test(FloatPredicate::EQUAL, x, 0.0), self.of_two(Math::CopySign, 1.0, x));
+        self.choose(is_zero, 0.0, unit)
+    }
+
+    /// `1 - x²`, without cancellation near one.
+    fn one_minus_square(&mut self, x: Value) -> Value {
+        let (below, above) = (self.sub(1.0, x), self.add(1.0, x));
+        self.mul(below, above)
+    }
+
+    /// `n xⁿ⁻¹` for an `i32` exponent.
+    fn power_slope(&mut self, x: Value, n: Value) -> Value {
+        match self.builder.function.signed_of(n) {
+            Some(2) => return self.add(x, x),
+            Some(3) => {
+                let square = self.mul(x, x);
+                return self.mul(3.0, square);
+            }
+            _ => {}
+        }
+        let less = match self.builder.function.signed_of(n) {
+            Some(n) => self.builder.integer(Type::I32, n - 1),
+            None => self.builder.int_by(IntOp::Sub, n, 1),
+        };
+        let power = self.builder.math(Math::PowI, &[x, less]);
+        let factor =
+            self.builder.push(Op::Cast(Cast::SignedToFloat, Flags::NONE), &[n], self.ty.lane());
+        let factor = self.builder.by_lane(self.ty, |_, _| factor);
+        self.of_two(Math::ChainMul, factor, power)
+    }
+
+    /// The slope of `ln Γ`: reflect to the right half, step up to where the series is exact.
+    fn digamma(&mut self, x: Value) -> Value {
+        const STEPS: u32 = 10;
+        /// `B₂ₖ / 2k`, from the highest `k` down.
+        const SERIES: [f64; 7] = [
+            1.0 / 12.0,
+            -691.0 / 32760.0,
+            1.0 / 132.0,
+            -1.0 / 240.0,
+            1.0 / 252.0,
+            -1.0 / 120.0,
+            1.0 / 12.0,
+        ];
+        let (is_left, mirrored) = (self.test(FloatPredicate::LESS, x, 0.0), self.sub(1.0, x));
+        let right = self.choose(is_left, mirrored, x);
+        let far = self.add(right, f64::from(STEPS));
+        let (inverse, mut sum) = (self.div(1.0, far), self.of(Math::Log, far));
+        let inverse_square = self.mul(inverse, inverse);
+        let mut tail = 0.0.value(self);
+        for coefficient in SERIES {
+            let inner = self.add(tail, coefficient);
+            tail = self.mul(inner, inverse_square);
+        }
+        let half = self.mul(0.5, inverse);
+        let correction = self.add(half, tail);
+        sum = self.sub(sum, correction);
+        for step in (0..STEPS).rev() {
+            let passed = self.add(right, f64::from(step));
+            let term = self.div(1.0, passed);
+            sum = self.sub(sum, term);
+        }
+        let fraction = self.of_two(Math::Rem, x, 1.0);
+        let angle = self.mul(PI, fraction);
+        let tangent = self.of(Math::Tan, angle);
+        let reflection = self.div(PI, tangent);
+        let left = self.sub(sum, reflection);
+        self.choose(is_left, left, sum)
+    }
+
+    /// The slope of an operation in its first operand, as a number.
+    fn slope(&mut self, math: Math, args: &[Value], y: Value) -> Value {
+        use Math::*;
+        let x = args[0];
+        macro_rules! formula {
+            ($($name:ident = $method:ident($($arg:expr),*);)* => $last:ident($($last_arg:expr),*)) => {{
+                $(let $name = self.$method($($arg),*);)*
+                self.$last($($last_arg),*)
+            }};
+        }
+        match math {
+            Mul | ChainMul | MulAdd => args[1],
+            Div => self.div(1.0, args[1]),
+            Abs => self.sign(x),
+            CopySign => formula!(s = sign(x); t = of_two(CopySign, 1.0, args[1]); => mul(s, t)),
+            Sqrt => self.div(0.5, y),
+            RecipEstimate => formula!(square = mul(y, y); => of(Neg, square)),
+            RsqrtEstimate => formula!(half = mul(-0.5, y); => div(half, x)),
+            Cbrt => formula!(square = mul(y, y); => div(1.0 / 3.0, square)),
+            // Like `abs`, it has slope zero at the origin.
+            Hypot => formula!(origin = test(FloatPredicate::EQUAL, y, 0.0); ratio = div(x, y);
+                => choose(origin, 0.0, ratio)),
+            Exp => y,
+            Exp2 => self.mul(LN_2, y),
+            Exp10 => self.mul(LN_10, y),
+            // `y + 1` would lose every digit far to the left.
+            ExpM1 => self.of(Exp, x),
+            Log => self.div(1.0, x),
+            Log2 => self.div(LOG2_E, x),
+            Log10 => self.div(LOG10_E, x),
+            Log1P => formula!(sum = add(1.0, x); => div(1.0, sum)),
+            Pow => match self.builder.function.float_of(args[1]) {
+                Some(2.0) => self.add(x, x),
+                _ => formula!(less = sub(args[1], 1.0); power = of_two(Pow, x, less);
+                    => of_two(ChainMul, args[1], power)),
+            },
+            PowI => self.power_slope(x, args[1]),
+            LdExp => self.of_two(LdExp, 1.0, args[1]),
+            Sin => self.of(Cos, x),
+            Cos => formula!(sine = of(Sin, x); => of(Neg, sine)),
+            Tan => formula!(square = mul(y, y); => add(1.0, square)),
+            Asin => formula!(d = one_minus_square(x); root = of(Sqrt, d); => div(1.0, root)),
+            Acos => formula!(d = one_minus_square(x); root = of(Sqrt, d); => div(-1.0, root)),
+            Atan => formula!(square = mul(x, x); sum = add(1.0, square); => div(1.0, sum)),
+            Atan2 => formula!(r = of_two(Hypot, x, args[1]); c = div(args[1], r); => div(c, r)),
+            Sinh => self.of(Cosh, x),
+            Cosh => self.of(Sinh, x),
+            Tanh => self.one_minus_square(y),
+            Asinh => formula!(root = of_two(Hypot, x, 1.0); => div(1.0, root)),
+            Acosh => formula!(a = sub(x, 1.0); b = add(x, 1.0); c = of(Sqrt, a); d = of(Sqrt, b);
+                root = mul(c, d); => div(1.0, root)),
+            Atanh => formula!(d = one_minus_square(x); => div(1.0, d)),
+            Erf | Erfc => {
+                let height = if math == Erf { FRAC_2_SQRT_PI } else { -FRAC_2_SQRT_PI };
+                formula!(minus = of(Neg, x); e = mul(minus, x); bell = of(Exp, e); => mul(height, bell))
+            }
+            Gamma => formula!(psi = digamma(x); => mul(y, psi)),
+            LogGamma => self.digamma(x),
+            BesselJ0 => formula!(next = of(BesselJ1, x); => of(Neg, next)),
+            BesselY0 => formula!(next = of(BesselY1, x); => of(Neg, next)),
+            BesselJ1 => formula!(origin = test(FloatPredicate::EQUAL, x, 0.0); j = of(BesselJ0, x);
+                q = div(y, x); slope = sub(j, q); => choose(origin, 0.5, slope)),
+            BesselY1 => formula!(before = of(BesselY0, x); q = div(y, x); => sub(before, q)),
+            Add | Sub | Neg | Convert | Rem | Remainder | Min | Max | PositiveDifference
+            | NextAfter | Round => unreachable!("`partial` handles the linear operations"),
+        }
+    }
+}
+
+/// The partial of `y = math(args)` in operand `index`.
+pub fn partial(
+    builder: &mut Builder,
+    math: Math,
+    args: &[Value],
+    y: Value,
+    index: usize,
+) -> Partial {
+    use Math::*;
+    let ty = builder.ty(y);
+    let f = &mut Formula { builder, ty };
+    let x = args[0];
+    match (math, index) {
+        (Round, _) | (CopySign | NextAfter | PowI | LdExp, 1) => Partial::Zero,
+        (Add | Convert, _) | (Sub | Rem | Remainder | NextAfter, 0) | (MulAdd, 2) => Partial::One,
+        (Neg, _) | (Sub, 1) => Partial::MinusOne,
+        // Whichever way the operation treats NaN, its result says which operand it took.
+        (Min | Max, _) => Partial::Where(f.test(FloatPredicate::EQUAL, y, x), index == 0),
+        (PositiveDifference, _) => {
+            let is_ahead = f.test(FloatPredicate::GREATER, x, args[1]);
+            Partial::Times(f.choose(is_ahead, if index == 0 { 1.0 } else { -1.0 }, 0.0))
+        }
+        (_, 0) => Partial::Times(f.slope(math, args, y)),
+        (Mul | ChainMul | MulAdd | Hypot, _) => Partial::Times(f.slope(math, &[args[1], x], y)),
+        (Div, _) => {
+            let (inverse, minus) = (f.div(1.0, args[1]), f.of(Neg, y));
+            Partial::Times(f.mul(minus, inverse))
+        }
+        (Rem | Remainder, _) => {
+            let multiple = f.sub(y, x);
+            let quotient = f.div(multiple, args[1]);
+            Partial::Times(f.of(Round, quotient))
+        }
+        (Pow, _) => {
+            let logarithm = f.of(Log, x);
+            Partial::Times(f.of_two(ChainMul, y, logarithm))
+        }
+        (Atan2, _) => {
+            let mirrored = f.slope(Atan2, &[args[1], x], y);
+            Partial::Times(f.of(Neg, mirrored))
+        }
+        _ => unreachable!("{math:?} has no operand {index}"),
+    }
+}
+
+/// The type of the adjoint of some bytes.
+pub fn adjoint_type(ty: Type, width: autodiff_ir::Width) -> Type {
+    match ty.width() == Some(width) {
+        true => ty,
+        false => Type::packed(Scalar::Float(width), ty.bytes() / width.bytes()),
+    }
+}

@@ -1,0 +1,133 @@
+//! Redirects calls to derived functions, and passes shadows to them and back.
+
+use autodiff_analysis::{Form, Hazard, Instance};
+use autodiff_ir::{Call, Callee, Flags, Op, Role, Type, Value};
+
+use super::Sweep;
+use crate::linear::Linear;
+use crate::runtime::Helper;
+
+impl Sweep<'_> {
+    /// Places an original instruction. A marker leaves only the pointer that it returns.
+    pub(super) fn keep_primal(&mut self, value: Value) {
+        let function = self.source.function();
+        let is_marker = |value: Value| matches!(&function[value].op, Op::Call(call) if matches!(call.callee, Callee::Marker(_)));
+        match function[value].op {
+            Op::Call(_) if is_marker(value) => return,
+            // In the blocks that return, results were placed with their instruction.
+            Op::Result(_) if self.source.graph.contains(self.block) => return,
+            Op::Result(_) if is_marker(function[value].args[0]) => self.unmark(value),
+            _ if self.source.graph.contains(self.block) => self.classify(value),
+            _ => {}
+        }
+        self.builder().place(value);
+    }
+
+    fn unmark(&mut self, result: Value) {
+        let function = self.source.function();
+        let pointer = function[function[result].args[0]].args[0];
+        let nothing = self.out.function.zero(Type::I64);
+        self.out.function[result].op = Op::Offset(Flags::NONE);
+        self.out.function[result].args = [pointer, nothing][..].into();
+    }
+
+    /// Places the results of a call or an opaque instruction, and returns them by position.
+    pub(super) fn take_results(&mut self, maker: Value) -> Vec<Option<Value>> {
+        let (count, is_marker) = match &self.source.function()[maker].op {
+            Op::Call(call) => (call.results.len(), matches!(call.callee, Callee::Marker(_))),
+            Op::Opaque { results, .. } => (results.len(), false),
+            _ => (0, false),
+        };
+        let mut results = vec![None; count];
+        for (index, result) in self.source.code.results_of(maker) {
+            if is_marker {
+                self.unmark(result);
+            }
+            self.builder().place(result);
+            results[index] = Some(result);
+        }
+        results
+    }
+
+    pub(super) fn call(&mut self, value: Value, call: &Call) {
+        let (analysis, site) = (self.job.analysis, self.site(value));
+        let args = &self.source.function()[value].args;
+        match self.source.callees.get(&value) {
+            Some(&callee) if analysis.is_rewritten(callee) => {
+                return self.call_derived(value, callee);
+            }
+            None if matches!(call.callee, Callee::Indirect(_))
+                && self.source.dispatch.as_ref().is_some_and(|it| it.is_exhaustive) =>
+            {
+                self.refuse(&self.explain(value, Hazard::UnknownTarget), None);
+            }
+            _ => {}
+        }
+        if analysis.is_postponed(site) {
+            self.run_helper(Helper::FreeLater, args);
+        } else {
+            self.keep_primal(value);
+        }
+        let result = self.take_results(value).first().copied().flatten();
+        let role = match call.callee {
+            Callee::Marker(marker) => return self.marker(value, marker, result),
+            Callee::Direct(symbol, _) if self.has_effect(value) => self.job.program.role(symbol),
+            _ => return,
+        };
+        match (role, result) {
+            (Role::Allocate { zeroed, rust }, Some(pointer)) => {
+                self.allocate(value, pointer, zeroed && !rust);
+            }
+            (Role::Reallocate { .. }, Some(pointer)) => self.reallocate(value, pointer),
+            (Role::Free { rust }, _) => self.free(args[0], rust.then(|| args[1])),
+            _ => {}
+        }
+    }
+
+    fn call_derived(&mut self, value: Value, callee: Instance) {
+        let signature = &self.job.signatures[&callee];
+        let original = &self.source.function()[value].args;
+        let tape = signature.reverse.map(|_| self.out.tape);
+
+        let mut args = original.clone();
+        args.push(self.out.context);
+        for &(position, _) in &signature.parameters.bytes {
+            args.push(self.bytes(original[position]));
+        }
+        args.extend(tape.map(|tape| self.builder().get(tape)));
+        let instruction = &mut self.out.function[value];
+        let Op::Call(call) = &mut instruction.op else { unreachable!("only calls have callees") };
+        let first_extra = call.results.len() as u32;
+        call.callee = Callee::Derived(signature.forward);
+        call.results.extend(signature.results.bytes.iter().map(|shadow| shadow.1));
+        call.results.extend(tape.map(|_| Type::POINTER));
+        let extra_types = call.results[first_extra as usize..].to_vec();
+        instruction.args = args;
+        self.builder().place(value);
+        let results = self.take_results(value);
+
+        let builder = &mut self.builder();
+        let extra = (first_extra..).zip(extra_types);
+        let extra: Vec<_> =
+            extra.map(|(at, ty)| builder.push(Op::Result(at), &[value], ty)).collect();
+        tape.into_iter().for_each(|tape| builder.set(tape, extra[extra.len() - 1]));
+        let needed = |sweep: &Self, at: usize| results[at].filter(|&it| sweep.form(it).is_some());
+        for (&(position, _), &shadow) in signature.results.bytes.iter().zip(&extra) {
+            needed(self, position).into_iter().for_each(|result| self.define(result, shadow));
+        }
+
+        let Some(reverse) = signature.reverse else { return };
+        let mut adjoints = Vec::new();
+        for &(position, ty) in &signature.results.adjoints {
+            let result = needed(self, position);
+            debug_assert!(result.is_none_or(|result| self.form(result) != Some(Form::Bytes)));
+            self.out.adjoints.extend(result.map(|result| (result, ty)));
+            adjoints.push((result, ty));
+        }
+        let target = |&(position, ty): &(usize, Type)| {
+            (ty.width().and_then(|width| self.target(original[position], width)), ty)
+        };
+        let args = signature.parameters.adjoints.iter().map(target).collect();
+        self.note(Linear::Call { reverse, results: adjoints, args });
+    }
+}

@@ -1,0 +1,185 @@
+//! The shadows of integer instructions, whose operands may be addresses or the bits of floats.
+//!
+//! Moving whole bytes moves their shadows. Arithmetic on an address keeps its distance to the twin.
+//! Anything else that is done to a float's bits goes to the runtime, which alone can see whether a
+//! mask or a sum leaves the mantissa in place.
+
+use autodiff_analysis::{Floats, Hazard, byte_move};
+use autodiff_ir::{Builder, IntOp, IntPredicate, Op, Scalar, Type, Value, Width};
+
+use super::Sweep;
+use crate::Mode;
+use crate::runtime::{EDIT_ADDRESSES, EDIT_TICKETS, EditOp, Helper};
+use crate::signature::bytes_type;
+
+/// A mask that keeps these bits of an address only aligns it or clears its tag.
+const MIDDLE_OF_ADDRESS: u128 = 0x0000_ffff_ffff_0000;
+
+impl Sweep<'_> {
+    pub(super) fn integer(&mut self, value: Value, op: IntOp) -> Value {
+        let function = self.source.function();
+        let (left, right) = (function[value].args[0], function[value].args[1]);
+        let floats = self.job.analysis.floats(self.site(value));
+        let mask = function.bits_of(right).filter(|_| op == IntOp::And);
+        let is_move = byte_move(function, value).is_some();
+        if !floats.is_none() && !is_move {
+            return self.edit(value, op, floats);
+        }
+        let (a, b) = (self.bytes(left), self.bytes(right));
+        let builder = &mut self.builder();
+        let aligns = mask.is_some_and(|mask| mask & MIDDLE_OF_ADDRESS == MIDDLE_OF_ADDRESS);
+        match op {
+            IntOp::And if aligns && floats.is_none() => a,
+            IntOp::ShiftRightSigned if is_move && !floats.is_none() => {
+                builder.int(IntOp::ShiftRight, a, right)
+            }
+            IntOp::Or | IntOp::Xor | IntOp::Add | IntOp::Sub => builder.int(op, a, b),
+            _ if is_move => builder.int(op, a, right),
+            IntOp::And if mask.is_some() => builder.zero(function[value].ty),
+            IntOp::And => builder.int(IntOp::Or, a, b),
+            _ => a,
+        }
+    }
+
+    fn edit(&mut self, value: Value, op: IntOp, floats: Floats) -> Value {
+        let function = self.source.function();
+        let (args, ty) = (&function[value].args, function[value].ty);
+        let is_bitwise = matches!(op, IntOp::And | IntOp::Or | IntOp::Xor);
+        let fits = |bits: &u64| ty.bits() % bits == 0 && (is_bitwise || ty.lane_bits() == *bits);
+        let natural = floats.origin().map(|width| 8 * width.bytes());
+        let choices = natural.into_iter().chain([ty.lane_bits(), 64, 32]);
+        let Some(bits) = choices.filter(|bits| matches!(bits, 32 | 64)).find(fits) else {
+            if op == IntOp::Or {
+                return self.merge_narrow(value);
+            }
+            return self.spoil(value, args, ty, Hazard::BitArithmetic);
+        };
+        let width = if bits == 64 { Width::F64 } else { Width::F32 };
+        let is_whole = floats.origin().is_none_or(|origin| origin == width);
+        let edit = match op {
+            IntOp::And => EditOp::And,
+            IntOp::Or => EditOp::Or,
+            IntOp::Xor => EditOp::Xor,
+            IntOp::Add => EditOp::Add,
+            IntOp::Sub => EditOp::Sub,
+            IntOp::ShiftLeft => EditOp::ShiftLeft,
+            IntOp::ShiftRight | IntOp::ShiftRightSigned => EditOp::ShiftRight,
+            _ => EditOp::Other,
+        };
+        let mut code = edit as u64 | if is_whole { width.bytes() << 8 } else { 0 };
+        code |= if self.job.mode == Mode::Reverse { EDIT_TICKETS } else { 0 };
+        code |= if self.job.analysis.is_address(self.site(value)) { EDIT_ADDRESSES } else { 0 };
+
+        let looks_back = op == IntOp::Or && ty.lane_bits() == bits;
+        let [a, b] = [args[0], args[1]]
+            .map(|arg| if looks_back { self.before_exponent_mask(arg, width) } else { arg });
+        let inputs = [a, self.bytes(a), b, self.bytes(b), value];
+        let text = self.text_of(&self.explain(value, Hazard::BitArithmetic));
+        let context = self.out.context;
+        let builder = &mut self.builder();
+        let lanes = Type::packed(Scalar::Int(bits as u16), ty.bits() / bits);
+        let inputs = inputs.map(|input| builder.reinterpret(input, lanes));
+        let shadow = builder.by_lane(lanes, |builder, index| {
+            let inputs = inputs.map(|input| {
+                let lane = builder.lane(input, index);
+                builder.resize(lane, Type::I64)
+            });
+            let args = [&[context, builder.size(code)], &inputs[..], &text].concat();
+            let shadow = Helper::Edit.get(builder, &args);
+            builder.resize(shadow, lanes.lane())
+        });
+        builder.reinterpret(shadow, ty)
+    }
+
+    /// Replacing an exponent first clears it, which would scale the derivative out of range. So
+    /// the second step is judged against the float before the first.
+    fn before_exponent_mask(&self, value: Value, width: Width) -> Value {
+        let function = self.source.function();
+        let mantissa = (1 << if width == Width::F64 { 52 } else { 23 }) - 1;
+        let sign = 1 << (8 * width.bytes() - 1);
+        match (&function[value].op, &function[value].args[..]) {
+            (Op::Int(IntOp::And, _), &[float, mask])
+                if function.bits_of(mask).is_some_and(|mask| mask & !sign == mantissa) =>
+            {
+                float
+            }
+            _ => value,
+        }
+    }
+
+    /// An `or` of odd size can only be putting bytes together.
+    fn merge_narrow(&mut self, value: Value) -> Value {
+        let args = &self.source.function()[value].args;
+        let (a, b) = (self.bytes(args[0]), self.bytes(args[1]));
+        let builder = &mut self.builder();
+        let ty = builder.ty(value);
+        let bytes = Type::packed(Scalar::Int(8), ty.bytes());
+        if ty.bits() != bytes.bits() {
+            return self.spoil(value, args, ty, Hazard::BitArithmetic);
+        }
+        let mut used = |of: Value| {
+            let (split, zero) = (builder.reinterpret(of, bytes), builder.zero(bytes));
+            builder.compare(IntPredicate::NotEqual, split, zero)
+        };
+        let [left, left_shadow, right, right_shadow] = [args[0], a, args[1], b].map(&mut used);
+        let first = builder.int(IntOp::And, left_shadow, right);
+        let second = builder.int(IntOp::And, right_shadow, left);
+        let clashes = builder.int(IntOp::Or, first, second);
+        let clashes = is_nonzero(builder, clashes);
+        let merged = builder.int(IntOp::Or, a, b);
+        self.refuse_if(clashes, value, Hazard::BitArithmetic);
+        merged
+    }
+
+    /// The shadow of a result with no known derivative: zero if all `operands` are constant, and
+    /// otherwise a mark that refuses to be used as a float.
+    pub(super) fn spoil(&mut self, at: Value, operands: &[Value], ty: Type, why: Hazard) -> Value {
+        let ty = bytes_type(ty);
+        let mut is_active = self.out.function.zero(Type::BOOL);
+        for &operand in operands {
+            let shadow = self.bytes(operand);
+            let builder = &mut self.builder();
+            if !builder.is_zero(shadow) {
+                let is_set = is_nonzero(builder, shadow);
+                is_active = builder.int(IntOp::Or, is_active, is_set);
+            }
+        }
+        if ty.bits() % 32 != 0 {
+            self.refuse_if(is_active, at, why);
+            return self.out.function.zero(ty);
+        }
+        let mark = self.mark(EditOp::Other as u64, is_active, at, why);
+        let builder = &mut self.builder();
+        let mark = builder.resize(mark, Type::I32);
+        let marks = builder.by_lane(Type::packed(Scalar::Int(32), ty.bits() / 32), |_, _| mark);
+        builder.reinterpret(marks, ty)
+    }
+
+    /// Marks a shadow as spoiled, unless it is zero or an address's.
+    pub(super) fn spoil_floats(&mut self, at: Value, shadow: Value) -> Value {
+        let ty = self.ty(shadow);
+        let code = EditOp::Other as u64 | if ty == Type::I64 { EDIT_ADDRESSES } else { 0 };
+        let marked = self.mark(code, shadow, at, Hazard::BitArithmetic);
+        self.builder().resize(marked, ty)
+    }
+
+    fn mark(&mut self, code: u64, shadow: Value, at: Value, why: Hazard) -> Value {
+        let [text, length] = self.text_of(&self.explain(at, why));
+        let builder = &mut self.builder();
+        let (code, zero) = (builder.size(code), builder.size(0));
+        let shadow = builder.resize(shadow, Type::I64);
+        self.ask_helper(Helper::Edit, &[code, zero, shadow, zero, zero, zero, text, length])
+    }
+
+    /// For results that have no room for a mark.
+    fn refuse_if(&mut self, condition: Value, at: Value, why: Hazard) {
+        let mark = self.mark(EditOp::Other as u64, condition, at, why);
+        self.run_helper(Helper::Check, &[mark]);
+    }
+}
+
+fn is_nonzero(builder: &mut Builder, value: Value) -> Value {
+    let whole = Type::int(builder.ty(value).bits() as u16);
+    let (bits, zero) = (builder.reinterpret(value, whole), builder.zero(whole));
+    builder.compare(IntPredicate::NotEqual, bits, zero)
+}

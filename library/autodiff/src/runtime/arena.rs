@@ -1,0 +1,74 @@
+//! Zeroed memory that stays where it is until the call ends.
+
+use alloc::alloc::{Layout, alloc, dealloc};
+use alloc::vec::Vec;
+
+use super::out_of_memory;
+
+const ALIGN: usize = 16;
+const SMALLEST_CHUNK: usize = 1 << 14;
+
+struct Chunk {
+    start: *mut u8,
+    layout: Layout,
+}
+
+impl Drop for Chunk {
+    fn drop(&mut self) {
+        // SAFETY: `next_chunk` allocated it so.
+        unsafe { dealloc(self.start, self.layout) };
+    }
+}
+
+pub(super) struct Arena {
+    free: *mut u8,
+    room: usize,
+    /// In the order of first use, which a repeated call follows again.
+    chunks: Vec<Chunk>,
+    chunks_used: usize,
+}
+
+impl Arena {
+    pub fn new() -> Arena {
+        Arena { free: core::ptr::null_mut(), room: 0, chunks: Vec::new(), chunks_used: 0 }
+    }
+
+    pub fn reset(&mut self) {
+        (self.room, self.chunks_used) = (0, 0);
+    }
+
+    /// Never null, and never the address of anything else, even for no bytes.
+    #[inline]
+    pub fn zeroed(&mut self, bytes: usize) -> *mut u8 {
+        if bytes >= self.room {
+            self.next_chunk(bytes);
+        }
+        let (start, taken) = (self.free, (bytes | (ALIGN - 1)) + 1);
+        (self.free, self.room) = (start.wrapping_add(taken), self.room - taken);
+        // SAFETY: the chunk had room for these bytes.
+        unsafe { start.write_bytes(0, bytes) };
+        start
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn next_chunk(&mut self, bytes: usize) {
+        if self.chunks.get(self.chunks_used).is_none_or(|chunk| chunk.layout.size() <= bytes) {
+            self.chunks.truncate(self.chunks_used);
+            let so_far: usize = self.chunks.iter().map(|chunk| chunk.layout.size()).sum();
+            let size = (bytes | (ALIGN - 1)).saturating_add(1).max(so_far / 2).max(SMALLEST_CHUNK);
+            let Ok(layout) = Layout::from_size_align(size & !(ALIGN - 1), ALIGN) else {
+                out_of_memory("shadows", bytes)
+            };
+            // SAFETY: the size is not zero.
+            let start = unsafe { alloc(layout) };
+            if start.is_null() {
+                out_of_memory("shadows", size);
+            }
+            self.chunks.push(Chunk { start, layout });
+        }
+        let chunk = &self.chunks[self.chunks_used];
+        (self.free, self.room) = (chunk.start, chunk.layout.size());
+        self.chunks_used += 1;
+    }
+}

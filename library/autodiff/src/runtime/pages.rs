@@ -1,0 +1,104 @@
+//! Shadows for memory that can have no twin, keyed by address and kept for one call.
+
+use alloc::collections::BTreeMap;
+use core::ptr;
+
+use super::context::Context;
+
+const PAGE: usize = 1 << 10;
+const RECENT: usize = 16;
+
+/// A page that is absent is all zeros.
+#[derive(Default)]
+pub(super) struct Pages {
+    by_number: BTreeMap<usize, *mut u8>,
+    /// Answers for the pages last asked about, by the low bits of their number.
+    recent: [Option<(usize, *mut u8)>; RECENT],
+}
+
+impl Pages {
+    pub fn clear(&mut self) {
+        if !self.by_number.is_empty() {
+            *self = Pages::default();
+        }
+    }
+
+    /// The page's memory, or null.
+    fn find(&mut self, number: usize) -> *mut u8 {
+        match self.recent[number % RECENT] {
+            Some((known, page)) if known == number => page,
+            _ => {
+                let page = self.by_number.get(&number).copied().unwrap_or(ptr::null_mut());
+                self.recent[number % RECENT] = Some((number, page));
+                page
+            }
+        }
+    }
+}
+
+/// One side of a copy: a twin, else the pages of a primal address, else nothing.
+#[derive(Clone, Copy)]
+struct Side {
+    twin: *mut u8,
+    primal: usize,
+}
+
+impl Side {
+    fn is_paged(self) -> bool {
+        self.twin.is_null() && self.primal != 0
+    }
+
+    /// How many bytes lie together from `at` onwards, or before it if going backwards.
+    fn together(self, at: usize, backwards: bool) -> usize {
+        match (self.is_paged(), backwards) {
+            (false, _) => usize::MAX,
+            (true, false) => PAGE - (self.primal + at) % PAGE,
+            (true, true) => (self.primal + at - 1) % PAGE + 1,
+        }
+    }
+
+    /// The shadow of byte `at`, or null if it is zero and was not to be made.
+    fn locate(self, context: &mut Context, at: usize, make: bool) -> *mut u8 {
+        let (mut base, mut offset) = (self.twin, at);
+        if self.is_paged() {
+            let number = (self.primal + at) / PAGE;
+            (base, offset) = (context.pages.find(number), (self.primal + at) % PAGE);
+            if base.is_null() && make {
+                base = context.arena.zeroed(PAGE);
+                context.pages.by_number.insert(number, base);
+                context.pages.recent[number % RECENT] = None;
+            }
+        }
+        if base.is_null() { base } else { base.wrapping_add(offset) }
+    }
+}
+
+pub(super) unsafe extern "C-unwind" fn copy_shadow(
+    context: &mut Context,
+    to_twin: *mut u8,
+    to_primal: *const u8,
+    from_twin: *mut u8,
+    from_primal: *const u8,
+    bytes: usize,
+) {
+    let to = Side { twin: to_twin, primal: to_primal.addr() };
+    let from = Side { twin: from_twin, primal: from_primal.addr() };
+    let backwards = to.is_paged() && from.is_paged() && to.primal > from.primal;
+    let mut left = bytes;
+    while left > 0 {
+        let edge = if backwards { left } else { bytes - left };
+        let length = left.min(to.together(edge, backwards)).min(from.together(edge, backwards));
+        let at = if backwards { edge - length } else { edge };
+        let source = from.locate(context, at, false);
+        let target = to.locate(context, at, !source.is_null());
+        // SAFETY: each side that is not null has `length` bytes from here.
+        unsafe {
+            match (target.is_null(), source.is_null()) {
+                (true, _) => {}
+                (false, true) => target.write_bytes(0, length),
+                (false, false) => target.copy_from(source, length),
+            }
+        }
+        left -= length;
+    }
+}
