@@ -11,6 +11,7 @@ pub mod flow;
 mod function;
 mod instruction;
 mod math;
+mod parse;
 mod print;
 mod program;
 mod types;

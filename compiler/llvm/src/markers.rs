@@ -4,7 +4,7 @@ use autodiff_ir::{Marker, Width};
 
 use crate::api::{Cursor, Module, Node, Opcode};
 
-const PREFIX: &str = "__autodiff_v1_";
+const PREFIX: &str = "__autodiff_v";
 const SUFFIX: &str = "__build_with_cargo_+enzyme";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,7 +18,8 @@ pub enum Kind {
 
 pub fn recognise(function: Node) -> Option<Kind> {
     let symbol = function.name();
-    let name = symbol.strip_prefix(PREFIX)?.strip_suffix(SUFFIX)?;
+    // Markers of any protocol count, so that the description can say which one it is.
+    let (_protocol, name) = symbol.strip_prefix(PREFIX)?.strip_suffix(SUFFIX)?.split_once('_')?;
     let marker = match name {
         "request" => return Some(Kind::Request),
         "outside" => return Some(Kind::Outside),

@@ -148,7 +148,8 @@ impl Host {
             call.is_call()
                 && self.direct_callee(*call).and_then(markers::recognise) == Some(Kind::Describe)
         };
-        let call = thunk.instructions().find(describes)?;
+        let call =
+            thunk.instructions().find(describes).filter(|call| call.argument_count() == 3)?;
         let variable =
             |pointer| Some(self.module.strip_offsets(pointer)).filter(|it| it.0.is_variable());
         let (text, start) = variable(call.operand(0))?;

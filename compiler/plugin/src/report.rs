@@ -97,15 +97,15 @@ fn is_library(frame: &Position) -> bool {
 }
 
 pub fn unreadable_request(error: &DecodeError) -> Diagnostic {
-    let message = "cannot differentiate with this version of the `autodiff` crate";
+    let message = "cannot differentiate: the `autodiff` library does not match the toolchain";
     let mut diagnostic = Diagnostic::new(Level::Error, message.to_owned());
     diagnostic.notes.push(match error {
         DecodeError::Protocol(theirs) => {
-            format!("the crate speaks protocol {theirs}, and the toolchain {PROTOCOL}")
+            format!("the library speaks protocol {theirs}, and the toolchain {PROTOCOL}")
         }
         DecodeError::Malformed(why) => format!("its request cannot be read: {why}"),
     });
-    diagnostic.help = Some("use the crate and the toolchain of the same release".to_owned());
+    diagnostic.help = Some("use the library and the toolchain of the same release".to_owned());
     diagnostic
 }
 

@@ -10,6 +10,9 @@ use crate::markers::{self, Kind};
 use crate::maths::{Known, Pair};
 use crate::spelling;
 
+/// The number of Linux's `futex` system call.
+const FUTEX: u128 = if cfg!(target_arch = "x86_64") { 202 } else { 98 };
+
 impl Lifter<'_> {
     pub(super) fn call(&mut self, call: Node, unwind: Option<Block>) -> Lifted {
         if call.callee().is_assembly() {
@@ -38,6 +41,10 @@ impl Lifter<'_> {
                 Some(Kind::Outside) | None => {}
             }
             let name = function.name();
+            // Locks and `Once` wait and wake like this. Other waiting is known by its caller's name.
+            if name == "syscall" && call.arguments().next().and_then(Node::bits) == Some(FUTEX) {
+                return self.opaque(call, Effect::Barrier);
+            }
             if matches!(&*name, "memcpy" | "memmove" | "memset") && call.argument_count() == 3 {
                 self.bulk_memory(call, &name)?;
                 return if call.ty().is_void() {

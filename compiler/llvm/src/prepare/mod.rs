@@ -4,6 +4,7 @@
 //! engine's templates are its instructions.
 
 mod inline;
+mod locals;
 mod shape;
 mod simplify;
 

@@ -1,6 +1,7 @@
 //! The passes that simplify a copy. None of them changes a float result by a bit.
 
 use super::Shape;
+use super::locals::select_between_locals;
 use crate::api::{Node, Opcode, Session};
 use crate::protect::fence_equalities;
 
@@ -42,6 +43,7 @@ pub fn simplify(session: Session, function: Node) {
         fence_equalities(function);
         session.run(function, passes);
     };
+    select_between_locals(function);
     if size(function) <= TINY_INSTRUCTIONS && !Shape::new(function).has_loops() {
         return run(TINY);
     }
