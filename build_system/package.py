@@ -1,6 +1,7 @@
 """Generated cargo packages, whose programs are built together and judged one by one."""
 
 import json
+import os
 import re
 import shutil
 from collections.abc import Iterable, Mapping
@@ -23,6 +24,12 @@ def quoted(path: Path) -> str:
 def headers(source: Path, key: str) -> list[str]:
     """The values of a source file's `//! key: value` lines."""
     return re.findall(rf"(?m)^//! {key}: *(.+)$", source.read_text())
+
+
+def _switches() -> str:
+    """A comment that changes with the engine's switches, for which cargo would not rebuild."""
+    switches = sorted(item for item in os.environ.items() if item[0].startswith("AUTODIFF_"))
+    return f"\n// {switches}\n" if switches else ""
 
 
 @dataclass
@@ -76,7 +83,7 @@ class Package:
         """Builds each source, given by its path in the package, as a binary."""
         paths = {f"{self.name}-{Path(path).stem}": path for path in sources}
         targets = (f'[[bin]]\nname = "{name}"\npath = "{path}"\n' for name, path in paths.items())
-        self.write(sources, "".join(targets))
+        self.write({path: text + _switches() for path, text in sources.items()}, "".join(targets))
         options = ["--keep-going", "--message-format=json", "--profile", profile]
         done = capture(
             ["cargo", "+enzyme", "build", *options],

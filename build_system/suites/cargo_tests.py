@@ -16,7 +16,10 @@ UI_TEST = "ui"
 
 
 def unit(session: Session) -> None:
-    _on_stable(session, ["--workspace", "--all-targets"], skip=UI_TEST)
+    files = [*ROOT.glob("compiler/*/tests/*.rs"), *ROOT.glob("library/*/tests/*.rs")]
+    folders = [main.parent for main in ROOT.glob("*/*/tests/*/main.rs")]
+    tests = sorted({f"--test={test.stem}" for test in files + folders if test.stem != UI_TEST})
+    _on_stable(session, ["--workspace", "--lib", "--bins", *tests])
     _on_stable(session, ["--workspace", "--doc", "--exclude", "autodiff"])
 
 
@@ -45,7 +48,7 @@ def docs(session: Session) -> None:
     _on_ours(session, package.folder, ["--doc"])
 
 
-def _on_stable(session: Session, arguments: list[str], skip: str | None = None) -> None:
+def _on_stable(session: Session, arguments: list[str]) -> None:
     env = engine.build_environment(session.sandbox.rust)
     if session.options.bless:
         env |= {"TRYBUILD": "overwrite", "UPDATE_EXPECT": "1"}

@@ -18,6 +18,6 @@ def run(session: Session) -> None:
     loader = unittest.TestLoader()
     loader.testNamePatterns = [f"*{name}*" for name in session.options.names] or None
     tests = loader.discover(str(ROOT / "tests" / "toolchain"))
-    result = unittest.TextTestRunner(sys.stdout, descriptions=False, verbosity=2).run(tests)
+    result = unittest.TextTestRunner(sys.stdout).run(tests)
     failed, skipped = len(result.failures) + len(result.errors), len(result.skipped)
     session.tally.add(Tally(result.testsRun - failed - skipped, failed, skipped))

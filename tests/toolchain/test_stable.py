@@ -31,8 +31,11 @@ class Stable(ProjectTest):
 
     def test_crate_without_the_library_is_still_vectorised(self) -> None:
         self.write({"lib.rs": VECTORISED})
-        self.succeed("rustc", "+enzyme", "-O", "--crate-type=lib", "--emit=llvm-ir", "lib.rs")
-        self.assertRegex((self.folder / "lib.ll").read_text(), r"<\d+ x i32>")
+        for units in (1, 16):
+            options = ("-O", "--crate-type=lib", f"-Ccodegen-units={units}")
+            self.succeed("rustc", "+enzyme", *options, "lib.rs")
+            # The vector addition of x86-64 or of AArch64.
+            self.assertRegex(self.succeed("objdump", "-d", "liblib.rlib").stdout, r"paddd|\.4s")
 
     def test_project_without_the_library(self) -> None:
         main = 'fn main() { let mut x = [21]; sample::double(&mut x); println!("{x:?}"); }'
