@@ -6,7 +6,7 @@ use core::fmt::Arguments;
 
 use crate::Differentiable;
 
-/// What a comparison reports. `()` costs nothing; [`Mismatch`] is built only for a panic.
+/// What a comparison reports. `()` costs nothing; `Mismatch` is built only for a panic.
 pub trait Difference {
     /// Each shape completes a sentence about the value, as in "has length 3".
     fn new(primal: Arguments<'_>, shadow: Arguments<'_>) -> Self;

@@ -53,3 +53,13 @@ fn product_for_a_structured_input() {
     let f = |(a, b): &(f64, Vec<f64>)| a * a * b[0];
     assert_eq!(hvp(f, &(2.0, vec![3.0]), &(1.0, vec![10.0])), (46.0, vec![4.0]));
 }
+
+#[test]
+fn slope_of_zero_still_has_a_derivative() {
+    let f = |x: &f64| x * x + x.cos() + x * (1.0 + x).sqrt();
+    let x = std::hint::black_box(0.0);
+    let forward = |x: &f64| jvp(f, x, &1.0).1;
+    let reverse = |x: &f64| grad(f, x);
+    assert_eq!([jvp(forward, &x, &1.0).1, jvp(reverse, &x, &1.0).1], [2.0; 2]);
+    assert_eq!([grad(forward, &x), grad(reverse, &x)], [2.0; 2]);
+}
