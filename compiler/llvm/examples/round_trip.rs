@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use autodiff_ir::{Callee, Derivative, FunctionId, Op, Program, Refusal, Role, Symbol};
+use autodiff_ir::{Callee, Derivative, Function, FunctionId, Op, Program, Refusal, Role, Symbol};
 use autodiff_llvm::{Engine, Host, Lowered, Plugin, PluginInfo, Thunk};
 use cranelift_entity::{EntityRef, PrimaryMap};
 
@@ -30,10 +30,17 @@ impl Engine for RoundTrip {
         let mut text = String::new();
         while let Some(&symbol) = symbols.get(functions.len()) {
             let mut function = host.body(symbol).unwrap();
-            text += &function.to_string();
+            let printed = function.to_string();
+            assert_eq!(Function::parse(&printed).unwrap().to_string(), printed);
+            text += &printed;
             for instruction in function.values.values_mut() {
                 match &mut instruction.op {
                     Op::Call(call) => {
+                        if let Callee::Indirect(template) = call.callee {
+                            for target in host.possible_targets(template) {
+                                text += &format!("; {template}: perhaps {}\n", host.name(target));
+                            }
+                        }
                         let Callee::Direct(callee, _) = call.callee else { continue };
                         text +=
                             &format!("; {callee}: {:?} {}\n", host.role(callee), host.name(callee));

@@ -96,6 +96,12 @@ impl Lifter<'_> {
         if text.trim().is_empty() && call.ty().is_void() {
             return self.opaque(call, Effect::Barrier);
         }
+        // `std::arch` asks about the processor like this, saving a register around it.
+        let mut mnemonics = text.lines().filter_map(|line| line.split_whitespace().next());
+        let is_query = ["mov", "cpuid", "xchg"].map(Some) == [(); 3].map(|()| mnemonics.next());
+        if is_query && mnemonics.next().is_none() && !text.contains(['[', ';']) {
+            return self.opaque(call, Effect::Barrier);
+        }
         // The `libm` crate's square root, which rustc inlines before LLVM sees it.
         let is_unary = call.argument_count() == 1 && call.operand(0).ty() == call.ty();
         let is_root = matches!(text.trim(), "sqrtsd ${0:x}, ${0:x}" | "sqrtss ${0:x}, ${0:x}");

@@ -3,7 +3,7 @@
 //! Most of `std::arch` is generic LLVM IR already. These are the rest.
 
 use autodiff_ir::{
-    Cast, Effect, FloatPredicate, IntOp, IntPredicate, Math, Op, Scalar, Type, Value,
+    Access, Cast, Effect, FloatPredicate, IntOp, IntPredicate, Math, Op, Scalar, Type, Value,
 };
 use smallvec::smallvec;
 
@@ -87,6 +87,20 @@ impl Lifter<'_> {
                 (self.lane_addresses(pointer, self.ty(vector)), self.signs(mask));
             self.store_lanes(&addresses, mask, vector);
             return Ok(Parts::new());
+        }
+        if let ("scatter", &[base, mask, indices, vector, scale]) = (name.operation, &args[..]) {
+            let addresses =
+                self.scaled_addresses(base, indices, scale, self.ty(vector).lane_count());
+            let mask = self.signs(mask);
+            self.store_lanes(&addresses, mask, vector);
+            return Ok(Parts::new());
+        }
+        if let ("rndscale", false, &[_, _, others, mask, ..]) =
+            (name.operation, name.is_scalar(), &args[..])
+        {
+            let (rounded, mask) = (self.opaque(call, Effect::Discrete)?[0], self.signs(mask));
+            let mask = self.shuffle(mask, mask, self.ty(others).lane_count(), |lane| lane);
+            return Ok(smallvec![self.at().select(mask, rounded, others)]);
         }
         let Ok(ty) = lift_type(call.ty()) else { return self.unknown_intrinsic(call) };
         let mut value = self.x86_move(&name, &args, ty);
@@ -208,29 +222,40 @@ impl Lifter<'_> {
                 let both = self.shuffle(low, high, 2 * lanes, |lane| lane);
                 self.permute(both, indices, 2 * lanes)
             }
-            ("ldu", &[pointer]) => self.at().load(autodiff_ir::Access::aligned(1), pointer, ty),
+            ("ldu", &[pointer]) => self.at().load(Access::aligned(1), pointer, ty),
             ("maskload", &[pointer, mask]) => {
                 let (addresses, mask) = (self.lane_addresses(pointer, ty), self.signs(mask));
                 let zero = self.function.zero(ty);
                 self.load_lanes(&addresses, mask, zero)
             }
             ("gather", &[others, base, indices, mask, scale]) => {
-                let (count, scale) =
-                    (lanes.min(self.ty(indices).lane_count()), self.function.signed_of(scale)?);
-                let mut at = self.at();
-                let address = |lane| {
-                    let index = at.lane(indices, lane);
-                    let index = at.cast(Cast::SignExtend, index, Type::I64);
-                    let bytes = at.int_by(IntOp::Mul, index, scale);
-                    at.offset(base, bytes)
-                };
-                let addresses: Vec<Value> = (0..count).map(address).collect();
+                let addresses = self.scaled_addresses(base, indices, scale, lanes);
                 let mask = self.signs(mask);
                 let gathered = self.load_lanes(&addresses, mask, others);
-                self.keep_lanes(gathered, |lane| lane < count)
+                self.keep_lanes(gathered, |lane| lane < addresses.len() as u64)
             }
             _ => return None,
         })
+    }
+
+    /// As many addresses as there are both indices and `lanes`.
+    fn scaled_addresses(
+        &mut self,
+        base: Value,
+        indices: Value,
+        scale: Value,
+        lanes: u64,
+    ) -> Vec<Value> {
+        let count = lanes.min(self.ty(indices).lane_count());
+        let scale = self.function.signed_of(scale).expect("LLVM demands a constant scale");
+        let mut at = self.at();
+        let address = |lane| {
+            let index = at.lane(indices, lane);
+            let index = at.cast(Cast::SignExtend, index, Type::I64);
+            let bytes = at.int_by(IntOp::Mul, index, scale);
+            at.offset(base, bytes)
+        };
+        (0..count).map(address).collect()
     }
 
     /// Whether the top bit of each lane is set. A plain integer is a mask of one bit a lane.
