@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Callable
 from pathlib import Path
 
-from . import dist, edit_loop, engine, installer, kernels, shell, suites, toolchain
+from . import dist, edit_loop, engine, fuzz, installer, kernels, shell, suites, toolchain
 from .layout import EXAMPLES, ROOT, WORK
 from .rustup import Rustup
 from .sandbox import open_sandbox
@@ -59,6 +59,15 @@ def bench(options: argparse.Namespace) -> int:
             return 0
         built = kernels.build(sandbox, chosen, large=options.large, native=options.native)
         return 0 if kernels.report(built, as_json=options.json) else 1
+
+
+def run_fuzz(options: argparse.Namespace) -> int:
+    """check the derivatives of random programs, and shrink those that fail"""
+    campaign = fuzz.Campaign(options.seed, options.count, options.jobs, options.shrinks)
+    with open_sandbox() as sandbox:
+        passed, failed = fuzz.run(sandbox, campaign)
+    print(f"{passed} passed, {failed} failed")
+    return 1 if failed else 0
 
 
 def env(_: argparse.Namespace) -> None:
@@ -121,6 +130,7 @@ def main() -> int:
     )
     _add_test_options(command("test", test))
     _add_bench_options(command("bench", bench))
+    fuzz.add_options(command("fuzz", run_fuzz))
     command("env", env)
     options = parser.parse_args()
     return shell.exit_status(lambda: options.action(options))

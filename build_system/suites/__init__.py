@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ..sandbox import open_sandbox
 from ..shell import Failure, progress
-from . import cargo_tests, corpus, diagnostics, habits, programs
+from . import cargo_tests, corpus, diagnostics, habits, programs, random_programs
 from .session import Options, Session, Tally
 
 
@@ -26,6 +26,7 @@ SUITES = {
     "examples": Suite(programs.examples, "the programs in examples/"),
     "benches": Suite(programs.benches, "each kernel's gradient against the hand-derived one"),
     "corpus": Suite(corpus.run, "ordinary programs against finite differences"),
+    "fuzz": Suite(random_programs.run, "generated programs against dual numbers"),
     "toolchain": Suite(habits.run, "installing, and every cargo habit"),
 }
 

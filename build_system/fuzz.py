@@ -1,0 +1,70 @@
+"""Runs the generator of random programs in tests/fuzz on a private toolchain."""
+
+import argparse
+import os
+import re
+import subprocess
+from dataclasses import dataclass
+
+from . import shell
+from .layout import ROOT, TARGET, WORK
+from .package import Package
+from .sandbox import Sandbox
+from .shell import Failure, progress
+
+CRATE = "autodiff-fuzz"
+SUMMARY = re.compile(r"(\d+) programs passed, (\d+) failed")
+
+
+@dataclass(frozen=True)
+class Campaign:
+    seed: int
+    count: int
+    jobs: int = os.cpu_count() or 1
+    shrinks: int = 3
+
+
+def _natural(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"`{text}` is not a whole number")
+    return int(text)
+
+
+def _positive(text: str) -> int:
+    if _natural(text) == 0:
+        raise argparse.ArgumentTypeError("it must be at least 1")
+    return int(text)
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    usual = Campaign(seed=0, count=5000)
+    for name, kind, default, about in (
+        ("--seed", _natural, usual.seed, "the first program's seed; the next has one more"),
+        ("--count", _positive, usual.count, "how many programs to check"),
+        ("--jobs", _positive, usual.jobs, "how many batches to build at once"),
+        ("--shrinks", _natural, usual.shrinks, "how many failures to shrink"),
+    ):
+        parser.add_argument(name, type=kind, default=default, help=f"{about} (default: {default})")
+
+
+def run(sandbox: Sandbox, campaign: Campaign) -> tuple[int, int]:
+    """Prints each failure as it is found. Returns how many programs passed and failed."""
+    progress("Building", "the generator and the library")
+    shell.output(["cargo", "build", "--release", "--package", CRATE], cwd=ROOT)
+    package = Package(sandbox, "fuzz")
+    package.write({"src/lib.rs": ""})
+    for profile in ("dev", "release"):
+        build = ["cargo", "+enzyme", "build", "--package", "autodiff", "--profile", profile]
+        shell.output(build, cwd=package.folder, env=sandbox.env)
+    rustc = shell.output(["rustup", "which", "--toolchain", "enzyme", "rustc"], env=sandbox.env)
+
+    numbers = (campaign.seed, campaign.count, campaign.jobs, campaign.shrinks)
+    arguments = map(str, (rustc.strip(), sandbox.target, WORK / "fuzz", *numbers))
+    command, summary = [str(TARGET / "release" / CRATE), *arguments], None
+    with subprocess.Popen(command, stdout=subprocess.PIPE, errors="replace") as generator:
+        for line in generator.stdout or ():
+            if not (summary := SUMMARY.match(line)):
+                print(line, end="", flush=True)
+    if not summary:
+        raise Failure(f"`{shell.spell(command)}` stopped with status {generator.returncode}")
+    return int(summary[1]), int(summary[2])

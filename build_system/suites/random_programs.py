@@ -1,0 +1,13 @@
+"""A fixed batch of generated programs."""
+
+from .. import fuzz
+from ..shell import Failure
+from .session import Session, Tally
+
+BATCH = fuzz.Campaign(seed=0, count=150, shrinks=1)
+
+
+def run(session: Session) -> None:
+    if session.options.names:
+        raise Failure("this suite has no named tests; use `./x.py fuzz --seed S --count 1`")
+    session.tally.add(Tally(*fuzz.run(session.sandbox, BATCH)))

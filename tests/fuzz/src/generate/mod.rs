@@ -1,0 +1,290 @@
+//! Makes the program of a seed.
+//!
+//! A function grows by one piece at a time, and a piece that the oracle finds invalid is drawn
+//! again. So indices need no `%` to stay in bounds, and hard shapes are as common as easy ones.
+
+mod expressions;
+mod kernels;
+mod statements;
+
+use crate::ast::{
+    Buffer, CAPACITY, Counter, Expr, Fold, Function, Int, Program, Reduction, Scalar, Slice,
+    Statement, Work,
+};
+use crate::oracle;
+use crate::random::Random;
+
+const ATTEMPTS: usize = 40;
+
+/// What a function has written, and so what its result should depend on.
+#[derive(Clone, Default)]
+struct Written {
+    scalars: Vec<Scalar>,
+    buffers: Vec<Buffer>,
+    item: bool,
+    items: bool,
+}
+
+/// Makes one function.
+struct Generator<'a> {
+    random: &'a mut Random,
+    /// A function keeps to a few variables, so that its statements depend on each other.
+    scalars: Vec<Scalar>,
+    buffers: Vec<Buffer>,
+    written: Written,
+    counters: Vec<Counter>,
+    /// What the enclosing closures bind.
+    bound: Vec<Scalar>,
+    /// Mutably borrowed buffers.
+    hidden: Vec<Buffer>,
+    /// How many helpers it may call.
+    callees: usize,
+}
+
+#[derive(Clone, Copy)]
+enum Piece {
+    Kernel(usize),
+    Statement(usize),
+    Call,
+    Recursion,
+}
+
+pub fn program(seed: u64) -> Program {
+    let random = &mut Random(seed);
+    loop {
+        let x = (0..5 + random.below(CAPACITY - 4)).map(|_| input(random)).collect();
+        let work = random.pick(&[
+            Work::Local,
+            Work::Local,
+            Work::Local,
+            Work::ConstScratch,
+            Work::Differentiated,
+        ]);
+        let entry =
+            Function { is_never_inlined: false, body: Vec::new(), result: Expr::Literal(0.0) };
+        let mut program = Program { x, work, helpers: Vec::new(), entry };
+        for _ in 0..random.pick(&[0, 0, 0, 0, 1, 1, 2]) {
+            grow(&mut program, random, true);
+            program.helpers.push(program.entry.clone());
+        }
+        grow(&mut program, random, false);
+        let is_telling =
+            |gradient: &[f64]| gradient.iter().filter(|entry| entry.abs() > 1e-4).count() > 1;
+        if !program.entry.body.is_empty()
+            && oracle::expect(&program).is_ok_and(|it| is_telling(&it.gradient))
+        {
+            return program;
+        }
+    }
+}
+
+fn input(random: &mut Random) -> f64 {
+    if random.percent(6) {
+        return random.pick(&[0.0, 1.0]);
+    }
+    (150 + random.below(1500)) as f64 / random.pick(&[1000.0, 1000.0, -1000.0])
+}
+
+/// Replaces the program's entry with a new function.
+fn grow(program: &mut Program, random: &mut Random, is_helper: bool) {
+    use Buffer::{Array, BoxedSlice, Lows, Masses, Rows, Singles, U, V, Z};
+    use Scalar::{A, B, Boxed, C, D, High, Low, Mass, Single};
+    let scalars = vec![
+        random.pick(&[A, B, C, D]),
+        random.pick(&[A, B, C, D, A, B, Single, Single, Mass, Low, High, Boxed]),
+    ];
+    let has_work = is_helper || program.work != Work::Local;
+    let first = if has_work { Buffer::Work } else { random.pick(&[U, V, Z, Array]) };
+    let buffers = vec![
+        first,
+        random.pick(&[first, U, V, Z, U, V, Array, BoxedSlice, Singles, Masses, Lows, Rows]),
+    ];
+    let callees = program.helpers.len();
+    let (written, counters, bound, hidden) = Default::default();
+    let mut generator =
+        Generator { random, scalars, buffers, written, counters, bound, hidden, callees };
+
+    let pieces = generator.plan(is_helper);
+    program.entry.body.clear();
+    program.entry.result = Expr::Scalar(A);
+    program.entry.is_never_inlined = generator.random.percent(if is_helper { 60 } else { 15 });
+    for piece in pieces {
+        let before = (program.entry.clone(), generator.written.clone());
+        for _ in 0..ATTEMPTS {
+            program.entry.body.extend(generator.piece(piece));
+            program.entry.result = generator.result();
+            if oracle::expect(program).is_ok() {
+                break;
+            }
+            (program.entry, generator.written) = before.clone();
+        }
+    }
+}
+
+impl Generator<'_> {
+    fn plan(&mut self, is_helper: bool) -> Vec<Piece> {
+        let is_numeric = self.random.percent(if self.callees > 0 || is_helper { 25 } else { 60 });
+        let statements = match (is_numeric, is_helper || self.callees > 0) {
+            (true, _) => self.random.pick(&[0, 0, 1]),
+            (false, true) => 1 + self.random.below(2),
+            (false, false) => 2 + self.random.below(3),
+        };
+        let mut pieces: Vec<_> = (0..statements)
+            .map(|_| Piece::Statement(self.random.below(statements::KINDS)))
+            .collect();
+        let extras = [
+            (is_numeric, Piece::Kernel(self.random.below(kernels::KINDS))),
+            (
+                is_numeric && self.random.percent(15),
+                Piece::Kernel(self.random.below(kernels::KINDS)),
+            ),
+            (self.callees > 0 && !is_helper, Piece::Call),
+            (is_helper && self.random.percent(35), Piece::Recursion),
+        ];
+        for (_, piece) in extras.into_iter().filter(|(is_wanted, _)| *is_wanted) {
+            pieces.insert(self.random.below(pieces.len() + 1), piece);
+        }
+        pieces
+    }
+
+    fn piece(&mut self, piece: Piece) -> Vec<Statement> {
+        match piece {
+            Piece::Kernel(kind) => self.kernel(kind),
+            Piece::Statement(kind) => self.statement(kind, 2),
+            Piece::Call if self.random.percent(40) => {
+                vec![self.some_loop(|this| vec![this.call(false)])]
+            }
+            Piece::Call => vec![self.call(false)],
+            Piece::Recursion => vec![self.call(true)],
+        }
+    }
+
+    fn result(&mut self) -> Expr {
+        let written = self.written.clone();
+        let mut parts: Vec<Expr> = written.scalars.into_iter().map(Expr::Scalar).collect();
+        parts.extend(written.item.then_some(Expr::ItemWeight));
+        parts.extend(written.items.then_some(Expr::ItemsWeight));
+        for buffer in written.buffers {
+            parts.push(if buffer.is_slice_of_doubles() && self.random.percent(65) {
+                let (over, term) = (Slice::Whole(buffer), Expr::Scalar(Scalar::P));
+                let reduction = Reduction::Horner;
+                Expr::Fold(Box::new(Fold {
+                    over,
+                    partner: None,
+                    is_reversed: false,
+                    filter: None,
+                    term,
+                    reduction,
+                }))
+            } else {
+                let mut entry = || Expr::Load(buffer, Int::Literal(self.random.below(6)));
+                entry() * entry() - entry()
+            });
+        }
+        let result = parts.into_iter().reduce(|sum, part| sum * self.literal() + part);
+        result.unwrap_or(Expr::Scalar(Scalar::A))
+    }
+
+    fn writes_scalar(&mut self, scalar: Scalar) -> Scalar {
+        if !self.written.scalars.contains(&scalar) {
+            self.written.scalars.push(scalar);
+        }
+        scalar
+    }
+
+    fn writes_buffer(&mut self, buffer: Buffer) -> Buffer {
+        if !self.written.buffers.contains(&buffer) {
+            self.written.buffers.push(buffer);
+        }
+        buffer
+    }
+
+    fn scalar_to_write(&mut self) -> Scalar {
+        let scalar = self.random.pick(&self.scalars);
+        self.writes_scalar(scalar)
+    }
+
+    /// One of the function's own buffers if any fits, or else a `Vec`.
+    fn buffer_where(&mut self, fits: impl Fn(Buffer) -> bool) -> Buffer {
+        let among = |buffers: &[Buffer]| -> Vec<Buffer> {
+            buffers
+                .iter()
+                .copied()
+                .filter(|buffer| fits(*buffer) && !self.hidden.contains(buffer))
+                .collect()
+        };
+        let own = among(&self.buffers);
+        let choices = if own.is_empty() { among(&[Buffer::U, Buffer::V, Buffer::Z]) } else { own };
+        self.random.pick(&choices)
+    }
+
+    fn buffer_to_write(&mut self, fits: impl Fn(Buffer) -> bool) -> Buffer {
+        let buffer = self.buffer_where(fits);
+        self.writes_buffer(buffer)
+    }
+
+    fn hiding<T>(&mut self, buffers: &[Buffer], inside: impl FnOnce(&mut Self) -> T) -> T {
+        let before = self.hidden.len();
+        self.hidden.extend(buffers);
+        let result = inside(self);
+        self.hidden.truncate(before);
+        result
+    }
+
+    fn binding<T>(&mut self, has_partner: bool, inside: impl FnOnce(&mut Self) -> T) -> T {
+        let before = self.bound.len();
+        self.bound.extend(&[Scalar::P, Scalar::Q][..1 + usize::from(has_partner)]);
+        let result = inside(self);
+        self.bound.truncate(before);
+        result
+    }
+
+    fn counting<T>(&mut self, counter: Counter, inside: impl FnOnce(&mut Self) -> T) -> T {
+        self.counters.push(counter);
+        let result = inside(self);
+        self.counters.pop();
+        result
+    }
+}
+
+fn is_vector(buffer: Buffer) -> bool {
+    matches!(buffer, Buffer::U | Buffer::V | Buffer::Z)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::print;
+
+    #[test]
+    fn a_seed_names_one_program() {
+        let text = |seed| print::program(&super::program(seed));
+        assert_eq!(text(7), text(7));
+        assert_ne!(text(7), text(8));
+    }
+
+    #[test]
+    fn hard_constructs_survive_the_oracle() {
+        let text: String = (0..400).map(|seed| print::program(&super::program(seed))).collect();
+        let constructs = [
+            "while ",
+            "break",
+            "continue",
+            "return",
+            "depth - 1",
+            "dyn Fn",
+            "split_at_mut",
+            "mem::swap",
+            "copy_within",
+            ".insert(",
+            ".pop()",
+            "Item::Pair",
+            "turned",
+            "INDICES[",
+            "f32",
+            ".max(",
+        ];
+        for construct in constructs {
+            assert!(text.contains(construct), "no program has `{construct}`");
+        }
+    }
+}

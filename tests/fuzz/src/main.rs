@@ -1,0 +1,139 @@
+//! Checks the derivatives of random programs. `./x.py fuzz` prepares its arguments.
+//!
+//! `generate` makes a program from a seed, `oracle` interprets it over dual numbers, and `print`
+//! writes it as Rust. `workshop` builds and runs it in each way, `check` compares, and `shrink`
+//! cuts down what fails.
+
+mod ast;
+mod check;
+mod generate;
+mod oracle;
+mod print;
+mod random;
+mod shrink;
+mod workshop;
+
+use std::error::Error;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::{env, fs, io, thread};
+
+use ast::Program;
+use workshop::{Build, Failure, Workshop};
+
+const USAGE: &str = "usage: autodiff-fuzz RUSTC LIBRARIES FOLDER SEED COUNT JOBS SHRINKS";
+const BATCH: usize = 100;
+
+struct Campaign {
+    rustc: PathBuf,
+    libraries: PathBuf,
+    folder: PathBuf,
+    seeds: Vec<u64>,
+    jobs: usize,
+    /// How many failures to shrink. One bug can fail hundreds of programs.
+    shrinks: usize,
+    batches_taken: AtomicUsize,
+    checked: AtomicUsize,
+    failed: AtomicUsize,
+}
+
+impl Campaign {
+    fn from_arguments() -> Result<Campaign, Box<dyn Error>> {
+        let arguments: Vec<String> = env::args().skip(1).collect();
+        let [rustc, libraries, folder, seed, count, jobs, shrinks] = &arguments[..] else {
+            return Err(USAGE.into());
+        };
+        let first: u64 = seed.parse()?;
+        Ok(Campaign {
+            rustc: rustc.into(),
+            libraries: libraries.into(),
+            folder: folder.into(),
+            seeds: (0..count.parse()?).map(|offset| first.wrapping_add(offset)).collect(),
+            jobs: jobs.parse::<std::num::NonZeroUsize>()?.get(),
+            shrinks: shrinks.parse()?,
+            batches_taken: AtomicUsize::new(0),
+            checked: AtomicUsize::new(0),
+            failed: AtomicUsize::new(0),
+        })
+    }
+
+    fn work(&self, job: usize) -> io::Result<()> {
+        let folder = self.folder.join(format!("job-{job}"));
+        let workshop = Workshop { rustc: &self.rustc, libraries: &self.libraries, folder };
+        let size = self.seeds.len().div_ceil(self.jobs).clamp(1, BATCH);
+        while let Some(seeds) =
+            self.seeds.chunks(size).nth(self.batches_taken.fetch_add(1, Relaxed))
+        {
+            let programs: Vec<Program> = seeds.iter().copied().map(generate::program).collect();
+            let builds = [Build::Dev, Build::Release, Build::General];
+            let verdicts = workshop.judge(&programs.iter().collect::<Vec<_>>(), &builds)?;
+            for ((seed, program), verdict) in seeds.iter().zip(programs).zip(verdicts) {
+                if let Some(failure) = verdict {
+                    self.report(&workshop, *seed, program, failure)?;
+                }
+            }
+            let checked = self.checked.fetch_add(seeds.len(), Relaxed) + seeds.len();
+            eprintln!(
+                "{:>12} {checked} of {}, {} failed",
+                "Checked",
+                self.seeds.len(),
+                self.failed.load(Relaxed)
+            );
+        }
+        Ok(())
+    }
+
+    fn report(
+        &self,
+        workshop: &Workshop,
+        seed: u64,
+        mut program: Program,
+        mut failure: Failure,
+    ) -> io::Result<()> {
+        let builds = failure.builds.clone();
+        if self.failed.fetch_add(1, Relaxed) < self.shrinks {
+            eprintln!("{:>12} seed {seed}", "Shrinking");
+            program = shrink::shrink(program, |group| {
+                // What is already found is worth reporting, even if no more can be built.
+                let verdicts = workshop.judge(group, &builds).ok()?;
+                let (index, smaller) =
+                    verdicts.into_iter().enumerate().find_map(|(index, it)| Some((index, it?)))?;
+                failure = smaller;
+                Some(index)
+            });
+        }
+        let expected = oracle::expect(&program).expect("only valid programs are built");
+        let summary = format!("seed {seed} at {}: {}", builds[builds.len() - 1], failure.message);
+        let path = self.folder.join(format!("seed_{seed}.rs"));
+        fs::write(&path, print::reproducer(&program, &expected, &summary))?;
+        println!(
+            "FAILED {summary}\n\n{}\nThe whole `main.rs` is {}\n",
+            print::program(&program),
+            path.display()
+        );
+        Ok(())
+    }
+}
+
+fn run() -> Result<bool, Box<dyn Error>> {
+    let campaign = &Campaign::from_arguments()?;
+    thread::scope(|scope| {
+        let jobs: Vec<_> =
+            (0..campaign.jobs).map(|job| scope.spawn(move || campaign.work(job))).collect();
+        jobs.into_iter().try_for_each(|job| job.join().expect("a job panicked"))
+    })?;
+    let failed = campaign.failed.load(Relaxed);
+    println!("{} programs passed, {failed} failed", campaign.checked.load(Relaxed) - failed);
+    Ok(failed == 0)
+}
+
+fn main() -> ExitCode {
+    match run() {
+        Ok(passed) => ExitCode::from(u8::from(!passed)),
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::from(2)
+        }
+    }
+}

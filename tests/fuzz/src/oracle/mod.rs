@@ -1,0 +1,127 @@
+//! Interprets a program over dual numbers. It shares nothing with the engine, not even a compiler.
+
+mod dual;
+mod expressions;
+mod statements;
+
+use crate::ast::{Binary, Buffer, CAPACITY, Function, Program, Scalar, TABLE, Width, Work};
+use dual::Dual;
+use statements::Flow;
+
+/// The statements that a program may run.
+const FUEL: usize = 3000;
+/// Covers the rounding of long sums, which the bounds count only once.
+const SAFETY: f64 = 64.0;
+/// Covers adding to a shadow that is not zero.
+const SMALLEST_TOLERANCE: f64 = 1e-12;
+
+/// The program panics, runs too long, or has no derivative that all correct engines agree on.
+#[derive(Debug)]
+pub struct Invalid;
+
+type Outcome<T> = Result<T, Invalid>;
+
+fn require(holds: bool) -> Outcome<()> {
+    if holds { Ok(()) } else { Err(Invalid) }
+}
+
+#[derive(Clone, Debug)]
+pub struct Expected {
+    /// The result and then the final `w`, each with its tolerance.
+    pub values: Vec<(f64, f64)>,
+    pub gradient: Vec<f64>,
+    pub tolerance: f64,
+}
+
+#[derive(Clone)]
+enum Item {
+    Count(usize),
+    Double(Dual),
+    Pair(Dual, Dual),
+    Boxed(Dual),
+}
+
+struct Frame<'a> {
+    helpers: &'a [Function],
+    fuel: &'a mut usize,
+    depth: usize,
+    open_loops: usize,
+    counters: [usize; 3],
+    scalars: [Dual; Scalar::COUNT],
+    buffers: [Vec<Dual>; Buffer::COUNT],
+    item: Item,
+    items: Vec<Item>,
+}
+
+struct Arguments {
+    x: Vec<Dual>,
+    w: Vec<Dual>,
+    a: Dual,
+    depth: usize,
+}
+
+/// Gives the result and the final `w`. The variables start as the printer declares them.
+fn run(
+    function: &Function,
+    helpers: &[Function],
+    fuel: &mut usize,
+    Arguments { x, w, a, depth }: Arguments,
+) -> Outcome<(Dual, Vec<Dual>)> {
+    let constant = Dual::constant;
+    let last = *x.last().ok_or(Invalid)?;
+    let filled = |value| vec![constant(value); x.len()];
+    let mut scalars = [0.0, 0.0, 1.0, 0.0, 0.5, 0.5, 0.75, -1.25, 0.25, 0.5, 0.25].map(constant);
+    (scalars[Scalar::A as usize], scalars[Scalar::D as usize]) = (a, last);
+    let buffers = [
+        x.clone(),
+        TABLE.map(constant).to_vec(),
+        w,
+        filled(0.0),
+        x.clone(),
+        filled(0.5),
+        filled(0.75),
+        vec![constant(0.25); CAPACITY],
+        x.clone(),
+        filled(0.5),
+        filled(0.75),
+        vec![constant(0.5); CAPACITY],
+    ];
+    let (item, items, counters) = (Item::Count(1), Vec::new(), [0; 3]);
+    let mut frame =
+        Frame { helpers, fuel, depth, open_loops: 0, counters, scalars, buffers, item, items };
+    let result = match frame.block(&function.body)? {
+        Flow::Return(result) => *result,
+        _ => frame.float(&function.result, Width::Double)?,
+    };
+    Ok((result, std::mem::take(frame.buffer(Buffer::Work))))
+}
+
+pub fn expect(program: &Program) -> Outcome<Expected> {
+    let length = program.x.len();
+    let inputs = |values: &[f64], first: usize| -> Vec<Dual> {
+        values.iter().zip(first..).map(|(&value, index)| Dual::input(value, index)).collect()
+    };
+    let x = inputs(&program.x, 0);
+    let w = match program.work {
+        Work::Local => vec![Dual::constant(0.0); length],
+        Work::ConstScratch => program.initial_work().into_iter().map(Dual::constant).collect(),
+        Work::Differentiated => inputs(&program.initial_work(), length),
+    };
+    let (arguments, mut fuel) = (Arguments { a: x[0], x, w, depth: 0 }, FUEL);
+    let (result, w) = run(&program.entry, &program.helpers, &mut fuel, arguments)?;
+
+    let (weights, mut objective) = (program.weights(), result);
+    for (entry, &weight) in w.iter().zip(&weights) {
+        let term = entry.binary(Binary::Mul, Dual::constant(weight), Width::Double)?;
+        objective = objective.binary(Binary::Add, term, Width::Double)?;
+    }
+    let outputs = [&result].into_iter().chain(&w[..program.initial_work().len()]);
+    let values: Vec<_> = outputs.map(|output| (output.value, SAFETY * output.noise)).collect();
+    let gradient = objective.partials[..length + weights.len()].to_vec();
+    let tolerance = SAFETY * objective.error + SMALLEST_TOLERANCE;
+    let largest = gradient.iter().fold(1e-3, |largest: f64, entry| largest.max(entry.abs()));
+    require(values.iter().all(|(value, noise)| value.is_finite() && *noise < 1e-2))?;
+    require(objective.value.is_finite() && gradient.iter().all(|entry| entry.abs() < 1e6))?;
+    require(tolerance < 1e-3 * largest)?;
+    Ok(Expected { values, gradient, tolerance })
+}

@@ -1,0 +1,266 @@
+//! Runs statements.
+
+use std::mem;
+
+use super::{Arguments, Dual, Frame, Invalid, Item, Outcome, require, run};
+use crate::ast::Width::{Double, Single};
+use crate::ast::{
+    self, Binary, Buffer, Buffers, CAPACITY, Call, Callee, Contents, Counter, DEPTH, Edit, Exit,
+    Loop, Move, Scalar, Statement, Stepping,
+};
+
+pub enum Flow {
+    Next,
+    Break,
+    Continue,
+    BreakOutermost,
+    Return(Box<Dual>),
+}
+
+impl Frame<'_> {
+    pub fn spend(&mut self) -> Outcome<()> {
+        *self.fuel = self.fuel.checked_sub(1).ok_or(Invalid)?;
+        Ok(())
+    }
+
+    pub fn block(&mut self, block: &[Statement]) -> Outcome<Flow> {
+        for statement in block {
+            match self.statement(statement)? {
+                Flow::Next => {}
+                exit => return Ok(exit),
+            }
+        }
+        Ok(Flow::Next)
+    }
+
+    fn statement(&mut self, statement: &Statement) -> Outcome<Flow> {
+        self.spend()?;
+        match statement {
+            Statement::Assign(scalar, value) => {
+                *self.scalar(*scalar) = self.float(value, scalar.width())?
+            }
+            Statement::Store(buffer, index, value) => {
+                let (index, value) = (self.int(index)?, self.float(value, buffer.width())?);
+                *self.buffer(*buffer).get_mut(index).ok_or(Invalid)? = value;
+            }
+            Statement::Update(buffer, partner, value) => {
+                let elements = self.buffer(*buffer).clone();
+                for (index, (p, q)) in self.zip(elements, partner)?.into_iter().enumerate() {
+                    self.buffer(*buffer)[index] =
+                        self.binding(p, q, |frame| frame.float(value, Double))?;
+                }
+            }
+            Statement::Renew(buffer, contents) => {
+                *self.buffer(*buffer) = self.contents(*buffer, contents)?
+            }
+            Statement::Scoped(buffer, contents, body) => {
+                let inner = self.contents(*buffer, contents)?;
+                let outer = mem::replace(self.buffer(*buffer), inner);
+                let flow = self.block(body);
+                *self.buffer(*buffer) = outer;
+                return flow;
+            }
+            Statement::Edit(buffer, edit) => {
+                *self.buffer(*buffer) = self.edited(*buffer, edit)?;
+                require(self.buffer(*buffer).len() <= 8 * CAPACITY)?;
+            }
+            Statement::SetItem(item) => {
+                self.item = match item {
+                    ast::Item::Count(count) => Item::Count(self.int(count)?),
+                    ast::Item::Double(value) => Item::Double(self.float(value, Double)?),
+                    ast::Item::Pair(low, high) => {
+                        Item::Pair(self.float(low, Single)?, self.float(high, Single)?)
+                    }
+                    ast::Item::Boxed(value) => Item::Boxed(self.float(value, Double)?),
+                }
+            }
+            Statement::Move(kind) => self.shift(*kind)?,
+            Statement::If(condition, yes, no) => {
+                let chosen = self.choose(condition, yes, no)?;
+                return self.block(chosen);
+            }
+            Statement::Loop(repeated) => return self.repeat(repeated),
+            Statement::ExitIf(condition, exit) => {
+                if (self.open_loops > 0 || matches!(exit, Exit::Return(_)))
+                    && self.holds(condition)?
+                {
+                    return Ok(match exit {
+                        Exit::Break => Flow::Break,
+                        Exit::Continue => Flow::Continue,
+                        Exit::BreakOutermost => Flow::BreakOutermost,
+                        Exit::Return(value) => Flow::Return(Box::new(self.float(value, Double)?)),
+                    });
+                }
+            }
+            Statement::Call(call) => self.call(call)?,
+        }
+        Ok(Flow::Next)
+    }
+
+    fn repeat(&mut self, repeated: &Loop) -> Outcome<Flow> {
+        let (from, to) = (self.int(&repeated.from)?, self.int(&repeated.to)?);
+        let steps: Vec<usize> = match repeated.stepping {
+            Stepping::Up | Stepping::While(_) => (from..to).collect(),
+            Stepping::Down => (from..to).rev().collect(),
+            Stepping::ByTwo => (from..to).step_by(2).collect(),
+            Stepping::Inclusive => (from..=to).collect(),
+        };
+        let (counter, mut flow) = (repeated.counter as usize, Flow::Next);
+        let outer = self.counters[counter];
+        self.open_loops += 1;
+        for step in steps {
+            self.counters[counter] = outer;
+            if let Stepping::While(Some(condition)) = &repeated.stepping
+                && !self.holds(condition)?
+            {
+                break;
+            }
+            self.counters[counter] = step;
+            match self.block(&repeated.body)? {
+                Flow::Next | Flow::Continue => continue,
+                Flow::Break => {}
+                Flow::BreakOutermost if self.open_loops == 1 => {}
+                exit => flow = exit,
+            }
+            break;
+        }
+        self.open_loops -= 1;
+        self.counters[counter] = outer;
+        Ok(flow)
+    }
+
+    fn contents(&mut self, buffer: Buffer, contents: &Contents) -> Outcome<Vec<Dual>> {
+        let mut length = |int| if buffer == Buffer::Array { Ok(CAPACITY) } else { self.int(int) };
+        match contents {
+            Contents::Repeated(value, count) => {
+                let count = length(count)?;
+                Ok(vec![self.float(value, buffer.width())?; count])
+            }
+            Contents::Collected(value, count) => {
+                let count = length(count)?;
+                let outer = self.counters;
+                let element = |index| {
+                    self.counters[Counter::K as usize] = index;
+                    self.float(value, buffer.width())
+                };
+                let elements = (0..count).map(element).collect();
+                self.counters = outer;
+                elements
+            }
+            Contents::Copied(slice) => self.slice(slice),
+        }
+    }
+
+    fn edited(&mut self, buffer: Buffer, edit: &Edit) -> Outcome<Vec<Dual>> {
+        let (mut elements, width) = (self.buffer(buffer).clone(), buffer.width());
+        let length = elements.len();
+        let below = |index: usize, limit: usize| require(index < limit).map(|()| index);
+        match edit {
+            Edit::Push(value) => elements.push(self.float(value, width)?),
+            Edit::Insert(at, value) => {
+                elements.insert(below(self.int(at)?, length + 1)?, self.float(value, width)?)
+            }
+            Edit::Resize(count, value) => {
+                elements.resize(self.int(count)?, self.float(value, width)?)
+            }
+            Edit::Fill(value) => elements.fill(self.float(value, width)?),
+            Edit::Pop(into) => {
+                *self.scalar(*into) = elements.pop().unwrap_or(Dual::constant(0.5)).to(into.width())
+            }
+            Edit::Remove(at, into) => {
+                *self.scalar(*into) =
+                    elements.remove(below(self.int(at)?, length)?).to(into.width())
+            }
+            Edit::Truncate(count) => elements.truncate(self.int(count)?),
+            Edit::Swap(a, b) => {
+                elements.swap(below(self.int(a)?, length)?, below(self.int(b)?, length)?)
+            }
+            Edit::CopyWithin { from, count, to } => {
+                let (from, count, to) = (self.int(from)?, self.int(count)?, self.int(to)?);
+                require(from.max(to) + count <= length)?;
+                elements.copy_within(from..from + count, to);
+            }
+            Edit::Reverse => elements.reverse(),
+            Edit::Rotate => elements.rotate_left(below(1, length + 1)?),
+            Edit::Sort => {
+                elements.sort_by(|a, b| a.value.total_cmp(&b.value));
+                for pair in elements.windows(2) {
+                    pair[0].binary(Binary::Min, pair[1], width)?;
+                    require(pair.iter().all(|element| element.value.is_finite()))?;
+                }
+            }
+            Edit::Extend(slice) => elements.extend(self.slice(slice)?),
+            Edit::CopyFrom(slice) => {
+                let source = self.slice(slice)?;
+                elements.get_mut(..source.len()).ok_or(Invalid)?.copy_from_slice(&source);
+            }
+            Edit::CloneOf(other) => elements.clone_from(self.buffer(*other)),
+            Edit::Exchange(other) => mem::swap(&mut elements, self.buffer(*other)),
+            Edit::Take(other) => elements = mem::take(self.buffer(*other)),
+        }
+        Ok(elements)
+    }
+
+    fn shift(&mut self, kind: Move) -> Outcome<()> {
+        match kind {
+            Move::TurnRecord => {
+                let (mass, low) = (*self.scalar(Scalar::Mass), *self.scalar(Scalar::Low));
+                *self.scalar(Scalar::Mass) = mass.binary(Binary::Mul, low, Double)?;
+                self.scalars.swap(Scalar::Low as usize, Scalar::High as usize);
+            }
+            Move::RotateCells => {
+                self.buffer(Buffer::Masses).rotate_left(1);
+                self.buffer(Buffer::Lows).rotate_left(1);
+            }
+            Move::SwapRows => self.buffer(Buffer::Rows).rotate_left(CAPACITY / 2),
+            Move::Rebox => self.scalars.swap(Scalar::Boxed as usize, Scalar::A as usize),
+            Move::NextItem => {
+                self.item = match self.item {
+                    Item::Count(count) => Item::Double(Dual::constant(count as f64)),
+                    Item::Double(value) => Item::Pair(value.to(Single), Dual::constant(0.5)),
+                    Item::Pair(low, high) => Item::Boxed(low.binary(Binary::Sub, high, Single)?),
+                    Item::Boxed(value) => Item::Double(value),
+                }
+            }
+            Move::PushItem => self.items.push(self.item.clone()),
+            Move::PopItem => self.item = self.items.pop().unwrap_or(Item::Count(2)),
+            Move::ReverseItems => self.items.reverse(),
+        }
+        Ok(())
+    }
+
+    fn call(&mut self, call: &Call) -> Outcome<()> {
+        let (index, depth, factor) = match &call.callee {
+            Callee::Direct(index) => (*index, DEPTH, None),
+            Callee::Recursive(_) if self.depth == 0 => return Ok(()),
+            Callee::Recursive(index) => (*index, self.depth - 1, None),
+            Callee::Pointer(condition, yes, no) => {
+                (self.choose(condition, *yes, *no)?, DEPTH, None)
+            }
+            Callee::Dynamic(condition, yes, factor, no) => {
+                let factor = Some(self.float(factor, Double)?);
+                self.choose(condition, (*yes, DEPTH, factor), (*no, DEPTH, None))?
+            }
+        };
+        let a = self.float(&call.argument, Double)?;
+        let (x, work, start) = match &call.buffers {
+            Buffers::Apart(x, work) => (self.slice(x)?, *work, 0),
+            Buffers::EitherWork(x, condition, yes, no) => {
+                (self.slice(x)?, self.choose(condition, *yes, *no)?, 0)
+            }
+            Buffers::Split(buffer, at) => {
+                let at = self.int(at)?;
+                (self.buffer(*buffer).get(..at).ok_or(Invalid)?.to_vec(), *buffer, at)
+            }
+        };
+        let arguments = Arguments { x, w: self.buffer(work).split_off(start), a, depth };
+        let (mut result, w) = run(&self.helpers[index], self.helpers, self.fuel, arguments)?;
+        self.buffer(work).extend(w);
+        if let Some(factor) = factor {
+            result = result.binary(Binary::Mul, factor, Double)?;
+        }
+        let sum = self.scalar(call.result);
+        *sum = sum.binary(Binary::Add, result, Double)?;
+        Ok(())
+    }
+}

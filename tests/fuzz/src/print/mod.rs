@@ -1,0 +1,142 @@
+//! Writes programs as Rust.
+
+mod expressions;
+mod statements;
+
+use crate::ast::{CAPACITY, Function, INDICES, Program, TABLE, Width, Work};
+use crate::oracle::Expected;
+
+const HARNESS: &str = include_str!("../../embedded/harness.rs");
+const SUPPORT: &str = include_str!("../../embedded/support.rs");
+/// A branch that is never taken may index out of bounds.
+const LINTS: &str = "#![allow(warnings, unconditional_panic)]\n";
+
+fn mentions(text: &str, name: &str) -> bool {
+    text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').any(|word| word == name)
+}
+
+fn indented(text: &str) -> String {
+    let mut depth = 0;
+    let indent = |line: &str| {
+        depth -= usize::from(line.starts_with('}'));
+        let line = format!("{}{line}\n", "    ".repeat(depth));
+        depth += usize::from(line.ends_with("{\n"));
+        line
+    };
+    text.lines().filter(|line| !line.is_empty()).map(indent).collect()
+}
+
+fn function(function: &Function, head: &str, parameters: &[&str]) -> String {
+    let variables = [
+        ("a", "x[0]"),
+        ("b", "0.0f64"),
+        ("c", "1.0f64"),
+        ("d", "x[x.len() - 1]"),
+        ("s", "0.5f32"),
+        ("record", "RECORD"),
+        ("boxed", "Box::new(0.25f64)"),
+        ("p", "0.5f64"),
+        ("q", "0.25f64"),
+        ("i", "0usize"),
+        ("j", "0usize"),
+        ("k", "0usize"),
+        ("w", "vec![0.0f64; x.len()]"),
+        ("u", "vec![0.0f64; x.len()]"),
+        ("v", "x.to_vec()"),
+        ("z", "vec![0.5f64; x.len()]"),
+        ("singles", "vec![0.75f32; x.len()]"),
+        ("array", &format!("[0.25f64; {CAPACITY}]")),
+        ("heap", "Box::<[f64]>::from(x)"),
+        ("cells", "vec![RECORD; x.len()]"),
+        ("rows", &format!("vec![vec![0.5f64; {}]; 2]", CAPACITY / 2)),
+        ("item", "Item::Count(1)"),
+        ("items", "Vec::<Item>::new()"),
+    ];
+    let body = statements::block(&function.body, false)
+        + &expressions::float(&function.result, Width::Double);
+    let declarations: String = variables
+        .iter()
+        .filter(|(name, _)| mentions(&body, name) && !parameters.contains(name))
+        .map(|(name, value)| format!("let mut {name} = {value};\n"))
+        .collect();
+    let attribute = if function.is_never_inlined { "#[inline(never)]\n" } else { "" };
+    indented(&format!("{attribute}{head} -> f64 {{\n{declarations}{body}\n}}"))
+}
+
+/// `f`, what it calls and its input.
+pub fn program(program: &Program) -> String {
+    let mut text = match program.work {
+        Work::Local => function(&program.entry, "pub fn f(x: &[f64])", &[]),
+        _ => function(&program.entry, "pub fn f(x: &[f64], w: &mut [f64])", &["w"]),
+    };
+    for (index, helper) in program.helpers.iter().enumerate().rev() {
+        if mentions(&text, &format!("g{index}")) {
+            let head = format!("fn g{index}(x: &[f64], w: &mut [f64], mut a: f64, depth: usize)");
+            text += &format!("\n{}", function(helper, &head, &["w", "a"]));
+        }
+    }
+    let items = [
+        ("black_box", "use std::hint::black_box;\n".into()),
+        ("TABLE", format!("static TABLE: [f64; {CAPACITY}] = {TABLE:?};\n")),
+        ("INDICES", format!("static INDICES: [usize; {CAPACITY}] = {INDICES:?};\n")),
+    ];
+    let used: String =
+        items.into_iter().filter(|(name, _)| mentions(&text, name)).map(|(_, item)| item).collect();
+    format!("{used}pub const X: &[f64] = &{:?};\n\n{text}", program.x)
+}
+
+/// Both derivatives, and a `main` that prints what they give.
+fn observer(program: &Program) -> String {
+    let (parameter, argument, reverse, forward, shadowed) = match program.work {
+        Work::Local => ("", "", "", "", ""),
+        Work::ConstScratch => (", w: &mut [f64]", ", w", " Const,", " Const,", ", w"),
+        Work::Differentiated => (", w: &mut [f64]", ", w", " Duplicated,", " Dual,", ", w, dw"),
+    };
+    let (w, weights) = (program.initial_work(), program.weights());
+    format!(
+        "
+#[autodiff::autodiff(reverse, Reverse, Duplicated,{reverse} Active)]
+#[autodiff::autodiff(forward, Forward, Dual,{forward} Dual)]
+fn primal(x: &[f64]{parameter}) -> f64 {{
+    f(x{argument})
+}}
+
+pub fn main() {{
+    let case = harness::Case {{
+        x: X,
+        w: &{w:?},
+        weights: &{weights:?},
+        primal: |x, w| primal(x{argument}),
+        reverse: |x, dx, w, dw, seed| reverse(x, dx{shadowed}, seed),
+        forward: |x, dx, w, dw| forward(x, dx{shadowed}),
+    }};
+    print!(\"{{}}\", case.observe());
+}}
+"
+    )
+}
+
+/// A program that observes the one whose index is its argument.
+pub fn batch(programs: &[&Program]) -> String {
+    let mut text = format!("{LINTS}{SUPPORT}\nmod harness {{\n{HARNESS}}}\n");
+    let mut mains = String::new();
+    for (index, each) in programs.iter().enumerate() {
+        text += &format!("mod p{index} {{\nuse super::*;\n{}{}}}\n", program(each), observer(each));
+        mains += &format!("p{index}::main, ");
+    }
+    let index = "std::env::args().nth(1).unwrap().parse::<usize>().unwrap()";
+    format!("{text}fn main() {{\n[{mains}][{index}]()\n}}\n")
+}
+
+/// A `main.rs` that needs only `autodiff`. Where `f` takes only `x`, it is also a corpus case.
+pub fn reproducer(failing: &Program, expected: &Expected, comment: &str) -> String {
+    let comment: String = comment.lines().map(|line| format!("// {line}\n")).collect();
+    let code = program(failing);
+    let needs_support = ["RECORD", "Item", "pass"].iter().any(|name| mentions(&code, name));
+    let support = if needs_support { format!("\n{SUPPORT}") } else { String::new() };
+    format!(
+        "{comment}{LINTS}\npub const GRADIENT: &[f64] = &{:?};\n{code}{support}{}\nmod harness {{\n{HARNESS}}}\n",
+        expected.gradient,
+        observer(failing)
+    )
+}
