@@ -19,5 +19,9 @@ def run(session: Session) -> None:
     loader.testNamePatterns = [f"*{name}*" for name in session.options.names] or None
     tests = loader.discover(str(ROOT / "tests" / "toolchain"))
     result = unittest.TextTestRunner(sys.stdout).run(tests)
-    failed, skipped = len(result.failures) + len(result.errors), len(result.skipped)
-    session.tally.add(Tally(result.testsRun - failed - skipped, failed, skipped))
+    # Several subtests of one test may fail.
+    culprits = {
+        getattr(test, "test_case", test).id() for test, _ in result.failures + result.errors
+    }
+    failed, skipped = len(culprits), len(result.skipped)
+    session.tally.add(Tally(max(result.testsRun - failed - skipped, 0), failed, skipped))

@@ -49,7 +49,7 @@ class Library(ProjectTest):
         self.package(needs=f"autodiff = {{ path = {quoted(library / 'autodiff')} }}")
         printed = self.refuse("cargo", "+enzyme", "build").stderr
         [error, summary] = re.findall(r"(?m)^error.*", printed)
-        self.assertRegex(error, r"library.*(engine|toolchain)")
+        self.assertIn("library does not match the toolchain", error)
         self.assertIn("could not compile", summary)
 
     @staticmethod

@@ -2,14 +2,14 @@
 
 from project import ENERGY, GRADIENT, MAIN, ProjectTest
 
-# Each value of each setting appears at least once, in dev and in release where it matters.
+# A profile, its `lto` and `panic`, and its other settings. Each new `lto` rebuilds everything.
 PROFILES = (
-    ("dev", 'lto = "off"\ncodegen-units = 1\ndebug = false\nincremental = false'),
-    ("dev", 'lto = "thin"\npanic = "abort"\nstrip = true\nsplit-debuginfo = "unpacked"'),
-    ("dev", 'lto = true\ndebug = "line-directives-only"\nopt-level = 1'),
-    ("release", 'lto = "off"\nincremental = true\ndebug = true\nsplit-debuginfo = "packed"'),
-    ("release", 'lto = "thin"\ncodegen-units = 256\ndebug = "limited"\nstrip = "debuginfo"'),
-    ("release", 'lto = "fat"\ncodegen-units = 1\npanic = "abort"\nstrip = true\nopt-level = "z"'),
+    ("dev", "false", "unwind", "codegen-units = 1\ndebug = false\nincremental = false"),
+    ("dev", "false", "abort", 'strip = true\nsplit-debuginfo = "unpacked"'),
+    ("dev", "false", "unwind", 'debug = "line-directives-only"\nopt-level = 1'),
+    ("release", '"off"', "unwind", 'incremental = true\ndebug = true\nsplit-debuginfo = "packed"'),
+    ("release", '"thin"', "unwind", 'codegen-units = 256\ndebug = "limited"\nstrip = "debuginfo"'),
+    ("release", '"fat"', "abort", 'codegen-units = 1\nstrip = true\nopt-level = "z"'),
 )
 PANICKING = """\
 #[inline(never)]
@@ -32,9 +32,13 @@ fn main() {
 
 class Settings(ProjectTest):
     def test_profiles(self) -> None:
-        for profile, settings in PROFILES:
-            with self.subTest(profile=profile, settings=settings):
-                self.package(manifest=f"[profile.{profile}]\n{settings}")
+        for profile, lto, panic, settings in PROFILES:
+            manifest = f'[profile.{profile}]\nlto = {lto}\npanic = "{panic}"\n'
+            # Set for the whole profile, these would rebuild the macros' dependencies each time.
+            for package in ("sample", "autodiff"):
+                manifest += f"[profile.{profile}.package.{package}]\n{settings}\n"
+            with self.subTest(manifest):
+                self.package(manifest=manifest)
                 self.assert_runs("--profile", profile)
 
     def test_rustflags_with_native_cpu(self) -> None:
