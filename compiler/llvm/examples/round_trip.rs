@@ -61,13 +61,17 @@ impl Engine for RoundTrip {
             functions.push(function);
         }
         if let Some(folder) = std::env::var_os("AUTODIFF_DUMP") {
-            let name = String::from_utf8_lossy(thunk.description.as_ref()?) + ".lift";
-            std::fs::write(std::path::Path::new(&folder).join(&*name), text).unwrap();
+            let name = self.name(thunk)? + ".lift";
+            std::fs::write(std::path::Path::new(&folder).join(name), text).unwrap();
         }
         let entry = FunctionId::new(0);
         let derivative =
             Derivative { functions, entry, has_alias_classes: false, warnings: Vec::new() };
         Some(host.lower(thunk, &derivative).unwrap())
+    }
+
+    fn name(&self, thunk: &Thunk) -> Option<String> {
+        String::from_utf8(thunk.description.clone()?).ok()
     }
 
     fn render(&self, _: &Host, _: &Thunk, refusal: &Refusal) -> String {

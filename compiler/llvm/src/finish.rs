@@ -41,6 +41,7 @@ impl Host {
         if derived.is_empty() {
             return Ok(());
         }
+        tracing::info!(prepare = ?self.preparing, lift = ?self.lifting, "in all");
         self.session.run_on_module("globaldce");
         let live: FxHashSet<Node> = self.module.functions().collect();
         for function in derived.into_iter().filter(|function| live.contains(function)) {

@@ -1,6 +1,7 @@
 //! The whole program, and the numbers by which the engine refers to its parts.
 
 use std::ops::Index;
+use std::time::Duration;
 
 use autodiff_ir::{Location, Role, Symbol, Template};
 use cranelift_entity::{EntityRef, PrimaryMap};
@@ -29,6 +30,9 @@ pub struct Host {
     /// Every function that was lowered, in order.
     pub(crate) derived: Vec<Node>,
     pub(crate) texts: FxHashMap<String, Node>,
+    /// Time spent, in many small pieces that the engine asks for.
+    pub(crate) preparing: Duration,
+    pub(crate) lifting: Duration,
 }
 
 /// What the name and the signature of a global say.
@@ -53,6 +57,8 @@ impl Host {
             targets: Targets::default(),
             derived: Vec::new(),
             texts: FxHashMap::default(),
+            preparing: Duration::ZERO,
+            lifting: Duration::ZERO,
         }
     }
 

@@ -1,5 +1,7 @@
 //! Answers the engine's questions about the program.
 
+use std::time::Instant;
+
 use autodiff_ir::{
     Function, Location, Pointee, Position, Program, Refusal, Role, Symbol, Template,
 };
@@ -95,7 +97,8 @@ pub fn position(location: Metadata) -> Position {
 
 impl Program for Host {
     fn name(&self, symbol: Symbol) -> String {
-        names::readable(&self.symbols[symbol].name())
+        let global = self.symbols[symbol];
+        self.thunks.name(global).unwrap_or_else(|| names::readable(&global.name()))
     }
 
     fn role(&self, symbol: Symbol) -> Role {
@@ -110,9 +113,12 @@ impl Program for Host {
             "`{}` has no body to lift",
             self.name(function)
         );
-        let copy = tracing::debug_span!("prepare").in_scope(|| self.canonical_copy(original))?;
+        let copy = self.canonical_copy(original)?;
         self.thunks.note_lifted(function);
-        tracing::debug_span!("lift").in_scope(|| lift::lift(self, function, copy))
+        let start = Instant::now();
+        let lifted = lift::lift(self, function, copy);
+        self.lifting += start.elapsed();
+        lifted
     }
 
     fn pointees(&mut self, global: Symbol) -> Vec<Pointee> {

@@ -14,15 +14,24 @@ fn is_fence(value: Node) -> bool {
     }
 }
 
+/// Whether a comparison is a test of equality, or could be merged with others into one, as in
+/// `x >= 1.0 && x <= 1.0`. Zero has two signs, so LLVM never puts it in for what equals it.
+fn can_show_equality(test: Node) -> bool {
+    use LLVMRealPredicate::*;
+    let is_with_zero = test.operands().any(|operand| operand.is_constant() && operand.is_zero());
+    match test.float_predicate() {
+        LLVMRealOEQ | LLVMRealUNE | LLVMRealONE | LLVMRealUEQ => true,
+        LLVMRealORD | LLVMRealUNO => false,
+        _ => !is_with_zero,
+    }
+}
+
 /// Hides the operands of float equality tests, after which LLVM would use one for the other and
 /// so lose its derivative. Says whether anything changed.
 pub fn fence_equalities(function: Node) -> bool {
-    use LLVMRealPredicate::*;
     let mut changed = false;
     for test in function.instructions().filter(|test| test.opcode() == Opcode::LLVMFCmp) {
-        let is_equality =
-            matches!(test.float_predicate(), LLVMRealOEQ | LLVMRealUNE | LLVMRealONE | LLVMRealUEQ);
-        if !is_equality || !test.operand(0).ty().is_float() {
+        if !test.operand(0).ty().is_float() || !can_show_equality(test) {
             continue;
         }
         for index in 0..2 {

@@ -20,6 +20,9 @@ pub trait Engine {
     /// thunk turns out to reach another.
     fn derive(&self, host: &mut Host, thunk: &Thunk) -> Option<Lowered>;
 
+    /// What the user calls the thunk's derivative.
+    fn name(&self, thunk: &Thunk) -> Option<String>;
+
     /// As [`autodiff_ir::Program::render`], for the thunk that is being differentiated.
     fn render(&self, host: &Host, thunk: &Thunk, refusal: &Refusal) -> String;
 }
@@ -31,6 +34,8 @@ pub struct Thunk {
     pub description: Option<Vec<u8>>,
     /// The frames of the calls that make the request, innermost first.
     pub requested_at: Vec<Position>,
+    /// Whether this version is for other derivatives to differentiate, rather than to be run.
+    pub is_nested: bool,
     pub(crate) runtime: Vec<Node>,
 }
 
@@ -46,12 +51,19 @@ enum State {
 pub struct Thunks {
     engine: Option<Rc<dyn Engine>>,
     order: Vec<Node>,
-    states: FxHashMap<Node, State>,
+    /// Of the version that runs, and of the nested one.
+    states: FxHashMap<Node, [State; 2]>,
+    /// Of thunks and their clones, whose symbols would mean nothing to the user.
+    names: FxHashMap<Node, String>,
     /// The thunks being differentiated, innermost last, each with the functions lifted for it.
     running: Vec<(Rc<Thunk>, Vec<Symbol>)>,
 }
 
 impl Thunks {
+    pub fn name(&self, function: Node) -> Option<String> {
+        self.names.get(&function).cloned()
+    }
+
     pub fn note_lifted(&mut self, function: Symbol) {
         if let Some((_, lifted)) = self.running.last_mut().filter(|it| !it.1.contains(&function)) {
             lifted.push(function);
@@ -60,7 +72,7 @@ impl Thunks {
 
     /// Each thunk with the function that takes its place.
     pub fn entries(&self) -> impl Iterator<Item = (Node, Node)> + '_ {
-        self.order.iter().filter_map(|&thunk| match self.states[&thunk] {
+        self.order.iter().filter_map(|&thunk| match self.states[&thunk][0] {
             State::Done(entry) => Some((thunk, entry)),
             _ => None,
         })
@@ -77,12 +89,17 @@ impl Host {
         self.targets = Targets::find(self.module);
         self.marker_calls(Kind::Request).into_iter().for_each(markers::call_first_argument);
         let describing = self.marker_calls(Kind::Describe).into_iter();
-        self.thunks.states = describing.map(|call| (call.function(), State::Waiting)).collect();
+        self.thunks.states =
+            describing.map(|call| (call.function(), [State::Waiting; 2])).collect();
         let order = self.module.functions().filter(|it| self.thunks.states.contains_key(it));
         self.thunks.order = order.collect();
         self.thunks.engine = Some(engine);
         let order = self.thunks.order.clone();
-        order.into_iter().filter(|&thunk| self.derivative_in_place_of(thunk).is_err()).count() == 0
+        order
+            .into_iter()
+            .filter(|&thunk| self.derivative_in_place_of(thunk, false).is_err())
+            .count()
+            == 0
     }
 
     /// The functions that have been lifted for the thunk that is being differentiated.
@@ -99,24 +116,30 @@ impl Host {
     pub(crate) fn derivative_in_place_of(
         &mut self,
         function: Node,
+        is_nested: bool,
     ) -> Result<Option<Node>, String> {
-        match self.thunks.states.get(&function) {
-            None => Ok(None),
-            Some(&State::Done(entry)) => Ok(Some(entry)),
-            Some(State::Running) => Err(CYCLE.to_owned()),
-            Some(State::Failed) => {
+        let Some(&(mut states)) = self.thunks.states.get(&function) else { return Ok(None) };
+        let version = usize::from(is_nested);
+        match states[version] {
+            _ if states.iter().any(|state| matches!(state, State::Running)) => {
+                Err(CYCLE.to_owned())
+            }
+            State::Done(entry) => Ok(Some(entry)),
+            State::Failed | State::Running => {
                 Err("the derivative that it calls could not be written".to_owned())
             }
-            Some(State::Waiting) => {
-                self.thunks.states.insert(function, State::Running);
-                let state = self.derive(function).map_or(State::Failed, |it| State::Done(it.entry));
-                self.thunks.states.insert(function, state);
-                self.derivative_in_place_of(function)
+            State::Waiting => {
+                states[version] = State::Running;
+                self.thunks.states.insert(function, states);
+                let lowered = self.derive(function, is_nested);
+                states[version] = lowered.map_or(State::Failed, |it| State::Done(it.entry));
+                self.thunks.states.insert(function, states);
+                self.derivative_in_place_of(function, is_nested)
             }
         }
     }
 
-    fn derive(&mut self, function: Node) -> Option<Lowered> {
+    fn derive(&mut self, function: Node, is_nested: bool) -> Option<Lowered> {
         let engine = self.thunks.engine.clone().expect("thunks are found with an engine at hand");
         let source = function.clone_function();
         source.make_internal();
@@ -131,11 +154,15 @@ impl Host {
         let thunk = Rc::new(Thunk {
             symbol: self.symbol(source),
             description,
+            is_nested,
             requested_at: std::iter::successors(request, |at| at.inlined_at())
                 .map(position)
                 .collect(),
             runtime: runtime.unwrap_or_default(),
         });
+        if let Some(name) = engine.name(&thunk) {
+            self.thunks.names.extend([(function, name.clone()), (source, name)]);
+        }
         self.thunks.running.push((thunk.clone(), Vec::new()));
         let lowered = engine.derive(self, &thunk);
         self.thunks.running.pop();

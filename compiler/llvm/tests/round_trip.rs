@@ -138,7 +138,9 @@ fn x86_intrinsics_are_spelled_out() {
 fn edge_cases_keep_their_meaning() {
     for program in Program::from_file("edges") {
         let has = |name: &str, text: &str| program.lifted(name).contains(text);
-        assert!(has("pinned", "= fmul"), "an equality test replaced its operand");
+        for name in ["pinned", "squeezed", "ordered"] {
+            assert!(has(name, "= fmul"), "the test in `{name}` replaced its operand");
+        }
         assert!(has("nested", "= tanh") && !has("nested", "= call"), "the inner request stayed");
         assert!(!has("c_maths", "= call"), "a maths function stayed a call");
         assert!(has("allocates", "Allocate { zeroed: true, rust: true }"));

@@ -1,7 +1,7 @@
 //! Takes one thunk through the engine.
 
 use std::cell::RefCell;
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::io::Write;
 use std::path::PathBuf;
@@ -17,8 +17,8 @@ use crate::{failure, report};
 
 pub struct Deriver {
     settings: Settings,
-    /// Generic and repeated requests would say the same thing many times.
-    said: RefCell<HashSet<Diagnostic>>,
+    /// Generic requests say the same thing many times, and in an order that the opt-level changes.
+    said: RefCell<BTreeSet<Diagnostic>>,
     /// The names that files of earlier derivatives begin with.
     stems: RefCell<HashSet<String>>,
 }
@@ -45,6 +45,10 @@ impl Engine for Deriver {
             self.say(diagnostic);
             None
         })
+    }
+
+    fn name(&self, thunk: &Thunk) -> Option<String> {
+        Some(describe(thunk).ok()?.name)
     }
 
     fn render(&self, host: &Host, thunk: &Thunk, refusal: &Refusal) -> String {
@@ -111,10 +115,12 @@ impl Deriver {
         Ok(Some(lowered))
     }
 
-    fn say(&self, diagnostic: Diagnostic) {
-        if self.said.borrow_mut().insert(diagnostic.clone()) {
-            diagnostic.emit(self.settings.format);
-        }
+    pub fn say(&self, diagnostic: Diagnostic) {
+        self.said.borrow_mut().insert(diagnostic);
+    }
+
+    pub fn emit_diagnostics(&self) {
+        self.said.take().iter().for_each(|diagnostic| diagnostic.emit(self.settings.format));
     }
 
     /// `df`, then `df-2`, and so on.

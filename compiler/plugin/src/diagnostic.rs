@@ -8,25 +8,26 @@ use serde_json::{Value, json};
 
 use crate::settings::Format;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
     Error,
     Warning,
 }
 
 /// Where an expression starts. Lines and columns count from one.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Span {
     pub file: String,
     pub line: u32,
     pub column: u32,
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Diagnostic {
+    /// First, so that diagnostics sort as the source runs.
+    pub span: Option<Span>,
     pub level: Level,
     pub message: String,
-    pub span: Option<Span>,
     /// Stands beside the underlined code.
     pub label: String,
     pub notes: Vec<String>,

@@ -31,16 +31,17 @@ impl Plugin for Autodiff {
     fn link(mut host: Host) {
         let settings = Settings::from_environment();
         log::start(&settings);
-        let format = settings.format;
         let deriver = Rc::new(Deriver::new(settings));
-        let outcome = failure::catch(|| {
-            if !host.derive_all(deriver) {
-                stop_compiler();
-            }
-            tracing::info_span!("finish").in_scope(|| host.finish())
+        let outcome = failure::catch(|| match host.derive_all(deriver.clone()) {
+            true => tracing::info_span!("finish").in_scope(|| host.finish()).map(|()| true),
+            false => Ok(false),
         });
-        if let Err(reason) = outcome.flatten() {
-            report::internal_failure("this program", &reason, None).emit(format);
+        let succeeded = outcome.flatten().unwrap_or_else(|reason| {
+            deriver.say(report::internal_failure("this program", &reason, None));
+            false
+        });
+        deriver.emit_diagnostics();
+        if !succeeded {
             stop_compiler();
         }
     }

@@ -8,12 +8,15 @@ mod locals;
 mod shape;
 mod simplify;
 
+use std::time::Instant;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use shape::Shape;
 
 use crate::Host;
 use crate::api::{Cursor, Node, Opcode};
+use crate::protect::fence_equalities;
 
 /// Inlining makes indirect calls direct, and shows which pointers are to locals.
 const ROUNDS: usize = 6;
@@ -65,11 +68,13 @@ impl Host {
             }
             None => {}
         }
-        let source = self.derivative_in_place_of(original)?.unwrap_or(original);
+        let source = self.derivative_in_place_of(original, true)?.unwrap_or(original);
         self.copies.by_original.insert(original, None);
+        let (start, earlier) = (Instant::now(), self.preparing);
         let copy = self.copy(source);
         self.copies.made.insert(copy);
         let mut spent = inline::Spent::default();
+        fence_equalities(copy);
         simplify::tidy(self.session, copy);
         for round in 0..ROUNDS {
             if !self.inline_calls(copy, &mut spent) && round > 0 {
@@ -80,14 +85,18 @@ impl Host {
         }
         let prepared = inline::measure(copy, &spent);
         self.copies.by_original.insert(original, Some(prepared));
+        self.preparing = earlier + start.elapsed();
+        tracing::debug!(size = prepared.size, "prepared {}", self.facts(original).path);
         Ok(prepared)
     }
 
     /// The copy of `original`, in the form that is lifted.
     pub(crate) fn canonical_copy(&mut self, original: Node) -> Result<Node, String> {
         let (copy, session) = (self.prepare(original)?.function, self.session);
-        let canonical = self.copies.canonical.entry(copy);
-        if *canonical.or_insert_with(|| simplify::canonicalise(session, copy)) {
+        let (start, canonical) = (Instant::now(), self.copies.canonical.entry(copy));
+        let is_reducible = *canonical.or_insert_with(|| simplify::canonicalise(session, copy));
+        self.preparing += start.elapsed();
+        if is_reducible {
             Ok(copy)
         } else {
             Err("its clean-up after a panic jumps into the middle of a loop".to_owned())

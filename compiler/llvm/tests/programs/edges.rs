@@ -96,6 +96,14 @@ fn pinned(x: f64) -> f64 {
     x * x
 }
 
+fn squeezed(x: f64) -> f64 {
+    if x >= 3.0 && x <= 3.0 { x * x } else { 1.0 }
+}
+
+fn ordered(x: f64) -> f64 {
+    if x.partial_cmp(&3.0) == Some(std::cmp::Ordering::Equal) { x * x } else { 1.0 }
+}
+
 fn nested(x: f64) -> f64 {
     lowered!(inner, |x: f64| x.tanh(), x, f64 => f64) * x
 }
@@ -146,6 +154,8 @@ pub fn main() {
         same!(two_entries, two_entries, x, f64 => f64);
     }
     same!(pinned, pinned, 3.0, f64 => f64);
+    same!(squeezed, squeezed, 3.0, f64 => f64);
+    same!(ordered, ordered, 3.0, f64 => f64);
     same!(nested, nested, 0.4, f64 => f64);
     same!(allocates, allocates, 9, usize => f64);
     same!(virtual_call, |shape: &dyn Shape| shape.area(2.0), &1.5, &'static dyn Shape => f64);
