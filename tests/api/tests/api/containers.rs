@@ -146,3 +146,16 @@ fn repeat(x: f64, mut constants: Vec<f64>) -> Vec<f64> {
 fn constant_vector_becomes_the_result() {
     assert_eq!(d_repeat(2.0, vec![3.0, 4.0], vec![1.0, 1.0]), (vec![6.0, 4.0], 3.0));
 }
+
+#[autodiff(d_trade, Reverse, Duplicated, Const, Active)]
+fn trade(x: &mut Vec<f64>, constants: &mut Vec<f64>) -> f64 {
+    std::mem::swap(x, constants);
+    x[0] * constants[0]
+}
+
+#[test]
+fn buffer_swapped_with_a_constant_one() {
+    let mut shadow = vec![10.0];
+    assert_eq!(d_trade(&mut vec![2.0], &mut shadow, &mut vec![3.0], 1.0), 6.0);
+    assert_eq!(shadow, [3.0]);
+}

@@ -169,3 +169,26 @@ fn struct_that_borrows() {
     let mut gradient = fit.zeroed();
     assert_eq!((d_total(&fit, &mut gradient, 1.0), gradient.slope), (14.0, 7.0));
 }
+
+#[derive(Differentiable)]
+struct Cached {
+    x: f64,
+    #[differentiable(skip)]
+    cache: Vec<f64>,
+}
+
+#[autodiff(reverse_refresh, Reverse, Duplicated, ActiveOnly)]
+#[autodiff(forward_refresh, Forward, Dual, DualOnly)]
+fn refresh(state: &mut Cached) -> f64 {
+    state.cache.push(state.x * state.x);
+    state.cache.iter().product()
+}
+
+#[test]
+fn active_values_pass_through_a_skipped_field() {
+    let new = |x| Cached { x, cache: vec![5.0] };
+    let mut shadow = new(0.0);
+    reverse_refresh(&mut new(3.0), &mut shadow, 1.0);
+    assert_eq!((shadow.x, shadow.cache), (30.0, vec![5.0]));
+    assert_eq!(forward_refresh(&mut new(3.0), &mut new(1.0)), 30.0);
+}
