@@ -6,6 +6,8 @@
 //! 2. `demand`: which of those can reach an output.
 //! 3. `storage`: whether each shadow holds adjoints or bytes.
 //! 4. `lifetimes`: which loads the reverse sweep may repeat.
+//! 5. `fusion`: which loops can be reversed one iteration at a time.
+//! 6. `undo`: which memory could be restored on the way back, instead of saving what is read.
 //!
 //! None of them can fail. The only refusals are for active data that passes through code which
 //! the engine cannot see.
@@ -16,6 +18,7 @@ mod bits;
 mod canonical;
 mod content;
 mod demand;
+mod fusion;
 mod instance;
 mod lifetimes;
 mod memory;
@@ -26,6 +29,7 @@ mod report;
 mod spread;
 mod storage;
 mod touch;
+mod undo;
 
 use autodiff_ir::{Callee, Op, Program, Refusal, Symbol};
 use cranelift_entity::{EntityRef, EntitySet};
@@ -35,6 +39,7 @@ use tracing::info_span;
 pub use crate::bits::byte_move;
 pub use crate::content::Floats;
 use crate::demand::Demand;
+pub use crate::fusion::{Factor, Fused, Sum};
 pub use crate::instance::{Instance, InstanceData, Site};
 use crate::lifetimes::Lifetimes;
 use crate::memory::{Object, Origin};
@@ -45,6 +50,7 @@ pub use crate::spread::moved_operands;
 pub use crate::storage::Form;
 use crate::storage::Storage;
 use crate::touch::{Source, Touch, touch};
+pub use crate::undo::Undoable;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -84,6 +90,10 @@ pub struct Analysis {
     reversed: EntitySet<Instance>,
     /// Refusals in code that only may run.
     deferred: FxHashMap<Site, Refusal>,
+    /// The thunk's loops whose iterations are reversed one at a time, outer ones first.
+    pub fused: Vec<Fused>,
+    /// The thunk's memory that the reverse sweep could put back as it goes.
+    pub undoable: Vec<Undoable>,
     pub warnings: Vec<Refusal>,
 }
 
@@ -127,6 +137,8 @@ impl Analysis {
             warnings: refusal::for_statics(program, &spread),
             aliases: aliases(&spread),
             lifetimes: Lifetimes::default(),
+            fused: Vec::new(),
+            undoable: Vec::new(),
             rewritten: EntitySet::new(),
             reversed: EntitySet::new(),
             spread,
@@ -140,6 +152,8 @@ impl Analysis {
             if !options.force_general {
                 let _span = info_span!("lifetimes").entered();
                 analysis.lifetimes = Lifetimes::run(program, &analysis.spread, &analysis.rewritten);
+                analysis.fused = fusion::find(program, &analysis);
+                undo::find(program, &mut analysis);
             }
         }
         Ok(analysis)

@@ -1,9 +1,20 @@
 //! The shape of control flow: order, dominators and loops.
 
-use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, entity_impl};
 use smallvec::SmallVec;
 
-use crate::{Block, Function, Terminator};
+use crate::{Block, Function, Terminator, Value};
+
+/// The block of each instruction.
+pub type Homes = SecondaryMap<Value, Option<Block>>;
+
+pub fn homes(function: &Function, blocks: &[Block]) -> Homes {
+    let mut homes = Homes::new();
+    for &block in blocks {
+        function[block].body.iter().for_each(|&value| homes[value] = Some(block));
+    }
+    homes
+}
 
 type Edges = SecondaryMap<Block, SmallVec<[Block; 2]>>;
 
@@ -115,6 +126,17 @@ impl Graph {
             *later = self.dominator[*later].expect("only the root has no dominator");
         }
         a
+    }
+
+    /// The blocks that can run after `start`, and `start`, without going past `stop`.
+    pub fn reach(&self, start: Block, stop: Option<Block>) -> EntitySet<Block> {
+        let (mut seen, mut pending) = (EntitySet::new(), vec![start]);
+        while let Some(block) = pending.pop() {
+            if seen.insert(block) && Some(block) != stop {
+                pending.extend(&self.successors[block]);
+            }
+        }
+        seen
     }
 
     pub fn contains(&self, block: Block) -> bool {

@@ -26,6 +26,8 @@ entity_impl!(Variable, "var");
 pub struct BlockData {
     pub body: Vec<Value>,
     pub end: Terminator,
+    /// Whether a branch seldom goes here.
+    pub is_cold: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

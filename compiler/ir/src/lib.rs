@@ -6,9 +6,11 @@
 
 #![forbid(unsafe_code)]
 
+mod affine;
 mod builder;
 pub mod flow;
 mod function;
+pub mod induction;
 mod instruction;
 mod math;
 mod parse;
@@ -17,6 +19,7 @@ mod program;
 mod types;
 mod verify;
 
+pub use affine::Affine;
 pub use builder::Builder;
 pub use function::{Block, BlockData, Function, Terminator, Value, Variable};
 pub use instruction::{

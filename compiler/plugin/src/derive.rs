@@ -83,6 +83,7 @@ impl Deriver {
                 autodiff_request::Mode::Forward => Mode::Forward,
                 autodiff_request::Mode::Reverse => Mode::Reverse,
             },
+            is_nested: thunk.is_nested,
             force_general: self.settings.force_general,
             dump: is_dumping.then_some(&dump),
         };

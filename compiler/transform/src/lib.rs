@@ -7,8 +7,8 @@
 #![forbid(unsafe_code)]
 
 mod clean;
-mod guards;
 mod linear;
+mod polish;
 mod reverse;
 mod rules;
 mod runtime;
@@ -19,15 +19,15 @@ mod tape;
 use std::fmt::Write;
 
 use autodiff_analysis::{Analysis, Instance, Options};
-use autodiff_ir::flow::{Graph, Loops};
+use autodiff_ir::flow::Loops;
 use autodiff_ir::{
-    Builder, Constant, Derivative, Function, FunctionId, Op, Program, Refusal, Symbol, Terminator,
-    Type, Value,
+    Builder, Constant, Derivative, Function, FunctionId, Program, Refusal, Symbol, Terminator, Type,
 };
-use cranelift_entity::{EntityRef, EntitySet, PrimaryMap};
+use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::FxHashMap;
 use tracing::info_span;
 
+use crate::polish::polish;
 use crate::runtime::Helper;
 use crate::signature::{Shadows, Signature};
 use crate::sweep::Job;
@@ -46,6 +46,9 @@ pub struct Request<'a> {
     pub name: &'a str,
     pub thunk: Symbol,
     pub mode: Mode,
+    /// Whether the derivative will itself be differentiated. It then takes no short cut that
+    /// holds only where a factor is zero.
+    pub is_nested: bool,
     /// Keeps every shadow the general way, which checks the fast ways.
     pub force_general: bool,
     /// Is given the stages `lift`, `analyse`, `plan` and `emit`.
@@ -84,6 +87,7 @@ pub fn differentiate(
         program,
         signatures: &signatures,
         mode: request.mode,
+        is_nested: request.is_nested,
         uses_alias_classes,
     };
     let mut functions = PrimaryMap::<FunctionId, Function>::new();
@@ -103,10 +107,10 @@ pub fn differentiate(
         } else {
             (swept.function, None)
         };
-        needs_context |= polish(&mut forward).contains(context);
+        needs_context |= polish(&mut forward, request.is_nested).contains(context);
         functions.push(forward);
         if let Some(mut reverse) = reverse {
-            polish(&mut reverse);
+            polish(&mut reverse, request.is_nested);
             functions.push(reverse);
         }
     }
@@ -133,21 +137,6 @@ fn signatures(analysis: &Analysis, mode: Mode) -> FxHashMap<Instance, Signature>
         (instance, signature)
     };
     analysis.rewritten().map(signature).collect()
-}
-
-/// Makes a function fit to hand back, and returns the values that it uses.
-fn polish(function: &mut Function) -> EntitySet<Value> {
-    let blocks = Graph::whole(function).order;
-    guards::expand(function, &blocks);
-    let live = clean::remove_dead(function, &blocks, &[]);
-    let mut stack = Vec::new();
-    for &block in &blocks {
-        let is_stack = |value: &mut Value| matches!(function.values[*value].op, Op::Stack { .. });
-        stack.extend(function.blocks[block].body.extract_if(.., is_stack));
-    }
-    let entry = function.entry;
-    function[entry].body.splice(0..0, stack);
-    live
 }
 
 /// Adds the function that takes the thunk's place. It gets a context only if one is used.

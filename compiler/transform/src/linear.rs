@@ -50,6 +50,11 @@ pub enum Linear {
         mask: Vec<u32>,
         ty: Type,
     },
+    /// Makes a value an output, whose adjoint is known.
+    Seed {
+        value: Value,
+        adjoint: Value,
+    },
     Load {
         result: Value,
         from: Address,
@@ -93,7 +98,7 @@ impl Linear {
             | Linear::Shuffle { result, .. }
             | Linear::Load { result, .. } => vec![*result],
             Linear::Call { results, .. } => results.iter().filter_map(|result| result.0).collect(),
-            Linear::Store { .. } | Linear::Clear { .. } | Linear::Runtime { .. } => Vec::new(),
+            _ => Vec::new(),
         }
     }
 
@@ -104,6 +109,7 @@ impl Linear {
             Linear::ExtractLane { vector, .. } => vec![Some(*vector)],
             Linear::InsertLane { vector, lane, .. } => vec![*vector, *lane],
             Linear::Shuffle { sides, .. } => sides.to_vec(),
+            Linear::Seed { value, .. } => vec![Some(Target::Adjoint(*value))],
             Linear::Store { value, .. } => vec![*value],
             Linear::Call { args, .. } => args.iter().map(|arg| arg.0).collect(),
             Linear::Load { .. } | Linear::Clear { .. } | Linear::Runtime { .. } => Vec::new(),

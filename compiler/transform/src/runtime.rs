@@ -107,4 +107,8 @@ pub mod class {
     pub fn shadow(region: u32) -> u32 {
         2 + 2 * region
     }
+
+    pub fn is_shadow(class: u32) -> bool {
+        class != TAPE && class.is_multiple_of(2)
+    }
 }

@@ -4,9 +4,8 @@
 //! nowhere else. It has one *latch*, which either goes back to the header or leaves for the loop's
 //! one *exit*, which has no other predecessor. Ways out that only panic stay where they are.
 
-use autodiff_ir::flow::{Graph, Loop, Loops};
+use autodiff_ir::flow::{Graph, Homes, Loop, Loops, homes};
 use autodiff_ir::{Block, Builder, Function, Op, Terminator, Type, Value, Variable};
-use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 pub fn shape(function: &mut Function) {
@@ -86,7 +85,7 @@ fn shape_level(function: &mut Function, depth: u32) {
     }
     if !merged.is_empty() {
         let mut repair = Repair {
-            homes: homes(function, &graph),
+            homes: homes(function, &graph.order),
             graph: &graph,
             loops: &loops,
             merged: &merged,
@@ -139,17 +138,9 @@ fn merge_ways(function: &mut Function, header: Block, edges: &[(Block, Block)]) 
     Merged { latch, ways }
 }
 
-fn homes(function: &Function, graph: &Graph) -> SecondaryMap<Value, Option<Block>> {
-    let mut homes = SecondaryMap::new();
-    for &block in &graph.order {
-        function[block].body.iter().for_each(|&value| homes[value] = Some(block));
-    }
-    homes
-}
-
 /// A value of a merged loop no longer dominates its uses after the loop. This carries it there.
 struct Repair<'a> {
-    homes: SecondaryMap<Value, Option<Block>>,
+    homes: Homes,
     graph: &'a Graph,
     loops: &'a Loops,
     merged: &'a FxHashMap<Loop, Merged>,

@@ -2,10 +2,12 @@
 //!
 //! - It has at most one return, whose block has a phi for each result and nothing else.
 //! - No panic is caught: a block that would catch one ends there, and is listed.
+//! - No branch tests whether a pointer into an allocation is null.
 //! - A blend by a mask is spelled with `and` and `or`.
 //! - On request, each loop has the shape that [`loops`] describes.
 
 mod loops;
+mod null_tests;
 
 use autodiff_ir::flow::Graph;
 use autodiff_ir::{Block, Builder, Effect, Function, IntOp, Op, Terminator, Value};
@@ -27,6 +29,7 @@ impl Canonical {
     pub fn new(mut function: Function, shape_loops: bool) -> Canonical {
         let catches = cut_catches(&mut function);
         let exit = merge_returns(&mut function);
+        null_tests::fold(&mut function);
         prune_phis(&mut function);
         spell_out_blends(&mut function);
         if shape_loops {

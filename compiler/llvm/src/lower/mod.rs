@@ -249,13 +249,28 @@ impl<'a> Lowerer<'a> {
         moved
     }
 
+    /// Tells the optimiser if one target of a branch is cold.
+    fn weigh(&self, branch: Node, targets: [Block; 2]) -> Node {
+        let context = self.context;
+        let weights = targets.map(|target| if self.source[target].is_cold { 1 } else { 2000 });
+        if weights[0] != weights[1] {
+            let [then, otherwise] = weights.map(|it| context.int(32).constant(it).as_metadata());
+            let list = [context.metadata_text("branch_weights"), then, otherwise];
+            let list = context.metadata_value(context.metadata_tuple(&list));
+            branch.set_metadata(context.metadata_kind("prof"), Some(list));
+        }
+        branch
+    }
+
     fn terminator(&mut self, end: &Terminator) {
         let args = self.all_values(end.args());
         match end {
             Terminator::Unreachable => self.cursor.unreachable(),
             Terminator::Jump(target) => self.cursor.jump(self.start_of(*target)),
             Terminator::Branch(_, then, otherwise) => {
-                self.cursor.branch(args[0], self.start_of(*then), self.start_of(*otherwise))
+                let branch =
+                    self.cursor.branch(args[0], self.start_of(*then), self.start_of(*otherwise));
+                self.weigh(branch, [*then, *otherwise])
             }
             Terminator::Switch(_, cases, default) => {
                 let switch =

@@ -114,6 +114,7 @@ impl<'a, 'f> Transpose<'a, 'f> {
                 self.builder.store(to.access, at, zero);
                 value.iter().for_each(|&target| self.add(target, adjoint));
             }
+            Linear::Seed { value, adjoint } => self.add(Target::Adjoint(*value), *adjoint),
             Linear::Clear { to, bytes } => self.builder.clear(to.access, to.twin, *bytes),
             Linear::Runtime { helper, args } => helper.run(&mut self.builder, args),
             Linear::Call { reverse, results, args } => {

@@ -1,11 +1,11 @@
 //! Writes the control flow of the reverse sweep: each block's mirror goes on to the mirror of the
 //! block that ran before it. Loops count down, and stretches with nothing to reverse are skipped.
 
+use autodiff_analysis::Fused;
 use autodiff_ir::flow::{Graph, Loop, Loops};
+use autodiff_ir::induction::Frame;
 use autodiff_ir::{Block, Builder, Function, IntOp, Terminator, Type, Value};
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
-
-use super::induction::Frame;
 
 /// The two values that number a loop's iterations from zero, one in each sweep.
 #[derive(Clone, Copy)]
@@ -21,13 +21,15 @@ pub struct Mirror<'a> {
     pub loops: Loops,
     pub frames: PrimaryMap<Loop, Frame>,
     images: SecondaryMap<Block, Option<Block>>,
+    /// The loops whose mirror runs at the end of each iteration, not in the reverse sweep.
+    pub fused: EntitySet<Loop>,
     pub counters: SecondaryMap<Loop, Option<Counters>>,
     /// How often each loop goes round again, where its preheader can tell.
     pub repeats: SecondaryMap<Loop, Option<Value>>,
 }
 
 impl<'a> Mirror<'a> {
-    pub fn new(function: &mut Function, graph: &'a Graph) -> Self {
+    pub fn new(function: &mut Function, graph: &'a Graph, fused_loops: &[Fused]) -> Self {
         let loops = Loops::new(graph);
         let frames = loops.all.keys().map(|id| Frame::new(graph, &loops, id)).collect();
         let mut images = SecondaryMap::new();
@@ -36,7 +38,9 @@ impl<'a> Mirror<'a> {
             (images[block], images[image]) = (Some(image), Some(block));
         }
         let (counters, repeats) = Default::default();
-        Mirror { graph, loops, frames, images, counters, repeats }
+        let mut fused = EntitySet::new();
+        fused.extend(fused_loops.iter().filter_map(|it| loops.headed_by(it.header)));
+        Mirror { graph, loops, frames, images, fused, counters, repeats }
     }
 
     /// The block that stands for this one in the other sweep.
@@ -48,7 +52,11 @@ impl<'a> Mirror<'a> {
     pub fn connect(&mut self, function: &mut Function, works: &EntitySet<Block>) {
         let mut skipped = SecondaryMap::<Block, Option<Block>>::new();
         for frame in self.frames.values().copied().collect::<Vec<_>>() {
-            if self.loops.all[frame.id].blocks.iter().any(|&block| works.contains(block)) {
+            if self.fused.contains(frame.id) {
+                // Until `fuse`, the mirror stands in the reverse sweep as if it ran once.
+                function[self.image(frame.header)].end =
+                    Terminator::Jump(self.image(frame.preheader));
+            } else if self.loops.all[frame.id].blocks.iter().any(|&block| works.contains(block)) {
                 self.count(function, frame);
             } else {
                 skipped[frame.exit] = Some(frame.preheader);
@@ -64,6 +72,23 @@ impl<'a> Mirror<'a> {
             };
             function[self.image(block)].end = end;
         }
+    }
+
+    /// Moves the mirror of each fused loop from the reverse sweep to the end of its iteration.
+    pub fn fuse(&self, function: &mut Function) {
+        for frame in self.fused.iter().map(|id| self.frames[id]) {
+            let (first, last) = (self.image(frame.latch), self.image(frame.header));
+            function[self.image(frame.exit)].end = Terminator::Jump(self.image(frame.preheader));
+            function[last].end =
+                std::mem::replace(&mut function[frame.latch].end, Terminator::Jump(first));
+            function.rename_predecessor(frame.header, frame.latch, last);
+            function.rename_predecessor(frame.exit, frame.latch, last);
+        }
+    }
+
+    /// The innermost loop around a block whose iterations all run before any is reversed.
+    pub fn taped_loop(&self, block: Block) -> Option<Loop> {
+        self.loops.innermost(block).filter(|&id| !self.fused.contains(id))
     }
 
     fn count(&mut self, function: &mut Function, frame: Frame) {

@@ -2,17 +2,17 @@
 
 mod adjoints;
 pub mod control;
-pub mod induction;
+mod idle;
 
 use autodiff_analysis::Instance;
-use autodiff_ir::flow::Graph;
-use autodiff_ir::{Access, Block, Builder, Function, Op, Terminator, Type, Value};
-use cranelift_entity::{EntitySet, SecondaryMap};
+use autodiff_ir::flow::{Graph, homes};
+use autodiff_ir::induction::Scan;
+use autodiff_ir::{Access, Block, Builder, Function, Op, Terminator, Type, Value, Variable};
+use cranelift_entity::EntitySet;
 use rustc_hash::FxHashMap;
 
 use self::adjoints::{Adjoints, Transpose};
 use self::control::Mirror;
-use self::induction::Scan;
 use crate::clean::{remove_dead, repeated_math, substitute, trivial_phis};
 use crate::linear::Target;
 use crate::sweep::{Job, Swept};
@@ -24,15 +24,6 @@ pub struct Parts {
     pub reverse: Option<Function>,
     /// What the tape holds, in words.
     pub plan: String,
-}
-
-/// The block of each instruction of `blocks`.
-pub fn homes(function: &Function, blocks: &[Block]) -> SecondaryMap<Value, Option<Block>> {
-    let mut homes = SecondaryMap::new();
-    for &block in blocks {
-        function[block].body.iter().for_each(|&value| homes[value] = Some(block));
-    }
-    homes
 }
 
 pub fn reverse(job: &Job, instance: Instance, mut swept: Swept) -> Parts {
@@ -53,10 +44,10 @@ pub fn reverse(job: &Job, instance: Instance, mut swept: Swept) -> Parts {
     let start = function.add_block();
     let mut plan = String::new();
     if graph.contains(exit) {
-        let mut mirror = Mirror::new(function, graph);
+        let mut mirror = Mirror::new(function, graph, job.fused(instance));
         let mut same = trivial_phis(function, &forward_blocks);
         same.extend(repeated_math(function, &graph.order));
-        transpose(job, instance, &mut swept, &mirror, context, &given);
+        let variables = transpose(job, instance, &mut swept, &mirror, context, &given);
         let function = &mut swept.function;
         function[start].end = Terminator::Jump(mirror.image(exit));
         let images = graph.order.iter().map(|&block| mirror.image(block));
@@ -86,10 +77,27 @@ pub fn reverse(job: &Job, instance: Instance, mut swept: Swept) -> Parts {
             forward_context: swept.context,
             reverse_parameters: &given,
             top: swept.tape,
+            undoable: if is_root && !job.is_nested { &job.analysis.undoable } else { &[] },
             uses_alias_classes: job.uses_alias_classes,
         };
         let site = |value| autodiff_analysis::Site { instance, value };
         plan = tape::carry(function, &sweeps, &|load| job.analysis.is_reloadable(site(load)));
+        if !job.is_nested {
+            idle::skip_loops(
+                function,
+                &mirror,
+                &swept.steps,
+                &swept.tickets,
+                &variables,
+                swept.tape,
+            );
+        }
+        mirror.fuse(function);
+        plan.extend(
+            job.fused(instance)
+                .iter()
+                .map(|it| format!("    the loop at {} is fused\n", it.header)),
+        );
     }
 
     let Swept { mut function, tape, .. } = swept;
@@ -120,7 +128,8 @@ pub fn reverse(job: &Job, instance: Instance, mut swept: Swept) -> Parts {
     Parts { forward: function, reverse: Some(reverse), plan }
 }
 
-/// Fills the mirror of each block with the transposes of its steps.
+/// Fills the mirror of each block with the transposes of its steps. Returns the variables of the
+/// adjoints that cross blocks.
 fn transpose(
     job: &Job,
     instance: Instance,
@@ -128,7 +137,7 @@ fn transpose(
     mirror: &Mirror,
     context: Value,
     given: &[Value],
-) {
+) -> FxHashMap<Value, Variable> {
     let (source, signature) = (job.analysis.instance(instance), &job.signatures[&instance]);
     let (entry, exit) = (swept.function.entry, source.code.exit);
     let parameters = &source.function().parameters;
@@ -177,4 +186,5 @@ fn transpose(
         }
         transpose.finish();
     }
+    shared.variables
 }

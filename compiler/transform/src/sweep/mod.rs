@@ -11,8 +11,9 @@ mod copies;
 mod integers;
 mod memory;
 mod registers;
+mod sums;
 
-use autodiff_analysis::{Analysis, Form, Hazard, Instance, InstanceData, Site};
+use autodiff_analysis::{Analysis, Form, Fused, Hazard, Instance, InstanceData, Site};
 use autodiff_ir::{
     Block, Builder, Cast, Function, IntOp, Location, Op, Program, Refusal, Terminator, Type, Value,
     Variable, Width,
@@ -32,7 +33,14 @@ pub struct Job<'a> {
     pub program: &'a dyn Program,
     pub signatures: &'a FxHashMap<Instance, Signature>,
     pub mode: Mode,
+    pub is_nested: bool,
     pub uses_alias_classes: bool,
+}
+
+impl Job<'_> {
+    pub fn fused(&self, instance: Instance) -> &[Fused] {
+        if instance == Instance::ROOT { &self.analysis.fused } else { &[] }
+    }
 }
 
 /// A function with its forward sweep written.
@@ -119,6 +127,7 @@ impl Sweep<'_> {
         for &block in &source.graph.order {
             original.phis(block).for_each(|phi| self.close_phi(phi, block));
         }
+        self.seed_sums();
         self.block = source.code.exit;
         self.close();
     }
@@ -137,6 +146,11 @@ impl Sweep<'_> {
 
     fn form(&self, value: Value) -> Option<Form> {
         self.job.analysis.form(self.site(value))
+    }
+
+    /// Whether a block heads a loop whose iterations are reversed one at a time.
+    fn is_fused(&self, block: Block) -> bool {
+        self.job.fused(self.instance).iter().any(|fused| fused.header == block)
     }
 
     fn has_effect(&self, value: Value) -> bool {
@@ -319,6 +333,9 @@ impl Sweep<'_> {
                     let twins: Vec<_> = edges.iter().map(|&(at, to)| (at, self.twin(to))).collect();
                     self.out.function.set_incoming(twin, twins);
                 }
+            }
+            Some(Form::Adjoints(width)) if self.is_fused(block) => {
+                self.declare_adjoint(phi, width);
             }
             // Each predecessor ends by setting a temporary, whichever way it then goes.
             Some(Form::Adjoints(width)) => {

@@ -35,15 +35,18 @@ impl Network {
         }
     }
 
-    /// For each node, whether it is on the source's side of the minimum cut nearest the source.
-    pub fn cut(mut self) -> Vec<bool> {
+    /// The capacity of the minimum cut nearest the source, and whether each node is before it.
+    pub fn cut(mut self) -> (u64, Vec<bool>) {
+        let mut total = 0u64;
         loop {
             let levels = self.levels();
             if levels[SINK].is_none() {
-                return levels.iter().map(Option::is_some).collect();
+                return (total, levels.iter().map(Option::is_some).collect());
             }
             let mut tried = vec![0; self.leaving.len()];
-            while self.augment(&levels, &mut tried) {}
+            while let Some(flow) = self.augment(&levels, &mut tried) {
+                total = total.saturating_add(flow);
+            }
         }
     }
 
@@ -62,8 +65,8 @@ impl Network {
         levels
     }
 
-    /// Fills one shortest path, and says whether there was one.
-    fn augment(&mut self, levels: &[Option<u32>], tried: &mut [usize]) -> bool {
+    /// Fills one shortest path, if there is one, and returns how much it took.
+    fn augment(&mut self, levels: &[Option<u32>], tried: &mut [usize]) -> Option<u64> {
         let (mut node, mut path) = (SOURCE, Vec::<usize>::new());
         while node != SINK {
             match self.leaving[node].get(tried[node]) {
@@ -77,7 +80,7 @@ impl Network {
                     }
                 }
                 None => {
-                    let Some(arc) = path.pop() else { return false };
+                    let arc = path.pop()?;
                     node = self.arcs[arc ^ 1].to;
                     tried[node] += 1;
                 }
@@ -88,7 +91,7 @@ impl Network {
             self.arcs[arc].room -= flow;
             self.arcs[arc ^ 1].room += flow;
         }
-        true
+        Some(flow)
     }
 }
 
@@ -105,7 +108,7 @@ mod tests {
             network.add_arc(shared, side, UNLIMITED);
             network.add_arc(side, SINK, 2);
         }
-        assert_eq!(network.cut(), [true, false, false, false, false]);
+        assert_eq!(network.cut(), (3, vec![true, false, false, false, false]));
     }
 
     #[test]
@@ -115,6 +118,6 @@ mod tests {
         network.add_arc(SOURCE, first, 5);
         network.add_arc(first, second, 1);
         network.add_arc(second, SINK, 5);
-        assert_eq!(network.cut(), [true, false, true, false]);
+        assert_eq!(network.cut(), (1, vec![true, false, true, false]));
     }
 }

@@ -4,11 +4,11 @@
 //! thing. An innermost loop of known length instead reserves a column for each value on entry and
 //! indexes it by the counter, so that both sweeps are plain loops over arrays.
 
+use autodiff_ir::induction::Frame;
 use autodiff_ir::{Access, Block, Builder, Flags, Function, IntOp, Op, Type, Value};
 
 use super::Sweeps;
 use crate::reverse::control::Counters;
-use crate::reverse::induction::Frame;
 use crate::runtime::{Helper, class};
 
 /// A forward value on the tape, and the load that gets it back, which has no address yet.

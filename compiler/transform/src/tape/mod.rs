@@ -6,21 +6,23 @@
 mod flow_network;
 mod layout;
 mod plan;
+mod undo;
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use autodiff_ir::flow::Graph;
+use autodiff_analysis::Undoable;
+use autodiff_ir::flow::{Graph, Homes, homes};
+use autodiff_ir::induction::{Frame, add_up};
 use autodiff_ir::{Block, Builder, Callee, Function, IntOp, Op, Value, Variable};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use self::layout::Slot;
 use self::plan::{Planner, Source};
+use self::undo::Undo;
 use crate::clean::live_values;
 use crate::reverse::control::Mirror;
-use crate::reverse::homes;
-use crate::reverse::induction::{Frame, add_up};
 
 /// The two sweeps of a function.
 pub struct Sweeps<'a> {
@@ -35,9 +37,8 @@ pub struct Sweeps<'a> {
     /// Holds the top of the tape.
     pub top: Variable,
     pub uses_alias_classes: bool,
+    pub undoable: &'a [Undoable],
 }
-
-type Homes = SecondaryMap<Value, Option<Block>>;
 
 /// Replaces each operand in `block`, given the block where it is used.
 fn map_operands(
@@ -81,12 +82,15 @@ pub fn carry(
         });
     }
     let live = live_values(function, sweeps.forward_blocks, &[]);
-    let sources = Planner { function, sweeps, homes: &homes, is_reloadable, live }.plan(&needed);
+    let planner = Planner { function, sweeps, homes: &homes, is_reloadable, live: &live };
+    let (sources, undo) = Undo::choose(planner, sweeps.undoable, needed);
 
     let mut fetch = Fetch {
         sweeps,
         homes: &homes,
         sources,
+        undo: &undo,
+        is_undoing: true,
         openings: SecondaryMap::new(),
         fetched: FxHashMap::default(),
         kept: FxHashMap::default(),
@@ -96,6 +100,8 @@ pub fn carry(
         let opening = Opening { pops: function.add_block(), work: function.add_block() };
         fetch.openings[sweeps.mirror.image(block)] = Some(opening);
     }
+    undo.stores().for_each(|store| fetch.put_back(function, store));
+    fetch.is_undoing = false;
     for &block in &sweeps.reverse.order {
         map_operands(function, block, |function, operand, at| {
             match is_forward(function, operand) {
@@ -140,6 +146,9 @@ struct Fetch<'a> {
     sweeps: &'a Sweeps<'a>,
     homes: &'a Homes,
     sources: FxHashMap<Value, Source>,
+    undo: &'a Undo<'a>,
+    /// Whether what is fetched now comes before memory has been put back.
+    is_undoing: bool,
     /// By forward block, as are the blocks below.
     openings: SecondaryMap<Block, Option<Opening>>,
     fetched: FxHashMap<Value, Vec<(Block, Value)>>,
@@ -159,13 +168,17 @@ impl Fetch<'_> {
         }
         let (mirror, reverse) = (self.sweeps.mirror, self.sweeps.reverse);
         let home = self.homes[value].unwrap_or(mirror.graph.order[0]);
-        while let Some(id) = mirror.loops.innermost(at)
+        while let Some(id) = mirror.taped_loop(at)
             && !mirror.loops.contains(id, home)
         {
             at = mirror.frames[id].exit;
         }
+        // The mirror of a fused loop runs before those that seem to dominate it.
+        let fused_around =
+            |block: Block| mirror.loops.around(block).find(|&id| mirror.fused.contains(id));
         let is_visible = |(block, _): &&(Block, Value)| {
             reverse.dominates(mirror.image(*block), mirror.image(at))
+                && fused_around(*block) == fused_around(at)
         };
         if let Some(found) =
             self.fetched.get(&value).and_then(|all| all.iter().rev().find(is_visible))
@@ -181,22 +194,12 @@ impl Fetch<'_> {
         let mirror = self.sweeps.mirror;
         let (ty, work) = (function[value].ty, self.opening(at).work);
         let counter = |id| mirror.counters[id].map(|it| it.reverse).expect("the loop is reversed");
-        match self.sources.get(&value).cloned().unwrap_or(Source::Saved) {
+        let is_lost =
+            self.undo.loses(value, (!self.is_undoing).then_some(at), self.homes, mirror.graph);
+        let source = self.sources.get(&value).filter(|it| !is_lost || matches!(it, Source::Kept));
+        match source.cloned().unwrap_or(Source::Saved) {
             Source::Counter(id) => counter(id),
-            Source::Kept
-                if mirror.graph.dominates(home, mirror.image(self.sweeps.reverse.order[0])) =>
-            {
-                value
-            }
-            // The verifier cannot see that the mirror runs only if the block did.
-            Source::Kept => {
-                let variable = *self.kept.entry(value).or_insert_with(|| {
-                    let variable = function.variables.push(ty);
-                    Builder::new(function, home).set(variable, value);
-                    variable
-                });
-                Builder::new(function, work).get(variable)
-            }
+            Source::Kept => self.keep(function, value, home, at),
             Source::Saved => {
                 let loaded = function.create(Op::Freeze, &[], ty);
                 self.slots.entry(at).or_default().push(Slot { block: at, saved: value, loaded });
@@ -232,6 +235,42 @@ impl Fetch<'_> {
                 }
             }
         }
+    }
+
+    /// Saves what a store overwrites, and puts it back when the mirror of its block starts.
+    fn put_back(&mut self, function: &mut Function, store: Value) {
+        let (home, original) =
+            (self.homes[store].expect("the store runs"), function[store].clone());
+        let Op::Store(access) = original.op else { unreachable!("only stores are undone") };
+        let (address, ty) = (original.args[0], function[original.args[1]].ty);
+        let old = function.create(Op::Load(access), &[address], ty);
+        let position = function[home].body.iter().position(|&value| value == store);
+        function[home].body.insert(position.expect("the store is at home"), old);
+        let address = self.get(function, address, home);
+        let old = self.produce(function, old, home, home);
+        Builder::new(function, self.opening(home).work).store(access, address, old);
+    }
+
+    /// A value that is still in the frame when the mirror of `at` runs.
+    fn keep(&mut self, function: &mut Function, value: Value, home: Block, at: Block) -> Value {
+        let mirror = self.sweeps.mirror;
+        let exit = mirror.image(self.sweeps.reverse.order[0]);
+        let turn = mirror.loops.innermost(at).map_or(exit, |id| mirror.frames[id].latch);
+        if mirror.graph.dominates(home, turn) {
+            return value;
+        }
+        // SSA form cannot say that the mirror runs only if the block did.
+        let variable = *self.kept.entry(value).or_insert_with(|| {
+            let (ty, variable) = (function[value].ty, function.variables.push(function[value].ty));
+            Builder::new(function, home).set(variable, value);
+            // Otherwise the last iteration's value would seem to be carried round the loop.
+            if let Some(id) = mirror.loops.innermost(home) {
+                let zero = function.zero(ty);
+                Builder::new(function, mirror.frames[id].header).set(variable, zero);
+            }
+            variable
+        });
+        Builder::new(function, self.opening(at).work).get(variable)
     }
 
     /// Whether a loop can save in columns: every iteration saves the same, and nothing else does.

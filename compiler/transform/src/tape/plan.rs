@@ -3,14 +3,14 @@
 //! Each value can be saved, at a cost for its bytes, or recomputed from its operands, at a cost for
 //! the work. Both grow with the depth of its loop. The cheapest choice is a minimum cut.
 
-use autodiff_ir::flow::Loop;
-use autodiff_ir::{Block, Function, Math, Op, Value};
-use cranelift_entity::{EntitySet, SecondaryMap};
+use autodiff_ir::flow::{Homes, Loop};
+use autodiff_ir::induction::{Induction, Scan};
+use autodiff_ir::{Function, Math, Op, Value};
+use cranelift_entity::EntitySet;
 use rustc_hash::FxHashMap;
 
 use super::Sweeps;
 use super::flow_network::{Network, SINK, SOURCE, UNLIMITED};
-use crate::reverse::induction::{Induction, Scan};
 
 /// The cost of writing eight bytes to the tape and reading them back, in simple instructions.
 const SAVE_COST: u64 = 14;
@@ -33,13 +33,19 @@ pub enum Source {
     Stepped(Loop, Induction),
 }
 
+pub struct Plan {
+    pub sources: FxHashMap<Value, Source>,
+    pub cost: u64,
+}
+
+#[derive(Clone, Copy)]
 pub struct Planner<'a> {
     pub function: &'a Function,
     pub sweeps: &'a Sweeps<'a>,
-    pub homes: &'a SecondaryMap<Value, Option<Block>>,
+    pub homes: &'a Homes,
     pub is_reloadable: &'a dyn Fn(Value) -> bool,
     /// What the forward sweep computes in any case.
-    pub live: EntitySet<Value>,
+    pub live: &'a EntitySet<Value>,
 }
 
 impl Planner<'_> {
@@ -50,7 +56,9 @@ impl Planner<'_> {
     /// How a value could be had without saving it, with the cost and what that needs.
     fn alternative(&self, value: Value) -> Option<(Source, u64, Vec<Value>)> {
         let (mirror, instruction) = (self.sweeps.mirror, &self.function[value]);
-        if self.sweeps.shares_frame && self.depth(value) == 0 {
+        if self.sweeps.shares_frame
+            && self.homes[value].and_then(|it| mirror.taped_loop(it)).is_none()
+        {
             return Some((Source::Kept, 0, Vec::new()));
         }
         let cost = match &instruction.op {
@@ -89,7 +97,17 @@ impl Planner<'_> {
         Some((Source::Recomputed, cost, instruction.args.to_vec()))
     }
 
-    pub fn plan(&self, needed: &[Value]) -> FxHashMap<Value, Source> {
+    fn weight(&self, value: Value) -> u64 {
+        LOOP_WEIGHT.pow(self.depth(value).min(DEEPEST_WEIGHED))
+    }
+
+    /// The cost of saving what a store overwrites, and of putting it back.
+    pub fn undo_cost(&self, store: Value) -> u64 {
+        let bytes = self.function[self.function[store].args[1]].ty.bytes();
+        self.weight(store) * (save_cost(bytes) + LOAD_COST)
+    }
+
+    pub fn plan(&self, needed: &[Value]) -> Plan {
         let mut network = Network::new();
         // A value is on the sink's side of its first node if recomputed, and of its second if used.
         let mut nodes: FxHashMap<Value, (usize, usize)> = FxHashMap::default();
@@ -102,10 +120,10 @@ impl Planner<'_> {
             }
             let (_, used) = *nodes.entry(value).or_insert_with(|| {
                 let (made, used) = (network.add_node(), network.add_node());
-                let weight = LOOP_WEIGHT.pow(self.depth(value).min(DEEPEST_WEIGHED));
+                let weight = self.weight(value);
                 let saving = match instruction.ty.bytes() {
                     0 => UNLIMITED,
-                    bytes => weight * (SAVE_COST / 2 + SAVE_COST * bytes / 16),
+                    bytes => weight * save_cost(bytes),
                 };
                 network.add_arc(made, used, saving);
                 let alternative = self.alternative(value);
@@ -119,11 +137,15 @@ impl Planner<'_> {
             });
             network.add_arc(used, user, UNLIMITED);
         }
-        let before_cut = network.cut();
+        let (cost, before_cut) = network.cut();
         let mut sources: FxHashMap<_, _> = nodes.keys().map(|&it| (it, Source::Saved)).collect();
         sources.extend(alternatives.into_iter().filter(|(value, _)| !before_cut[nodes[value].0]));
-        sources
+        Plan { sources, cost }
     }
+}
+
+fn save_cost(bytes: u64) -> u64 {
+    SAVE_COST / 2 + SAVE_COST * bytes / 16
 }
 
 fn is_division(op: autodiff_ir::IntOp) -> bool {

@@ -1,10 +1,9 @@
 //! Recognises values that step evenly through a loop, and loops whose length is known on entry.
 
-use autodiff_ir::flow::{Graph, Loop, Loops};
-use autodiff_ir::{Block, Builder, Function, IntOp, IntPredicate, Op, Terminator, Type, Value};
-use cranelift_entity::SecondaryMap;
+use crate::flow::{Graph, Homes, Loop, Loops};
+use crate::{Affine, Block, Builder, Function, IntOp, IntPredicate, Op, Terminator, Type, Value};
 
-/// The blocks around a shaped loop.
+/// The blocks around a loop that has one way in, one way round and one way out.
 #[derive(Clone, Copy)]
 pub struct Frame {
     pub id: Loop,
@@ -39,17 +38,17 @@ pub struct Induction {
 
 pub struct Scan<'a> {
     pub loops: &'a Loops,
-    pub homes: &'a SecondaryMap<Value, Option<Block>>,
+    pub homes: &'a Homes,
     pub frame: Frame,
 }
 
 impl Scan<'_> {
-    fn is_invariant(&self, value: Value) -> bool {
+    pub fn is_invariant(&self, value: Value) -> bool {
         self.homes[value].is_none_or(|home| !self.loops.contains(self.frame.id, home))
     }
 
     /// Splits a value into one that varies and what is added to it.
-    fn peel(&self, function: &Function, mut value: Value) -> (Value, Stride) {
+    pub fn peel(&self, function: &Function, mut value: Value) -> (Value, Stride) {
         let mut added = Stride::new();
         while !self.is_invariant(value) {
             let (rest, term) = match (&function[value].op, &function[value].args[..]) {
@@ -67,7 +66,7 @@ impl Scan<'_> {
     }
 
     /// What a value at the latch is whenever the loop goes round again.
-    fn when_continuing(&self, function: &Function, value: Value) -> Value {
+    pub fn when_continuing(&self, function: &Function, value: Value) -> Value {
         let latch = self.frame.latch;
         let Terminator::Branch(again, then, _) = function[latch].end else { return value };
         let is_merged =
@@ -91,6 +90,27 @@ impl Scan<'_> {
         let next = self.when_continuing(function, function.incoming_from(phi, self.frame.latch)?);
         let (base, stride) = self.peel(function, next);
         (base == phi).then_some(Induction { start, stride })
+    }
+
+    /// A value in the first iteration, and the constant that each later one adds.
+    pub fn progression(&self, function: &Function, value: Value) -> Option<(Affine, i64)> {
+        let (mut first, mut step) = (Affine::default(), 0i64);
+        for (term, factor) in Affine::of(function, value).0 {
+            let Some(phi) = term.filter(|&it| !self.is_invariant(it)) else {
+                first = first.plus(&Affine::term(term, 1), factor);
+                continue;
+            };
+            let Induction { start, stride } = self.induction(function, phi)?;
+            if function[phi].ty.bits() != 64 {
+                return None;
+            }
+            first = first.plus(&Affine::of(function, start), factor);
+            for (part, is_added) in stride {
+                let part = Affine::of(function, part).constant()?.checked_mul(factor)?;
+                step = if is_added { step.checked_add(part)? } else { step.checked_sub(part)? };
+            }
+        }
+        Some((first, step))
     }
 
     /// Computes in the preheader how often the loop goes round again, if that can be known.
@@ -175,7 +195,7 @@ pub fn add_up(builder: &mut Builder, start: Value, terms: &[(Value, bool)]) -> V
     })
 }
 
-fn negated(predicate: IntPredicate) -> IntPredicate {
+pub fn negated(predicate: IntPredicate) -> IntPredicate {
     use IntPredicate::*;
     match predicate {
         Equal => NotEqual,
@@ -191,7 +211,7 @@ fn negated(predicate: IntPredicate) -> IntPredicate {
     }
 }
 
-fn swapped(predicate: IntPredicate) -> IntPredicate {
+pub fn swapped(predicate: IntPredicate) -> IntPredicate {
     use IntPredicate::*;
     match predicate {
         Equal | NotEqual => predicate,

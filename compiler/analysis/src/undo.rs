@@ -1,0 +1,157 @@
+//! Finds memory whose stores the reverse sweep could undo.
+//!
+//! Saving what each store overwrites, and putting it back, lets every load be repeated. That is
+//! cheaper than saving the loads where each element is read more often than written, as in a
+//! stencil or a factorisation in place. It is open only to memory that nobody looks at once the
+//! primal has run: the thunk's own, allocated outside its loops.
+
+use std::collections::BTreeMap;
+
+use autodiff_ir::flow::{Loops, homes};
+use autodiff_ir::{Block, Op, Program, Role, Value};
+use cranelift_entity::EntitySet;
+
+use crate::instance::{Instance, Site};
+use crate::memory::{Object, Origin};
+use crate::touch::{Touch, role_of, touch};
+use crate::{Analysis, Form};
+
+/// Only this many classes are looked at, since each costs a pass over the thunk.
+const MOST_CLASSES: usize = 16;
+
+/// The accesses to one alias class.
+#[derive(Default)]
+pub struct Undoable {
+    /// All of its loads, each with whether undoing `stores` brings back what it read.
+    pub loads: Vec<(Value, bool)>,
+    /// Those that may run after one of the loads, in order.
+    pub stores: Vec<Value>,
+}
+
+#[derive(Default)]
+struct Class {
+    loads: Vec<Value>,
+    stores: Vec<Value>,
+    /// The thunk's instructions that write in a way that cannot be undone.
+    others: Vec<Value>,
+    frees: Vec<Site>,
+    is_unfit: bool,
+}
+
+pub fn find(program: &dyn Program, analysis: &mut Analysis) {
+    let root = analysis.instance(Instance::ROOT);
+    let (function, graph) = (root.function(), &root.graph);
+    let homes = homes(function, &graph.order);
+    let home = |value: Value| homes[value].expect("only instructions that run are listed");
+    let (mut undoable, mut frees) = (Vec::new(), Vec::new());
+    let is_candidate = |class: &Class| {
+        let is_lost =
+            |&value: &Value| !analysis.is_reloadable(Site { instance: Instance::ROOT, value });
+        !class.is_unfit && !class.stores.is_empty() && class.loads.iter().any(is_lost)
+    };
+    for class in classify(program, analysis).into_values().filter(is_candidate).take(MOST_CLASSES) {
+        let leading_to = |writers: &[Value]| {
+            let (mut seen, mut pending) =
+                (EntitySet::new(), Vec::from_iter(writers.iter().map(|&it| home(it))));
+            while let Some(block) = pending.pop() {
+                if seen.insert(block) {
+                    pending.extend(&graph.predecessors[block]);
+                }
+            }
+            seen
+        };
+        let before_others = leading_to(&class.others);
+        let loads: Vec<_> =
+            class.loads.iter().map(|&it| (it, !before_others.contains(home(it)))).collect();
+        let mut after_loads = EntitySet::<Block>::new();
+        let mut pending: Vec<Block> = loads.iter().filter(|it| it.1).map(|it| home(it.0)).collect();
+        while let Some(block) = pending.pop() {
+            if after_loads.insert(block) {
+                pending.extend(&graph.successors[block]);
+            }
+        }
+        let stores: Vec<_> =
+            class.stores.into_iter().filter(|&it| after_loads.contains(home(it))).collect();
+        if !stores.is_empty() {
+            undoable.push(Undoable { loads, stores });
+            frees.extend(class.frees);
+        }
+    }
+    analysis.undoable = undoable;
+    analysis.lifetimes.postponed.extend(frees);
+}
+
+/// Sorts the accesses by the leader of their alias class.
+fn classify(program: &dyn Program, analysis: &Analysis) -> BTreeMap<Object, Class> {
+    let (spread, root) = (&analysis.spread, analysis.instance(Instance::ROOT));
+    let (loops, homes) = (Loops::new(&root.graph), homes(root.function(), &root.graph.order));
+    let around = |value: Value| homes[value].into_iter().flat_map(|home| loops.around(home));
+    let is_fused = |id| analysis.fused.iter().any(|fused| fused.header == loops.all[id].header);
+    let mut classes = BTreeMap::<Object, Class>::new();
+    let mut seen_outside = Vec::new();
+    for (object, data) in spread.memory.objects.iter() {
+        match data.origin {
+            Origin::Heap(site) | Origin::Stack(site)
+                if site.instance == Instance::ROOT && around(site.value).next().is_none() => {}
+            Origin::Heap(_) | Origin::Stack(_) => {
+                classes.entry(analysis.aliases.leader(object)).or_default().is_unfit = true
+            }
+            _ => seen_outside.push(object),
+        }
+    }
+    for site in spread.instances.sites() {
+        let function = analysis.instance(site.instance).function();
+        let instruction = &function[site.value];
+        let behind = |pointer: Value| spread.content(site.with(pointer)).objects();
+        let mut note = |objects: &mut dyn Iterator<Item = Object>, change: &dyn Fn(&mut Class)| {
+            let mut leaders: Vec<Object> = objects.map(|it| analysis.aliases.leader(it)).collect();
+            leaders.sort_unstable();
+            leaders.dedup();
+            leaders.into_iter().for_each(|leader| change(classes.entry(leader).or_default()));
+        };
+        let is_in_root = site.instance == Instance::ROOT;
+        let unfit = |class: &mut Class| class.is_unfit = true;
+        let other = |class: &mut Class| match is_in_root {
+            true => class.others.push(site.value),
+            false => class.is_unfit = true,
+        };
+        match (touch(function, site.value), role_of(program, &instruction.op), &instruction.op) {
+            (_, _, Op::Load(access)) if is_in_root && access.is_plain() => {
+                note(&mut behind(instruction.args[0]), &|class| class.loads.push(site.value));
+            }
+            (_, _, Op::Load(_)) if analysis.is_reloadable(site) => {
+                note(&mut behind(instruction.args[0]), &unfit)
+            }
+            (Some(Touch::Write { pointer, .. }), _, op) => {
+                // A store that takes adjoints is sure to have a mirror that runs.
+                let takes_adjoints = analysis.has_effect(site)
+                    && analysis
+                        .place(site.with(pointer))
+                        .is_some_and(|place| place.form != Form::Bytes);
+                match op {
+                    Op::Store(access)
+                        if is_in_root
+                            && access.is_plain()
+                            && takes_adjoints
+                            && !around(site.value).any(is_fused) =>
+                    {
+                        note(&mut behind(pointer), &|class| class.stores.push(site.value));
+                    }
+                    _ => note(&mut behind(pointer), &other),
+                }
+            }
+            (_, Some(Role::Free { rust: true }), _) if analysis.is_rewritten(site.instance) => {
+                note(&mut behind(instruction.args[0]), &|class| class.frees.push(site));
+            }
+            (_, Some(Role::Free { .. } | Role::Reallocate { .. }), _) => {
+                note(&mut behind(instruction.args[0]), &unfit)
+            }
+            (_, Some(Role::Outside), _) => seen_outside.extend(behind(instruction.args[1])),
+            _ => note(&mut spread.exposed.get(&site).into_iter().flatten().copied(), &unfit),
+        }
+    }
+    for object in spread.memory.reach(seen_outside) {
+        classes.entry(analysis.aliases.leader(object)).or_default().is_unfit = true;
+    }
+    classes
+}

@@ -1,0 +1,59 @@
+//! Expands the chain rule's products, in which a zero factor wins over NaN and infinity.
+
+use autodiff_ir::{Block, Builder, FloatPredicate, Function, IntOp, Math, Op, Value};
+
+pub fn is_guarded(function: &Function, value: Value) -> bool {
+    matches!(function[value].op, Op::Math(Math::ChainMul, ..))
+}
+
+pub fn unguard(function: &mut Function, product: Value) {
+    if let Op::Math(math @ Math::ChainMul, ..) = &mut function[product].op {
+        *math = Math::Mul;
+    }
+}
+
+/// A product with a finite constant other than zero obeys the rule as it is.
+pub fn drop_needless(function: &mut Function, blocks: &[Block]) {
+    for &block in blocks {
+        for value in function[block].body.clone() {
+            let is_tame = |&factor: &Value| {
+                function.float_of(factor).is_some_and(|number| number.is_finite() && number != 0.0)
+            };
+            if function[value].args.iter().any(is_tame) {
+                unguard(function, value);
+            }
+        }
+    }
+}
+
+pub fn expand(function: &mut Function, blocks: &[Block], is_nested: bool) {
+    for &block in blocks {
+        let body = std::mem::take(&mut function[block].body);
+        let builder = &mut Builder::new(function, block);
+        for value in body {
+            if is_guarded(builder.function, value) {
+                builder.location = builder.function[value].location;
+                guard(builder, value, is_nested);
+            }
+            builder.place(value);
+        }
+    }
+}
+
+fn guard(builder: &mut Builder, product: Value, is_nested: bool) {
+    unguard(builder.function, product);
+    let plain = builder.function[product].clone();
+    let (unguarded, zero) = (builder.push(plain.op, &plain.args, plain.ty), builder.zero(plain.ty));
+    let [first, second] = [plain.args[0], plain.args[1]]
+        .map(|factor| builder.compare_floats(FloatPredicate::NOT_EQUAL, factor, zero));
+    // A select rather than an `and`: the partial of a value that nothing uses may be poison.
+    let neither = builder.zero(builder.ty(first));
+    let mut stands = builder.select(first, second, neither);
+    if is_nested {
+        // A product that is zero still has a slope, which the constant would lose.
+        let is_number = builder.compare_floats(FloatPredicate::ORDERED, unguarded, zero);
+        stands = builder.int(IntOp::Or, stands, is_number);
+    }
+    builder.function[product].op = Op::Select;
+    builder.function[product].args = [stands, unguarded, zero].into();
+}

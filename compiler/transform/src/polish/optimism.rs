@@ -1,0 +1,181 @@
+//! Guards many products with one test, in loops that will not be vectorised.
+//!
+//! A product differs from its guarded form only by being NaN, and NaN spreads through sums and
+//! products. So a whole expression is computed plainly, and again with guards only if one of its
+//! results is NaN. Whatever uses those results, or must stay behind something that does, waits for
+//! the test.
+
+use autodiff_ir::{
+    Block, Builder, FloatPredicate, Function, IntOp, Math, Op, Terminator, Type, Value, Variable,
+};
+use cranelift_entity::{EntitySet, SecondaryMap};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::any_lane;
+use super::guards::{is_guarded, unguard};
+
+/// More instructions than this never wait for one test, so that their values stay in registers.
+const MOST_WAITING: usize = 96;
+
+pub fn speculate(function: &mut Function, blocks: &[Block]) {
+    let mut uses = SecondaryMap::<Value, u32>::new();
+    for block in autodiff_ir::flow::Graph::whole(function).order {
+        let operands = function[block].body.iter().flat_map(|&value| &function[value].args);
+        operands.chain(function[block].end.args()).for_each(|&operand| uses[operand] += 1);
+    }
+    for &block in blocks {
+        if function[block].body.iter().any(|&value| is_guarded(function, value)) {
+            let old = std::mem::take(&mut function[block]);
+            let mut schedule = Schedule {
+                builder: Builder::new(function, block),
+                uses: &uses,
+                pending: Pending::default(),
+            };
+            old.body.into_iter().for_each(|value| schedule.add(value));
+            schedule.test();
+            let last = schedule.builder.block;
+            old.end
+                .successors()
+                .into_iter()
+                .for_each(|next| function.rename_predecessor(next, block, last));
+            function[last].end = old.end;
+        }
+    }
+}
+
+/// What one test will cover.
+#[derive(Default)]
+struct Pending {
+    /// The unguarded products and the arithmetic that follows from them, in order.
+    expression: Vec<Value>,
+    in_expression: EntitySet<Value>,
+    waiting: Vec<Value>,
+    is_waiting: FxHashSet<Value>,
+    /// What the waiting instructions touch, and whether they write it. No class is any memory.
+    memory: Vec<(Option<u32>, bool)>,
+    variables: Vec<Variable>,
+}
+
+struct Schedule<'a> {
+    builder: Builder<'a>,
+    uses: &'a SecondaryMap<Value, u32>,
+    pending: Pending,
+}
+
+/// The memory that an instruction touches, and whether it may write it.
+fn memory_of(op: &Op) -> Option<(Option<u32>, bool)> {
+    match op {
+        Op::Load(access) => Some((access.class, !access.is_plain())),
+        Op::Store(access) | Op::Fill(access) => Some((access.class, true)),
+        Op::Set(_) => None,
+        op => op.has_effect().then_some((None, true)),
+    }
+}
+
+impl Schedule<'_> {
+    fn add(&mut self, value: Value) {
+        let (function, pending) = (&*self.builder.function, &mut self.pending);
+        let instruction = &function[value];
+        let follows_waiting = instruction.args.iter().any(|arg| pending.is_waiting.contains(arg));
+        let is_product = is_guarded(function, value);
+        let is_call = matches!(instruction.op, Op::Call(_) | Op::Opaque { .. });
+        if is_product && follows_waiting
+            || is_call && !pending.expression.is_empty() && instruction.op.has_effect()
+            || pending.waiting.len() >= MOST_WAITING && !matches!(instruction.op, Op::Result(_))
+        {
+            self.test();
+            return self.add(value);
+        }
+        let follows_expression =
+            instruction.args.iter().any(|&arg| pending.in_expression.contains(arg));
+        let spreads_nan = matches!(
+            instruction.op,
+            Op::Select
+                | Op::Math(Math::Add | Math::Sub | Math::Mul | Math::Neg | Math::Convert, ..)
+        );
+        let touched = memory_of(&instruction.op);
+        let clashes = |&(class, writes): &(Option<u32>, bool)| {
+            touched.is_some_and(|(own, also)| {
+                (writes || also) && class.zip(own).is_none_or(|(a, b)| a == b)
+            })
+        };
+        let variable = match instruction.op {
+            Op::Get(variable) | Op::Set(variable) => Some(variable),
+            _ => None,
+        };
+        if is_product || follows_expression && spreads_nan && !follows_waiting {
+            pending.expression.push(value);
+            pending.in_expression.insert(value);
+        } else if follows_waiting
+            || follows_expression
+            || pending.memory.iter().any(clashes)
+            || variable.is_some_and(|it| pending.variables.contains(&it))
+        {
+            pending.memory.extend(touched);
+            pending.variables.extend(variable);
+            pending.is_waiting.insert(value);
+            return pending.waiting.push(value);
+        }
+        self.builder.place(value);
+    }
+
+    fn test(&mut self) {
+        let Pending { expression, waiting, .. } = std::mem::take(&mut self.pending);
+        let builder = &mut self.builder;
+        let mut inner_uses = FxHashMap::<Value, u32>::default();
+        for &arg in expression.iter().flat_map(|&value| &builder.function[value].args) {
+            *inner_uses.entry(arg).or_default() += 1;
+        }
+        let escapes =
+            |value: &Value| self.uses[*value] > inner_uses.get(value).copied().unwrap_or(0);
+        let results: Vec<Value> = expression.iter().copied().filter(escapes).collect();
+        if !results.is_empty() {
+            branch_on_nan(builder, &expression, &results);
+        }
+        waiting.into_iter().for_each(|value| builder.place(value));
+    }
+}
+
+/// Gives `expression` a plain and a guarded copy, and makes each of `results` a phi of the two.
+fn branch_on_nan(builder: &mut Builder, expression: &[Value], results: &[Value]) {
+    let (hot, cold, join) =
+        (builder.block, builder.function.add_block(), builder.function.add_block());
+    let mut copies = [FxHashMap::default(), FxHashMap::default()];
+    for &value in expression {
+        for copies in &mut copies {
+            let mut copy = builder.function[value].clone();
+            copy.args.iter_mut().for_each(|arg| *arg = copies.get(arg).copied().unwrap_or(*arg));
+            copies.insert(value, builder.function.values.push(copy));
+        }
+        unguard(builder.function, copies[0][&value]);
+        builder.function[cold].body.push(copies[1][&value]);
+    }
+    builder.function[hot]
+        .body
+        .iter_mut()
+        .for_each(|it| *it = copies[0].get(it).copied().unwrap_or(*it));
+
+    // A sum is NaN if any term is, and costs less than a comparison for each.
+    let mut sums: Vec<Value> = Vec::new();
+    for plain in results.iter().map(|result| copies[0][result]) {
+        match sums.iter().position(|&sum| builder.ty(sum) == builder.ty(plain)) {
+            Some(at) => sums[at] = builder.math(Math::Add, &[sums[at], plain]),
+            None => sums.push(plain),
+        }
+    }
+    let failed = sums.into_iter().fold(builder.zero(Type::BOOL), |failed, sum| {
+        let sum = builder.push(Op::Freeze, &[sum], builder.ty(sum));
+        let is_nan = any_lane(builder, FloatPredicate::UNORDERED, sum);
+        builder.int(IntOp::Or, failed, is_nan)
+    });
+    builder.end(Terminator::Branch(failed, cold, join));
+    builder.function[cold].end = Terminator::Jump(join);
+    builder.function[cold].is_cold = true;
+    builder.block = join;
+    for &result in results {
+        builder
+            .function
+            .set_incoming(result, [(hot, copies[0][&result]), (cold, copies[1][&result])]);
+        builder.place(result);
+    }
+}

@@ -1,0 +1,119 @@
+//! Gives a loop of one block a faster copy, and a test before it that says when the copy is right.
+//!
+//! The copy needs no guard on a product with a factor that the loop does not change, if that is
+//! finite and not zero. It also merges the sums into neighbouring elements, as `streams` describes.
+
+use autodiff_ir::flow::{Graph, Homes, Loop, Loops};
+use autodiff_ir::induction::{Frame, Scan};
+use autodiff_ir::{
+    Block, Builder, FloatPredicate, Function, IntOp, Math, Op, Terminator, Type, Value,
+};
+use rustc_hash::FxHashMap;
+
+use super::guards::{is_guarded, unguard};
+use super::streams::Stencil;
+
+/// How much arithmetic may lie between a factor and the values from outside the loop.
+const DEEPEST_FACTOR: u32 = 4;
+
+pub type Copies = FxHashMap<Value, Value>;
+
+pub fn specialise(function: &mut Function, graph: &Graph, loops: &Loops, homes: &Homes, id: Loop) {
+    let body = loops.all[id].header;
+    let other = |blocks: &[Block]| match *blocks {
+        [a, b] => Some(if a == body { b } else { a }),
+        _ => None,
+    };
+    let (Some(before), Some(after), Terminator::Branch(..)) =
+        (other(&graph.predecessors[body]), other(&graph.successors[body]), &function[body].end)
+    else {
+        return;
+    };
+    let test = function.add_block();
+    function[test].end = Terminator::Jump(body);
+    function[before].end.map_successors(|next| if next == body { test } else { next });
+    function.rename_predecessor(body, before, test);
+    let frame = Frame { id, preheader: test, header: body, latch: body, exit: after };
+    let scan = Scan { loops, homes, frame };
+
+    let stencil = Stencil::find(function, &scan);
+    let products = function[body].body.iter().copied().filter(|&it| is_guarded(function, it));
+    let products: Vec<Value> = products.collect();
+    let builder = &mut Builder::new(function, test);
+    let (mut conditions, mut tamed) =
+        (Vec::from_iter(stencil.as_ref().map(|it| it.is_safe)), Vec::new());
+    for product in products {
+        let mut factors = builder.function[product].args.clone().into_iter();
+        if let Some(factor) = factors.find_map(|it| hoist(builder, &scan, it, DEEPEST_FACTOR)) {
+            conditions.push(is_tame(builder, factor));
+            tamed.push(product);
+        }
+    }
+    let Some(is_fast) = conditions.into_iter().reduce(|a, b| builder.int(IntOp::And, a, b)) else {
+        return;
+    };
+
+    // The loop's own block becomes the place where the two copies meet again.
+    let [fast, slow] = [(); 2].map(|()| Version::new(function, body));
+    function[test].end = Terminator::Branch(is_fast, fast.body, slow.body);
+    function[slow.body].is_cold = true;
+    function[body].end = Terminator::Jump(after);
+    function.blocks[body].body.retain(|&value| function.values[value].ty != Type::VOID);
+    for value in function[body].body.clone() {
+        function.set_incoming(value, [&fast, &slow].map(|it| (it.finish, it.copies[&value])));
+    }
+    tamed.iter().for_each(|product| unguard(function, fast.copies[product]));
+    stencil.into_iter().for_each(|stencil| stencil.merge(function, &fast, test));
+}
+
+/// A copy of a loop, which leaves through a block of its own.
+pub struct Version {
+    pub body: Block,
+    pub finish: Block,
+    pub copies: Copies,
+}
+
+impl Version {
+    fn new(function: &mut Function, original: Block) -> Version {
+        let (body, finish) = (function.add_block(), function.add_block());
+        let mut data = function[original].clone();
+        let copies: Copies =
+            data.body.iter().map(|&it| (it, function.values.push(function[it].clone()))).collect();
+        let copy_of = |value: &mut Value| *value = copies.get(value).copied().unwrap_or(*value);
+        data.body.iter_mut().for_each(copy_of);
+        data.body.iter().for_each(|&copy| function[copy].args.iter_mut().for_each(copy_of));
+        data.end.args_mut().iter_mut().for_each(copy_of);
+        data.end.map_successors(|next| if next == original { body } else { finish });
+        function[body] = data;
+        function.rename_predecessor(body, original, body);
+        function[finish].end = Terminator::Jump(original);
+        Version { body, finish, copies }
+    }
+}
+
+/// Computes before the loop a float that the loop does not change.
+fn hoist(builder: &mut Builder, scan: &Scan, value: Value, depth: u32) -> Option<Value> {
+    let mut copy = builder.function[value].clone();
+    if scan.is_invariant(value) {
+        return copy.ty.lanes.is_none().then_some(value);
+    }
+    match copy.op {
+        Op::Math(..) if depth > 0 => {
+            for arg in &mut copy.args {
+                *arg = hoist(builder, scan, *arg, depth - 1)?;
+            }
+            Some(builder.push(copy.op, &copy.args, copy.ty))
+        }
+        _ => None,
+    }
+}
+
+fn is_tame(builder: &mut Builder, factor: Value) -> Value {
+    let ty = builder.ty(factor);
+    let factor = builder.push(Op::Freeze, &[factor], ty);
+    let (size, zero) = (builder.math(Math::Abs, &[factor]), builder.zero(ty));
+    let infinity = builder.float(ty, f64::INFINITY);
+    let is_finite = builder.compare_floats(FloatPredicate::LESS, size, infinity);
+    let is_some = builder.compare_floats(FloatPredicate::GREATER, size, zero);
+    builder.int(IntOp::And, is_finite, is_some)
+}
