@@ -23,7 +23,7 @@ use ast::Program;
 use workshop::{Build, Failure, Workshop};
 
 const USAGE: &str = "usage: autodiff-fuzz RUSTC LIBRARIES FOLDER SEED COUNT JOBS SHRINKS";
-const BATCH: usize = 100;
+const BATCH: usize = 200;
 
 struct Campaign {
     rustc: PathBuf,
@@ -107,10 +107,15 @@ impl Campaign {
         let summary = format!("seed {seed} at {}: {}", builds[builds.len() - 1], failure.message);
         let path = self.folder.join(format!("seed_{seed}.rs"));
         fs::write(&path, print::reproducer(&program, &expected, &summary))?;
+        let batch = self.folder.join(format!("seed_{seed}_batch.rs"));
+        fs::write(&batch, failure.batch)?;
         println!(
-            "FAILED {summary}\n\n{}\nThe whole `main.rs` is {}\n",
+            "FAILED {summary}\n\n{}\nThe whole `main.rs` is {}\n\
+             If that passes, other programs changed what was inlined: give {} the argument {}\n",
             print::program(&program),
-            path.display()
+            path.display(),
+            batch.display(),
+            failure.index
         );
         Ok(())
     }

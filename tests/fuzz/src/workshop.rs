@@ -12,6 +12,16 @@ use crate::{oracle, print};
 
 const BUILD_SECONDS: &str = "900";
 const RUN_SECONDS: &str = "20";
+/// Halves the time of an optimised build. The passes that would exploit a false promise of the
+/// engine's, such as the vectoriser, still run.
+const QUICK_BACKEND: [&str; 6] = [
+    "-unroll-runtime=false",
+    "-disable-lsr",
+    "-fast-isel",
+    "-enable-misched=false",
+    "-optimize-regalloc=false",
+    "-regalloc=fast",
+];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Build {
@@ -34,6 +44,9 @@ pub struct Failure {
     /// The builds that it takes to see it. The last is at fault.
     pub builds: Vec<Build>,
     pub message: String,
+    /// The batch's source, whose argument is `index`. Neighbours change what is inlined.
+    pub batch: String,
+    pub index: usize,
 }
 
 /// What a program printed, or why it did not build or finish.
@@ -59,12 +72,14 @@ impl Workshop<'_> {
             .collect::<io::Result<Vec<_>>>()?;
         let verdict = |(index, program): (usize, &&Program)| {
             let expected = oracle::expect(program).expect("only valid programs are built");
+            let failure =
+                |builds, message| Failure { builds, message, batch: print::batch(programs), index };
             builds.iter().zip(&runs).try_for_each(|(&build, outputs)| {
-                let alone = |message| Failure { builds: vec![build], message };
+                let alone = |message| failure(vec![build], message);
                 let observed = outputs[index].as_ref().map_err(|message| alone(message.clone()))?;
                 observed.check(&expected).map_err(alone)?;
                 let Ok(first) = &runs[0][index] else { return Ok(()) };
-                let together = |message| Failure { builds: vec![builds[0], build], message };
+                let together = |message| failure(vec![builds[0], build], message);
                 observed.check_against(first, &builds[0].to_string(), &expected).map_err(together)
             })
         };
@@ -103,6 +118,7 @@ impl Workshop<'_> {
             .arg(self.rustc)
             .args(["batch.rs", "--edition=2024", "-Cstrip=debuginfo"])
             .arg(format!("-Copt-level={level}"))
+            .args(QUICK_BACKEND.map(|option| format!("-Cllvm-args={option}")))
             .arg(format!("--extern=autodiff={}", library.join("libautodiff.rlib").display()))
             .arg(format!("-Ldependency={}", library.join("deps").display()))
             .env("AUTODIFF_FORCE_GENERAL", if build == Build::General { "1" } else { "0" })
@@ -116,6 +132,7 @@ impl Workshop<'_> {
             .arg(RUN_SECONDS)
             .arg(self.folder.join("batch"))
             .arg(index.to_string())
+            .env("RUST_BACKTRACE", "0")
             .output()?;
         Ok(if done.status.success() {
             Ok(Observed(String::from_utf8_lossy(&done.stdout).into()))
