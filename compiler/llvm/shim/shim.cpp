@@ -56,6 +56,19 @@ struct PeepholeHook : PassInfoMixin<PeepholeHook> {
   }
 };
 
+#define AFTER_UNROLLING                                                                            \
+  "sroa<preserve-cfg>,infer-alignment,instcombine<no-verify-fixpoint>,"                            \
+  "loop-mssa(licm<allowspeculation>),loop-sink,instsimplify,simplifycfg"
+
+// Null at the levels that do not unroll.
+const char *late_unrolling(OptimizationLevel level) {
+  if (level == OptimizationLevel::O2)
+    return "function(loop-unroll<O2>," AFTER_UNROLLING ")";
+  if (level == OptimizationLevel::O3)
+    return "function(loop-unroll<O3>," AFTER_UNROLLING ")";
+  return nullptr;
+}
+
 } // namespace
 
 extern "C" {
@@ -78,15 +91,28 @@ void autodiff_register(PassBuilder *builder, const Hooks *given) {
         if (phase == ThinOrFullLTOPhase::None || phase == ThinOrFullLTOPhase::ThinLTOPostLink)
           passes.addPass(ModuleHook([=](Module &module, auto &) { hooks.machine_code(&module); }));
       });
+  // The link's pipeline unrolls before it packs scalars into vectors, which slows down chains of
+  // dependent operations. Unrolling waits until the end, where a build without LTO has it.
+  auto unrolling_waits = std::make_shared<bool>(false);
   builder->registerFullLinkTimeOptimizationEarlyEPCallback(
       [=](ModulePassManager &passes, OptimizationLevel level) {
         passes.addPass(ModuleHook([=](Module &module, ModuleAnalysisManager &analyses) {
           Session session{*builder, analyses, module};
           hooks.link(&session, &module, level != OptimizationLevel::O0);
+          *unrolling_waits = late_unrolling(level) != nullptr;
         }));
+      });
+  builder->registerFullLinkTimeOptimizationLastEPCallback(
+      [=](ModulePassManager &passes, OptimizationLevel level) {
+        if (const char *unrolling = late_unrolling(level)) {
+          passes.addPass(ModuleHook([=](Module &, auto &) { *unrolling_waits = false; }));
+          cantFail(builder->parsePassPipeline(passes, unrolling));
+        }
       });
   if (auto *instrumentation = builder->getPassInstrumentationCallbacks())
     instrumentation->registerShouldRunOptionalPassCallback([=](StringRef pass, Any) {
+      if (*unrolling_waits && pass.ends_with("LoopUnrollPass"))
+        return false;
       return !*before_link || !hooks.holds_back(pass.data(), pass.size());
     });
 }
