@@ -114,6 +114,14 @@ pub enum IntOp {
     ShiftRightSigned,
 }
 
+impl IntOp {
+    /// Whether it traps on some operands.
+    pub fn is_division(self) -> bool {
+        use IntOp::*;
+        matches!(self, UnsignedDiv | SignedDiv | UnsignedRem | SignedRem)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum IntPredicate {
     Equal,

@@ -93,3 +93,12 @@ operations! {
     BesselY0 "y0" 1,
     BesselY1 "y1" 1,
 }
+
+impl Math {
+    /// Whether a processor does it in a few instructions, also on vectors, rather than by a call.
+    pub fn is_instruction(self) -> bool {
+        use Math::*;
+        matches!(self, Add | Sub | Mul | Div | Neg | Convert | ChainMul)
+            || matches!(self, Abs | CopySign | Min | Max | Sqrt | PowI)
+    }
+}

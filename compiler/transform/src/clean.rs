@@ -1,8 +1,11 @@
 //! Removes what a derivative does not use, before the tape would have to keep it.
 
-use autodiff_ir::{Block, Function, Op, Value, Variable};
+use autodiff_ir::flow::{Loop, homes};
+use autodiff_ir::{Block, Function, Math, Op, Value, Variable};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
+
+use crate::reverse::control::Mirror;
 
 /// Replaces values wherever `blocks` use them. A replacement may itself be replaced.
 pub fn substitute(function: &mut Function, blocks: &[Block], map: &FxHashMap<Value, Value>) {
@@ -15,7 +18,7 @@ pub fn substitute(function: &mut Function, blocks: &[Block], map: &FxHashMap<Val
     }
 }
 
-fn resolve(map: &FxHashMap<Value, Value>, mut value: Value) -> Value {
+pub fn resolve(map: &FxHashMap<Value, Value>, mut value: Value) -> Value {
     while let Some(&next) = map.get(&value) {
         value = next;
     }
@@ -71,23 +74,62 @@ pub fn remove_dead(function: &mut Function, blocks: &[Block], roots: &[Value]) -
     live
 }
 
-/// Pure float operations that repeat an earlier one of their block, with that one. A rule often
-/// asks for the cosine or the reciprocal that the primal, or another rule, already has.
+/// Float operations that repeat an earlier one of their block, with that one. A rule often asks
+/// for the cosine or the reciprocal that the primal, or another rule, already has.
 pub fn repeated_math(function: &Function, blocks: &[Block]) -> FxHashMap<Value, Value> {
     let mut map = FxHashMap::default();
     for &block in blocks {
         let mut seen = FxHashMap::default();
         for &value in &function[block].body {
             let instruction = &function[value];
-            if let Op::Math(math, flags, template) = instruction.op {
-                let args: Vec<_> = instruction.args.iter().map(|&arg| resolve(&map, arg)).collect();
-                let first = *seen.entry((math, flags, instruction.ty, args)).or_insert(value);
-                // A template may round differently, so what has one must stay.
-                if first != value && template.is_none() && math != autodiff_ir::Math::Round {
-                    map.insert(value, first);
+            // A template may round differently, so what has one must stay.
+            let (op, may_go) = match instruction.op {
+                Op::Math(Math::Round, ..) => continue,
+                Op::Math(math, flags, template) => {
+                    (Op::Math(math, flags, None), template.is_none())
                 }
+                Op::FloatCompare(predicate) => (Op::FloatCompare(predicate), true),
+                _ => continue,
+            };
+            let args: Vec<_> = instruction.args.iter().map(|&arg| resolve(&map, arg)).collect();
+            let first = *seen.entry((op, instruction.ty, args)).or_insert(value);
+            if first != value && may_go {
+                map.insert(value, first);
             }
         }
     }
     map
+}
+
+/// Moves arithmetic that cannot trap out of the loops that do not change it.
+pub fn hoist_invariants(function: &mut Function, mirror: &Mirror) {
+    let mut homes = homes(function, &mirror.graph.order);
+    for &block in mirror.graph.order.iter().filter(|&&it| mirror.loops.innermost(it).is_some()) {
+        for value in std::mem::take(&mut function[block].body) {
+            let instruction = &function[value];
+            let is_safe = match instruction.op {
+                Op::Int(op, _) => {
+                    !op.is_division() || function.signed_of(instruction.args[1]) > Some(0)
+                }
+                Op::Math(math, ..) => math.is_instruction(),
+                Op::Cast(..)
+                | Op::Offset(_)
+                | Op::IntCompare(_)
+                | Op::FloatCompare(_)
+                | Op::Select => true,
+                _ => false,
+            };
+            let is_outside = |id: &Loop| {
+                is_safe
+                    && instruction
+                        .args
+                        .iter()
+                        .all(|&it| homes[it].is_none_or(|at| !mirror.loops.contains(*id, at)))
+            };
+            let outermost = mirror.loops.around(block).take_while(is_outside).last();
+            let home = outermost.map_or(block, |id| mirror.frames[id].preheader);
+            function[home].body.push(value);
+            homes[value] = Some(home);
+        }
+    }
 }

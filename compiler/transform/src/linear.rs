@@ -102,6 +102,13 @@ impl Linear {
         }
     }
 
+    /// Replaces the twin of a load or a store.
+    pub fn map_addresses(&mut self, map: impl Fn(Value) -> Value) {
+        if let Linear::Load { from: address, .. } | Linear::Store { to: address, .. } = self {
+            address.twin = map(address.twin);
+        }
+    }
+
     /// The values whose adjoints its transpose adds to.
     pub fn operands(&self) -> Vec<Value> {
         let targets = match self {

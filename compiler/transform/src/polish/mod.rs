@@ -1,14 +1,15 @@
 //! Makes a derived function fit to hand back, and its loops fit to vectorise.
 
+mod bounds;
 mod guards;
 mod optimism;
+mod overlaps;
 mod streams;
 mod versions;
 
 use autodiff_ir::flow::{Graph, Loops, homes};
 use autodiff_ir::{
-    Block, Builder, Flags, FloatPredicate, Function, IntPredicate, Math, Op, Terminator, Type,
-    Value,
+    Block, Builder, Flags, FloatPredicate, Function, IntPredicate, Op, Terminator, Type, Value,
 };
 use cranelift_entity::EntitySet;
 
@@ -82,23 +83,7 @@ fn could_vectorise(function: &Function, header: Block, blocks: &[Block]) -> bool
     blocks.iter().flat_map(|&block| &function[block].body).all(|&value| match function[value].op {
         Op::Call(_) | Op::Copy { .. } | Op::Fill(_) => false,
         Op::Math(math, flags, _) => {
-            use Math::*;
-            let is_instruction = matches!(
-                math,
-                Add | Sub
-                    | Mul
-                    | Div
-                    | Neg
-                    | Convert
-                    | ChainMul
-                    | Abs
-                    | CopySign
-                    | Min
-                    | Max
-                    | Sqrt
-                    | PowI
-            );
-            is_instruction
+            math.is_instruction()
                 && (flags.has(Flags::RELAXED)
                     || function[value].args.iter().all(|it| !carried.contains(it)))
         }

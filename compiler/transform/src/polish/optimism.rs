@@ -18,10 +18,15 @@ use super::guards::{is_guarded, unguard};
 const MOST_WAITING: usize = 96;
 
 pub fn speculate(function: &mut Function, blocks: &[Block]) {
-    let mut uses = SecondaryMap::<Value, u32>::new();
+    let (mut uses, mut stored) = (SecondaryMap::<Value, u32>::new(), EntitySet::new());
     for block in autodiff_ir::flow::Graph::whole(function).order {
         let operands = function[block].body.iter().flat_map(|&value| &function[value].args);
         operands.chain(function[block].end.args()).for_each(|&operand| uses[operand] += 1);
+        for instruction in function[block].body.iter().map(|&value| &function[value]) {
+            if let Op::Store(_) | Op::Set(_) = instruction.op {
+                stored.extend(instruction.args.last().copied());
+            }
+        }
     }
     for &block in blocks {
         if function[block].body.iter().any(|&value| is_guarded(function, value)) {
@@ -29,6 +34,7 @@ pub fn speculate(function: &mut Function, blocks: &[Block]) {
             let mut schedule = Schedule {
                 builder: Builder::new(function, block),
                 uses: &uses,
+                stored: &stored,
                 pending: Pending::default(),
             };
             old.body.into_iter().for_each(|value| schedule.add(value));
@@ -59,6 +65,7 @@ struct Pending {
 struct Schedule<'a> {
     builder: Builder<'a>,
     uses: &'a SecondaryMap<Value, u32>,
+    stored: &'a EntitySet<Value>,
     pending: Pending,
 }
 
@@ -93,6 +100,8 @@ impl Schedule<'_> {
             Op::Select
                 | Op::Math(Math::Add | Math::Sub | Math::Mul | Math::Neg | Math::Convert, ..)
         );
+        // A sum that is only stored can wait, and leaves less to test.
+        let spreads_nan = spreads_nan && !(self.stored.contains(value) && self.uses[value] == 1);
         let touched = memory_of(&instruction.op);
         let clashes = |&(class, writes): &(Option<u32>, bool)| {
             touched.is_some_and(|(own, also)| {
@@ -136,10 +145,26 @@ impl Schedule<'_> {
     }
 }
 
+/// The products of an expression, but for those whose NaN is sure to reach a later one.
+fn last_products(function: &Function, expression: &[Value]) -> Vec<Value> {
+    let (mut covered, mut last) = (FxHashSet::default(), Vec::new());
+    for &value in expression.iter().rev() {
+        if is_guarded(function, value) && covered.insert(value) {
+            last.push(value);
+        }
+        if covered.contains(&value) && function[value].op != Op::Select {
+            covered.extend(&function[value].args);
+        }
+    }
+    last
+}
+
 /// Gives `expression` a plain and a guarded copy, and makes each of `results` a phi of the two.
 fn branch_on_nan(builder: &mut Builder, expression: &[Value], results: &[Value]) {
     let (hot, cold, join) =
         (builder.block, builder.function.add_block(), builder.function.add_block());
+    let witnesses = last_products(builder.function, expression);
+    let witnesses = if witnesses.len() < results.len() { &witnesses } else { results };
     let mut copies = [FxHashMap::default(), FxHashMap::default()];
     for &value in expression {
         for copies in &mut copies {
@@ -157,7 +182,7 @@ fn branch_on_nan(builder: &mut Builder, expression: &[Value], results: &[Value])
 
     // A sum is NaN if any term is, and costs less than a comparison for each.
     let mut sums: Vec<Value> = Vec::new();
-    for plain in results.iter().map(|result| copies[0][result]) {
+    for plain in witnesses.iter().map(|witness| copies[0][witness]) {
         match sums.iter().position(|&sum| builder.ty(sum) == builder.ty(plain)) {
             Some(at) => sums[at] = builder.math(Math::Add, &[sums[at], plain]),
             None => sums.push(plain),

@@ -7,10 +7,9 @@
 use std::collections::BTreeMap;
 
 use autodiff_ir::induction::Scan;
-use autodiff_ir::{
-    Access, Affine, Block, Builder, Flags, Function, IntOp, IntPredicate, Math, Op, Type, Value,
-};
+use autodiff_ir::{Access, Affine, Block, Builder, Flags, Function, Math, Op, Value};
 
+use super::overlaps::Overlaps;
 use super::versions::Version;
 use crate::runtime::class;
 
@@ -35,8 +34,6 @@ struct Stream {
 
 pub struct Stencil {
     streams: Vec<Stream>,
-    /// Whether nothing else in the loop touches the elements whose additions are put off.
-    pub is_safe: Value,
 }
 
 fn as_addition(function: &Function, body: &[Value], at: usize) -> Option<Addition> {
@@ -63,8 +60,8 @@ fn as_addition(function: &Function, body: &[Value], at: usize) -> Option<Additio
 }
 
 impl Stencil {
-    /// Also computes, in the preheader, whether merging is safe.
-    pub fn find(function: &mut Function, scan: &Scan) -> Option<Stencil> {
+    /// Also notes that nothing else in the loop may touch the elements whose additions are put off.
+    pub fn find(function: &Function, scan: &Scan, overlaps: &mut Overlaps) -> Option<Stencil> {
         let body = function[scan.frame.header].body.clone();
         let additions: Vec<_> =
             (0..body.len()).filter_map(|at| as_addition(function, &body, at)).collect();
@@ -77,8 +74,8 @@ impl Stencil {
                 arrays.entry((start, step)).or_default().push((offset, addition));
             }
         }
-        let (mut streams, mut gaps) = (Vec::new(), Vec::new());
-        for ((start, step), mut members) in arrays {
+        let mut streams = Vec::new();
+        for ((_, step), mut members) in arrays {
             members.sort_by_key(|member| member.0.wrapping_mul(step.signum()));
             let hindmost = members[0].0;
             let ahead = |&(offset, addition): &(i64, Addition)| {
@@ -91,36 +88,14 @@ impl Stencil {
             if members.iter().all(|member| member.0 == 0) {
                 continue;
             }
-            let start = start.plus(&Affine::term(None, hindmost), 1);
-            let is_addition =
-                |value: &Value| additions.iter().any(|it| [it.load, it.store].contains(value));
-            for other in body.iter().filter(|value| !is_addition(value)) {
-                if let Op::Load(access) | Op::Store(access) = function[*other].op
-                    && access.class.is_none_or(|class| Some(class) == members[0].1.access.class)
-                {
-                    let (first, other_step) =
-                        scan.progression(function, function[*other].args[0])?;
-                    gaps.push((other_step == step).then(|| (first.plus(&start, -1), step.abs()))?);
-                }
+            let is_other =
+                |value: Value| additions.iter().all(|it| ![it.load, it.store].contains(&value));
+            for (_, addition) in &members {
+                overlaps.require_apart(function, scan, addition.store, is_other)?;
             }
             streams.push(Stream { step, additions: members });
         }
-        if streams.is_empty() {
-            return None;
-        }
-        let repeats = scan.repeats(function)?;
-        let builder = &mut Builder::new(function, scan.frame.preheader);
-        let elements = builder.int_by(IntOp::Add, repeats, WIDEST + 2);
-        let mut is_safe = builder.integer(Type::BOOL, 1);
-        for (gap, size) in gaps {
-            // The gap is at least `span` either way if adding `span` leaves it beyond twice that.
-            let (gap, span) = (gap.build(builder), builder.int_by(IntOp::Mul, elements, size));
-            let (shifted, twice) =
-                (builder.int(IntOp::Add, gap, span), builder.int(IntOp::Add, span, span));
-            let is_apart = builder.compare(IntPredicate::UnsignedGreater, shifted, twice);
-            is_safe = builder.int(IntOp::And, is_safe, is_apart);
-        }
-        Some(Stencil { streams, is_safe })
+        (!streams.is_empty()).then_some(Stencil { streams })
     }
 
     pub fn merge(self, function: &mut Function, version: &Version, preheader: Block) {

@@ -1,7 +1,8 @@
 //! Gives a loop of one block a faster copy, and a test before it that says when the copy is right.
 //!
 //! The copy needs no guard on a product with a factor that the loop does not change, if that is
-//! finite and not zero. It also merges the sums into neighbouring elements, as `streams` describes.
+//! finite and not zero, nor on those that `bounds` shows to be finite. It also merges the sums into
+//! neighbouring elements, as `streams` describes.
 
 use autodiff_ir::flow::{Graph, Homes, Loop, Loops};
 use autodiff_ir::induction::{Frame, Scan};
@@ -10,7 +11,9 @@ use autodiff_ir::{
 };
 use rustc_hash::FxHashMap;
 
+use super::bounds::Bounds;
 use super::guards::{is_guarded, unguard};
+use super::overlaps::Overlaps;
 use super::streams::Stencil;
 
 /// How much arithmetic may lie between a factor and the values from outside the loop.
@@ -36,22 +39,38 @@ pub fn specialise(function: &mut Function, graph: &Graph, loops: &Loops, homes: 
     let frame = Frame { id, preheader: test, header: body, latch: body, exit: after };
     let scan = Scan { loops, homes, frame };
 
-    let stencil = Stencil::find(function, &scan);
     let products = function[body].body.iter().copied().filter(|&it| is_guarded(function, it));
     let products: Vec<Value> = products.collect();
+    let repeats = scan.repeats(function);
+    let mut overlaps = Overlaps::default();
+    let stencil = repeats.and_then(|_| Stencil::find(function, &scan, &mut overlaps));
+
     let builder = &mut Builder::new(function, test);
-    let (mut conditions, mut tamed) =
-        (Vec::from_iter(stencil.as_ref().map(|it| it.is_safe)), Vec::new());
-    for product in products {
+    let is_invariant = |builder: &mut Builder, product: Value| {
         let mut factors = builder.function[product].args.clone().into_iter();
-        if let Some(factor) = factors.find_map(|it| hoist(builder, &scan, it, DEEPEST_FACTOR)) {
-            conditions.push(is_tame(builder, factor));
-            tamed.push(product);
-        }
+        factors.find_map(|factor| hoist(builder, &scan, factor, DEEPEST_FACTOR))
+    };
+    let factors: Vec<_> = products.iter().map(|&it| (it, is_invariant(builder, it))).collect();
+    let varying: Vec<Value> = factors.iter().filter(|it| it.1.is_none()).map(|it| it.0).collect();
+    let bounds = (repeats.and_then(|_| Bounds::find(builder.function, &scan, &varying)))
+        .filter(|bounds| bounds.require_stable(builder.function, &scan, &mut overlaps).is_some());
+    let mut tamed = bounds.as_ref().map_or_else(Vec::new, |bounds| bounds.products.clone());
+    let mut conditions = Vec::new();
+    for (product, factor) in factors {
+        conditions.extend(factor.map(|factor| is_tame(builder, factor)));
+        tamed.extend(factor.map(|_| product));
+    }
+    if let Some(repeats) = repeats.filter(|_| stencil.is_some() || bounds.is_some()) {
+        conditions.push(overlaps.check(builder, repeats));
+        conditions.extend(bounds.map(|bounds| bounds.check(builder, &scan, repeats)));
     }
     let Some(is_fast) = conditions.into_iter().reduce(|a, b| builder.int(IntOp::And, a, b)) else {
         return;
     };
+
+    let last_test = builder.block;
+    function.rename_predecessor(body, test, last_test);
+    let test = last_test;
 
     // The loop's own block becomes the place where the two copies meet again.
     let [fast, slow] = [(); 2].map(|()| Version::new(function, body));

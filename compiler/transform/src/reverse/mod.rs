@@ -2,18 +2,21 @@
 
 mod adjoints;
 pub mod control;
-mod idle;
+mod shortcuts;
 
 use autodiff_analysis::Instance;
 use autodiff_ir::flow::{Graph, homes};
 use autodiff_ir::induction::Scan;
 use autodiff_ir::{Access, Block, Builder, Function, Op, Terminator, Type, Value, Variable};
-use cranelift_entity::EntitySet;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 use self::adjoints::{Adjoints, Transpose};
 use self::control::Mirror;
-use crate::clean::{remove_dead, repeated_math, substitute, trivial_phis};
+use self::shortcuts::Shortcuts;
+use crate::clean::{
+    hoist_invariants, remove_dead, repeated_math, resolve, substitute, trivial_phis,
+};
 use crate::linear::Target;
 use crate::sweep::{Job, Swept};
 use crate::tape;
@@ -47,12 +50,20 @@ pub fn reverse(job: &Job, instance: Instance, mut swept: Swept) -> Parts {
         let mut mirror = Mirror::new(function, graph, job.fused(instance));
         let mut same = trivial_phis(function, &forward_blocks);
         same.extend(repeated_math(function, &graph.order));
+        swept
+            .steps
+            .values_mut()
+            .flatten()
+            .for_each(|it| it.linear.map_addresses(|at| resolve(&same, at)));
         let variables = transpose(job, instance, &mut swept, &mirror, context, &given);
         let function = &mut swept.function;
         function[start].end = Terminator::Jump(mirror.image(exit));
         let images = graph.order.iter().map(|&block| mirror.image(block));
         let both: Vec<Block> = forward_blocks.iter().copied().chain(images).collect();
         substitute(function, &both, &same);
+        hoist_invariants(function, &mirror);
+        let mut transposed = SecondaryMap::new();
+        graph.order.iter().for_each(|&it| transposed[it] = function[mirror.image(it)].body.clone());
 
         let homes = homes(function, &graph.order);
         for (id, &frame) in mirror.frames.iter() {
@@ -82,17 +93,21 @@ pub fn reverse(job: &Job, instance: Instance, mut swept: Swept) -> Parts {
         };
         let site = |value| autodiff_analysis::Site { instance, value };
         plan = tape::carry(function, &sweeps, &|load| job.analysis.is_reloadable(site(load)));
-        if !job.is_nested {
-            idle::skip_loops(
-                function,
-                &mirror,
-                &swept.steps,
-                &swept.tickets,
-                &variables,
-                swept.tape,
-            );
+        let mut uses = FxHashMap::<Value, Vec<Block>>::default();
+        for &block in &graph.order {
+            let operands = swept.steps[block].iter().flat_map(|step| step.linear.operands());
+            operands.for_each(|operand| uses.entry(operand).or_default().push(block));
         }
+        let carried =
+            mirror.frames.values().flat_map(|it| source.function().phis(it.header)).collect();
+        let (steps, tickets, tape) = (&swept.steps, &swept.tickets, swept.tape);
+        let (mirror, variables, transposed) = (&mirror, &variables, &transposed);
+        let shortcuts =
+            Shortcuts { mirror, steps, tickets, variables, transposed, tape, carried, uses };
+        let shortcuts = Some(shortcuts).filter(|_| !job.is_nested);
+        shortcuts.iter().for_each(|it| it.improve_loops(function, &homes));
         mirror.fuse(function);
+        shortcuts.iter().for_each(|it| it.skip_blocks(function));
         plan.extend(
             job.fused(instance)
                 .iter()

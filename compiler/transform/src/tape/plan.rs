@@ -81,7 +81,7 @@ impl Planner<'_> {
                 Math::PowI if self.function.bits_of(instruction.args[1]).is_some() => 3,
                 _ => return None,
             },
-            Op::Int(op, _) if is_division(*op) => {
+            Op::Int(op, _) if op.is_division() => {
                 match self.function.bits_of(instruction.args[1]) {
                     Some(_) => 2,
                     None => 2 * DIVIDE_COST,
@@ -146,9 +146,4 @@ impl Planner<'_> {
 
 fn save_cost(bytes: u64) -> u64 {
     SAVE_COST / 2 + SAVE_COST * bytes / 16
-}
-
-fn is_division(op: autodiff_ir::IntOp) -> bool {
-    use autodiff_ir::IntOp::*;
-    matches!(op, UnsignedDiv | SignedDiv | UnsignedRem | SignedRem)
 }

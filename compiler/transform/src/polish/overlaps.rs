@@ -1,0 +1,66 @@
+//! Tests, before a loop, that two runs of addresses which move together never meet.
+
+use std::collections::BTreeMap;
+
+use autodiff_ir::induction::Scan;
+use autodiff_ir::{Affine, Builder, Function, IntOp, IntPredicate, Op, Type, Value};
+
+#[derive(Default)]
+pub struct Overlaps {
+    /// By the varying part of a distance and the size of a step: the most bytes that the constant
+    /// part and the accesses themselves add to a run.
+    gaps: BTreeMap<(Affine, u64), u64>,
+}
+
+impl Overlaps {
+    /// Asks that `access` keeps clear of the loop's other loads and stores that pass `test`. Gives
+    /// nothing if that cannot be tested.
+    pub fn require_apart(
+        &mut self,
+        function: &Function,
+        scan: &Scan,
+        access: Value,
+        test: impl Fn(Value) -> bool,
+    ) -> Option<()> {
+        let class_of = |value: Value| match function[value].op {
+            Op::Load(access) | Op::Store(access) => Some(access.class),
+            _ => None,
+        };
+        let (class, (start, step)) =
+            (class_of(access)?, scan.progression(function, function[access].args[0])?);
+        let may_alias = |other: Option<u32>| class.zip(other).is_none_or(|(a, b)| a == b);
+        for &other in &function[scan.frame.header].body {
+            if class_of(other).is_some_and(may_alias) && test(other) {
+                let (first, _) = scan
+                    .progression(function, function[other].args[0])
+                    .filter(|it| it.1 == step)?;
+                let mut gap = first.plus(&start, -1);
+                let shift = gap.0.remove(&None).unwrap_or(0).unsigned_abs();
+                let size = |it: Value| {
+                    function[function[it].args.get(1).copied().unwrap_or(it)].ty.bytes()
+                };
+                if gap.0.is_empty() || shift > 1 << 32 {
+                    return None;
+                }
+                let margin =
+                    self.gaps.entry((gap.times(-1).min(gap), step.unsigned_abs())).or_default();
+                *margin = (*margin).max(shift + size(access).max(size(other)));
+            }
+        }
+        Some(())
+    }
+
+    /// Whether all that was asked holds, in a loop that goes round again `repeats` times.
+    pub fn check(&self, builder: &mut Builder, repeats: Value) -> Value {
+        self.gaps.iter().fold(builder.integer(Type::BOOL, 1), |all, ((gap, step), &margin)| {
+            let (gap, run) =
+                (gap.build(builder), builder.int_by(IntOp::Mul, repeats, *step as i64));
+            // A gap is wider than `near` either way if adding `near` leaves it beyond twice that.
+            let near = builder.int_by(IntOp::Add, run, margin as i64 - 1);
+            let (shifted, twice) =
+                (builder.int(IntOp::Add, gap, near), builder.int(IntOp::Add, near, near));
+            let is_apart = builder.compare(IntPredicate::UnsignedGreater, shifted, twice);
+            builder.int(IntOp::And, all, is_apart)
+        })
+    }
+}
