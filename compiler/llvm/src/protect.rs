@@ -4,6 +4,7 @@ use crate::api::{Cursor, LLVMRealPredicate, Linkage, Module, Node, Opcode, Place
 use crate::{markers, maths, names, roles};
 
 const FENCE: &str = "llvm.arithmetic.fence";
+const FAKE_USE: &str = "llvm.fake.use";
 /// Marks a function that we made `noinline`. Its text is unique, so the function is never merged.
 const KEPT: &str = "autodiff-kept";
 
@@ -68,9 +69,21 @@ pub fn protect(module: Module) {
             function.add_flag("noinline");
             function.add_attribute(Place::Function, module.context().text_attribute(KEPT, &symbol));
         }
+        if !is_maths {
+            use_parameters(function);
+        }
         if function.linkage() == Linkage::LLVMInternalLinkage {
             function.set_linkage(Linkage::LLVMLinkOnceODRLinkage);
         }
+    }
+}
+
+/// An allocator may ignore its layout. Its callers must still pass it, for the engine reads it.
+fn use_parameters(function: Node) {
+    let Some(first) = function.instructions().next() else { return };
+    let fake_use = function.module().intrinsic(FAKE_USE, &[]);
+    for parameter in function.parameters() {
+        Cursor::before(first).call(fake_use, &[parameter], None);
     }
 }
 
@@ -82,6 +95,8 @@ pub fn release(module: Module) {
                 fence.replace_uses(fence.operand(0));
                 fence.erase();
             }
+        } else if function.intrinsic_id() != 0 && function.name() == FAKE_USE {
+            markers::calls_of(function).into_iter().for_each(Node::erase);
         } else if function.has_flag(KEPT) {
             function.remove_flag(KEPT);
             function.remove_flag("noinline");

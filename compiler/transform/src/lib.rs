@@ -107,10 +107,10 @@ pub fn differentiate(
         } else {
             (swept.function, None)
         };
-        needs_context |= polish(&mut forward, request.is_nested).contains(context);
+        needs_context |= polish(&mut forward, request).contains(context);
         functions.push(forward);
         if let Some(mut reverse) = reverse {
-            polish(&mut reverse, request.is_nested);
+            polish(&mut reverse, request);
             functions.push(reverse);
         }
     }

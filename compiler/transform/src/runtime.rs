@@ -2,7 +2,7 @@
 
 use autodiff_ir::{Builder, Callee, Type, Value, Width};
 
-/// The entries of the runtime's table, in its order. All but `Enter`, `MoveAdjoints*` and `Refuse`
+/// The entries of the runtime's table, in its order. All but `Enter`, `Prefetch`, `MoveAdjoints*` and `Refuse`
 /// take the call's context first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Helper {
@@ -46,6 +46,8 @@ pub enum Helper {
     CheckRun,
     /// `(text, length)`: panics.
     Refuse,
+    /// `(top, bytes)`: starts fetching that much of the tape below its top.
+    Prefetch,
 }
 
 impl Helper {

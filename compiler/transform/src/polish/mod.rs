@@ -1,9 +1,11 @@
 //! Makes a derived function fit to hand back, and its loops fit to vectorise.
 
 mod bounds;
+mod forwarding;
 mod guards;
 mod optimism;
 mod overlaps;
+mod reductions;
 mod streams;
 mod versions;
 
@@ -14,9 +16,11 @@ use autodiff_ir::{
 use cranelift_entity::EntitySet;
 
 use crate::clean::remove_dead;
+use crate::{Mode, Request};
 
 /// Returns the values that the function uses.
-pub fn polish(function: &mut Function, is_nested: bool) -> EntitySet<Value> {
+pub fn polish(function: &mut Function, request: &Request) -> EntitySet<Value> {
+    let (is_nested, is_reverse) = (request.is_nested, request.mode == Mode::Reverse);
     let blocks = Graph::whole(function).order;
     remove_dead(function, &blocks, &[]);
     let mut stack = Vec::new();
@@ -28,6 +32,10 @@ pub fn polish(function: &mut Function, is_nested: bool) -> EntitySet<Value> {
     function[entry].body.splice(0..0, stack);
     guards::drop_needless(function, &blocks);
     if !is_nested {
+        if is_reverse {
+            blocks.iter().for_each(|&block| forwarding::keep_adjoints_in_place(function, block));
+            remove_dead(function, &blocks, &[]);
+        }
         merge_blocks(function);
         speed_up_loops(function);
     }

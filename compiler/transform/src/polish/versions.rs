@@ -1,7 +1,7 @@
 //! Gives a loop of one block a faster copy, and a test before it that says when the copy is right.
 //!
 //! The copy needs no guard on a product with a factor that the loop does not change, if that is
-//! finite and not zero, nor on those that `bounds` shows to be finite. It also merges the sums into
+//! finite and not zero, nor on those that `bounds` or `reductions` takes care of. It also merges the sums into
 //! neighbouring elements, as `streams` describes.
 
 use autodiff_ir::flow::{Graph, Homes, Loop, Loops};
@@ -14,6 +14,7 @@ use rustc_hash::FxHashMap;
 use super::bounds::Bounds;
 use super::guards::{is_guarded, unguard};
 use super::overlaps::Overlaps;
+use super::reductions::Reductions;
 use super::streams::Stencil;
 
 /// How much arithmetic may lie between a factor and the values from outside the loop.
@@ -55,12 +56,19 @@ pub fn specialise(function: &mut Function, graph: &Graph, loops: &Loops, homes: 
     let bounds = (repeats.and_then(|_| Bounds::find(builder.function, &scan, &varying)))
         .filter(|bounds| bounds.require_stable(builder.function, &scan, &mut overlaps).is_some());
     let mut tamed = bounds.as_ref().map_or_else(Vec::new, |bounds| bounds.products.clone());
+    let reductions = match (repeats, &bounds) {
+        (Some(_), None) if !varying.is_empty() => {
+            Reductions::find(builder.function, &scan, &mut overlaps)
+        }
+        _ => Reductions::default(),
+    };
+    tamed.extend(&reductions.products);
     let mut conditions = Vec::new();
     for (product, factor) in factors {
         conditions.extend(factor.map(|factor| is_tame(builder, factor)));
         tamed.extend(factor.map(|_| product));
     }
-    if let Some(repeats) = repeats.filter(|_| stencil.is_some() || bounds.is_some()) {
+    if let Some(repeats) = repeats.filter(|_| stencil.is_some() || !tamed.is_empty()) {
         conditions.push(overlaps.check(builder, repeats));
         conditions.extend(bounds.map(|bounds| bounds.check(builder, &scan, repeats)));
     }
@@ -74,6 +82,7 @@ pub fn specialise(function: &mut Function, graph: &Graph, loops: &Loops, homes: 
 
     // The loop's own block becomes the place where the two copies meet again.
     let [fast, slow] = [(); 2].map(|()| Version::new(function, body));
+    reductions.add_retry(function, body, &fast, test);
     function[test].end = Terminator::Branch(is_fast, fast.body, slow.body);
     function[slow.body].is_cold = true;
     function[body].end = Terminator::Jump(after);
@@ -93,7 +102,7 @@ pub struct Version {
 }
 
 impl Version {
-    fn new(function: &mut Function, original: Block) -> Version {
+    pub fn new(function: &mut Function, original: Block) -> Version {
         let (body, finish) = (function.add_block(), function.add_block());
         let mut data = function[original].clone();
         let copies: Copies =

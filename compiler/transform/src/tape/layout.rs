@@ -117,6 +117,12 @@ impl Sweeps<'_> {
                 true => self.push_bytes(builder, bytes),
                 false => self.pop_bytes(builder, bytes),
             };
+            // Reading each column upwards hides from the processor that the tape goes down.
+            let is_far =
+                self.mirror.loops.around(frame.exit).all(|id| !self.mirror.fused.contains(id));
+            if !is_forward && is_far {
+                Helper::Prefetch.run(builder, &[base, bytes]);
+            }
             for (slot, &offset) in slots.iter().zip(&offsets) {
                 builder.block = outside;
                 let start = builder.int_by(IntOp::Mul, length, offset as i64);

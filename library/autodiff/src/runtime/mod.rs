@@ -19,7 +19,7 @@ pub use self::context::release_memory;
 
 /// The runtime's entry points, in the order that the engine expects.
 #[repr(C)]
-pub struct Table([*const (); 20]);
+pub struct Table([*const (); 21]);
 
 // SAFETY: the table holds only the addresses of functions.
 unsafe impl Sync for Table {}
@@ -46,7 +46,25 @@ pub static TABLE: Table = Table([
     edits::check as _,
     edits::check_run as _,
     refuse as _,
+    prefetch as _,
 ]);
+
+#[inline]
+extern "C-unwind" fn prefetch(top: *const i8, bytes: usize) {
+    const LINE: usize = 64;
+    /// The processor follows a longer run by itself.
+    const MOST: usize = 1 << 13;
+    for below in (LINE..=bytes.min(MOST)).step_by(LINE) {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: a prefetch may name any address, and every x86-64 processor has it.
+        unsafe {
+            use core::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+            _mm_prefetch::<_MM_HINT_T1>(top.wrapping_sub(below));
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        let _ = (top, below);
+    }
+}
 
 extern "C-unwind" fn lasting_twin(context: &mut Context, bytes: usize) -> *mut u8 {
     context.arena.zeroed(bytes)
