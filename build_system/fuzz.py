@@ -6,7 +6,7 @@ import re
 import subprocess
 from dataclasses import dataclass
 
-from . import shell
+from . import engine, shell
 from .layout import ROOT, TARGET, WORK
 from .package import Package
 from .sandbox import Sandbox
@@ -50,7 +50,8 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 def run(sandbox: Sandbox, campaign: Campaign) -> tuple[int, int]:
     """Prints each failure as it is found. Returns how many programs passed and failed."""
     progress("Building", "the generator and the library")
-    shell.output(["cargo", "build", "--release", "--package", CRATE], cwd=ROOT)
+    env = engine.build_environment(sandbox.rust)
+    shell.output(["cargo", "build", "--release", "--package", CRATE], cwd=ROOT, env=env)
     package = Package(sandbox, "fuzz")
     package.write({"src/lib.rs": ""})
     for profile in ("dev", "release"):

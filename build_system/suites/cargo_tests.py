@@ -1,5 +1,6 @@
 """The suites that are a run of `cargo test`."""
 
+import json
 import os
 import re
 import subprocess
@@ -8,7 +9,7 @@ from pathlib import Path
 from .. import engine
 from ..layout import LIBRARY, ROOT
 from ..package import Package, quoted
-from ..shell import Environment, spell
+from ..shell import Environment, output, spell
 from .session import Session, Tally
 
 SUMMARY = re.compile(r"test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored")
@@ -16,9 +17,10 @@ UI_TEST = "ui"
 
 
 def unit(session: Session) -> None:
-    files = [*ROOT.glob("compiler/*/tests/*.rs"), *ROOT.glob("library/*/tests/*.rs")]
-    folders = [main.parent for main in ROOT.glob("*/*/tests/*/main.rs")]
-    tests = sorted({f"--test={test.stem}" for test in files + folders if test.stem != UI_TEST})
+    command = ["cargo", "metadata", "--no-deps", "--format-version=1"]
+    packages = json.loads(output(command, cwd=ROOT, env=session.sandbox.env))["packages"]
+    names = {t["name"] for package in packages for t in package["targets"] if "test" in t["kind"]}
+    tests = [f"--test={name}" for name in sorted(names - {UI_TEST})]
     _on_stable(session, ["--workspace", "--lib", "--bins", *tests])
     _on_stable(session, ["--workspace", "--doc", "--exclude", "autodiff"])
 

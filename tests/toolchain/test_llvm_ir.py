@@ -48,7 +48,11 @@ class PackedFloats(ProjectTest):
         # Two steps give x y^3 + 10 y^4 + 100 x^2 y z.
         x, y, z = 2.0, 3.0, 5.0
         value = x * y**3 + 10 * y**4 + 100 * x**2 * y * z
-        gradient = [y**3 + 200 * x * y * z, 3 * x * y**2 + 40 * y**3 + 100 * x**2 * z, 100 * x**2 * y]
+        gradient = [
+            y**3 + 200 * x * y * z,
+            3 * x * y**2 + 40 * y**3 + 100 * x**2 * z,
+            100 * x**2 * y,
+        ]
         for profile in ("dev", "release"):
             with self.subTest(profile):
                 printed = self.cargo("run", "--profile", profile).stdout
