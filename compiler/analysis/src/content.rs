@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::{BitOr, BitOrAssign};
 
 use autodiff_ir::Width;
+use cranelift_entity::EntitySet;
 use smallvec::{SmallVec, smallvec};
 
 use crate::memory::Object;
@@ -38,14 +39,13 @@ impl Floats {
         self.0 & other.0 == other.0
     }
 
+    pub fn is_split(self) -> bool {
+        self.has(Floats::SPLIT)
+    }
+
     /// The width, if these are whole and aligned floats of one width.
     pub fn pure(self) -> Option<Width> {
         [Width::F32, Width::F64].into_iter().find(|&width| self == Floats::of(width))
-    }
-
-    /// The width, if these are whole and aligned floats of one width, edited or not.
-    pub fn whole(self) -> Option<Width> {
-        Floats(self.0 & !Floats::EDITED.0).pure()
     }
 
     /// The width of every float that these bytes came from, if there is just one.
@@ -114,7 +114,9 @@ impl Content {
         let known = self.targets.len();
         let mut at = 0;
         for &(object, offsets) in &other.targets {
-            at += self.targets[at..known].partition_point(|target| target.0 < object);
+            while at < known && self.targets[at].0 < object {
+                at += 1;
+            }
             match self.targets[..known].get_mut(at) {
                 Some(target) if target.0 == object => changed |= target.1.join(offsets),
                 _ => self.targets.push((object, offsets)),
@@ -127,9 +129,18 @@ impl Content {
         changed
     }
 
+    /// Points to `leader` wherever it pointed to one of `members`, and says whether it did.
+    pub fn rename(&mut self, members: &EntitySet<Object>, leader: Object) -> bool {
+        let renamed: Vec<_> =
+            self.targets.iter().copied().filter(|it| members.contains(it.0)).collect();
+        self.targets.retain(|target| !members.contains(target.0));
+        renamed.iter().for_each(|&(_, offsets)| _ = self.join(&Content::pointer(leader, offsets)));
+        !renamed.is_empty()
+    }
+
     /// The same addresses, moved by `distance`.
     pub fn moved(mut self, distance: Offsets) -> Content {
-        for target in self.targets.iter_mut().filter(|target| target.0 != Object::FOREIGN) {
+        for target in self.targets.iter_mut().filter(|target| target.0 > Object::PLAIN) {
             target.1 = target.1.plus(distance);
         }
         self

@@ -16,7 +16,9 @@ use crate::canonical::Canonical;
 /// The most instructions in all the copies of one function, beyond the first.
 const FUNCTION_BUDGET: usize = 16_000;
 /// The most instructions in all further copies of all functions.
-const TOTAL_BUDGET: usize = 120_000;
+const TOTAL_BUDGET: usize = 40_000;
+/// An indirect call with more targets than this gets no further copies of them.
+const FEW_TARGETS: usize = 6;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Instance(u32);
@@ -101,14 +103,17 @@ impl Instances {
     ) -> Result<Instance, String> {
         let is_it = |site: &Site| self.all[site.instance].symbol == Some(symbol);
         let recursion = caller.and_then(|caller| self.chain(caller).find(is_it));
+        let dispatch = caller.and_then(|caller| self.all[caller.instance].dispatch.as_ref());
+        let is_one_of_many = dispatch.is_some_and(|it| it.targets.len() > FEW_TARGETS);
         let body = self.bodies.entry(symbol).or_insert_with(|| Body {
             code: program.body(symbol).map(|function| Canonical::new(function, self.shape_loops)),
             copies: Vec::new(),
         });
         let code = body.code.as_ref().map_err(String::clone)?;
         let size = code.function.values.len();
-        let affordable =
-            body.copies.len() * size <= FUNCTION_BUDGET && self.spent + size <= TOTAL_BUDGET;
+        let affordable = !is_one_of_many
+            && body.copies.len() * size <= FUNCTION_BUDGET
+            && self.spent + size <= TOTAL_BUDGET;
         let instance = match (recursion, body.copies.last()) {
             (Some(outer), _) => outer.instance,
             (None, Some(&shared)) if !affordable => shared,

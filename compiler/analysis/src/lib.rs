@@ -26,6 +26,7 @@ mod offsets;
 mod partition;
 mod refusal;
 mod report;
+mod rounding;
 mod spread;
 mod storage;
 mod touch;
@@ -326,7 +327,7 @@ fn aliases(spread: &Spread) -> Partition {
     let is_outside = |&object: &Object| match spread.memory.objects[object].origin {
         Origin::Foreign | Origin::Adopted(_) | Origin::LentRaw(_) => true,
         Origin::Lent(_) => written.contains(object),
-        Origin::Constant(_) | Origin::Stack(_) | Origin::Heap(_) => false,
+        _ => false,
     };
     aliases.merge(spread.memory.objects.keys().filter(is_outside));
     aliases

@@ -44,6 +44,7 @@ impl Lifetimes {
                 Origin::Stack(site) if site.instance != Instance::ROOT => {
                     after_return[site.instance].insert(object.index());
                 }
+                Origin::Merged => after_return[Instance::ROOT].insert(object.index()),
                 _ => {}
             }
         }

@@ -18,13 +18,20 @@ impl Object {
     /// All writable memory that the derivative neither allocated nor was told about: what `Const`
     /// arguments reach, statics and thread-locals. Any part of it may alias any other.
     pub const FOREIGN: Object = Object(0);
+    /// All constant globals that lead to no function and no writable memory.
+    pub const PLAIN: Object = Object(1);
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
     Foreign,
-    /// A function or a constant global.
-    Constant(Symbol),
+    Plain,
+    /// Constant globals that are not plain.
+    Constant,
+    /// One or more functions.
+    Code,
+    /// Stack and heap objects that were merged, because one pointer could lead to too many.
+    Merged,
     Stack(Site),
     Heap(Site),
     Adopted(Site),
@@ -47,6 +54,8 @@ pub struct ObjectData {
     /// What its address is known to be a multiple of.
     pub align: u64,
     pub cells: Vec<Cell>,
+    /// The functions that it stands for, if it is code.
+    pub functions: Vec<Symbol>,
 }
 
 /// The bytes that one instruction touches, from wherever its pointer leads.
@@ -75,15 +84,17 @@ impl Memory {
         let mut memory = Memory { objects: PrimaryMap::new() };
         let foreign = memory.add(Origin::Foreign, 1);
         memory.write(foreign, Offsets::ANY, 1, &Content::foreign());
+        let plain = memory.add(Origin::Plain, 1);
+        memory.write(plain, Offsets::ANY, 1, &Content::pointer(plain, Offsets::ANY));
         memory
     }
 
     pub fn add(&mut self, origin: Origin, align: u64) -> Object {
-        self.objects.push(ObjectData { origin, align, cells: Vec::new() })
+        self.objects.push(ObjectData { origin, align, cells: Vec::new(), functions: Vec::new() })
     }
 
     pub fn is_constant(&self, object: Object) -> bool {
-        matches!(self.objects[object].origin, Origin::Constant(_))
+        matches!(self.objects[object].origin, Origin::Plain | Origin::Constant | Origin::Code)
     }
 
     /// Where an access may cut floats: both of its ends are multiples of this.

@@ -6,13 +6,14 @@
 
 use autodiff_ir::{Cast, Op, Width};
 use cranelift_entity::{EntitySet, SecondaryMap};
+use rustc_hash::FxHashSet;
 
 use crate::content::Floats;
 use crate::demand::Demand;
 use crate::instance::Site;
 use crate::memory::{Extent, Object, Origin};
 use crate::partition::Partition;
-use crate::spread::Spread;
+use crate::spread::{Spread, moved_operands};
 use crate::touch::{Source, Touch, touch};
 
 /// What a shadow holds.
@@ -31,6 +32,8 @@ pub struct Storage {
     held: SecondaryMap<Object, Floats>,
     /// The objects that share a pointer with memory that has no twin.
     pub beside_twinless: EntitySet<Object>,
+    /// The values that pass on a float which is later cut into pieces.
+    uncut: FxHashSet<Site>,
     keeps_adjoints: bool,
     force_general: bool,
 }
@@ -84,14 +87,21 @@ impl Storage {
                     if is_impure { Floats::ANY } else { content.floats };
             }
         }
+        let mut is_cut = EntitySet::new();
         for (object, grain) in cuts {
+            if (spread.memory.objects[object].cells.iter())
+                .any(|cell| cell.content.floats.cut(grain).is_split())
+            {
+                is_cut.insert(regions.leader(object));
+            }
             let floats = &mut held[regions.leader(object)];
             *floats = floats.cut(grain);
         }
         // A raw pointer's extent is unknown, so only the user's own shadow can be its twin.
         let is_raw = |at: &Object| matches!(spread.memory.objects[*at].origin, Origin::LentRaw(_));
         let force_general = force_general && !demand.twinned.iter().any(|at| is_raw(&at));
-        Storage { regions, held, beside_twinless, keeps_adjoints: reverse, force_general }
+        let uncut = before_cuts(spread, demand, &|object| is_cut.contains(regions.leader(object)));
+        Storage { regions, held, uncut, beside_twinless, keeps_adjoints: reverse, force_general }
     }
 
     pub fn of_object(&self, object: Object) -> Form {
@@ -117,7 +127,7 @@ impl Storage {
                 let twinned = objects.find(|&object| demand.twinned.contains(object));
                 return twinned.map_or(Form::Bytes, |object| self.of_object(object));
             }
-            _ if self.force_general => false,
+            _ if self.force_general || self.uncut.contains(&site) => false,
             Op::Phi(_) | Op::Parameter(_) | Op::Freeze | Op::Cast(Cast::Bits, _) => true,
             Op::Result(_) => spread.instances.returned_to(site).is_some(),
             Op::Select => function[args[0]].ty.lanes.is_none() || ty.lane_bits() == bits,
@@ -130,4 +140,50 @@ impl Storage {
         };
         if transposes { Form::Adjoints(width) } else { Form::Bytes }
     }
+}
+
+/// The optimiser may take the halves of a float from two copies of it. They fit together only if
+/// both copies carry one ticket, so every move on the way to a cut keeps bytes.
+fn before_cuts(
+    spread: &Spread,
+    demand: &Demand,
+    is_cut: &dyn Fn(Object) -> bool,
+) -> FxHashSet<Site> {
+    let instances = &spread.instances;
+    let cuts = |&site: &Site| demand.needs(site) && spread.content(site).floats.is_split();
+    let stored_to_cut =
+        |site: Site| match (&instances.instruction(site).op, &instances.instruction(site).args[..])
+        {
+            (Op::Store(_), &[pointer, value]) if demand.effects.contains(&site) => {
+                spread.content(site.with(pointer)).objects().any(is_cut).then(|| site.with(value))
+            }
+            _ => None,
+        };
+    let mut pending: Vec<Site> =
+        instances.sites().filter(cuts).chain(instances.sites().filter_map(stored_to_cut)).collect();
+    let mut found = FxHashSet::default();
+    while let Some(site) = pending.pop() {
+        let data = &instances.all[site.instance];
+        if !demand.needs(site)
+            || matches!(instances.instruction(site).op, Op::Math(..))
+            || !found.insert(site)
+        {
+            continue;
+        }
+        pending.extend(moved_operands(data.function(), site.value).iter().map(|&it| site.with(it)));
+        pending.extend(instances.returned_to(site));
+        for &caller in &data.callers {
+            if let Op::Parameter(index) = instances.instruction(site).op {
+                pending.push(caller.with(instances.instruction(caller).args[index as usize]));
+            }
+            // Every caller takes a result in the same form.
+            let results = instances.all[caller.instance].code.results_of(caller.value);
+            pending.extend(
+                results
+                    .filter(|it| data.code.returned()[it.0] == site.value)
+                    .map(|it| caller.with(it.1)),
+            );
+        }
+    }
+    found
 }

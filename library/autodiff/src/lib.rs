@@ -42,6 +42,7 @@ pub use functions::{
     GradientMismatch, Input, Matrix, check_gradient, grad, hessian, hvp, jacobian, jvp,
     stop_gradient, value_and_grad,
 };
+pub use runtime::release_memory;
 
 /// Defines a derivative beside a function: `#[autodiff(NAME, MODE, ACTIVITY...)]`.
 ///

@@ -8,6 +8,7 @@
 mod allocation;
 mod calls;
 mod copies;
+mod exponentials;
 mod integers;
 mod memory;
 mod registers;
@@ -127,7 +128,10 @@ impl Sweep<'_> {
         for &block in &source.graph.order {
             original.phis(block).for_each(|phi| self.close_phi(phi, block));
         }
-        self.seed_sums();
+        if self.job.mode == Mode::Reverse {
+            self.seed_sums();
+            self.factor_exponentials();
+        }
         self.block = source.code.exit;
         self.close();
     }

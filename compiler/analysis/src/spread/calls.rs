@@ -1,0 +1,182 @@
+//! What calls do to the contents of values and memory.
+
+use autodiff_ir::{Call, Callee, Instruction, Marker, Role, Symbol, Value};
+use rustc_hash::FxHashSet;
+
+use super::{Obstacle, Solver};
+use crate::content::{Content, Floats};
+use crate::instance::{Instance, Site};
+use crate::memory::{Cell, Object, Origin};
+use crate::offsets::Offsets;
+use crate::touch::run;
+
+impl Solver<'_> {
+    pub(super) fn visit_call(&mut self, site: Site, instruction: &Instruction, call: &Call) {
+        let data = &self.found.instances.all[site.instance];
+        let (args, is_dispatcher) = (&instruction.args, data.dispatch.is_some());
+        if let Some(&callee) = data.callees.get(&site.value) {
+            return self.bind(site, args, callee);
+        }
+        let callee = match call.callee {
+            Callee::Marker(marker) => return self.visit_marker(site, args, marker),
+            Callee::Indirect(_) if is_dispatcher => return self.find_targets(site, args),
+            Callee::Indirect(template) => self.found.instances.add_dispatcher(site, call, template),
+            Callee::Direct(symbol, _) if self.program.role(symbol) == Role::Defined => {
+                match self.found.instances.resolve(self.program, symbol, Some(site)) {
+                    Ok(callee) => callee,
+                    Err(why) => {
+                        let obstacle = Obstacle::Unliftable(symbol, why);
+                        return self.visit_obstacle(site, instruction, obstacle);
+                    }
+                }
+            }
+            Callee::Direct(symbol, _) => return self.visit_special(site, instruction, symbol),
+            Callee::Derived(_) | Callee::Runtime(_) => unreachable!("lifted code has no such call"),
+        };
+        if self.users.next_key() == callee {
+            self.index(callee);
+        }
+        self.bind(site, args, callee);
+    }
+
+    fn bind(&mut self, site: Site, args: &[Value], callee: Instance) {
+        let parameters = self.found.instances.all[callee].function().parameters.clone();
+        for (value, &arg) in parameters.into_iter().zip(args) {
+            self.grow(Site { instance: callee, value }, &self.content(site, arg));
+        }
+        self.grow_results(site, |solver, result| {
+            let returned = solver.found.instances.returned_to(result);
+            returned.map(|phi| solver.found.content(phi).clone()).unwrap_or_default()
+        });
+    }
+
+    /// Looks at the call that a dispatcher makes when no target matches.
+    fn find_targets(&mut self, site: Site, args: &[Value]) {
+        let pointer = self.content(site, args[0]);
+        let memory = &self.found.memory;
+        let functions = pointer.objects().flat_map(|object| &memory.objects[object].functions);
+        let mut targets: Vec<Symbol> = functions.copied().collect();
+        let mut is_exhaustive = false;
+        if pointer.objects().any(|object| object == Object::FOREIGN) {
+            // A function that is given foreign memory alone, while nothing of ours has got there,
+            // can only give back more of it. So it need not be found.
+            let given = self.union(site, &args[1..]);
+            let reach = memory.reach(given.objects().chain([Object::FOREIGN]));
+            let is_ours =
+                |&object: &Object| object != Object::FOREIGN && !memory.is_constant(object);
+            is_exhaustive = !given.floats.is_none()
+                || reach.iter().any(is_ours)
+                || memory.holds_floats(Object::FOREIGN);
+            self.subscribe(site, [Object::FOREIGN]);
+            self.found.exposed.insert(site, vec![Object::FOREIGN]);
+            self.grow_results(site, |_, _| Content::foreign());
+        }
+        let data = &mut self.found.instances.all[site.instance];
+        let dispatch = data.dispatch.as_mut().expect("the caller checked");
+        if is_exhaustive && !std::mem::replace(&mut dispatch.is_exhaustive, true) {
+            targets.extend(self.program.possible_targets(dispatch.template));
+        }
+        let mut seen: FxHashSet<Symbol> = dispatch.targets.iter().copied().collect();
+        targets.retain(|&to| seen.insert(to) && self.program.accepts(dispatch.template, to));
+        if !targets.is_empty() {
+            self.found.instances.add_targets(site.instance, &targets);
+            self.index(site.instance);
+        }
+    }
+
+    fn visit_marker(&mut self, site: Site, args: &[Value], marker: Marker) {
+        let pointer = match marker {
+            Marker::Adopt => self.allocate(site, Origin::Adopted(site), 1),
+            Marker::Lend(width) | Marker::LendRaw(width) => {
+                let pointer = match (marker, self.raw) {
+                    (Marker::Lend(_), _) => self.allocate(site, Origin::Lent(site), width.bytes()),
+                    (_, shared) => {
+                        let memory = &mut self.found.memory;
+                        let object = shared.unwrap_or_else(|| memory.add(Origin::LentRaw(site), 1));
+                        self.raw = Some(object);
+                        self.found.allocated.insert(site, object);
+                        Content::pointer(object, Offsets::ZERO)
+                    }
+                };
+                let content = Content::floats(Floats::of(width));
+                self.write(
+                    pointer.targets[0].0,
+                    &Cell { offsets: Offsets::ANY, bytes: 1, content },
+                );
+                pointer
+            }
+            _ => {
+                let function = self.found.instances.all[site.instance].function();
+                let extent = run(function, args[1], 1, 1);
+                let offsets = Offsets::pieces(1, extent.bytes);
+                let cell = Cell { offsets, bytes: 1, content: Content::foreign() };
+                return self.write_through(&self.content(site, args[0]), extent, &[cell]);
+            }
+        };
+        self.grow_results(site, |_, _| pointer.clone());
+    }
+
+    /// Looks at a call to a function that is known by its role alone.
+    fn visit_special(&mut self, site: Site, instruction: &Instruction, symbol: Symbol) {
+        let args = &instruction.args;
+        let result = match self.program.role(symbol) {
+            Role::Allocate { rust, .. } => {
+                let function = self.found.instances.all[site.instance].function();
+                let align = if rust { function.bits_of(args[1]).unwrap_or(1) as u64 } else { 8 };
+                self.allocate(site, Origin::Heap(site), align)
+            }
+            Role::Reallocate { rust: true } => self.content(site, args[0]),
+            Role::Free { .. } | Role::Outside => return,
+            Role::Inactive { writes } => {
+                let is_written = |index: &usize| *index < 32 && writes >> index & 1 == 1;
+                let written: Vec<_> = (0..args.len()).filter(is_written).map(|i| args[i]).collect();
+                self.expose(site, &written, &Content::foreign());
+                // A formatter may change a cell behind a shared reference, though not a pointer.
+                let reach = self.found.memory.reach(self.union(site, args).objects());
+                self.subscribe(site, reach.iter().copied());
+                self.found.exposed.insert(site, reach);
+                Content::foreign()
+            }
+            Role::Threading => {
+                return self.visit_obstacle(site, instruction, Obstacle::Threading(symbol));
+            }
+            _ => return self.visit_obstacle(site, instruction, Obstacle::Bodiless(symbol)),
+        };
+        self.grow_results(site, |_, _| result.clone());
+    }
+
+    /// Lets unseen code put `content` anywhere that `args` reach.
+    fn expose(&mut self, site: Site, args: &[Value], content: &Content) {
+        let reach = self.found.memory.reach(self.union(site, args).objects());
+        self.subscribe(site, reach.iter().copied());
+        for object in reach {
+            self.write(object, &Cell { offsets: Offsets::ANY, bytes: 1, content: content.clone() });
+        }
+    }
+
+    pub(super) fn visit_obstacle(
+        &mut self,
+        site: Site,
+        instruction: &Instruction,
+        obstacle: Obstacle,
+    ) {
+        let mut given = self.union(site, &instruction.args);
+        // A foreign function cannot name our statics, but code that we failed to read can.
+        if matches!(obstacle, Obstacle::Threading(_) | Obstacle::Unliftable(..)) {
+            given.join(&Content::foreign());
+        }
+        let memory = &self.found.memory;
+        let reach = memory.reach(given.objects());
+        let is_varied = !given.floats.is_none() || reach.iter().any(|&at| memory.holds_floats(at));
+        let mut output = Content::foreign();
+        if is_varied {
+            output.floats = Floats::ANY;
+            self.found.obstacles.insert(site, obstacle);
+        }
+        self.subscribe(site, reach.iter().copied());
+        self.expose(site, &instruction.args, &output);
+        self.found.exposed.insert(site, reach);
+        output.join(&given.moved(Offsets::ANY));
+        self.grow_results(site, |_, _| output.clone());
+    }
+}
