@@ -124,6 +124,8 @@ pub struct Derivative {
     pub entry: FunctionId,
     /// Whether accesses have alias classes, so that the entry must not be inlined.
     pub has_alias_classes: bool,
+    /// The functions that should not be optimised, because there is too much code.
+    pub unoptimised: Vec<FunctionId>,
     /// Things that the user should know, in the form of a refusal without its opening words.
     pub warnings: Vec<Refusal>,
 }

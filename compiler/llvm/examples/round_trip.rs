@@ -65,8 +65,13 @@ impl Engine for RoundTrip {
             std::fs::write(std::path::Path::new(&folder).join(name), text).unwrap();
         }
         let entry = FunctionId::new(0);
-        let derivative =
-            Derivative { functions, entry, has_alias_classes: false, warnings: Vec::new() };
+        let derivative = Derivative {
+            functions,
+            entry,
+            has_alias_classes: false,
+            unoptimised: Vec::new(),
+            warnings: Vec::new(),
+        };
         Some(host.lower(thunk, &derivative).unwrap())
     }
 

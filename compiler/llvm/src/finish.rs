@@ -45,10 +45,14 @@ impl Host {
         self.session.run_on_module("globaldce");
         let live: FxHashSet<Node> = self.module.functions().collect();
         for function in derived.into_iter().filter(|function| live.contains(function)) {
-            if self.optimised {
+            let is_optimised = self.optimised && !self.unoptimised.contains(&function);
+            if is_optimised {
                 self.inline_helpers(function, &helpers);
             }
-            self.session.run(function, if self.optimised { OPTIMISE } else { CLEAN_UP });
+            self.session.run(function, if is_optimised { OPTIMISE } else { CLEAN_UP });
+            if self.optimised && !is_optimised {
+                ["noinline", "optnone"].into_iter().for_each(|flag| function.add_flag(flag));
+            }
         }
         self.module.verify()
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use autodiff_ir::{Location, Role, Symbol, Template};
 use cranelift_entity::{EntityRef, PrimaryMap};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::api::{Metadata, Module, Node, Session};
 use crate::maths::{self, Known};
@@ -29,6 +29,8 @@ pub struct Host {
     pub(crate) targets: Targets,
     /// Every function that was lowered, in order.
     pub(crate) derived: Vec<Node>,
+    /// Those of them that are not worth the time to optimise.
+    pub(crate) unoptimised: FxHashSet<Node>,
     pub(crate) texts: FxHashMap<String, Node>,
     /// Time spent, in many small pieces that the engine asks for.
     pub(crate) preparing: Duration,
@@ -56,6 +58,7 @@ impl Host {
             thunks: Thunks::default(),
             targets: Targets::default(),
             derived: Vec::new(),
+            unoptimised: FxHashSet::default(),
             texts: FxHashMap::default(),
             preparing: Duration::ZERO,
             lifting: Duration::ZERO,

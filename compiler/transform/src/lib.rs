@@ -32,6 +32,9 @@ use crate::runtime::Helper;
 use crate::signature::{Shadows, Signature};
 use crate::sweep::Job;
 
+/// Optimising a derivative with more instructions than this would take many minutes.
+const MOST_OPTIMISED: usize = 300_000;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
     Forward,
@@ -118,7 +121,17 @@ pub fn differentiate(
     request.show("plan", || plan);
     request.show("emit", || functions.iter().map(|(id, it)| format!("; {id}\n{it}\n")).collect());
     let warnings = analysis.warnings.clone();
-    Ok(Derivative { functions, entry, has_alias_classes: uses_alias_classes, warnings })
+    let size =
+        |function: &Function| function.blocks.values().map(|it| it.body.len()).sum::<usize>();
+    let is_huge = functions.values().map(size).sum::<usize>() > MOST_OPTIMISED;
+    let unoptimised = functions.keys().skip(1).filter(|&id| is_huge && id != entry).collect();
+    Ok(Derivative {
+        functions,
+        entry,
+        has_alias_classes: uses_alias_classes,
+        unoptimised,
+        warnings,
+    })
 }
 
 /// Numbers the functions in the order in which they will be written.

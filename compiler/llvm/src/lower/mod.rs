@@ -77,6 +77,7 @@ impl Host {
         if derivative.has_alias_classes {
             entry.add_flag("noinline");
         }
+        self.unoptimised.extend(derivative.unoptimised.iter().map(|&id| family.functions[id]));
         for (id, function) in &derivative.functions {
             Lowerer::new(self, &family, function, family.functions[id]).lower();
         }

@@ -1,0 +1,32 @@
+use std::alloc::{GlobalAlloc, Layout, System};
+
+use autodiff::autodiff;
+
+struct Frugal;
+
+unsafe impl GlobalAlloc for Frugal {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        if layout.size() > 1 << 20 { std::ptr::null_mut() } else { unsafe { System.alloc(layout) } }
+    }
+
+    unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
+        unsafe { System.dealloc(memory, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Frugal = Frugal;
+
+#[autodiff(d_orbit, Reverse, Active, Const, Active)]
+fn orbit(mut x: f64, steps: usize) -> f64 {
+    let mut step = 0;
+    while step != steps {
+        x = x.sin();
+        step += 1;
+    }
+    x
+}
+
+fn main() {
+    d_orbit(1.5, std::hint::black_box(1_000_000), 1.0);
+}
