@@ -17,16 +17,14 @@ unsafe impl GlobalAlloc for Frugal {
 #[global_allocator]
 static ALLOCATOR: Frugal = Frugal;
 
-#[autodiff(d_orbit, Reverse, Active, Const, Active)]
-fn orbit(mut x: f64, steps: usize) -> f64 {
-    let mut step = 0;
-    while step != steps {
+#[autodiff(d_orbit, Reverse, Active, Active)]
+fn orbit(mut x: f64) -> f64 {
+    while x > 1e-3 {
         x = x.sin();
-        step += 1;
     }
     x
 }
 
 fn main() {
-    d_orbit(1.5, std::hint::black_box(1_000_000), 1.0);
+    d_orbit(std::hint::black_box(1.5), 1.0);
 }

@@ -8,7 +8,7 @@ pub fn byte_move(function: &Function, value: Value) -> Option<u64> {
     let instruction = &function[value];
     let Op::Int(op, _) = instruction.op else { return None };
     let lane_bytes = instruction.ty.lane_bits() / 8;
-    if instruction.ty.lane_bits() % 8 != 0 || lane_bytes > 16 {
+    if !instruction.ty.lane_bits().is_multiple_of(8) || lane_bytes > 16 {
         return None;
     }
     let grain = |cuts: u64| 1 << (cuts | lane_bytes | 8).trailing_zeros();
@@ -16,7 +16,7 @@ pub fn byte_move(function: &Function, value: Value) -> Option<u64> {
     match op {
         IntOp::ShiftLeft | IntOp::ShiftRight | IntOp::ShiftRightSigned => {
             let shift = function.bits_of(right)? as u64;
-            (shift % 8 == 0).then(|| grain(shift / 8))
+            shift.is_multiple_of(8).then(|| grain(shift / 8))
         }
         IntOp::And => {
             let masks = match &function[right].op {

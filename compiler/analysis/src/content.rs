@@ -55,7 +55,8 @@ impl Floats {
 
     /// What is left after cutting the bytes at multiples of `grain`.
     pub fn cut(self, grain: u64) -> Floats {
-        let splits = |width: Width| self.has(Floats::of(width)) && grain % width.bytes() != 0;
+        let splits =
+            |width: Width| self.has(Floats::of(width)) && !grain.is_multiple_of(width.bytes());
         if splits(Width::F32) || splits(Width::F64) { self | Floats::SPLIT } else { self }
     }
 

@@ -119,7 +119,7 @@ impl Analysis {
             let refusal = refusal::for_obstacle(program, &spread, site);
             if only_may_run(&spread, site) {
                 deferred.insert(site, refusal);
-            } else if !refusals.contains(&refusal) {
+            } else if !refusals.iter().any(|earlier| says_the_same(earlier, &refusal)) {
                 refusals.push(refusal);
             }
         }
@@ -301,6 +301,11 @@ impl Analysis {
     pub fn refusal_at(&self, site: Site) -> Option<&Refusal> {
         self.deferred.get(&site)
     }
+}
+
+/// Starting, waking and joining a thread are one mistake, so one error tells of them all.
+fn says_the_same(a: &Refusal, b: &Refusal) -> bool {
+    a == b || [a, b].iter().all(|it| it.subject == refusal::THREADS)
 }
 
 /// Whether the way to `site` passes an indirect call that has other targets.

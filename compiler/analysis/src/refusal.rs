@@ -16,6 +16,7 @@ pub enum Hazard {
     UnknownTarget,
 }
 
+pub(crate) const THREADS: &str = "across threads";
 const MAKE_CONSTANT: &str = "if no derivative should pass here, wrap the input in `stop_gradient`";
 
 fn refusal(spread: &Spread, site: Site, subject: String, cause: &str, help: String) -> Refusal {
@@ -44,7 +45,7 @@ pub(crate) fn for_obstacle(program: &dyn Program, spread: &Spread, site: Site) -
         Obstacle::Threading(_) => refusal(
             spread,
             site,
-            "across threads".to_owned(),
+            THREADS.to_owned(),
             "another thread can reach active data here",
             "differentiate each thread's share of the work, and add up the gradients".to_owned(),
         ),

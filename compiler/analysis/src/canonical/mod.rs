@@ -1,7 +1,7 @@
 //! Puts a lifted function in the form that the analyses and the transforms assume.
 //!
 //! - It has at most one return, whose block has a phi for each result and nothing else.
-//! - No panic is caught: a block that would catch one ends there, and is listed.
+//! - No caught panic leads back to a return. The blocks that would are cut off, and listed.
 //! - No branch tests whether a pointer into an allocation is null.
 //! - A blend by a mask is spelled with `and` and `or`.
 //! - On request, each loop has the shape that [`loops`] describes.
@@ -20,8 +20,8 @@ pub struct Canonical {
     pub function: Function,
     /// The one block that returns. It is unreachable in a function that never does.
     pub exit: Block,
-    /// The landing blocks that caught panics.
-    pub catches: Vec<Block>,
+    /// The blocks where the handling of a caught panic ends, each with the panic's landing.
+    pub catches: Vec<(Block, Value)>,
     results: FxHashMap<Value, Vec<(usize, Value)>>,
 }
 
@@ -62,7 +62,7 @@ impl Canonical {
     }
 }
 
-fn cut_catches(function: &mut Function) -> Vec<Block> {
+fn cut_catches(function: &mut Function) -> Vec<(Block, Value)> {
     let graph = Graph::whole(function);
     let is_exit = |block: &Block| matches!(function[*block].end, Terminator::Return(_));
     let mut pending: Vec<Block> = graph.order.iter().copied().filter(is_exit).collect();
@@ -72,15 +72,26 @@ fn cut_catches(function: &mut Function) -> Vec<Block> {
             pending.extend(&graph.predecessors[block]);
         }
     }
+    // The handler runs, so that the panic is over, and ends where it would rejoin the normal path.
+    let normal = Graph::new(function.entry, |block| function[block].end.successors());
     let mut catches = Vec::new();
-    for &block in graph.order.iter().filter(|&&block| returns[block]) {
+    let mut landings = SecondaryMap::<Block, Option<Value>>::new();
+    for &block in graph.order.iter().filter(|&&block| returns[block] && !normal.contains(block)) {
         let lands = |value: &Value| {
             matches!(function[*value].op, Op::Opaque { effect: Effect::Landing, .. })
         };
-        if let Some(landing) = function[block].body.iter().copied().find(lands) {
-            function[block].body = vec![landing];
+        let own = function[block].body.iter().copied().find(lands);
+        landings[block] =
+            own.or_else(|| graph.predecessors[block].iter().find_map(|&it| landings[it]));
+        let rejoins = |next: Block| normal.contains(next) && returns[next];
+        let (end, Some(landing)) = (&function[block].end, landings[block]) else { continue };
+        if matches!(end, Terminator::Return(_)) {
             function[block].end = Terminator::Unreachable;
-            catches.push(block);
+            catches.push((block, landing));
+        } else if end.successors().into_iter().any(rejoins) {
+            let stop = function.add_block();
+            function[block].end.map_successors(|next| if rejoins(next) { stop } else { next });
+            catches.push((stop, landing));
         }
     }
     catches

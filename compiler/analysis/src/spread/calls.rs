@@ -161,8 +161,11 @@ impl Solver<'_> {
         obstacle: Obstacle,
     ) {
         let mut given = self.union(site, &instruction.args);
-        // A foreign function cannot name our statics, but code that we failed to read can.
-        if matches!(obstacle, Obstacle::Threading(_) | Obstacle::Unliftable(..)) {
+        // A foreign function cannot name our statics, but Rust code that we do not see can, and so
+        // can a callback.
+        let is_code = |object: Object| self.found.memory.objects[object].origin == Origin::Code;
+        let has_callback = self.found.memory.reach(given.objects()).into_iter().any(is_code);
+        if has_callback || matches!(obstacle, Obstacle::Threading(_) | Obstacle::Unliftable(..)) {
             given.join(&Content::foreign());
         }
         let memory = &self.found.memory;

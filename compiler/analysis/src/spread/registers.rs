@@ -42,7 +42,7 @@ impl Solver<'_> {
             },
             Op::Cast(Cast::Truncate | Cast::ZeroExtend | Cast::SignExtend, _) => {
                 let narrowest = ty.lane_bits().min(function[args[0]].ty.lane_bits());
-                moved.cut(narrowest / 8 | u64::from(narrowest % 8 != 0))
+                moved.cut((narrowest / 8) | u64::from(narrowest % 8 != 0))
             }
             Op::ByteSwap => moved.cut(1),
             Op::ExtractLane | Op::InsertLane | Op::Shuffle(_) => moved.cut(lane_bytes(args[0])),

@@ -144,7 +144,7 @@ impl Sweep<'_> {
                 is_active = builder.int(IntOp::Or, is_active, is_set);
             }
         }
-        if ty.bits() % 32 != 0 {
+        if !ty.bits().is_multiple_of(32) {
             self.refuse_if(is_active, at, why);
             return self.out.function.zero(ty);
         }

@@ -109,9 +109,9 @@ impl Sweep<'_> {
                 data.body.iter().for_each(|&value| self.keep_primal(value));
             }
         }
-        for &block in &source.code.catches {
+        for &(block, landing) in &source.code.catches {
             self.block = block;
-            let refusal = self.explain(original[block].body[0], Hazard::CaughtPanic);
+            let refusal = self.explain(landing, Hazard::CaughtPanic);
             self.refuse(&refusal, None);
         }
         self.block = original.entry;

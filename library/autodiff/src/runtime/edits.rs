@@ -168,7 +168,6 @@ impl Edit {
     }
 }
 
-#[expect(clippy::too_many_arguments, reason = "generated code passes only scalars")]
 #[inline]
 pub(super) unsafe extern "C-unwind" fn edit(
     context: &mut Context,

@@ -13,6 +13,7 @@ mod forward;
 mod meaning;
 mod nesting;
 mod places;
+mod reach;
 mod reverse;
 mod shapes;
 mod unwinding;
