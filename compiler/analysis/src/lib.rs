@@ -334,6 +334,8 @@ fn aliases(spread: &Spread) -> Partition {
         Origin::Lent(_) => written.contains(object),
         _ => false,
     };
-    aliases.merge(spread.memory.objects.keys().filter(is_outside));
+    // So is what unseen code was given, since it may hand the address back.
+    let exposed = spread.exposed.values().flatten().copied();
+    aliases.merge(spread.memory.objects.keys().filter(is_outside).chain(exposed));
     aliases
 }

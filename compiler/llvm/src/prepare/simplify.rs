@@ -27,10 +27,18 @@ const LOOPS: &str = "constraint-elimination,\
 const REDUNDANCIES: &str = "gvn<no-pre;no-load-pre>,sccp,instcombine<no-verify-fixpoint>,\
     correlated-propagation,adce,memcpyopt,dse,sroa<modify-cfg>,simplifycfg";
 
+/// LLVM's peephole pass looks at every test of a value for each of them, so a function with more
+/// branches than this is only tidied.
+const MOST_BRANCHES: usize = 8_000;
+
 const REDUCE: &str = "lower-switch,break-crit-edges,fix-irreducible";
 
 pub fn size(function: Node) -> usize {
     function.instructions().count()
+}
+
+fn is_huge(function: Node) -> bool {
+    function.instructions().filter(|it| it.opcode() == Opcode::LLVMBr).count() > MOST_BRANCHES
 }
 
 pub fn tidy(session: Session, function: Node) {
@@ -46,6 +54,12 @@ pub fn simplify(session: Session, function: Node) {
     select_between_locals(function);
     if size(function) <= TINY_INSTRUCTIONS && !Shape::new(function).has_loops() {
         return run(TINY);
+    }
+    if is_huge(function) {
+        run(TIDY);
+        if is_huge(function) {
+            return;
+        }
     }
     run(SCALARS);
     if Shape::new(function).has_loops() {
