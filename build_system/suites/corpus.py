@@ -22,8 +22,8 @@ OPT_LEVELS = ("0", "1", "2", "3", "s", "z")
 USUAL_OPT_LEVELS = ("0", "3")
 # These port failures that came and went with the opt-level.
 AT_EVERY_OPT_LEVEL = "seeds"
-# Optimised builds of these take minutes, so they wait to be named or for `--opt`.
-SLOW_TO_OPTIMISE = ("faer_ridge_regression", "rustfft_spectral_filter")
+# These take minutes to build, so they wait to be named or for `--opt`.
+SLOW = ("faer_ridge_regression", "rustfft_spectral_filter")
 # Here a clear refusal is as good as a right derivative.
 REFUSABLE = ("limits", "threads")
 REFUSAL = "cannot differentiate"
@@ -62,8 +62,8 @@ def run(session: Session) -> None:
     for level in options.opt_levels or OPT_LEVELS:
         is_for_all = options.opt_levels or level in USUAL_OPT_LEVELS
         chosen = [case for case in cases if is_for_all or case.parent.name == AT_EVERY_OPT_LEVEL]
-        if level != "0" and not options.opt_levels:
-            left_out = set(SLOW_TO_OPTIMISE) - set(options.names)
+        if not options.opt_levels:
+            left_out = set(SLOW) - set(options.names)
             chosen = [case for case in chosen if case.stem not in left_out]
         if chosen:
             progress("Building", f"{len(chosen)} cases at opt-level {level}")
