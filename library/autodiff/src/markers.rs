@@ -10,6 +10,11 @@
 //!
 //! A derivative follows a pointer, not an address. `adopt` and `lend` return the address they were
 //! given, but only accesses through the *returned* pointer see derivatives.
+//!
+//! In a batch of `width()` directions, a `shadow` holds that many floats for each float of the run,
+//! side by side: direction `k` of float `i` is at `i * width() + k`.
+//!
+//! Outside every derivative a marker does nothing, or returns its first argument.
 
 use crate::runtime::Table;
 
@@ -22,9 +27,15 @@ unsafe extern "C-unwind" {
     pub fn request(thunk: Thunk, data: *mut u8);
 
     /// Runs `plain` as ordinary code that the engine neither sees nor reverses. It may read
-    /// anything, and may write only shadows and slots that the thunk has not read yet.
+    /// anything, and may write only shadows, its own memory, and slots that hold nothing active and
+    /// have not been read yet. To an enclosing derivative it is code like any other.
     #[link_name = "__autodiff_v1_outside__build_with_cargo_+enzyme"]
     pub fn outside(plain: Thunk, data: *mut u8);
+
+    /// In reverse mode, has the reverse sweep run `plain` outside when it gets back to this point,
+    /// which it may do any number of times. `discard` runs when it never will again.
+    #[link_name = "__autodiff_v1_backward__build_with_cargo_+enzyme"]
+    pub fn backward(plain: Thunk, data: *mut u8, discard: Thunk);
 }
 
 unsafe extern "C" {
@@ -32,6 +43,21 @@ unsafe extern "C" {
     /// `autodiff_request::Description`. The arguments must fold to constants.
     #[link_name = "__autodiff_v1_describe__build_with_cargo_+enzyme"]
     pub fn describe(text: *const u8, length: usize, runtime: *const Table);
+
+    /// One of three functions of one signature: for ordinary code, or for the mode of the innermost
+    /// derivative. The result must be called at once. The markers below work in the chosen function
+    /// as they do in a thunk.
+    #[link_name = "__autodiff_v1_choose__build_with_cargo_+enzyme"]
+    pub fn choose(plain: *const (), forward: *const (), reverse: *const ()) -> *const ();
+
+    /// The number of directions of the innermost derivative. `one` must be 1.
+    #[link_name = "__autodiff_v1_width__build_with_cargo_+enzyme"]
+    pub fn width(one: usize) -> usize;
+
+    /// Says that the function which holds this call, and all that it calls, computes only constants.
+    /// The function must be `#[inline(never)]`.
+    #[link_name = "__autodiff_v1_inactive__build_with_cargo_+enzyme"]
+    pub fn inactive();
 
     /// Gives `bytes` of existing memory a zeroed twin that the engine owns. The thunk may write,
     /// grow or free the memory. Each pointer inside it must be declared by `link` or `constant`.
