@@ -28,6 +28,7 @@ pub trait Primitive: Sized {
 
     fn widen(self) -> f64;
     fn narrow(value: f64) -> Self;
+    fn plus(self, other: Self) -> Self;
 
     unsafe fn lend(floats: *const Self, shadow: *const Self, count: usize) -> *mut Self;
     unsafe fn lend_raw(floats: *const Self, shadow: *const Self) -> *mut Self;
@@ -41,12 +42,19 @@ macro_rules! float {
         impl Primitive for $float {
             const ONE: Self = 1.0;
 
+            #[inline]
             fn widen(self) -> f64 {
                 self.into()
             }
 
+            #[inline]
             fn narrow(value: f64) -> Self {
                 value as Self
+            }
+
+            #[inline]
+            fn plus(self, other: Self) -> Self {
+                self + other
             }
 
             #[inline(always)]

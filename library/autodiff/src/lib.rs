@@ -30,6 +30,8 @@ mod boundary;
 mod differentiable;
 mod float;
 mod functions;
+#[allow(dead_code)]
+mod lanes;
 mod markers;
 #[doc(hidden)]
 pub mod runtime;

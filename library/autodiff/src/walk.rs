@@ -154,15 +154,32 @@ pub unsafe fn skip_field<F, W: Walker>(field: *const F, walker: W) {
     }
 }
 
+/// Where the derivatives of each run of floats are kept.
+pub trait Shadows: Copy {
+    /// Those of the walk's next run, whose counterpart in the second value is `paired`.
+    fn next<F: Float>(self, paired: *const F, count: usize) -> *const F;
+}
+
+/// The derivatives are in the second value of the walk.
+#[derive(Clone, Copy)]
+pub struct Paired;
+
+impl Shadows for Paired {
+    #[inline(always)]
+    fn next<F: Float>(self, paired: *const F, _: usize) -> *const F {
+        paired
+    }
+}
+
 /// Makes the floats of an adopted value inputs. `SHARED` says that the function only reads it.
 #[derive(Clone, Copy)]
-pub struct Enter<const SHARED: bool>;
+struct Enter<S, const SHARED: bool>(S);
 
-impl<const SHARED: bool> Walker for Enter<SHARED> {
+impl<S: Shadows, const SHARED: bool> Walker for Enter<S, SHARED> {
     #[inline]
     unsafe fn floats<F: Float>(self, floats: *const F, shadow: *const F, count: usize) {
         // SAFETY: this walker only ever moves through adopted memory.
-        unsafe { F::seed(floats, shadow, count) }
+        unsafe { F::seed(floats, self.0.next(shadow, count), count) }
     }
 
     #[inline]
@@ -190,7 +207,8 @@ impl<const SHARED: bool> Walker for Enter<SHARED> {
         // only that is lent; any other gets a twin as large as the function may fill.
         unsafe {
             if const { SHARED && T::CONTENTS.is_flat() } {
-                let lent = lend(T::CONTENTS, items.cast(), shadow.cast(), length * size_of::<T>());
+                let bytes = length * size_of::<T>();
+                let lent = lend(T::CONTENTS, items.cast(), shadow.cast(), bytes, self.0);
                 markers::link(cell, lent);
             } else if const { SHARED && matches!(T::CONTENTS, Contents::Plain) } {
                 markers::constant(cell.cast(), size_of::<*const u8>());
@@ -206,13 +224,13 @@ impl<const SHARED: bool> Walker for Enter<SHARED> {
 
 /// Makes the floats of a value outputs.
 #[derive(Clone, Copy)]
-pub struct Harvest;
+pub struct Harvest<S>(pub S);
 
-impl Walker for Harvest {
+impl<S: Shadows> Walker for Harvest<S> {
     #[inline]
     unsafe fn floats<F: Float>(self, floats: *const F, shadow: *const F, count: usize) {
         // SAFETY: whoever harvests passes a writable shadow.
-        unsafe { F::harvest(floats, shadow.cast_mut(), count) }
+        unsafe { F::harvest(floats, self.0.next(shadow, count).cast_mut(), count) }
     }
 }
 
@@ -230,12 +248,20 @@ impl Walker for Detach {
 
 /// Lends `bytes` of flat `contents`.
 #[inline]
-unsafe fn lend(contents: Contents, floats: *const u8, shadow: *const u8, bytes: usize) -> *mut u8 {
+unsafe fn lend(
+    contents: Contents,
+    floats: *const u8,
+    paired: *const u8,
+    bytes: usize,
+    shadows: impl Shadows,
+) -> *mut u8 {
     // SAFETY: the caller keeps the marker's contract.
     unsafe {
         match contents {
-            Contents::F32 => f32::lend(floats.cast(), shadow.cast(), bytes / 4).cast(),
-            _ => f64::lend(floats.cast(), shadow.cast(), bytes / 8).cast(),
+            Contents::F32 => {
+                f32::lend(floats.cast(), shadows.next(paired.cast(), bytes / 4), bytes / 4).cast()
+            }
+            _ => f64::lend(floats.cast(), shadows.next(paired.cast(), bytes / 8), bytes / 8).cast(),
         }
     }
 }
@@ -251,14 +277,29 @@ pub unsafe fn enter<T: Differentiable + ?Sized, const SHARED: bool>(
     primal: *const T,
     shadow: *const T,
 ) -> *mut T {
+    // SAFETY: the caller vouches for both values.
+    unsafe { enter_with::<T, SHARED>(primal, shadow, Paired) }
+}
+
+/// As [`enter`], with the derivatives in `shadows`. It meets the runs that [`walk_whole`] does.
+///
+/// # Safety
+///
+/// As [`enter`], and `shadows` must have room for every run.
+#[inline]
+pub unsafe fn enter_with<T: Differentiable + ?Sized, const SHARED: bool>(
+    primal: *const T,
+    shadow: *const T,
+    shadows: impl Shadows,
+) -> *mut T {
     // SAFETY: the caller vouches for both values, and the walk goes through the adopted pointer.
     unsafe {
         let bytes = size_of_val(&*primal);
         if const { T::CONTENTS.is_flat() } {
-            redirect(primal, lend(T::CONTENTS, primal.cast(), shadow.cast(), bytes))
+            redirect(primal, lend(T::CONTENTS, primal.cast(), shadow.cast(), bytes, shadows))
         } else {
             let adopted = redirect(primal, markers::adopt(primal.cast(), bytes));
-            T::walk(adopted, shadow, Enter::<SHARED>);
+            T::walk(adopted, shadow, Enter::<_, SHARED>(shadows));
             adopted
         }
     }

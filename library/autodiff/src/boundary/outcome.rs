@@ -3,7 +3,7 @@
 use super::role::Constant;
 use crate::Differentiable;
 use crate::shape::Check;
-use crate::walk::{Harvest, walk_whole};
+use crate::walk::{Harvest, Paired, walk_whole};
 
 /// What happens to a result of type `R`.
 ///
@@ -62,7 +62,7 @@ unsafe impl<R: Differentiable> Outcome<R> for Seeded<R> {
     #[inline]
     unsafe fn harvest(this: *mut Self, result: *const R) {
         // SAFETY: the shapes are equal, and the seed is ours to overwrite.
-        unsafe { walk_whole(result, &raw mut (*this).0, Harvest) }
+        unsafe { walk_whole(result, &raw mut (*this).0, Harvest(Paired)) }
     }
 
     #[inline]
@@ -93,7 +93,7 @@ unsafe impl<R: Differentiable> Outcome<R> for WithTangent<R> {
         // SAFETY: `settle` has stored a tangent of the same shape.
         unsafe {
             let tangent: *mut R = (*this).0.as_mut().unwrap_unchecked();
-            walk_whole(result, tangent, Harvest);
+            walk_whole(result, tangent, Harvest(Paired));
         }
     }
 

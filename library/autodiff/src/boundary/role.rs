@@ -3,7 +3,7 @@
 use core::marker::PhantomData;
 
 use crate::shape::Check;
-use crate::walk::{Harvest, enter, redirect, walk_whole};
+use crate::walk::{Harvest, Paired, enter, redirect, walk_whole};
 use crate::{Differentiable, Float, markers};
 
 /// The activity of an argument of type `V`, with its shadow.
@@ -314,7 +314,7 @@ unsafe impl<'p, T: Differentiable + ?Sized, const RESHAPES: bool> Role<&'p mut T
     unsafe fn harvest(this: *mut Self, entered: *mut T) {
         // SAFETY: the shapes are equal and the shadow is writable. Flat values go as the one run
         // that was lent.
-        unsafe { walk_whole(entered, (*this).0.shadow, Harvest) }
+        unsafe { walk_whole(entered, (*this).0.shadow, Harvest(Paired)) }
     }
 
     #[inline]
