@@ -5,7 +5,9 @@ import shlex
 from collections.abc import Callable
 from pathlib import Path
 
-from . import dist, edit_loop, engine, fuzz, installer, kernels, shell, suites, toolchain
+from . import dist, edit_loop, engine, fuzz, installer, shell, suites, toolchain
+from .bench import catalog, runner, terminal
+from .bench.programs import Setup
 from .layout import EXAMPLES, ROOT, WORK
 from .rustup import Rustup
 from .sandbox import open_sandbox
@@ -49,16 +51,17 @@ def test(options: argparse.Namespace) -> int:
 
 
 def bench(options: argparse.Namespace) -> int:
-    """time generated gradients against ones derived by hand"""
-    if options.edit_loop and (options.kernels or options.large or options.native):
-        raise Failure("--edit-loop runs no kernel; leave out kernel names, --large and --native")
-    chosen = kernels.select(options.kernels)
+    """check derivatives, and time them against their functions and ones derived by hand"""
+    if options.edit_loop and (options.names or options.large or options.native):
+        raise Failure("--edit-loop runs no kernel; leave out names, --large and --native")
+    chosen = catalog.select(options.names)
     with open_sandbox() as sandbox:
         if options.edit_loop:
             edit_loop.report(sandbox, as_json=options.json)
             return 0
-        built = kernels.build(sandbox, chosen, large=options.large, native=options.native)
-        return 0 if kernels.report(built, as_json=options.json) else 1
+        result = runner.run(Setup(sandbox, options.large, options.native), chosen)
+    print(result.to_json() if options.json else terminal.render(result))
+    return 1 if any(table.failures for table in result.tables.values()) else 0
 
 
 def run_fuzz(options: argparse.Namespace) -> int:
@@ -103,8 +106,10 @@ def _add_test_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_bench_options(parser: argparse.ArgumentParser) -> None:
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
+    parser.epilog = f"groups, and their benchmarks:\n{catalog.listing()}"
     add = parser.add_argument
-    add("kernels", nargs="*", metavar="KERNEL", help=f"of {', '.join(kernels.sources())}")
+    add("names", nargs="*", metavar="NAME", help="benchmarks or groups (default: all)")
     add("--large", action="store_true", help="use the large problem sizes")
     add("--native", action="store_true", help="compile with -Ctarget-cpu=native")
     add("--json", action="store_true", help="print JSON instead of a table")

@@ -39,6 +39,8 @@ class Program:
     executable: Path | None = None
     # The compiler's errors and warnings, as rendered.
     diagnostics: list[str] = field(default_factory=list)
+    # All else that the build printed, such as the engine's log.
+    log: str = ""
 
     @property
     def errors(self) -> list[str]:
@@ -92,7 +94,7 @@ class Package:
             timeout=BUILD_SECONDS,
         )
 
-        programs = {name: Program() for name in paths}
+        programs = {name: Program(log=done.stderr) for name in paths}
         upstream = Program()
         for line in done.stdout.splitlines():
             message = json.loads(line) if line.startswith("{") else {}

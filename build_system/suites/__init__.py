@@ -24,7 +24,7 @@ SUITES = {
     "docs": Suite(cargo_tests.docs, "the Rust blocks in README.md and docs/"),
     "diagnostics": Suite(diagnostics.run, "the engine's errors, pinned in tests/diagnostics"),
     "examples": Suite(programs.examples, "the programs in examples/"),
-    "benches": Suite(programs.benches, "each kernel's gradient against the hand-derived one"),
+    "benches": Suite(programs.benches, "the benchmarks' derivatives, checked but not timed"),
     "corpus": Suite(corpus.run, "ordinary programs against finite differences"),
     "fuzz": Suite(random_programs.run, "generated programs against dual numbers"),
     "toolchain": Suite(habits.run, "installing, and every cargo habit"),

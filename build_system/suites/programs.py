@@ -2,10 +2,14 @@
 
 import tomllib
 
-from .. import kernels
+from ..bench import catalog
+from ..bench.programs import Setup, build_together
 from ..layout import EXAMPLES
 from ..shell import Failure, capture
 from .session import Session
+
+# Every gradient, and each other mode once. The rest would add build time and test little more.
+USUAL_BENCHMARKS = ("kernels", "shapes", "programs", "scalar", "forward/nbody", "hvp/nbody")
 
 
 def examples(session: Session) -> None:
@@ -19,10 +23,11 @@ def examples(session: Session) -> None:
 
 
 def benches(session: Session) -> None:
-    chosen = kernels.select(session.options.names)
-    for name, kernel in kernels.build(session.sandbox, chosen).items():
+    chosen = catalog.select(session.options.names or USUAL_BENCHMARKS)
+    for built in build_together(Setup(session.sandbox), chosen):
+        name = built.benchmark.name
         try:
-            kernel.check()
+            built.check()
         except Failure as failure:
             session.tally.record(name, str(failure))
         else:

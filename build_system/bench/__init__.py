@@ -1,0 +1,1 @@
+"""What `./x.py bench` measures, and how it shows the figures."""

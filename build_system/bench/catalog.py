@@ -1,0 +1,83 @@
+"""Which benchmarks there are, and what they are called on the command line."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..layout import ROOT
+from ..shell import Failure
+
+FOLDER = ROOT / "benches"
+
+
+@dataclass(frozen=True)
+class Group:
+    """Benchmarks that share a table and a geometric mean."""
+
+    name: str
+    # A key of `measures.MEASURES`.
+    measure: str
+    # The file in `benches/modes` that differentiates each source.
+    mode: str
+    sources: tuple[Path, ...]
+    # Sets a benchmark's name apart from those of others on the same source.
+    prefix: str = ""
+
+    @property
+    def benchmarks(self) -> list["Benchmark"]:
+        return [Benchmark(self, source) for source in self.sources]
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    group: Group
+    source: Path
+
+    @property
+    def name(self) -> str:
+        return self.group.prefix + self.source.stem
+
+    @property
+    def mode(self) -> Path:
+        return FOLDER / "modes" / f"{self.group.mode}.rs"
+
+    @property
+    def module(self) -> str:
+        """The name of its Rust code, which benchmarks of one mode and source share."""
+        return f"{self.group.mode}_{self.source.stem}"
+
+
+def _sources(folder: str, *names: str) -> tuple[Path, ...]:
+    named = tuple(FOLDER / folder / f"{name}.rs" for name in names)
+    return named or tuple(sorted(FOLDER.glob(f"{folder}/*.rs")))
+
+
+GROUPS = (
+    Group("kernels", "gradient", "reverse", _sources("kernels")),
+    Group("shapes", "gradient", "reverse", _sources("shapes")),
+    Group("programs", "program", "program", _sources("programs", "det", "layers")),
+    Group("scalar", "scalar", "scalar", _sources("programs", "scalar")),
+    Group("forward", "forward", "forward", _sources("kernels"), "forward/"),
+    Group("forward-shapes", "forward", "forward", _sources("shapes"), "forward/"),
+    Group("hvp", "hvp", "hvp", _sources("kernels", "gmm", "nbody"), "hvp/"),
+    Group("build", "build", "reverse", _sources("kernels"), "build/"),
+    Group("build-shapes", "build", "reverse", _sources("shapes"), "build/"),
+)
+
+
+def select(words: Sequence[str]) -> list[Benchmark]:
+    """The benchmarks and groups named, or all, in the catalog's order."""
+    known = [benchmark for group in GROUPS for benchmark in group.benchmarks]
+    for word in words:
+        if not any(word in (b.name, b.group.name) for b in known):
+            raise Failure(f"there is no benchmark or group `{word}`; choose from\n{listing()}")
+    return [b for b in known if not words or b.name in words or b.group.name in words]
+
+
+def listing() -> str:
+    lines = []
+    for group in GROUPS:
+        stems = ",".join(source.stem for source in group.sources)
+        names = f"{group.prefix}{{{stems}}}" if group.prefix else stems
+        lines.append(f"  {group.name:16}{names}")
+    return "\n".join(lines)

@@ -1,0 +1,35 @@
+"""Builds, checks and measures the chosen benchmarks."""
+
+import os
+import platform
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..shell import Failure, progress, spell
+from .catalog import Benchmark
+from .figures import ERROR, Run, Table
+from .measures import MEASURES
+from .programs import Setup, build_apart
+
+
+def run(setup: Setup, benchmarks: Sequence[Benchmark]) -> Run:
+    result = Run(spell(["./x.py", *sys.argv[1:]]), _machine(), setup.size)
+    for built in build_apart(setup, benchmarks):
+        benchmark = built.benchmark
+        table = result.tables.setdefault(benchmark.group.name, Table())
+        progress("Timing", benchmark.name)
+        try:
+            error = built.check()
+            row = MEASURES[benchmark.group.measure](built)
+            table.rows[benchmark.source.stem] = row | {ERROR: error}
+        except Failure as failure:
+            progress("Failed", f"{benchmark.name}: {failure}")
+            table.failures[benchmark.source.stem] = str(failure).splitlines()[0]
+    return result
+
+
+def _machine() -> str:
+    model = re.search(r"(?m)^model name\s*: (.+)$", Path("/proc/cpuinfo").read_text())
+    return f"{os.cpu_count()} cores of {model[1].strip() if model else platform.machine()}"
