@@ -5,7 +5,7 @@
 //! spreads backwards from the outputs, by value in registers and by object in memory, and only
 //! grows, so the worklist ends.
 
-use autodiff_ir::{Effect, Op, Program, Role, Value};
+use autodiff_ir::{Effect, Marker, Op, Program, Role, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashSet;
 
@@ -68,6 +68,15 @@ impl Demand {
         content.objects().any(|object| object != Object::FOREIGN && self.relevant.contains(object))
     }
 
+    /// Whether what a write puts in memory may have a shadow.
+    pub fn writes_derivative(&self, site: Site, source: Source) -> bool {
+        match source {
+            Source::Value(value) | Source::Memory(value) => self.needs(site.with(value)),
+            Source::Inputs(_) => true,
+            Source::Constants => false,
+        }
+    }
+
     pub fn carries(&self, content: &Content) -> bool {
         !content.floats.is_none() || self.carries_address(content)
     }
@@ -109,6 +118,9 @@ impl Walk<'_> {
     fn enrol(&mut self, site: Site) {
         let spread = self.spread;
         let instruction = spread.instances.instruction(site);
+        if let Some(Marker::Backward | Marker::Replay) = instruction.op.marker() {
+            self.found.effects.insert(site);
+        }
         let behind = |pointer: Value| spread.content(site.with(pointer)).objects().collect();
         let written: Vec<Object> = match (self.touch(site), role_of(self.program, &instruction.op))
         {
@@ -159,7 +171,7 @@ impl Walk<'_> {
     }
 
     fn need_source(&mut self, pointer: Site, extent: Extent) {
-        if self.found.carries(&self.spread.memory.read(self.spread.content(pointer), extent)) {
+        if self.found.carries(&self.spread.read(pointer, extent)) {
             self.need_memory(pointer);
         }
     }

@@ -11,6 +11,7 @@ use autodiff_ir::{
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
+use crate::Options;
 use crate::canonical::Canonical;
 
 /// The most instructions in all the copies of one function, beyond the first.
@@ -84,14 +85,15 @@ struct Body {
 
 pub struct Instances {
     pub all: PrimaryMap<Instance, InstanceData>,
-    bodies: FxHashMap<Symbol, Body>,
+    /// By function, and by whether its caller is inactive.
+    bodies: FxHashMap<(Symbol, bool), Body>,
     spent: usize,
-    shape_loops: bool,
+    options: Options,
 }
 
 impl Instances {
-    pub fn new(shape_loops: bool) -> Instances {
-        Instances { all: PrimaryMap::new(), bodies: FxHashMap::default(), spent: 0, shape_loops }
+    pub fn new(options: Options) -> Instances {
+        Instances { all: PrimaryMap::new(), bodies: FxHashMap::default(), spent: 0, options }
     }
 
     /// The instance that serves a call of `symbol`, or why its body cannot be had.
@@ -101,12 +103,17 @@ impl Instances {
         symbol: Symbol,
         caller: Option<Site>,
     ) -> Result<Instance, String> {
-        let is_it = |site: &Site| self.all[site.instance].symbol == Some(symbol);
+        let is_inactive = caller.is_some_and(|caller| self.is_inactive(caller));
+        let is_it = |site: &Site| {
+            self.all[site.instance].symbol == Some(symbol) && self.is_inactive(*site) == is_inactive
+        };
         let recursion = caller.and_then(|caller| self.chain(caller).find(is_it));
         let dispatch = caller.and_then(|caller| self.all[caller.instance].dispatch.as_ref());
         let is_one_of_many = dispatch.is_some_and(|it| it.targets.len() > FEW_TARGETS);
-        let body = self.bodies.entry(symbol).or_insert_with(|| Body {
-            code: program.body(symbol).map(|function| Canonical::new(function, self.shape_loops)),
+        let body = self.bodies.entry((symbol, is_inactive)).or_insert_with(|| Body {
+            code: program
+                .body(symbol)
+                .map(|function| Canonical::new(function, self.options, is_inactive)),
             copies: Vec::new(),
         });
         let code = body.code.as_ref().map_err(String::clone)?;
@@ -152,7 +159,8 @@ impl Instances {
         let results = builder.call(Callee::Indirect(template), &args, &call.results, None);
         builder.end(Terminator::Return(results));
         let dispatch = Dispatch { template, targets: Vec::new(), otherwise, is_exhaustive: false };
-        let instance = self.add(Canonical::new(function, false), None, Some(dispatch));
+        let code = Canonical::new(function, self.options, self.is_inactive(caller));
+        let instance = self.add(code, None, Some(dispatch));
         self.connect(caller, instance);
         instance
     }
@@ -200,6 +208,11 @@ impl Instances {
 
     pub fn instruction(&self, site: Site) -> &autodiff_ir::Instruction {
         &self.all[site.instance].function()[site.value]
+    }
+
+    /// Whether the user has said that what runs here computes only constants.
+    pub fn is_inactive(&self, site: Site) -> bool {
+        self.all[site.instance].code.is_inactive
     }
 
     pub fn callee(&self, site: Site) -> Option<Instance> {

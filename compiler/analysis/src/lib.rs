@@ -4,10 +4,11 @@
 //!
 //! 1. `spread`: where pointers point, and which bytes an input can reach.
 //! 2. `demand`: which of those can reach an output.
-//! 3. `storage`: whether each shadow holds adjoints or bytes.
-//! 4. `lifetimes`: which loads the reverse sweep may repeat.
-//! 5. `fusion`: which loops can be reversed one iteration at a time.
-//! 6. `undo`: which memory could be restored on the way back, instead of saving what is read.
+//! 3. `storage`: whether each shadow holds derivatives or bytes.
+//! 4. `replay`: which memory the steps of a checkpoint need again.
+//! 5. `lifetimes`: which loads the reverse sweep may repeat.
+//! 6. `fusion`: which loops can be reversed one iteration at a time.
+//! 7. `undo`: which memory could be restored on the way back, instead of saving what is read.
 //!
 //! None of them can fail. The only refusals are for active data that passes through code which
 //! the engine cannot see.
@@ -25,6 +26,7 @@ mod memory;
 mod offsets;
 mod partition;
 mod refusal;
+mod replay;
 mod report;
 mod rounding;
 mod spread;
@@ -32,7 +34,7 @@ mod storage;
 mod touch;
 mod undo;
 
-use autodiff_ir::{Callee, Op, Program, Refusal, Symbol};
+use autodiff_ir::{Program, Refusal, Role, Symbol};
 use cranelift_entity::{EntityRef, EntitySet};
 use rustc_hash::FxHashMap;
 use tracing::info_span;
@@ -46,18 +48,30 @@ use crate::lifetimes::Lifetimes;
 use crate::memory::{Object, Origin};
 use crate::partition::Partition;
 pub use crate::refusal::Hazard;
+use crate::replay::Replays;
 use crate::spread::Spread;
 pub use crate::spread::moved_operands;
 pub use crate::storage::Form;
 use crate::storage::Storage;
-use crate::touch::{Source, Touch, touch};
+use crate::touch::{Source, Touch, role_of, touch};
 pub use crate::undo::Undoable;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
     pub reverse: bool,
+    /// The width of the batch.
+    pub directions: u64,
+    /// Whether the reverse sweep is a call of its own, before which the user's code may run.
+    pub is_split: bool,
     /// Keeps bytes wherever adjoints would do, and reloads nothing.
     pub force_general: bool,
+}
+
+impl Options {
+    /// Whether shadow bytes name a float's derivatives, for want of room to hold them.
+    pub fn uses_tickets(self) -> bool {
+        self.reverse || self.directions > 1
+    }
 }
 
 /// How to get from a pointer to its shadow memory.
@@ -81,9 +95,11 @@ pub struct Place {
 }
 
 pub struct Analysis {
+    pub options: Options,
     spread: Spread,
     demand: Demand,
     storage: Storage,
+    replays: Replays,
     lifetimes: Lifetimes,
     /// Objects whose primal bytes one access may touch.
     aliases: Partition,
@@ -104,7 +120,7 @@ impl Analysis {
         thunk: Symbol,
         options: Options,
     ) -> Result<Analysis, Vec<Refusal>> {
-        let spread = info_span!("spread").in_scope(|| Spread::run(program, thunk, options.reverse));
+        let spread = info_span!("spread").in_scope(|| Spread::run(program, thunk, options));
         let spread = spread.map_err(|cause| {
             let (subject, help) =
                 ("this function".to_owned(), "rewrite it without that".to_owned());
@@ -112,7 +128,8 @@ impl Analysis {
         })?;
         let program = &*program;
         let demand = info_span!("demand").in_scope(|| Demand::run(program, &spread));
-        let storage = Storage::choose(&spread, &demand, options.reverse, options.force_general);
+        let storage = Storage::choose(&spread, &demand, options);
+        let replays = Replays::find(program, &spread, &demand, options.is_split);
 
         let (mut refusals, mut deferred) = (Vec::new(), FxHashMap::default());
         for &site in &demand.blocked {
@@ -130,13 +147,17 @@ impl Analysis {
                 refusals.push(refusal::for_raw_pointer(&spread, site));
             }
         }
+        refusals
+            .extend(replays.strays.first().map(|&site| refusal::for_stray_write(&spread, site)));
         if !refusals.is_empty() {
             return Err(refusals);
         }
 
         let mut analysis = Analysis {
             warnings: refusal::for_statics(program, &spread),
-            aliases: aliases(&spread),
+            aliases: aliases(program, &spread),
+            options,
+            replays,
             lifetimes: Lifetimes::default(),
             fused: Vec::new(),
             undoable: Vec::new(),
@@ -147,14 +168,16 @@ impl Analysis {
             storage,
             deferred,
         };
-        analysis.rewritten = analysis.with_callers(Analysis::needs_rewriting);
+        analysis.rewritten = analysis.with_callers(|it, at| it.needs_rewriting(program, at));
         if options.reverse {
             analysis.reversed = analysis.with_callers(Analysis::needs_reversing);
             if !options.force_general {
                 let _span = info_span!("lifetimes").entered();
-                analysis.lifetimes = Lifetimes::run(program, &analysis.spread, &analysis.rewritten);
-                analysis.fused = fusion::find(program, &analysis);
-                undo::find(program, &mut analysis);
+                analysis.lifetimes = Lifetimes::run(program, &analysis);
+                if !options.is_split {
+                    analysis.fused = fusion::find(program, &analysis);
+                    undo::find(program, &mut analysis);
+                }
             }
         }
         Ok(analysis)
@@ -180,10 +203,17 @@ impl Analysis {
         values.map(move |value| Site { instance, value })
     }
 
-    fn needs_rewriting(&self, instance: Instance) -> bool {
+    fn needs_rewriting(&self, program: &dyn Program, instance: Instance) -> bool {
         let data = self.instance(instance);
         let has_work = |site: Site| {
-            self.demand.needs(site) || self.has_effect(site) || self.deferred.contains_key(&site)
+            let op = &data.function()[site.value].op;
+            self.demand.needs(site)
+                || self.has_effect(site)
+                || self.deferred.contains_key(&site)
+                || self.is_guarded(site)
+                // An enclosing derivative must not take this one's markers for its own.
+                || op.marker().is_some_and(|marker| !marker.is_for_every_level())
+                || role_of(program, op) == Some(Role::Outside)
         };
         !data.code.catches.is_empty()
             || data.dispatch.as_ref().is_some_and(|dispatch| dispatch.is_exhaustive)
@@ -198,10 +228,9 @@ impl Analysis {
             };
             let instruction = &function[site.value];
             // The user's shadows keep adjoints, whatever the twins beside them keep.
-            let is_marker = matches!(&instruction.op, Op::Call(call)
-                if matches!(call.callee, Callee::Marker(_)));
+            let is_marker = instruction.op.marker().is_some();
             let mut pointers = instruction.args.iter().take(2).copied();
-            matches!(self.form(site), Some(Form::Adjoints(_)))
+            matches!(self.form(site), Some(Form::Derivatives(_)))
                 || self.has_effect(site) && (is_marker || pointers.any(keeps_adjoints))
         })
     }
@@ -222,6 +251,31 @@ impl Analysis {
     /// Whether the instance may have anything to do in the reverse sweep.
     pub fn is_reversed(&self, instance: Instance) -> bool {
         self.reversed.contains(instance)
+    }
+
+    /// Whether the instance is a step that a checkpoint runs again.
+    pub fn is_replayed(&self, instance: Instance) -> bool {
+        self.replays.steps.contains(instance)
+    }
+
+    /// Whether one call of the instance runs both of its sweeps.
+    pub fn shares_frame(&self, instance: Instance) -> bool {
+        instance == Instance::ROOT && !self.options.is_split || self.is_replayed(instance)
+    }
+
+    /// Whether an instruction makes, writes, frees or moves memory that a replayed step may read.
+    pub fn is_guarded(&self, site: Site) -> bool {
+        self.replays.guarded.contains(&site)
+    }
+
+    /// Whether float arithmetic may ever be given bytes that are not one whole float.
+    pub fn mixes_floats(&self) -> bool {
+        self.spread.instances.sites().any(|site| {
+            let content = self.spread.content(site);
+            self.demand.needs(site)
+                && !content.floats.is_none()
+                && (content.floats.pure().is_none() || self.demand.carries_address(content))
+        })
     }
 
     /// How a value's shadow is kept, if it needs one.
@@ -264,7 +318,7 @@ impl Analysis {
             Touch::Write { source: Source::Memory(from), extent, .. } => (from, extent),
             Touch::Write { .. } => return None,
         };
-        let found = self.spread.memory.read(self.spread.content(site.with(pointer)), extent);
+        let found = self.spread.read(site.with(pointer), extent);
         let place = self.place(site.with(pointer)).filter(|_| self.demand.carries(&found))?;
         Some((place, found.floats))
     }
@@ -316,10 +370,16 @@ fn only_may_run(spread: &Spread, site: Site) -> bool {
     })
 }
 
-fn aliases(spread: &Spread) -> Partition {
+fn aliases(program: &dyn Program, spread: &Spread) -> Partition {
     let mut aliases = Partition::default();
-    let mut written = EntitySet::new();
+    let (mut written, mut cloned) = (EntitySet::new(), Vec::new());
     for site in spread.instances.sites() {
+        let instruction = spread.instances.instruction(site);
+        if site.instance != Instance::ROOT
+            && role_of(program, &instruction.op) == Some(Role::Outside)
+        {
+            cloned.extend(spread.content(site.with(instruction.args[1])).objects());
+        }
         if let Some(touch) = touch(spread.instances.all[site.instance].function(), site.value) {
             let objects = || spread.content(site.with(touch.pointer())).objects();
             aliases.merge(objects());
@@ -335,7 +395,7 @@ fn aliases(spread: &Spread) -> Partition {
         _ => false,
     };
     // So is what unseen code was given, since it may hand the address back.
-    let exposed = spread.exposed.values().flatten().copied();
+    let exposed = spread.exposed.values().flatten().copied().chain(spread.memory.reach(cloned));
     aliases.merge(spread.memory.objects.keys().filter(is_outside).chain(exposed));
     aliases
 }

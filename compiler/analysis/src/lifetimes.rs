@@ -9,6 +9,7 @@ use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashSet;
 
+use crate::Analysis;
 use crate::instance::{Instance, Site};
 use crate::memory::{Object, Origin};
 use crate::spread::Spread;
@@ -31,7 +32,8 @@ struct Writes<'a> {
 }
 
 impl Lifetimes {
-    pub fn run(program: &dyn Program, spread: &Spread, rewritten: &EntitySet<Instance>) -> Self {
+    pub fn run(program: &dyn Program, analysis: &Analysis) -> Self {
+        let (spread, rewritten) = (&analysis.spread, &analysis.rewritten);
         let none = FixedBitSet::with_capacity(spread.memory.objects.len());
         let by_instance = SecondaryMap::with_default(none.clone());
         let mut writes = Writes { spread, program, rewritten, by_instance };
@@ -41,12 +43,19 @@ impl Lifetimes {
         let mut after_return = SecondaryMap::<Instance, _>::with_default(none.clone());
         for (object, data) in spread.memory.objects.iter() {
             match data.origin {
-                Origin::Stack(site) if site.instance != Instance::ROOT => {
+                Origin::Stack(site) if !analysis.shares_frame(site.instance) => {
                     after_return[site.instance].insert(object.index());
                 }
-                Origin::Merged => after_return[Instance::ROOT].insert(object.index()),
+                Origin::Merged => {
+                    let outermost = analysis.replays.steps.iter().chain([Instance::ROOT]);
+                    outermost.for_each(|it| after_return[it].insert(object.index()));
+                }
                 _ => {}
             }
+        }
+        if analysis.options.is_split {
+            let users = spread.memory.reach([Object::FOREIGN]).into_iter();
+            after_return[Instance::ROOT].extend(users.map(Object::index));
         }
         let mut stale: std::collections::BTreeSet<Instance> = rewritten.iter().collect();
         let mut found = Lifetimes::default();
@@ -54,7 +63,11 @@ impl Lifetimes {
             let at_return = after_return[instance].clone();
             writes.walk(instance, &at_return, |site, later| {
                 if let Some(callee) = spread.instances.callee(site) {
-                    if rewritten.contains(callee) && !later.is_subset(&after_return[callee]) {
+                    // A replayed step is reversed as soon as it has run.
+                    if rewritten.contains(callee)
+                        && !analysis.is_replayed(callee)
+                        && !later.is_subset(&after_return[callee])
+                    {
                         after_return[callee].union_with(later);
                         stale.insert(callee);
                     }

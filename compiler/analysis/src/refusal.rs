@@ -66,6 +66,16 @@ pub(crate) fn for_raw_pointer(spread: &Spread, site: Site) -> Refusal {
     )
 }
 
+pub(crate) fn for_stray_write(spread: &Spread, site: Site) -> Refusal {
+    refusal(
+        spread,
+        site,
+        "a step of `checkpoint` that writes outside its state".to_owned(),
+        "an active value is stored here, and steps run more than once",
+        "make what the step writes a part of the state".to_owned(),
+    )
+}
+
 /// A warning for each store of a varied float straight into a static or a thread-local.
 pub(crate) fn for_statics(program: &dyn Program, spread: &Spread) -> Vec<Refusal> {
     let warn = |site: Site| {

@@ -1,13 +1,14 @@
 //! Chooses what each twin and each needed value keeps as its shadow.
 //!
 //! Objects that one instruction may touch form a *region* and choose together. A region keeps
-//! adjoints if all that it ever shadows is whole floats of one width. Every other keeps bytes,
+//! derivatives if all that it ever shadows is whole floats of one width. Every other keeps bytes,
 //! which always works.
 
 use autodiff_ir::{Cast, Op, Width};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashSet;
 
+use crate::Options;
 use crate::content::Floats;
 use crate::demand::Demand;
 use crate::instance::Site;
@@ -20,10 +21,11 @@ use crate::touch::{Source, Touch, touch};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
     /// Bytes that move forward just as the primal's do. Those of an address are the distance to
-    /// its twin, or zero. Those of a float are its tangent, or in reverse mode its ticket.
+    /// its twin, or zero. Those of a float are its tangent, or else its ticket.
     Bytes,
-    /// The adjoints of floats of this width, which move backward.
-    Adjoints(Width),
+    /// The derivatives of floats of this width, one for each direction: adjoints, which move
+    /// backward, or the tangents of a batch.
+    Derivatives(Width),
 }
 
 pub struct Storage {
@@ -34,12 +36,12 @@ pub struct Storage {
     pub beside_twinless: EntitySet<Object>,
     /// The values that pass on a float which is later cut into pieces.
     uncut: FxHashSet<Site>,
-    keeps_adjoints: bool,
+    uses_tickets: bool,
     force_general: bool,
 }
 
 impl Storage {
-    pub fn choose(spread: &Spread, demand: &Demand, reverse: bool, force_general: bool) -> Storage {
+    pub fn choose(spread: &Spread, demand: &Demand, options: Options) -> Storage {
         let mut regions = Partition::default();
         let mut cuts = Vec::new();
         let mut beside_twinless = EntitySet::new();
@@ -66,7 +68,7 @@ impl Storage {
                     let extent = if also_reads { Extent::fixed(1, 1) } else { extent };
                     share(pointer, Some(extent));
                     if let Source::Memory(from) = source {
-                        let found = spread.memory.read(spread.content(site.with(from)), extent);
+                        let found = spread.read(site.with(from), extent);
                         if demand.carries(&found) {
                             share(from, Some(extent));
                         }
@@ -99,14 +101,21 @@ impl Storage {
         }
         // A raw pointer's extent is unknown, so only the user's own shadow can be its twin.
         let is_raw = |at: &Object| matches!(spread.memory.objects[*at].origin, Origin::LentRaw(_));
-        let force_general = force_general && !demand.twinned.iter().any(|at| is_raw(&at));
+        let force_general = options.force_general && !demand.twinned.iter().any(|at| is_raw(&at));
         let uncut = before_cuts(spread, demand, &|object| is_cut.contains(regions.leader(object)));
-        Storage { regions, held, uncut, beside_twinless, keeps_adjoints: reverse, force_general }
+        Storage {
+            regions,
+            held,
+            uncut,
+            beside_twinless,
+            uses_tickets: options.uses_tickets(),
+            force_general,
+        }
     }
 
     pub fn of_object(&self, object: Object) -> Form {
         match self.held[self.regions.leader(object)].pure() {
-            Some(width) if self.keeps_adjoints && !self.force_general => Form::Adjoints(width),
+            Some(width) if self.uses_tickets && !self.force_general => Form::Derivatives(width),
             _ => Form::Bytes,
         }
     }
@@ -117,7 +126,7 @@ impl Storage {
         let (ty, args) = (instruction.ty, &instruction.args);
         let Some(width) = content.floats.pure() else { return Form::Bytes };
         let bits = 8 * width.bytes();
-        if !self.keeps_adjoints || demand.carries_address(content) || ty.bits() % bits != 0 {
+        if !self.uses_tickets || demand.carries_address(content) || ty.bits() % bits != 0 {
             return Form::Bytes;
         }
         let transposes = match instruction.op {
@@ -138,7 +147,7 @@ impl Storage {
             }
             _ => false,
         };
-        if transposes { Form::Adjoints(width) } else { Form::Bytes }
+        if transposes { Form::Derivatives(width) } else { Form::Bytes }
     }
 }
 

@@ -88,7 +88,7 @@ fn classify(program: &dyn Program, analysis: &Analysis) -> BTreeMap<Object, Clas
     let around = |value: Value| homes[value].into_iter().flat_map(|home| loops.around(home));
     let is_fused = |id| analysis.fused.iter().any(|fused| fused.header == loops.all[id].header);
     let mut classes = BTreeMap::<Object, Class>::new();
-    let mut seen_outside = Vec::new();
+    let mut seen_outside = Vec::from_iter(analysis.replays.preserved.iter());
     for (object, data) in spread.memory.objects.iter() {
         match data.origin {
             Origin::Heap(site) | Origin::Stack(site)

@@ -235,7 +235,7 @@ pub enum Callee {
     Derived(FunctionId),
     /// This entry of the runtime's table, by the C ABI. It may unwind.
     Runtime(u32),
-    /// Only in lifted functions.
+    /// In a derivative, only those that are for every level.
     Marker(Marker),
 }
 
@@ -284,6 +284,13 @@ impl Op {
     /// Whether it belongs to no block.
     pub fn is_floating(&self) -> bool {
         matches!(self, Op::Constant(_) | Op::Parameter(_))
+    }
+
+    pub fn marker(&self) -> Option<Marker> {
+        match self {
+            Op::Call(call) if let Callee::Marker(marker) = call.callee => Some(marker),
+            _ => None,
+        }
     }
 
     pub fn unwind(&self) -> Option<Block> {

@@ -101,6 +101,11 @@ pub(crate) const MARKERS: &[(Marker, &str)] = &[
     (Marker::Harvest(Width::F64), "harvest_f64"),
     (Marker::Detach(Width::F32), "detach_f32"),
     (Marker::Detach(Width::F64), "detach_f64"),
+    (Marker::Choose, "choose"),
+    (Marker::Directions, "directions"),
+    (Marker::Inactive, "inactive"),
+    (Marker::Backward, "backward"),
+    (Marker::Replay, "replay"),
 ];
 
 fn word<T: PartialEq>(table: &[(T, &'static str)], item: &T) -> &'static str {

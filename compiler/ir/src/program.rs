@@ -36,6 +36,18 @@ pub enum Marker {
     Seed(Width),
     Harvest(Width),
     Detach(Width),
+    Choose,
+    Directions,
+    Inactive,
+    Backward,
+    Replay,
+}
+
+impl Marker {
+    /// Whether it speaks to every enclosing derivative, not only to the innermost.
+    pub fn is_for_every_level(self) -> bool {
+        matches!(self, Marker::Detach(_) | Marker::Choose | Marker::Inactive)
+    }
 }
 
 /// What a symbol is to the engine.

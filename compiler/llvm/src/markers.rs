@@ -27,6 +27,11 @@ pub fn recognise(function: Node) -> Option<Kind> {
         "adopt" => Marker::Adopt,
         "link" => Marker::Link,
         "constant" => Marker::Constant,
+        "choose" => Marker::Choose,
+        "width" => Marker::Directions,
+        "inactive" => Marker::Inactive,
+        "backward" => Marker::Backward,
+        "replay" => Marker::Replay,
         _ => {
             let (name, width) = match name.rsplit_once('_')? {
                 (name, "f32") => (name, Width::F32),

@@ -50,6 +50,7 @@ enum State {
 #[derive(Default)]
 pub struct Thunks {
     engine: Option<Rc<dyn Engine>>,
+    pub markers: Vec<(Node, Kind)>,
     order: Vec<Node>,
     /// Of the version that runs, and of the nested one.
     states: FxHashMap<Node, [State; 2]>,
@@ -87,6 +88,7 @@ impl Host {
         }
         self.session.run_on_module("globaldce");
         self.targets = Targets::find(self.module);
+        self.thunks.markers = markers::declared(self.module);
         self.marker_calls(Kind::Request).into_iter().for_each(markers::call_first_argument);
         let describing = self.marker_calls(Kind::Describe).into_iter();
         self.thunks.states =

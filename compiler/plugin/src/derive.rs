@@ -83,6 +83,8 @@ impl Deriver {
                 autodiff_request::Mode::Forward => Mode::Forward,
                 autodiff_request::Mode::Reverse => Mode::Reverse,
             },
+            directions: description.width.into(),
+            is_split: description.is_split,
             is_nested: thunk.is_nested,
             force_general: self.settings.force_general,
             dump: is_dumping.then_some(&dump),

@@ -6,7 +6,9 @@
 
 #![forbid(unsafe_code)]
 
+mod batch;
 mod clean;
+mod entry;
 mod linear;
 mod polish;
 mod reverse;
@@ -20,15 +22,13 @@ use std::fmt::Write;
 
 use autodiff_analysis::{Analysis, Instance, Options};
 use autodiff_ir::flow::Loops;
-use autodiff_ir::{
-    Builder, Constant, Derivative, Function, FunctionId, Program, Refusal, Symbol, Terminator, Type,
-};
+use autodiff_ir::{Derivative, Function, FunctionId, Program, Refusal, Symbol, Type};
 use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::FxHashMap;
 use tracing::info_span;
 
+use crate::batch::Batch;
 use crate::polish::polish;
-use crate::runtime::Helper;
 use crate::signature::{Shadows, Signature};
 use crate::sweep::Job;
 
@@ -49,6 +49,10 @@ pub struct Request<'a> {
     pub name: &'a str,
     pub thunk: Symbol,
     pub mode: Mode,
+    /// The width of the batch.
+    pub directions: u64,
+    /// Whether the reverse sweep is left for a later call.
+    pub is_split: bool,
     /// Whether the derivative will itself be differentiated. It then takes no short cut that
     /// holds only where a factor is zero.
     pub is_nested: bool,
@@ -71,8 +75,12 @@ pub fn differentiate(
     program: &mut dyn Program,
     request: &Request,
 ) -> Result<Derivative, Vec<Refusal>> {
-    let options =
-        Options { reverse: request.mode == Mode::Reverse, force_general: request.force_general };
+    let options = Options {
+        reverse: request.mode == Mode::Reverse,
+        directions: request.directions,
+        is_split: request.is_split,
+        force_general: request.force_general,
+    };
     let analysis =
         info_span!("analyse").in_scope(|| Analysis::run(program, request.thunk, options))?;
     let sources = || analysis.rewritten().map(|instance| (instance, analysis.instance(instance)));
@@ -90,6 +98,7 @@ pub fn differentiate(
         program,
         signatures: &signatures,
         mode: request.mode,
+        batch: Batch(request.directions),
         is_nested: request.is_nested,
         uses_alias_classes,
     };
@@ -117,7 +126,7 @@ pub fn differentiate(
             functions.push(reverse);
         }
     }
-    let entry = add_entry(&mut functions, needs_context);
+    let entry = entry::add(&mut functions, request, needs_context);
     request.show("plan", || plan);
     request.show("emit", || functions.iter().map(|(id, it)| format!("; {id}\n{it}\n")).collect());
     let warnings = analysis.warnings.clone();
@@ -140,31 +149,18 @@ fn signatures(analysis: &Analysis, mode: Mode) -> FxHashMap<Instance, Signature>
     let mut next = || ids.next().expect("numbers do not run out");
     let signature = |instance| {
         let code = &analysis.instance(instance).code;
-        let is_split = mode == Mode::Reverse && instance != Instance::ROOT;
-        let signature = Signature {
+        let is_split = mode == Mode::Reverse && !analysis.shares_frame(instance);
+        let mut signature = Signature {
             forward: next(),
             reverse: (is_split && analysis.is_reversed(instance)).then(&mut next),
             parameters: Shadows::of(analysis, instance, &code.function.parameters),
             results: Shadows::of(analysis, instance, code.returned()),
         };
+        if analysis.is_replayed(instance) {
+            // The runtime passes the closure's shadow, needed or not.
+            signature.parameters.bytes = vec![(0, Type::I64)];
+        }
         (instance, signature)
     };
     analysis.rewritten().map(signature).collect()
-}
-
-/// Adds the function that takes the thunk's place. It gets a context only if one is used.
-fn add_entry(functions: &mut PrimaryMap<FunctionId, Function>, needs_context: bool) -> FunctionId {
-    let body = FunctionId::new(0);
-    if !needs_context {
-        functions[body].parameters.pop();
-        return body;
-    }
-    let mut entry =
-        Function::new(format!("{}::enter", functions[body].name), functions[body].origin);
-    let data = entry.add_parameter(Type::POINTER);
-    let (block, body) = (entry.entry, entry.constant(Type::POINTER, Constant::Function(body)));
-    let builder = &mut Builder::new(&mut entry, block);
-    Helper::Enter.run(builder, &[body, data]);
-    builder.end(Terminator::Return(Vec::new()));
-    functions.push(entry)
 }

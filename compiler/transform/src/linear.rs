@@ -1,9 +1,12 @@
-//! The linear operations that a function applies to its tangents, which reverse mode transposes.
+//! The linear operations that a function applies to its tangents. Reverse mode transposes them, and
+//! a forward batch applies them as they are.
 //!
-//! A step names the adjoint of a value by the value. Its factors, addresses and conditions are
+//! A step names the derivative of a value by the value. Its factors, addresses and conditions are
 //! values of the forward sweep; the tape later carries them to the reverse sweep.
 
-use autodiff_ir::{Access, FunctionId, Location, Type, Value};
+use autodiff_ir::{Access, Block, FunctionId, Location, Type, Value};
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
 
 use crate::rules::Partial;
 use crate::runtime::Helper;
@@ -44,6 +47,7 @@ pub enum Linear {
         lane: Option<Target>,
         index: Value,
     },
+    /// The mask has a lane for each direction.
     Shuffle {
         result: Value,
         sides: [Option<Target>; 2],
@@ -58,6 +62,7 @@ pub enum Linear {
     Load {
         result: Value,
         from: Address,
+        ty: Type,
     },
     Store {
         to: Address,
@@ -86,6 +91,18 @@ pub enum Linear {
 pub struct Step {
     pub linear: Linear,
     pub location: Option<Location>,
+}
+
+/// The blocks whose steps add to each adjoint, once for each time.
+pub type Uses = FxHashMap<Value, Vec<Block>>;
+
+pub fn uses(steps: &SecondaryMap<Block, Vec<Step>>, blocks: &[Block]) -> Uses {
+    let mut uses = Uses::default();
+    for &block in blocks {
+        let operands = steps[block].iter().flat_map(|step| step.linear.operands());
+        operands.for_each(|operand| uses.entry(operand).or_default().push(block));
+    }
+    uses
 }
 
 impl Linear {

@@ -5,7 +5,9 @@
 
 use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10, LOG2_E, LOG10_E, PI};
 
-use autodiff_ir::{Builder, Cast, Flags, FloatPredicate, IntOp, Math, Op, Scalar, Type, Value};
+use autodiff_ir::{Builder, Cast, Flags, FloatPredicate, IntOp, Math, Op, Type, Value};
+
+use crate::batch::spread;
 
 /// How a change in one operand changes the result.
 #[derive(Clone, Copy, Debug)]
@@ -27,9 +29,17 @@ impl Partial {
             Partial::Zero => zero,
             Partial::One => builder.convert(change, ty),
             Partial::MinusOne => builder.relaxed(Math::Neg, &[change]),
-            Partial::Times(factor) => builder.relaxed(Math::ChainMul, &[change, factor]),
-            Partial::Where(condition, true) => builder.select(condition, change, zero),
-            Partial::Where(condition, false) => builder.select(condition, zero, change),
+            Partial::Times(factor) => {
+                let factor = spread(builder, factor, ty);
+                builder.relaxed(Math::ChainMul, &[change, factor])
+            }
+            Partial::Where(mut condition, is_taken) => {
+                if builder.ty(condition).lanes.is_some() {
+                    condition = spread(builder, condition, ty);
+                }
+                let [then, otherwise] = if is_taken { [change, zero] } else { [zero, change] };
+                builder.select(condition, then, otherwise)
+            }
         }
     }
 }
@@ -277,13 +287,5 @@ pub fn partial(
             Partial::Times(f.of(Neg, mirrored))
         }
         _ => unreachable!("{math:?} has no operand {index}"),
-    }
-}
-
-/// The type of the adjoint of some bytes.
-pub fn adjoint_type(ty: Type, width: autodiff_ir::Width) -> Type {
-    match ty.width() == Some(width) {
-        true => ty,
-        false => Type::packed(Scalar::Float(width), ty.bytes() / width.bytes()),
     }
 }

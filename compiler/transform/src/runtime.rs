@@ -2,8 +2,10 @@
 
 use autodiff_ir::{Builder, Callee, Type, Value, Width};
 
-/// The entries of the runtime's table, in its order. All but `Enter`, `Prefetch`, `MoveAdjoints*` and `Refuse`
-/// take the call's context first.
+use crate::batch::Batch;
+
+/// The entries of the runtime's table, in its order. Those from `Reserve` to `CheckRun`, and from
+/// `Derivatives` on, take the call's context first, but for `MoveAdjoints*`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Helper {
     /// `(body, data)`: runs `body(data, context)`.
@@ -26,37 +28,65 @@ pub enum Helper {
     /// `(to, from, bytes)`: the transpose of a copy. Either pointer may be null.
     MoveAdjoints32,
     MoveAdjoints64,
-    /// `(width) -> ticket`
+    /// `(width, directions) -> ticket`
     Issue,
-    /// `(width, ticket) -> adjoint`
+    /// `(width, ticket, direction) -> adjoint`
     Collect,
-    /// `(width, ticket, adjoint)`
+    /// `(width, ticket, direction, derivative)`: adds to the ticket's slot.
     Redeem,
-    /// `(width, tickets, bytes) -> first ticket`
+    /// `(width, directions, tickets, bytes) -> first ticket`
     IssueRun,
-    /// `(width, first ticket, adjoints or null, bytes)`
+    /// `(width, directions, first ticket, adjoints or null, bytes)`
     CollectRun,
-    /// `(width, tickets, adjoints or null, bytes)`: also clears the adjoints.
+    /// `(width, directions, tickets, adjoints or null, bytes)`: also clears the adjoints.
     RedeemRun,
     /// `(edit, a, a's shadow, b, b's shadow, result, text, length) -> result's shadow`
     Edit,
     /// `(tangent)`: refuses one that an edit spoiled.
     Check,
-    /// `(tangents, bytes)`
+    /// `(width, tangents, bytes)`
     CheckRun,
     /// `(text, length)`: panics.
     Refuse,
     /// `(top, bytes)`: starts fetching that much of the tape below its top.
     Prefetch,
+    /// As `Enter`, with a context of its own, which an enclosing derivative can see all of.
+    EnterAlone,
+    /// `(forward, reverse, data)`: runs `forward(data, context, top)`, and leaves at the start of
+    /// `data` what it takes to run `reverse(context, top)`.
+    Suspend,
+    /// `(plain, data)`: runs `plain(data)`.
+    Run,
+    /// `(bytes) -> twin`: as `LastingTwin`, and zeroed again for each further reverse sweep.
+    Derivatives,
+    /// `(width, ticket, direction) -> tangent`
+    LookUp,
+    /// `(width, directions, first ticket, tangents or null, bytes)`
+    FillRun,
+    /// `(width, directions, tickets, tangents or null, bytes)`
+    LookUpRun,
+    /// `(discard, data)`: runs `discard(data)` when the call ends.
+    Keep,
+    /// `() -> mark`: has the journal record what is overwritten from now on.
+    OpenJournal,
+    /// `(address, paged, bytes)`: journals memory, or without an address the pages of `paged`.
+    Preserve,
+    /// `(pointer, bytes, align, new bytes) -> pointer`: grows by copying, and frees later.
+    ReallocateLater,
+    /// `(mark, step, closure, closure's shadow, record, next)`: rolls the journal back, and runs
+    /// `step(closure, record, context, shadow)` while `next(record)` holds.
+    Replay,
 }
 
 impl Helper {
     fn result(self) -> Option<Type> {
         use Helper::*;
         match self {
-            Reserve | LastingTwin | FreeableTwin | DistinctTwin => Some(Type::POINTER),
-            Issue | IssueRun | Edit => Some(Type::I64),
-            Collect => Some(Type::F64),
+            Reserve | LastingTwin | FreeableTwin | DistinctTwin | Derivatives | ReallocateLater => {
+                Some(Type::POINTER)
+            }
+            Issue | IssueRun | Edit | OpenJournal => Some(Type::I64),
+            Collect | LookUp => Some(Type::F64),
             _ => None,
         }
     }
@@ -77,6 +107,25 @@ impl Helper {
 /// A float's width as the runtime takes it.
 pub fn width_argument(builder: &mut Builder, width: Width) -> Value {
     builder.size(width.bytes())
+}
+
+/// Adds each lane of `derivative` to the slot that goes with it.
+pub fn redeem(
+    builder: &mut Builder,
+    batch: Batch,
+    context: Value,
+    bytes: Value,
+    derivative: Value,
+) {
+    let ty = builder.ty(derivative);
+    let tickets = builder.reinterpret(bytes, batch.tickets_type(ty));
+    let width = width_argument(builder, ty.width().expect("derivatives are floats"));
+    for lane in 0..ty.lane_count() {
+        let ([ticket, direction], part) =
+            (batch.ticket(builder, tickets, lane), builder.lane(derivative, lane));
+        let part = builder.convert(part, Type::F64);
+        Helper::Redeem.run(builder, &[context, width, ticket, direction, part]);
+    }
 }
 
 /// The operation in the low byte of [`Helper::Edit`]'s first argument. The second byte is the

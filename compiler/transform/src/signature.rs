@@ -4,19 +4,21 @@
 //! are bytes and, if it has a reverse part, the top of the tape. It returns the original results, the
 //! shadows that are bytes, and the top of the tape.
 //!
+//! In a forward batch, the tangents follow the shadows that are bytes, both ways.
+//!
 //! The reverse part takes the context, the top of the tape and the adjoints of the results. It
 //! returns the top of the tape and the adjoints of the arguments.
 
 use autodiff_analysis::{Analysis, Form, Instance, Site};
 use autodiff_ir::{FunctionId, Type, Value};
 
-use crate::rules::adjoint_type;
+use crate::batch::Batch;
 
 /// The shadows of some parameters or results: the position of each, and its type.
 #[derive(Default)]
 pub struct Shadows {
     pub bytes: Vec<(usize, Type)>,
-    pub adjoints: Vec<(usize, Type)>,
+    pub derivatives: Vec<(usize, Type)>,
 }
 
 pub struct Signature {
@@ -33,13 +35,13 @@ pub fn bytes_type(ty: Type) -> Type {
 
 impl Shadows {
     pub fn of(analysis: &Analysis, instance: Instance, values: &[Value]) -> Shadows {
-        let mut shadows = Shadows::default();
+        let (mut shadows, batch) = (Shadows::default(), Batch(analysis.options.directions));
         for (position, &value) in values.iter().enumerate() {
             let ty = analysis.instance(instance).function()[value].ty;
             match analysis.form(Site { instance, value }) {
                 Some(Form::Bytes) => shadows.bytes.push((position, bytes_type(ty))),
-                Some(Form::Adjoints(width)) => {
-                    shadows.adjoints.push((position, adjoint_type(ty, width)));
+                Some(Form::Derivatives(width)) => {
+                    shadows.derivatives.push((position, batch.derivative_type(ty, width)));
                 }
                 None => {}
             }

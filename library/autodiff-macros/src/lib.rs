@@ -34,7 +34,8 @@ pub fn derive_differentiable(item: TokenStream) -> TokenStream {
 }
 
 /// Declares the site of one of the library's own functions:
-/// `library_site!(Grad, grad, Reverse, Duplicated, Active)`.
+/// `library_site!(Grad, grad, Reverse, Duplicated, Active)`. `split` before the type leaves the
+/// reverse sweep for a later call.
 #[doc(hidden)]
 #[proc_macro]
 pub fn library_site(input: TokenStream) -> TokenStream {

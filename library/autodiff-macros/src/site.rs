@@ -17,6 +17,7 @@ pub fn describe(arguments: &Arguments, function: String) -> Description {
         function,
         file: String::new(),
         line: 0,
+        is_split: false,
         column: 0,
         mode: arguments.mode,
         width: 1,
@@ -37,8 +38,10 @@ pub fn declare(site: &Ident, description: &Description) -> TokenStream {
 }
 
 pub fn library(input: ParseStream) -> Result<TokenStream> {
+    syn::custom_keyword!(split);
+    let is_split = input.parse::<Option<split>>()?.is_some();
     let site = input.parse()?;
     input.parse::<Token![,]>()?;
     let arguments = Arguments::parse(input, None)?;
-    Ok(declare(&site, &describe(&arguments, "f".to_owned())))
+    Ok(declare(&site, &Description { is_split, ..describe(&arguments, "f".to_owned()) }))
 }

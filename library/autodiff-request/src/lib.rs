@@ -5,7 +5,7 @@
 use serde::{Deserialize, Serialize};
 
 /// Changes whenever the description, the markers or the runtime's table do.
-pub const PROTOCOL: u32 = 1;
+pub const PROTOCOL: u32 = 2;
 
 /// The direction in which derivatives flow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,6 +28,8 @@ pub struct Description {
     pub column: u32,
     pub mode: Mode,
     pub width: u32,
+    /// Whether the reverse sweep is left for a later call.
+    pub is_split: bool,
     /// The activities as written, the result's last.
     pub activities: Vec<String>,
 }

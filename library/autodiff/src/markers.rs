@@ -36,6 +36,18 @@ unsafe extern "C-unwind" {
     /// which it may do any number of times. `discard` runs when it never will again.
     #[link_name = "__autodiff_v1_backward__build_with_cargo_+enzyme"]
     pub fn backward(plain: Thunk, data: *mut u8, discard: Thunk);
+
+    /// In reverse mode, has the reverse sweep run and reverse `step(closure, record)` for as long as
+    /// `next(record)`, which runs outside, is true. What `closure` and `state` reach is then as it
+    /// is now. The markers below work in `step` as they do in a thunk.
+    #[link_name = "__autodiff_v1_replay__build_with_cargo_+enzyme"]
+    pub fn replay(
+        closure: *const u8,
+        record: *mut u8,
+        step: unsafe extern "C-unwind" fn(closure: *const u8, record: *mut u8),
+        next: unsafe extern "C-unwind" fn(record: *mut u8) -> bool,
+        state: *const u8,
+    );
 }
 
 unsafe extern "C" {

@@ -4,15 +4,19 @@
 //! - No caught panic leads back to a return. The blocks that would are cut off, and listed.
 //! - No branch tests whether a pointer into an allocation is null.
 //! - A blend by a mask is spelled with `and` and `or`.
-//! - On request, each loop has the shape that [`loops`] describes.
+//! - What depends on the mode or the width has been settled.
+//! - For reverse mode, each loop has the shape that [`loops`] describes.
 
 mod loops;
 mod null_tests;
+mod questions;
 
 use autodiff_ir::flow::Graph;
-use autodiff_ir::{Block, Builder, Effect, Function, IntOp, Op, Terminator, Value};
+use autodiff_ir::{Block, Builder, Effect, Function, IntOp, Marker, Op, Terminator, Value};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
+
+use crate::Options;
 
 /// A function in canonical form.
 #[derive(Clone)]
@@ -22,20 +26,34 @@ pub struct Canonical {
     pub exit: Block,
     /// The blocks where the handling of a caught panic ends, each with the panic's landing.
     pub catches: Vec<(Block, Value)>,
+    /// Whether it is marked inactive, or called by a function that is.
+    pub is_inactive: bool,
+    /// The calls of a function that was chosen by mode, each with the pointer that it replaced.
+    pub chosen: FxHashMap<Value, Value>,
     results: FxHashMap<Value, Vec<(usize, Value)>>,
 }
 
 impl Canonical {
-    pub fn new(mut function: Function, shape_loops: bool) -> Canonical {
+    pub fn new(mut function: Function, options: Options, is_inactive: bool) -> Canonical {
+        let is_inactive = is_inactive
+            || function.values.values().any(|it| it.op.marker() == Some(Marker::Inactive));
+        let chosen = questions::answer(&mut function, options, is_inactive);
         let catches = cut_catches(&mut function);
         let exit = merge_returns(&mut function);
         null_tests::fold(&mut function);
         prune_phis(&mut function);
         spell_out_blends(&mut function);
-        if shape_loops {
+        if options.reverse {
             loops::shape(&mut function);
         }
-        let mut code = Canonical { function, exit, catches, results: FxHashMap::default() };
+        let mut code = Canonical {
+            function,
+            exit,
+            catches,
+            is_inactive,
+            chosen,
+            results: FxHashMap::default(),
+        };
         code.index_results();
         code
     }

@@ -12,7 +12,7 @@ mod sums;
 
 use autodiff_ir::flow::{Graph, Homes, Loop, Loops, homes};
 use autodiff_ir::induction::{Frame, Scan};
-use autodiff_ir::{Block, Callee, Function, Op, Program, Role, Value};
+use autodiff_ir::{Block, Function, Op, Program, Role, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -88,7 +88,7 @@ pub fn find(program: &dyn Program, analysis: &Analysis) -> Vec<Fused> {
 
 impl Thunk<'_> {
     fn has_adjoint(&self, value: Value) -> bool {
-        matches!(self.analysis.form(site(value)), Some(Form::Adjoints(_)))
+        matches!(self.analysis.form(site(value)), Some(Form::Derivatives(_)))
     }
 
     fn scan(&self, frame: Frame) -> Scan<'_> {
@@ -198,7 +198,7 @@ impl Thunk<'_> {
         let analysis = self.analysis;
         let function = analysis.instance(site.instance).function();
         let is_local_adjoint = |&value: &Value| {
-            matches!(analysis.form(site.with(value)), Some(Form::Adjoints(_)))
+            matches!(analysis.form(site.with(value)), Some(Form::Derivatives(_)))
                 && (site.instance != Instance::ROOT || self.is_inside(id, value))
         };
         let instruction = &function[site.value];
@@ -216,6 +216,8 @@ impl Thunk<'_> {
                         Source::Constants => false,
                     }
             }
+            // Inputs and outputs must keep their order.
+            _ if instruction.op.marker().is_some() => true,
             _ => match (analysis.spread.instances.callee(site), &instruction.op) {
                 (Some(instance), _) => {
                     let parameters = analysis.instance(instance).function().parameters.iter();
@@ -226,8 +228,7 @@ impl Thunk<'_> {
                         .any(|(it, arg)| takes_bytes(it) && is_local_adjoint(arg))
                 }
                 (_, Op::Opaque { .. }) => instruction.args.iter().any(is_local_adjoint),
-                // Inputs and outputs must keep their order.
-                (_, Op::Call(call)) => matches!(call.callee, Callee::Marker(_)),
+                (_, Op::Call(_)) => false,
                 _ => {
                     analysis.form(site) == Some(Form::Bytes)
                         && moved_operands(function, site.value).iter().any(is_local_adjoint)

@@ -1,6 +1,6 @@
 //! What calls do to the contents of values and memory.
 
-use autodiff_ir::{Call, Callee, Instruction, Marker, Role, Symbol, Value};
+use autodiff_ir::{Call, Callee, Constant, Instruction, Marker, Op, Role, Symbol, Value};
 use rustc_hash::FxHashSet;
 
 use super::{Obstacle, Solver};
@@ -8,6 +8,7 @@ use crate::content::{Content, Floats};
 use crate::instance::{Instance, Site};
 use crate::memory::{Cell, Object, Origin};
 use crate::offsets::Offsets;
+use crate::replay::REPLAYED_STEP;
 use crate::touch::run;
 
 impl Solver<'_> {
@@ -18,6 +19,7 @@ impl Solver<'_> {
             return self.bind(site, args, callee);
         }
         let callee = match call.callee {
+            Callee::Marker(Marker::Replay) => self.find_step(site, args),
             Callee::Marker(marker) => return self.visit_marker(site, args, marker),
             Callee::Indirect(_) if is_dispatcher => return self.find_targets(site, args),
             Callee::Indirect(template) => self.found.instances.add_dispatcher(site, call, template),
@@ -37,6 +39,19 @@ impl Solver<'_> {
             self.index(callee);
         }
         self.bind(site, args, callee);
+    }
+
+    /// To every analysis, a replay is a call of its step.
+    fn find_step(&mut self, site: Site, args: &[Value]) -> Instance {
+        let Op::Constant(Constant::Address(step, 0)) =
+            self.found.instances.instruction(site.with(args[REPLAYED_STEP])).op
+        else {
+            panic!("the step of a replay is not a constant");
+        };
+        self.found.replays.insert(site);
+        self.pending.extend(&self.readers[Object::FOREIGN]);
+        let step = self.found.instances.resolve(self.program, step, Some(site));
+        step.expect("the library's own step can be lifted")
     }
 
     fn bind(&mut self, site: Site, args: &[Value], callee: Instance) {
@@ -66,7 +81,9 @@ impl Solver<'_> {
                 |&object: &Object| object != Object::FOREIGN && !memory.is_constant(object);
             is_exhaustive = !given.floats.is_none()
                 || reach.iter().any(is_ours)
-                || memory.holds_floats(Object::FOREIGN);
+                || memory.holds_floats(Object::FOREIGN)
+                // It might free what a replayed step will read.
+                || !self.found.replays.is_empty();
             self.subscribe(site, [Object::FOREIGN]);
             self.found.exposed.insert(site, vec![Object::FOREIGN]);
             self.grow_results(site, |_, _| Content::foreign());
@@ -105,13 +122,14 @@ impl Solver<'_> {
                 );
                 pointer
             }
-            _ => {
+            Marker::Constant => {
                 let function = self.found.instances.all[site.instance].function();
                 let extent = run(function, args[1], 1, 1);
                 let offsets = Offsets::pieces(1, extent.bytes);
                 let cell = Cell { offsets, bytes: 1, content: Content::foreign() };
                 return self.write_through(&self.content(site, args[0]), extent, &[cell]);
             }
+            _ => return,
         };
         self.grow_results(site, |_, _| pointer.clone());
     }
@@ -172,7 +190,7 @@ impl Solver<'_> {
         let reach = memory.reach(given.objects());
         let is_varied = !given.floats.is_none() || reach.iter().any(|&at| memory.holds_floats(at));
         let mut output = Content::foreign();
-        if is_varied {
+        if is_varied && !self.found.instances.is_inactive(site) {
             output.floats = Floats::ANY;
             self.found.obstacles.insert(site, obstacle);
         }

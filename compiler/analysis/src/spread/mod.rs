@@ -19,6 +19,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 pub use self::registers::moved_operands;
+use crate::Options;
 use crate::content::{Content, Floats};
 use crate::instance::{Instance, Instances, Site};
 use crate::memory::{Cell, Extent, Memory, Object, Origin};
@@ -46,22 +47,21 @@ pub struct Spread {
     pub obstacles: FxHashMap<Site, Obstacle>,
     /// The objects that each call to unseen code may write.
     pub exposed: FxHashMap<Site, Vec<Object>>,
+    /// The calls of the `replay` marker.
+    pub replays: BTreeSet<Site>,
 }
 
 impl Spread {
-    pub fn run(
-        program: &mut dyn Program,
-        thunk: Symbol,
-        shape_loops: bool,
-    ) -> Result<Self, String> {
+    pub fn run(program: &mut dyn Program, thunk: Symbol, options: Options) -> Result<Self, String> {
         let mut solver = Solver {
             found: Spread {
-                instances: Instances::new(shape_loops),
+                instances: Instances::new(options),
                 memory: Memory::new(),
                 contents: PrimaryMap::new(),
                 allocated: FxHashMap::default(),
                 obstacles: FxHashMap::default(),
                 exposed: FxHashMap::default(),
+                replays: BTreeSet::new(),
             },
             program,
             users: PrimaryMap::new(),
@@ -98,6 +98,15 @@ impl Spread {
 
     pub fn content(&self, site: Site) -> &Content {
         &self.contents[site.instance][site.value]
+    }
+
+    /// What a copy or an output may find behind a pointer.
+    pub fn read(&self, pointer: Site, extent: Extent) -> Content {
+        let mut found = self.memory.read(self.content(pointer), extent);
+        if self.instances.is_inactive(pointer) {
+            found.floats = Floats::NONE;
+        }
+        found
     }
 }
 
@@ -139,6 +148,13 @@ impl Solver<'_> {
 
     fn grow(&mut self, site: Site, content: &Content) {
         let data = &self.found.instances.all[site.instance];
+        let without_floats;
+        let content = if data.code.is_inactive {
+            without_floats = Content { floats: Floats::NONE, ..content.clone() };
+            &without_floats
+        } else {
+            content
+        };
         let is_too_small = data.function()[site.value].ty.lane_bits() < 8;
         if is_too_small || !self.found.contents[site.instance][site.value].join(content) {
             return;
@@ -249,6 +265,9 @@ impl Solver<'_> {
             }],
             Source::Constants => Vec::new(),
         };
+        if self.found.instances.is_inactive(site) {
+            cells.iter_mut().for_each(|cell| cell.content.floats = Floats::NONE);
+        }
         if also_reads {
             let old = self.read(site, &pointer, extent);
             self.grow_results(site, |_, _| old.clone());

@@ -5,6 +5,7 @@ use autodiff_ir::{Block, Call, Callee, Effect, Op, Program, Role, Type};
 use super::Lowerer;
 use crate::api::{BasicBlock, Cursor, Node, Opcode, Place, Ty};
 use crate::layout::{flatten, is_dataless, lift_type};
+use crate::markers::Kind;
 
 /// The attributes of an argument or a result that say how it is passed. The others make promises
 /// about one call, which need not hold for the engine's.
@@ -43,8 +44,10 @@ impl Lowerer<'_> {
                 );
                 self.cursor.call(helper, args, unwind)
             }
-            // As in any code that is not differentiated.
-            Callee::Marker(_) => return args.iter().take(call.results.len()).copied().collect(),
+            Callee::Marker(marker) => {
+                let declared = self.family.markers.iter().find(|it| it.1 == Kind::Engine(marker));
+                self.cursor.call(declared.expect("the marker was lifted").0, args, None)
+            }
         };
         let results = self.take_apart(made);
         let expected = call.results.iter().map(|&ty| self.ty(ty));

@@ -17,6 +17,7 @@ use rustc_hash::FxHashMap;
 
 use crate::api::{BasicBlock, Context, Cursor, Metadata, Node, Place, Ty};
 use crate::layout::lower_type;
+use crate::markers::Kind;
 use crate::{Host, Thunk};
 
 /// What a derived function takes over from its origin.
@@ -52,6 +53,7 @@ impl Lowered {
 struct Family<'a> {
     functions: PrimaryMap<FunctionId, Node>,
     runtime: &'a [Node],
+    markers: &'a [(Node, Kind)],
     /// The root of the alias classes.
     classes: Metadata,
 }
@@ -65,9 +67,11 @@ impl Host {
         }
         let (context, model) = (self.module.context(), self.symbols[thunk.symbol]);
         let root = context.metadata_text(&format!("autodiff {}", self.derived.len()));
+        let markers = self.thunks.markers.clone();
         let family = Family {
             functions: derivative.functions.values().map(|it| self.declare(it, model)).collect(),
             runtime: &thunk.runtime,
+            markers: &markers,
             classes: context.metadata_tuple(&[root]),
         };
         let entry = family.functions[derivative.entry];

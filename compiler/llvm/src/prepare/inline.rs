@@ -3,12 +3,13 @@
 //! The choice ignores the opt-level and the program's own hints. The budgets bound both the size
 //! of a copy and how often an instruction is simplified again, so the work stays about linear.
 
-use autodiff_ir::Role;
+use autodiff_ir::{Marker, Role};
 use rustc_hash::FxHashMap;
 
 use super::{Prepared, Shape, simplify};
 use crate::Host;
 use crate::api::{Node, Opcode};
+use crate::markers::{Kind, recognise};
 
 /// A callee this small costs hardly more than its call.
 const ALWAYS: usize = 30;
@@ -108,7 +109,13 @@ fn inline(call: Node, body: Node) -> bool {
 
 pub fn measure(function: Node, spent: &Spent) -> Prepared {
     let size = simplify::size(function);
-    let is_inlinable =
-        !Shape::new(function).catches_panics() && !function.content_type().is_variadic();
+    let says_inactive = |call: Node| {
+        let callee = call.is_call().then(|| call.callee()).filter(|it| it.is_function());
+        callee.filter(|it| it.is_declaration() && it.parameter_count() == 0).and_then(recognise)
+            == Some(Kind::Engine(Marker::Inactive))
+    };
+    let is_inlinable = !Shape::new(function).catches_panics()
+        && !function.content_type().is_variadic()
+        && !function.instructions().any(says_inactive);
     Prepared { function, size, chain_work: spent.chain_work + size, is_inlinable }
 }

@@ -9,11 +9,13 @@ use std::collections::BTreeMap;
 use autodiff_ir::{Builder, Callee, Math, Op, Type, Value, Variable};
 use rustc_hash::FxHashMap;
 
+use crate::batch::Batch;
 use crate::linear::{Address, Linear, Step, Target};
-use crate::runtime::{Helper, width_argument};
+use crate::runtime::{Helper, redeem, width_argument};
 
 /// What the blocks of one reverse sweep share.
 pub struct Adjoints<'a> {
+    pub batch: Batch,
     pub context: Value,
     pub tape: Variable,
     pub types: &'a FxHashMap<Value, Type>,
@@ -58,11 +60,10 @@ impl<'a, 'f> Transpose<'a, 'f> {
             total = Some(self.sum(total, kept));
         }
         if let (Some(&tickets), Some(width)) = (self.shared.tickets.get(&value), ty.width()) {
-            let context = self.shared.context;
-            let collected = self.builder.by_lane(ty, |builder, index| {
-                let ticket = builder.lane(tickets, index);
-                let ticket = builder.resize(ticket, Type::I64);
-                let args = [context, width_argument(builder, width), ticket];
+            let Adjoints { batch, context, .. } = *self.shared;
+            let collected = self.builder.by_lane(ty, |builder, lane| {
+                let [ticket, direction] = batch.ticket(builder, tickets, lane);
+                let args = [context, width_argument(builder, width), ticket, direction];
                 let adjoint = Helper::Collect.get(builder, &args);
                 builder.convert(adjoint, ty.lane())
             });
@@ -72,7 +73,6 @@ impl<'a, 'f> Transpose<'a, 'f> {
     }
 
     pub fn add(&mut self, target: Target, amount: Value) {
-        let ty = self.builder.ty(amount);
         match target {
             _ if self.builder.is_zero(amount) => {}
             Target::Adjoint(value) => {
@@ -82,16 +82,7 @@ impl<'a, 'f> Transpose<'a, 'f> {
                 self.added.insert(value, after);
             }
             Target::Tickets(bytes) => {
-                let builder = &mut self.builder;
-                let tickets = builder.reinterpret(bytes, ty.as_int());
-                let width = width_argument(builder, ty.width().expect("adjoints are floats"));
-                for index in 0..ty.lane_count() {
-                    let (ticket, part) =
-                        (builder.lane(tickets, index), builder.lane(amount, index));
-                    let (ticket, part) =
-                        (builder.resize(ticket, Type::I64), builder.convert(part, Type::F64));
-                    Helper::Redeem.run(builder, &[self.shared.context, width, ticket, part]);
-                }
+                redeem(&mut self.builder, self.shared.batch, self.shared.context, bytes, amount);
             }
         }
     }
@@ -106,6 +97,7 @@ impl<'a, 'f> Transpose<'a, 'f> {
 
     pub fn step(&mut self, step: &Step) {
         self.builder.location = step.location;
+        let batch = self.shared.batch;
         match &step.linear {
             Linear::Store { to, value, ty } => {
                 let at = self.locate(*to, *ty);
@@ -121,13 +113,18 @@ impl<'a, 'f> Transpose<'a, 'f> {
                 let mut given = vec![self.shared.context, self.builder.get(self.shared.tape)];
                 for &(result, ty) in results {
                     let adjoint = result.and_then(|result| self.take(result));
-                    given.push(adjoint.unwrap_or_else(|| self.builder.zero(ty)));
+                    let adjoint = adjoint.unwrap_or_else(|| self.builder.zero(ty));
+                    given.extend(batch.pass(&mut self.builder, adjoint));
                 }
-                let types: Vec<_> =
-                    [Type::POINTER].into_iter().chain(args.iter().map(|it| it.1)).collect();
+                let types: Vec<_> = [Type::POINTER]
+                    .into_iter()
+                    .chain(args.iter().flat_map(|it| batch.passed_types(it.1)))
+                    .collect();
                 let returned = self.builder.call(Callee::Derived(*reverse), &given, &types, None);
                 self.builder.set(self.shared.tape, returned[0]);
-                for (&(target, _), &adjoint) in args.iter().zip(&returned[1..]) {
+                let mut passed = returned.into_iter().skip(1);
+                for &(target, ty) in args {
+                    let adjoint = batch.receive(&mut self.builder, &mut passed, ty);
                     target.into_iter().for_each(|target| self.add(target, adjoint));
                 }
             }
@@ -141,7 +138,7 @@ impl<'a, 'f> Transpose<'a, 'f> {
 
     /// Hands the adjoint of a step's one result to its operands.
     fn distribute(&mut self, linear: &Linear, adjoint: Value) {
-        let result_type = self.builder.ty(adjoint);
+        let (result_type, batch) = (self.builder.ty(adjoint), self.shared.batch);
         match linear {
             Linear::Sum { terms, .. } => {
                 for &(target, partial, ty) in terms {
@@ -157,14 +154,14 @@ impl<'a, 'f> Transpose<'a, 'f> {
             }
             Linear::ExtractLane { vector, index, ty, .. } => {
                 let zero = self.builder.zero(*ty);
-                let amount = self.builder.push(Op::InsertLane, &[zero, adjoint, *index], *ty);
+                let amount = batch.insert(&mut self.builder, zero, adjoint, *index);
                 self.add(*vector, amount);
             }
             Linear::InsertLane { vector, lane, index, .. } => {
                 let builder = &mut self.builder;
-                let taken = builder.push(Op::ExtractLane, &[adjoint, *index], result_type.lane());
-                let zero = builder.zero(result_type.lane());
-                let rest = builder.push(Op::InsertLane, &[adjoint, zero, *index], result_type);
+                let taken = batch.extract(builder, adjoint, *index);
+                let zero = builder.zero(builder.ty(taken));
+                let rest = batch.insert(builder, adjoint, zero, *index);
                 lane.iter().for_each(|&target| self.add(target, taken));
                 vector.iter().for_each(|&target| self.add(target, rest));
             }

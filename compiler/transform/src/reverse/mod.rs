@@ -17,11 +17,11 @@ use self::shortcuts::Shortcuts;
 use crate::clean::{
     hoist_invariants, remove_dead, repeated_math, resolve, substitute, trivial_phis,
 };
-use crate::linear::Target;
+use crate::linear::{self, Target};
 use crate::sweep::{Job, Swept};
 use crate::tape;
 
-/// A function's sweeps. The thunk runs both in one frame, and so has no separate reverse part.
+/// A function's sweeps. One that runs both in one frame has no separate reverse part.
 pub struct Parts {
     pub forward: Function,
     pub reverse: Option<Function>,
@@ -31,15 +31,18 @@ pub struct Parts {
 
 pub fn reverse(job: &Job, instance: Instance, mut swept: Swept) -> Parts {
     let source = job.analysis.instance(instance);
-    let (graph, exit, is_root) = (&source.graph, source.code.exit, instance == Instance::ROOT);
+    let (graph, exit) = (&source.graph, source.code.exit);
+    let shares_frame = job.analysis.shares_frame(instance);
     let signature = &job.signatures[&instance];
     let function = &mut swept.function;
 
     // The reverse part has parameters of its own, even while it shares the forward part's blocks.
     let mut given = Vec::new();
-    if !is_root {
+    if !shares_frame {
         let types = [Type::POINTER; 2].into_iter();
-        let types = types.chain(signature.results.adjoints.iter().map(|adjoint| adjoint.1));
+        let types = types.chain(
+            signature.results.derivatives.iter().flat_map(|it| job.batch.passed_types(it.1)),
+        );
         given.extend((0..).zip(types).map(|(at, ty)| function.create(Op::Parameter(at), &[], ty)));
     }
     let context = given.first().copied().unwrap_or(swept.context);
@@ -84,20 +87,20 @@ pub fn reverse(job: &Job, instance: Instance, mut swept: Swept) -> Parts {
             mirror: &mirror,
             forward_blocks: &forward_blocks,
             reverse: &reverse_graph,
-            shares_frame: is_root,
+            shares_frame,
             forward_context: swept.context,
             reverse_parameters: &given,
             top: swept.tape,
-            undoable: if is_root && !job.is_nested { &job.analysis.undoable } else { &[] },
+            undoable: if instance == Instance::ROOT && !job.is_nested {
+                &job.analysis.undoable
+            } else {
+                &[]
+            },
             uses_alias_classes: job.uses_alias_classes,
         };
         let site = |value| autodiff_analysis::Site { instance, value };
         plan = tape::carry(function, &sweeps, &|load| job.analysis.is_reloadable(site(load)));
-        let mut uses = FxHashMap::<Value, Vec<Block>>::default();
-        for &block in &graph.order {
-            let operands = swept.steps[block].iter().flat_map(|step| step.linear.operands());
-            operands.for_each(|operand| uses.entry(operand).or_default().push(block));
-        }
+        let uses = linear::uses(&swept.steps, &graph.order);
         let carried =
             mirror.frames.values().flat_map(|it| source.function().phis(it.header)).collect();
         let (steps, tickets, tape) = (&swept.steps, &swept.tickets, swept.tape);
@@ -116,7 +119,7 @@ pub fn reverse(job: &Job, instance: Instance, mut swept: Swept) -> Parts {
     }
 
     let Swept { mut function, tape, .. } = swept;
-    if is_root {
+    if shares_frame {
         // The context starts with the bottom of the tape.
         let entry = function.entry;
         let rest = std::mem::take(&mut function[entry].body);
@@ -132,7 +135,8 @@ pub fn reverse(job: &Job, instance: Instance, mut swept: Swept) -> Parts {
     reverse.entry = start;
     Builder::new(&mut reverse, start).set(tape, given[1]);
     reverse.parameters = given;
-    let adjoints = signature.parameters.adjoints.iter().map(|adjoint| adjoint.1);
+    let adjoints =
+        signature.parameters.derivatives.iter().flat_map(|it| job.batch.passed_types(it.1));
     reverse.results = [Type::POINTER].into_iter().chain(adjoints).collect();
 
     let top = Builder::new(&mut function, exit).get(tape);
@@ -156,7 +160,7 @@ fn transpose(
     let (source, signature) = (job.analysis.instance(instance), &job.signatures[&instance]);
     let (entry, exit) = (swept.function.entry, source.code.exit);
     let parameters = &source.function().parameters;
-    let parameters = signature.parameters.adjoints.iter().map(|&(at, _)| parameters[at]);
+    let parameters = signature.parameters.derivatives.iter().map(|&(at, _)| parameters[at]);
 
     let mut first_seen: FxHashMap<Value, Block> =
         parameters.clone().map(|it| (it, entry)).collect();
@@ -175,15 +179,16 @@ fn transpose(
         }
     }
     let (types, tickets) = (&swept.adjoints, &swept.tickets);
-    let shared = Adjoints { context, tape: swept.tape, types, tickets, variables };
+    let shared =
+        Adjoints { batch: job.batch, context, tape: swept.tape, types, tickets, variables };
 
     for &block in &mirror.graph.order {
         let builder = Builder::new(&mut swept.function, mirror.image(block));
         let mut transpose = Transpose::new(builder, &shared);
         if block == exit {
-            for (&(position, _), &seed) in
-                signature.results.adjoints.iter().zip(given.iter().skip(2))
-            {
+            let mut passed = given.iter().copied().skip(2);
+            for &(position, ty) in &signature.results.derivatives {
+                let seed = job.batch.receive(&mut transpose.builder, &mut passed, ty);
                 transpose.add(Target::Adjoint(source.code.returned()[position]), seed);
             }
         }
@@ -192,9 +197,10 @@ fn transpose(
             let mut results = Vec::new();
             for parameter in parameters.clone() {
                 let adjoint = transpose.take(parameter);
-                results.push(adjoint.unwrap_or_else(|| transpose.builder.zero(types[&parameter])));
+                let adjoint = adjoint.unwrap_or_else(|| transpose.builder.zero(types[&parameter]));
+                results.extend(job.batch.pass(&mut transpose.builder, adjoint));
             }
-            if instance != Instance::ROOT {
+            if !job.analysis.shares_frame(instance) {
                 results.insert(0, transpose.builder.get(swept.tape));
             }
             transpose.builder.end(Terminator::Return(results));

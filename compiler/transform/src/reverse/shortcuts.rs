@@ -14,7 +14,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::control::Mirror;
-use crate::linear::{Linear, Step, Target};
+use crate::linear::{Linear, Step, Target, Uses};
 use crate::polish::any_lane;
 use crate::rules::Partial;
 use crate::runtime::class;
@@ -34,8 +34,7 @@ pub struct Shortcuts<'a> {
     pub tape: Variable,
     /// The phis of loop headers, as they were before any was found to be trivial.
     pub carried: FxHashSet<Value>,
-    /// The blocks whose steps add to each adjoint, once for each time.
-    pub uses: FxHashMap<Value, Vec<Block>>,
+    pub uses: Uses,
 }
 
 impl Shortcuts<'_> {
@@ -117,7 +116,7 @@ impl Shortcuts<'_> {
                         None => return false,
                     }
                 }
-                Linear::Load { from, result } => accesses.push((from, function[*result].ty, false)),
+                Linear::Load { from, ty, .. } => accesses.push((from, *ty, false)),
                 Linear::Store { to, ty, .. } => accesses.push((to, *ty, true)),
                 _ if self.only_spreads(linear) => {}
                 _ => return false,

@@ -3,46 +3,71 @@
 //! In forward mode a twin lives as long as its primal. In reverse mode it lasts until the
 //! derivative returns, since the reverse sweep visits allocations that the primal has freed.
 
-use autodiff_analysis::{Form, Instance, Route};
+use autodiff_analysis::{Form, Route};
 use autodiff_ir::{Access, IntOp, IntPredicate, Marker, Type, Value, Width};
 
 use super::Sweep;
 use crate::Mode;
+use crate::linear::Linear;
 use crate::runtime::Helper;
 
+/// The twin of a larger stack slot could overflow the stack where the primal does not.
+const LARGEST_BATCH_ON_STACK: u64 = 1 << 14;
+
 impl Sweep<'_> {
-    fn new_twin(&mut self, bytes: Value) -> Value {
-        match self.job.mode {
-            Mode::Forward => self.ask_helper(Helper::FreeableTwin, &[bytes]),
-            Mode::Reverse => self.ask_helper(Helper::LastingTwin, &[bytes]),
-        }
+    /// A twin for `bytes` of primal memory.
+    fn new_twin(&mut self, bytes: Value, form: Form) -> Value {
+        let bytes = self.twin_bytes(bytes, form);
+        let helper = match (self.job.mode, form) {
+            (Mode::Forward, _) => Helper::FreeableTwin,
+            (Mode::Reverse, Form::Bytes) => Helper::LastingTwin,
+            (Mode::Reverse, Form::Derivatives(_)) => Helper::Derivatives,
+        };
+        self.ask_helper(helper, &[bytes])
+    }
+
+    pub(super) fn twin_bytes(&mut self, bytes: Value, form: Form) -> Value {
+        let scale = self.scale(form);
+        self.builder().int_by(IntOp::Mul, bytes, scale)
+    }
+
+    fn form_made(&self, maker: Value) -> Option<Form> {
+        self.job.analysis.twin_made(self.site(maker)).map(|place| place.form)
     }
 
     pub(super) fn stack(&mut self, value: Value, bytes: u64, align: u64) {
-        let Some(place) = self.job.analysis.twin_made(self.site(value)) else { return };
-        let size = self.builder().size(bytes);
-        // Only the thunk's frame is still there when the reverse sweep needs the adjoints.
-        let twin = if place.form == Form::Bytes || self.instance == Instance::ROOT {
+        let is_preserved = self.job.analysis.is_guarded(self.site(value));
+        if is_preserved {
+            self.move_off_stack(value, bytes, align);
+        }
+        let Some(form) = self.form_made(value) else { return };
+        let wide = bytes * self.scale(form) as u64;
+        // Adjoints are needed after most frames have gone.
+        let is_short_lived = form == Form::Bytes
+            || self.job.mode == Mode::Forward
+            || self.job.analysis.shares_frame(self.instance);
+        let twin = if is_short_lived && !is_preserved && wide <= bytes.max(LARGEST_BATCH_ON_STACK) {
             let builder = &mut self.builder();
-            let twin = builder.stack(bytes, align.max(8));
+            let (twin, size) = (builder.stack(wide, align.max(8)), builder.size(wide));
             builder.clear(Access::aligned(8), twin, size);
             twin
         } else {
-            self.ask_helper(Helper::LastingTwin, &[size])
+            let size = self.builder().size(bytes);
+            let twin = self.new_twin(size, form);
+            self.freed_at_exit.extend((self.job.mode == Mode::Forward).then_some(twin));
+            twin
         };
         self.define_twin(value, value, twin);
     }
 
     pub(super) fn allocate(&mut self, call: Value, pointer: Value, is_array: bool) {
-        if self.job.analysis.twin_made(self.site(call)).is_none() {
-            return;
-        }
+        let Some(form) = self.form_made(call) else { return };
         let args = &self.source.function()[call].args;
         let builder = &mut self.builder();
         let bytes = if is_array { builder.int(IntOp::Mul, args[0], args[1]) } else { args[0] };
         let (has_failed, nothing) = (builder.equals_zero(pointer), builder.size(0));
         let bytes = builder.select(has_failed, nothing, bytes);
-        let twin = self.new_twin(bytes);
+        let twin = self.new_twin(bytes, form);
         self.define_twin(pointer, pointer, twin);
     }
 
@@ -62,7 +87,7 @@ impl Sweep<'_> {
             is_twinless.map_or(has_failed, |it| builder.int(IntOp::Or, it, has_failed));
         let bytes = builder.select(needs_none, nothing, new_bytes);
         let mut to = from;
-        to.address.twin = self.new_twin(bytes);
+        to.address.twin = self.new_twin(bytes, from.form);
         to.paged = from.paged.map(|_| pointer);
         self.copy(to, Some(from), kept);
         if self.job.mode == Mode::Forward {
@@ -71,8 +96,11 @@ impl Sweep<'_> {
             let twin = self.builder().select(has_failed, null, twin);
             self.run_helper(Helper::FreeTwin, &[twin]);
         }
-        let twin = self.twin_or(to.address, pointer);
-        self.define_twin(pointer, pointer, twin);
+        self.define_twin(pointer, pointer, to.address.twin);
+        if let Some(is_twinless) = is_twinless {
+            let distance = self.bytes(pointer);
+            self.bytes[pointer] = Some(self.builder().select(is_twinless, nothing, distance));
+        }
     }
 
     /// Ends the shadow of memory that is freed. `bytes` is known for Rust's allocator.
@@ -95,7 +123,10 @@ impl Sweep<'_> {
         }
         let args = &self.source.function()[call].args;
         let twin = match marker {
-            Marker::Adopt => self.new_twin(args[1]),
+            Marker::Adopt => {
+                let form = self.form_made(call).expect("the marker has an effect");
+                self.new_twin(args[1], form)
+            }
             Marker::Lend(width) => self.lend(call, width),
             Marker::LendRaw(_) => args[1],
             Marker::Link => {
@@ -110,7 +141,12 @@ impl Sweep<'_> {
                 return self.copy(to, from, bytes);
             }
             Marker::Harvest(width) => return self.harvest(call, width),
-            Marker::Constant => return,
+            Marker::Backward if self.job.mode == Mode::Reverse => {
+                self.run_helper(Helper::Keep, &[args[2], args[1]]);
+                return self
+                    .note(Linear::Runtime { helper: Helper::Run, args: args[..2].to_vec() });
+            }
+            _ => return,
         };
         result.into_iter().for_each(|pointer| self.define_twin(pointer, args[0], twin));
     }
@@ -119,13 +155,13 @@ impl Sweep<'_> {
         let (args, site) = (&self.source.function()[call].args, self.site(call));
         let place = self.job.analysis.twin_made(site).expect("the marker has an effect");
         let bytes = self.run_bytes(args[2], width);
-        match (self.job.mode, place.form) {
+        match (self.job.uses_tickets(), place.form) {
             // A slice may be its own tangent, at a distance that would say that it has none.
-            (Mode::Forward, _) if self.job.analysis.twin_is_tested(site) => {
+            (false, _) if self.job.analysis.twin_is_tested(site) => {
                 self.ask_helper(Helper::DistinctTwin, &[args[0], args[1], bytes])
             }
-            (Mode::Reverse, Form::Bytes) => {
-                let twin = self.new_twin(bytes);
+            (true, Form::Bytes) => {
+                let twin = self.new_twin(bytes, place.form);
                 let to = self.shadow_at(twin, place, width.bytes());
                 self.copy(to, Some(self.users_shadow(args[1], width)), bytes);
                 twin

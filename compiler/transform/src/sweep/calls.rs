@@ -1,40 +1,62 @@
 //! Redirects calls to derived functions, and passes shadows to them and back.
 
 use autodiff_analysis::{Form, Hazard, Instance};
-use autodiff_ir::{Call, Callee, Flags, Op, Role, Type, Value};
+use autodiff_ir::{Call, Callee, Flags, IntOp, Op, Role, Type, Value};
 
 use super::Sweep;
+use crate::Mode;
 use crate::linear::Linear;
 use crate::runtime::Helper;
 
 impl Sweep<'_> {
-    /// Places an original instruction. A marker leaves only the pointer that it returns.
+    /// Whether an instruction is a marker that this derivative uses up.
+    fn is_spent_marker(&self, value: Value) -> bool {
+        let marker = self.source.function()[value].op.marker();
+        marker.is_some_and(|marker| !(self.job.is_nested && marker.is_for_every_level()))
+    }
+
+    /// Places an original instruction. A spent marker leaves only its first argument.
     pub(super) fn keep_primal(&mut self, value: Value) {
         let function = self.source.function();
-        let is_marker = |value: Value| matches!(&function[value].op, Op::Call(call) if matches!(call.callee, Callee::Marker(_)));
         match function[value].op {
-            Op::Call(_) if is_marker(value) => return,
+            Op::Call(_) if self.is_spent_marker(value) => return,
+            Op::Call(_) => self.restore_choice(value),
             // In the blocks that return, results were placed with their instruction.
             Op::Result(_) if self.source.graph.contains(self.block) => return,
-            Op::Result(_) if is_marker(function[value].args[0]) => self.unmark(value),
+            Op::Result(_) if self.is_spent_marker(function[value].args[0]) => self.unmark(value),
             _ if self.source.graph.contains(self.block) => self.classify(value),
             _ => {}
         }
         self.builder().place(value);
     }
 
+    /// A chosen function that needs no derivative is left for an enclosing one to choose again.
+    fn restore_choice(&mut self, call: Value) {
+        let instruction = &mut self.out.function[call];
+        if let (Some(&pointer), Op::Call(details)) =
+            (self.source.code.chosen.get(&call), &mut instruction.op)
+            && let Callee::Direct(_, template) = details.callee
+        {
+            details.callee = Callee::Indirect(template);
+            instruction.args.insert(0, pointer);
+        }
+    }
+
     fn unmark(&mut self, result: Value) {
         let function = self.source.function();
-        let pointer = function[function[result].args[0]].args[0];
+        let first = function[function[result].args[0]].args[0];
         let nothing = self.out.function.zero(Type::I64);
-        self.out.function[result].op = Op::Offset(Flags::NONE);
-        self.out.function[result].args = [pointer, nothing][..].into();
+        self.out.function[result].op = match function[result].ty {
+            Type::POINTER => Op::Offset(Flags::NONE),
+            _ => Op::Int(IntOp::Add, Flags::NONE),
+        };
+        self.out.function[result].args = [first, nothing][..].into();
     }
 
     /// Places the results of a call or an opaque instruction, and returns them by position.
     pub(super) fn take_results(&mut self, maker: Value) -> Vec<Option<Value>> {
         let (count, is_marker) = match &self.source.function()[maker].op {
-            Op::Call(call) => (call.results.len(), matches!(call.callee, Callee::Marker(_))),
+            Op::Call(call) => (call.results.len(), self.is_spent_marker(maker)),
             Op::Opaque { results, .. } => (results.len(), false),
             _ => (0, false),
         };
@@ -53,6 +75,7 @@ impl Sweep<'_> {
         let (analysis, site) = (self.job.analysis, self.site(value));
         let args = &self.source.function()[value].args;
         match self.source.callees.get(&value) {
+            Some(&step) if analysis.is_replayed(step) => return self.replay(value, step),
             Some(&callee) if analysis.is_rewritten(callee) => {
                 return self.call_derived(value, callee);
             }
@@ -63,9 +86,14 @@ impl Sweep<'_> {
             }
             _ => {}
         }
-        if analysis.is_postponed(site) {
+        let is_guarded = analysis.is_guarded(site) && matches!(call.callee, Callee::Direct(..));
+        let is_free = call.results.is_empty();
+        if analysis.is_postponed(site) || is_guarded && is_free {
             self.run_helper(Helper::FreeLater, args);
         } else {
+            if is_guarded {
+                self.keep_old_allocation(value);
+            }
             self.keep_primal(value);
         }
         let result = self.take_results(value).first().copied().flatten();
@@ -79,7 +107,7 @@ impl Sweep<'_> {
                 self.allocate(value, pointer, zeroed && !rust);
             }
             (Role::Reallocate { .. }, Some(pointer)) => self.reallocate(value, pointer),
-            (Role::Free { rust }, _) => self.free(args[0], rust.then(|| args[1])),
+            (Role::Free { rust }, _) if !is_guarded => self.free(args[0], rust.then(|| args[1])),
             _ => {}
         }
     }
@@ -95,12 +123,18 @@ impl Sweep<'_> {
             args.push(self.bytes(original[position]));
         }
         args.extend(tape.map(|tape| self.builder().get(tape)));
+        let (batch, is_forward) = (self.job.batch, self.job.mode == Mode::Forward);
+        for &(position, ty) in signature.parameters.derivatives.iter().filter(|_| is_forward) {
+            args.extend(self.pass_tangent(original[position], ty));
+        }
+        let tangents = || signature.results.derivatives.iter().filter(|_| is_forward);
         let instruction = &mut self.out.function[value];
         let Op::Call(call) = &mut instruction.op else { unreachable!("only calls have callees") };
         let first_extra = call.results.len() as u32;
         call.callee = Callee::Derived(signature.forward);
         call.results.extend(signature.results.bytes.iter().map(|shadow| shadow.1));
         call.results.extend(tape.map(|_| Type::POINTER));
+        call.results.extend(tangents().flat_map(|tangent| batch.passed_types(tangent.1)));
         let extra_types = call.results[first_extra as usize..].to_vec();
         instruction.args = args;
         self.builder().place(value);
@@ -116,9 +150,14 @@ impl Sweep<'_> {
             needed(self, position).into_iter().for_each(|result| self.define(result, shadow));
         }
 
+        let mut passed = extra.into_iter().skip(signature.results.bytes.len());
+        for &(position, ty) in tangents() {
+            self.receive_tangent(needed(self, position), &mut passed, ty);
+        }
+
         let Some(reverse) = signature.reverse else { return };
         let mut adjoints = Vec::new();
-        for &(position, ty) in &signature.results.adjoints {
+        for &(position, ty) in &signature.results.derivatives {
             let result = needed(self, position);
             debug_assert!(result.is_none_or(|result| self.form(result) != Some(Form::Bytes)));
             self.out.adjoints.extend(result.map(|result| (result, ty)));
@@ -127,7 +166,7 @@ impl Sweep<'_> {
         let target = |&(position, ty): &(usize, Type)| {
             (ty.width().and_then(|width| self.target(original[position], width)), ty)
         };
-        let args = signature.parameters.adjoints.iter().map(target).collect();
+        let args = signature.parameters.derivatives.iter().map(target).collect();
         self.note(Linear::Call { reverse, results: adjoints, args });
     }
 }

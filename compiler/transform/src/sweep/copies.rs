@@ -1,4 +1,4 @@
-//! Copies shadow memory, converting between adjoints and tickets where the two sides differ.
+//! Copies shadow memory, converting between derivatives and tickets where the two sides differ.
 
 use autodiff_analysis::{Floats, Form};
 use autodiff_ir::{Access, IntOp, Op, Type, Value, Width};
@@ -32,7 +32,7 @@ impl Sweep<'_> {
     /// One of the user's own shadows.
     pub(super) fn users_shadow(&self, twin: Value, width: Width) -> Shadow {
         let address = Address { twin, is_constant: None, access: Access::aligned(width.bytes()) };
-        let form = if self.job.mode == Mode::Forward { Form::Bytes } else { Form::Adjoints(width) };
+        let form = if self.job.uses_tickets() { Form::Derivatives(width) } else { Form::Bytes };
         Shadow { address, form, paged: None }
     }
 
@@ -44,10 +44,17 @@ impl Sweep<'_> {
         let args = &self.source.function()[value].args;
         let from = self.source_of(value, args[0], width.bytes());
         let bytes = self.run_bytes(args[2], width);
-        self.copy(self.users_shadow(args[1], width), from, bytes);
+        let to = self.users_shadow(args[1], width);
+        self.copy(to, from, bytes);
+        let may_be_spoiled = |(_, floats): (_, Floats)| match self.job.uses_tickets() {
+            true => self.job.analysis.mixes_floats(),
+            false => floats.has(Floats::EDITED),
+        };
         let source = self.job.analysis.source(self.site(value));
-        if self.job.mode == Mode::Forward && source.is_some_and(|(_, it)| it.has(Floats::EDITED)) {
-            self.run_helper(Helper::CheckRun, &[args[1], bytes]);
+        if self.job.mode == Mode::Forward && source.is_some_and(may_be_spoiled) {
+            let (size, bytes) =
+                (width_argument(&mut self.builder(), width), self.twin_bytes(bytes, to.form));
+            self.run_helper(Helper::CheckRun, &[size, args[1], bytes]);
         }
     }
 
@@ -55,29 +62,44 @@ impl Sweep<'_> {
     pub(super) fn copy(&mut self, to: Shadow, from: Option<Shadow>, bytes: Value) {
         match (to.form, from.map(|from| (from, from.form))) {
             (Form::Bytes, None | Some((_, Form::Bytes))) => self.copy_bytes(to, from, bytes),
-            (Form::Adjoints(width), None) => self.copy_adjoints(to, None, bytes, width),
-            (Form::Adjoints(width), Some((_, form))) if form == to.form => {
+            (Form::Derivatives(width), None) => self.copy_adjoints(to, None, bytes, width),
+            (Form::Derivatives(width), Some((_, form))) if form == to.form => {
                 self.copy_adjoints(to, from, bytes, width);
             }
-            (Form::Bytes, Some((from, Form::Adjoints(width)))) => {
+            (Form::Bytes, Some((from, Form::Derivatives(width)))) => {
                 let is_direct = to.address.is_constant.is_none();
                 let tickets = if is_direct { to } else { self.staging(bytes) };
-                let size = width_argument(&mut self.builder(), width);
-                let first = self.ask_helper(Helper::IssueRun, &[size, tickets.address.twin, bytes]);
+                let [size, directions] = self.run_layout(width);
+                let first = self
+                    .ask_helper(Helper::IssueRun, &[size, directions, tickets.address.twin, bytes]);
                 if !is_direct {
                     self.copy_bytes(to, Some(tickets), bytes);
                 }
-                let [adjoints, _] = self.runtime_place(Some(from));
-                let args = vec![self.out.context, size, first, adjoints, bytes];
-                self.note(Linear::Runtime { helper: Helper::CollectRun, args });
+                let [derivatives, _] = self.runtime_place(Some(from));
+                let args = [size, directions, first, derivatives, bytes];
+                self.convert_run(Helper::FillRun, Helper::CollectRun, &args);
             }
-            (Form::Adjoints(width), Some((from, _))) => {
+            (Form::Derivatives(width), Some((from, _))) => {
                 let tickets = self.staging(bytes);
                 self.copy(tickets, Some(from), bytes);
-                let size = width_argument(&mut self.builder(), width);
-                let [adjoints, _] = self.runtime_place(Some(to));
-                let args = vec![self.out.context, size, tickets.address.twin, adjoints, bytes];
-                self.note(Linear::Runtime { helper: Helper::RedeemRun, args });
+                let [size, directions] = self.run_layout(width);
+                let [derivatives, _] = self.runtime_place(Some(to));
+                let args = [size, directions, tickets.address.twin, derivatives, bytes];
+                self.convert_run(Helper::LookUpRun, Helper::RedeemRun, &args);
+            }
+        }
+    }
+
+    fn run_layout(&mut self, width: Width) -> [Value; 2] {
+        [width.bytes(), self.job.batch.0].map(|number| self.builder().size(number))
+    }
+
+    fn convert_run(&mut self, forward: Helper, transposed: Helper, args: &[Value]) {
+        match self.job.mode {
+            Mode::Forward => self.run_helper(forward, args),
+            Mode::Reverse => {
+                let args = [&[self.out.context], args].concat();
+                self.note(Linear::Runtime { helper: transposed, args });
             }
         }
     }
@@ -108,20 +130,22 @@ impl Sweep<'_> {
 
     fn copy_adjoints(&mut self, to: Shadow, from: Option<Shadow>, bytes: Value, width: Width) {
         let count = self.out.function.bits_of(bytes).map(|bytes| bytes as u64 / width.bytes());
+        let bytes = self.twin_bytes(bytes, to.form);
         match (from, count) {
+            _ if self.job.mode == Mode::Forward => self.copy_bytes(to, from, bytes),
             (None, _) if to.address.is_constant.is_none() => {
                 self.note(Linear::Clear { to: to.address, bytes });
             }
             (Some(from), Some(count @ ..=SHORT_COPY)) => {
-                let ty = Type::float(width);
+                let ty = self.job.batch.widen(Type::float(width));
                 let at = |sweep: &mut Self, side: Address, index: u64| {
-                    let twin = sweep.builder().offset_by(side.twin, (index * width.bytes()) as i64);
+                    let twin = sweep.builder().offset_by(side.twin, (index * ty.bytes()) as i64);
                     Address { twin, ..side }
                 };
                 let floats: Vec<Value> = (0..count).map(|_| self.fresh_adjoint(ty)).collect();
                 for (index, &result) in (0..).zip(&floats) {
                     let from = at(self, from.address, index);
-                    self.note(Linear::Load { result, from });
+                    self.note(Linear::Load { result, from, ty });
                 }
                 for (index, &float) in (0..).zip(&floats) {
                     let to = at(self, to.address, index);

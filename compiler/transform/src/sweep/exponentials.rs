@@ -6,10 +6,9 @@
 use autodiff_ir::flow::Loops;
 use autodiff_ir::induction::Frame;
 use autodiff_ir::{Block, Math, Op, Value};
-use rustc_hash::FxHashMap;
 
 use super::Sweep;
-use crate::linear::{Linear, Step, Target};
+use crate::linear::{Linear, Step, Target, Uses, uses};
 use crate::rules::Partial;
 
 /// `total = phi + exp(argument)`, where `argument` adds or subtracts `shift`.
@@ -24,11 +23,10 @@ impl Sweep<'_> {
     pub(super) fn factor_exponentials(&mut self) {
         let (graph, function) = (&self.source.graph, self.source.function());
         let loops = Loops::new(graph);
-        let mut uses = FxHashMap::<Value, Vec<Block>>::default();
-        for &block in graph.order.iter().filter(|_| !loops.all.is_empty()) {
-            let operands = self.out.steps[block].iter().flat_map(|step| step.linear.operands());
-            operands.for_each(|operand| uses.entry(operand).or_default().push(block));
+        if loops.all.is_empty() {
+            return;
         }
+        let uses = uses(&self.out.steps, &graph.order);
         for frame in loops.all.keys().map(|id| Frame::new(graph, &loops, id)) {
             for phi in function
                 .phis(frame.header)
@@ -42,13 +40,7 @@ impl Sweep<'_> {
         }
     }
 
-    fn shifted(
-        &self,
-        loops: &Loops,
-        frame: Frame,
-        uses: &FxHashMap<Value, Vec<Block>>,
-        phi: Value,
-    ) -> Option<Shifted> {
+    fn shifted(&self, loops: &Loops, frame: Frame, uses: &Uses, phi: Value) -> Option<Shifted> {
         let function = self.source.function();
         let operands = |value: Value, wanted: &[Math]| match function[value].op {
             Op::Math(math, ..)
@@ -74,7 +66,7 @@ impl Sweep<'_> {
             && uses_of(total).filter(is_inside).count() == 1
             && !self.homes[shift].is_some_and(|home| is_inside(&&home))
             && function[argument].args[0] != shift
-            && self.out.adjoints.get(&shift) == Some(&function[phi].ty);
+            && self.out.adjoints.get(&shift) == Some(&self.job.batch.widen(function[phi].ty));
         let is_subtracted = matches!(function[argument].op, Op::Math(Math::Sub, ..));
         fits.then_some(Shifted { total, argument, shift, is_subtracted })
     }
@@ -84,7 +76,7 @@ impl Sweep<'_> {
         frame: Frame,
         &Shifted { total, argument, shift, is_subtracted }: &Shifted,
     ) {
-        let ty = self.ty(total);
+        let ty = self.job.batch.widen(self.ty(total));
         let within = self.fresh_adjoint(ty);
         for step in &mut self.out.steps[frame.latch] {
             let Linear::Sum { result, terms } = &mut step.linear else { continue };

@@ -8,7 +8,6 @@ use autodiff_analysis::{Floats, Hazard, byte_move};
 use autodiff_ir::{Builder, IntOp, IntPredicate, Op, Scalar, Type, Value, Width};
 
 use super::Sweep;
-use crate::Mode;
 use crate::runtime::{EDIT_ADDRESSES, EDIT_TICKETS, EditOp, Helper};
 use crate::signature::bytes_type;
 
@@ -67,7 +66,7 @@ impl Sweep<'_> {
             _ => EditOp::Other,
         };
         let mut code = edit as u64 | if is_whole { width.bytes() << 8 } else { 0 };
-        code |= if self.job.mode == Mode::Reverse { EDIT_TICKETS } else { 0 };
+        code |= if self.job.uses_tickets() { EDIT_TICKETS } else { 0 };
         code |= if self.job.analysis.is_address(self.site(value)) { EDIT_ADDRESSES } else { 0 };
 
         let looks_back = op == IntOp::Or && ty.lane_bits() == bits;

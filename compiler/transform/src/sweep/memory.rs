@@ -5,7 +5,6 @@ use autodiff_ir::{Access, Effect, IntOp, Op, Type, Value};
 
 use super::Sweep;
 use crate::linear::{Address, Linear};
-use crate::rules::adjoint_type;
 use crate::runtime::{Helper, class};
 use crate::signature::bytes_type;
 
@@ -78,7 +77,7 @@ impl Sweep<'_> {
         }
     }
 
-    fn scratch(&mut self, bytes: u64) -> Value {
+    pub(super) fn scratch(&mut self, bytes: u64) -> Value {
         let known = self.scratch.get(&bytes).copied();
         let slot = known.unwrap_or_else(|| self.builder().stack(bytes, 16));
         self.scratch.insert(bytes, slot);
@@ -129,10 +128,10 @@ impl Sweep<'_> {
                 let shadow = self.read_bytes(pointer, bytes_type(self.ty(value)), access.align);
                 self.define(value, shadow);
             }
-            Some(Form::Adjoints(width)) => {
-                self.declare_adjoint(value, width);
+            Some(Form::Derivatives(width)) => {
+                let ty = self.declare_adjoint(value, width);
                 let from = self.shadow_behind(pointer, access.align).address;
-                self.note(Linear::Load { result: value, from });
+                self.note(Linear::Load { result: value, from, ty });
             }
         }
     }
@@ -148,9 +147,11 @@ impl Sweep<'_> {
                 let bytes = self.bytes(args[1]);
                 self.write_bytes(args[0], bytes, access.align);
             }
-            Form::Adjoints(width) => {
-                let (value, ty) =
-                    (self.target(args[1], width), adjoint_type(self.ty(args[1]), width));
+            Form::Derivatives(width) => {
+                let (value, ty) = (
+                    self.target(args[1], width),
+                    self.job.batch.derivative_type(self.ty(args[1]), width),
+                );
                 self.note(Linear::Store { to: shadow.address, value, ty });
             }
         }

@@ -1,7 +1,8 @@
 //! Writes the forward sweep: the original instructions, with their shadows moving beside them.
 //!
 //! In forward mode that is the whole derivative. In reverse mode only addresses and tickets move
-//! forward, and what happens to adjoints is noted as linear steps for the reverse sweep.
+//! forward, and what happens to adjoints is noted as linear steps for the reverse sweep. A forward
+//! batch notes the same steps, and applies each at once.
 //!
 //! Values and blocks keep their numbers, so the analysis still speaks of the copy.
 
@@ -12,7 +13,9 @@ mod exponentials;
 mod integers;
 mod memory;
 mod registers;
+mod replays;
 mod sums;
+mod tangents;
 
 use autodiff_analysis::{Analysis, Form, Fused, Hazard, Instance, InstanceData, Site};
 use autodiff_ir::{
@@ -22,9 +25,11 @@ use autodiff_ir::{
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
+use self::tangents::Tangents;
 use crate::Mode;
+use crate::batch::Batch;
 use crate::linear::{Linear, Step, Target};
-use crate::rules::{Partial, adjoint_type};
+use crate::rules::Partial;
 use crate::runtime::{Helper, width_argument};
 use crate::signature::{Signature, bytes_type};
 
@@ -34,11 +39,16 @@ pub struct Job<'a> {
     pub program: &'a dyn Program,
     pub signatures: &'a FxHashMap<Instance, Signature>,
     pub mode: Mode,
+    pub batch: Batch,
     pub is_nested: bool,
     pub uses_alias_classes: bool,
 }
 
 impl Job<'_> {
+    pub fn uses_tickets(&self) -> bool {
+        self.analysis.options.uses_tickets()
+    }
+
     pub fn fused(&self, instance: Instance) -> &[Fused] {
         if instance == Instance::ROOT { &self.analysis.fused } else { &[] }
     }
@@ -71,6 +81,9 @@ struct Sweep<'a> {
     twins: SecondaryMap<Value, Option<Value>>,
     /// Stack memory of each size for writes that nobody reads, and for staging.
     scratch: FxHashMap<u64, Value>,
+    tangents: Tangents,
+    /// Twins of stack memory that were too large for the stack.
+    freed_at_exit: Vec<Value>,
 }
 
 pub fn sweep(job: &Job, instance: Instance) -> Swept {
@@ -94,6 +107,8 @@ pub fn sweep(job: &Job, instance: Instance) -> Swept {
         bytes: SecondaryMap::new(),
         twins: SecondaryMap::new(),
         scratch: FxHashMap::default(),
+        tangents: Tangents::default(),
+        freed_at_exit: Vec::new(),
     };
     sweep.run();
     sweep.out
@@ -120,6 +135,7 @@ impl Sweep<'_> {
             self.block = block;
             let phis: Vec<Value> = original.phis(block).collect();
             phis.iter().for_each(|&phi| self.open_phi(phi));
+            phis.iter().for_each(|&phi| self.mark_tangent(phi));
             for &value in &original[block].body[phis.len()..] {
                 self.location = original[value].location;
                 self.visit(value);
@@ -134,6 +150,7 @@ impl Sweep<'_> {
         }
         self.block = source.code.exit;
         self.close();
+        self.fill_tickets();
     }
 
     fn builder(&mut self) -> Builder<'_> {
@@ -162,7 +179,12 @@ impl Sweep<'_> {
     }
 
     fn note(&mut self, linear: Linear) {
-        self.out.steps[self.block].push(Step { linear, location: self.location });
+        match self.job.mode {
+            Mode::Forward => self.advance(linear),
+            Mode::Reverse => {
+                self.out.steps[self.block].push(Step { linear, location: self.location })
+            }
+        }
     }
 
     fn explain(&self, value: Value, hazard: Hazard) -> Refusal {
@@ -197,6 +219,9 @@ impl Sweep<'_> {
             self.keep_primal(value);
             return drop(self.take_results(value));
         }
+        if self.job.analysis.is_guarded(self.site(value)) {
+            self.preserve(value);
+        }
         if let Op::Call(call) = &instruction.op {
             return self.call(value, call);
         }
@@ -217,7 +242,7 @@ impl Sweep<'_> {
         let ty = bytes_type(self.ty(value));
         match (self.bytes[value], self.form(value)) {
             (Some(bytes), _) => bytes,
-            (None, Some(Form::Adjoints(width))) => self.issue(value, width),
+            (None, Some(Form::Derivatives(width))) => self.issue(value, width),
             (None, _) => self.out.function.zero(ty),
         }
     }
@@ -227,11 +252,11 @@ impl Sweep<'_> {
         let home = self.homes[value].expect("every value has a home");
         let rest = self.out.function.phis(home).count();
         let rest = self.out.function[home].body.split_off(rest);
-        let (context, ty) = (self.out.context, self.ty(value));
+        let (context, ty, batch) = (self.out.context, self.ty(value), self.job.batch);
         let builder = &mut Builder::new(&mut self.out.function, home);
-        let lanes = adjoint_type(ty, width).as_int();
+        let lanes = batch.tickets_type(batch.derivative_type(ty, width));
         let tickets = builder.by_lane(lanes, |builder, _| {
-            let args = [context, width_argument(builder, width)];
+            let args = [context, width_argument(builder, width), builder.size(batch.0)];
             let ticket = Helper::Issue.get(builder, &args);
             builder.resize(ticket, lanes.lane())
         });
@@ -245,7 +270,7 @@ impl Sweep<'_> {
     /// Where to add the adjoint of an operand that is taken as floats of `width`.
     fn target(&mut self, value: Value, width: Width) -> Option<Target> {
         match self.form(value)? {
-            Form::Adjoints(kept) if kept == width => Some(Target::Adjoint(value)),
+            Form::Derivatives(kept) if kept == width => Some(Target::Adjoint(value)),
             _ if self.job.analysis.floats(self.site(value)).is_none() => None,
             _ => Some(Target::Tickets(self.bytes(value))),
         }
@@ -253,7 +278,7 @@ impl Sweep<'_> {
 
     /// Gives `value` an adjoint, and returns its type.
     fn declare_adjoint(&mut self, value: Value, width: Width) -> Type {
-        let ty = adjoint_type(self.ty(value), width);
+        let ty = self.job.batch.derivative_type(self.ty(value), width);
         self.out.adjoints.insert(value, ty);
         ty
     }
@@ -265,12 +290,30 @@ impl Sweep<'_> {
         name
     }
 
+    /// How many bytes a twin of this form has for each of the primal's.
+    fn scale(&self, form: Form) -> i64 {
+        if form == Form::Bytes { 1 } else { self.job.batch.0 as i64 }
+    }
+
+    fn scale_behind(&self, pointer: Value) -> i64 {
+        self.job.analysis.place(self.site(pointer)).map_or(1, |place| self.scale(place.form))
+    }
+
+    /// What the distance to the twin of `pointer` counts from. Scaling keeps that distance the same
+    /// throughout an allocation.
+    fn scaled_address(&mut self, pointer: Value, address: Value) -> Value {
+        let scale = self.scale_behind(pointer);
+        let builder = &mut self.builder();
+        let address = builder.cast(Cast::PointerToInt, address, Type::I64);
+        builder.int_by(IntOp::Mul, address, scale)
+    }
+
     /// Sets the shadow bytes of a value and, if it is a pointer, finds its twin from them.
     fn define(&mut self, value: Value, bytes: Value) {
         self.bytes[value] = Some(bytes);
         if self.ty(value) == Type::POINTER {
+            let address = self.scaled_address(value, value);
             let builder = &mut self.builder();
-            let address = builder.cast(Cast::PointerToInt, value, Type::I64);
             let address = builder.int(IntOp::Add, address, bytes);
             self.twins[value] = Some(builder.cast(Cast::IntToPointer, address, Type::POINTER));
         }
@@ -278,8 +321,9 @@ impl Sweep<'_> {
 
     /// Sets the twin of a pointer, and finds its shadow bytes from that.
     fn define_twin(&mut self, pointer: Value, primal: Value, twin: Value) {
+        let from = self.scaled_address(pointer, primal);
         let builder = &mut self.builder();
-        let [from, to] = [primal, twin].map(|at| builder.cast(Cast::PointerToInt, at, Type::I64));
+        let to = builder.cast(Cast::PointerToInt, twin, Type::I64);
         self.bytes[pointer] = Some(builder.int(IntOp::Sub, to, from));
         self.twins[pointer] = Some(twin);
     }
@@ -300,8 +344,14 @@ impl Sweep<'_> {
             let (tape, top) = (self.out.tape, self.out.function.add_parameter(Type::POINTER));
             self.builder().set(tape, top);
         }
-        let adjoints = signature.parameters.adjoints.iter();
-        self.out.adjoints.extend(adjoints.map(|&(position, ty)| (parameters[position], ty)));
+        for &(position, ty) in &signature.parameters.derivatives {
+            self.out.adjoints.insert(parameters[position], ty);
+            if self.job.mode == Mode::Forward {
+                let types = self.job.batch.passed_types(ty).into_iter();
+                let passed: Vec<_> = types.map(|ty| self.out.function.add_parameter(ty)).collect();
+                self.receive_tangent(Some(parameters[position]), &mut passed.into_iter(), ty);
+            }
+        }
     }
 
     fn close(&mut self) {
@@ -310,17 +360,32 @@ impl Sweep<'_> {
             returned.push(self.bytes(returned[position]));
             self.out.function.results.push(ty);
         }
+        let derivatives = &self.job.signatures[&self.instance].results.derivatives;
+        for &(position, ty) in derivatives.iter().filter(|_| self.job.mode == Mode::Forward) {
+            let passed = self.pass_tangent(returned[position], ty);
+            returned.extend(passed);
+            self.out.function.results.extend(self.job.batch.passed_types(ty));
+        }
+        for twin in std::mem::take(&mut self.freed_at_exit) {
+            self.run_helper(Helper::FreeTwin, &[twin]);
+        }
         self.builder().end(Terminator::Return(returned));
     }
 
     fn open_phi(&mut self, phi: Value) {
         let (ty, block) = (self.ty(phi), self.block);
         self.builder().place(phi);
-        if self.form(phi) == Some(Form::Bytes) {
-            self.bytes[phi] = Some(self.out.function.add_phi(block, bytes_type(ty), []));
-            if ty == Type::POINTER {
-                self.twins[phi] = Some(self.out.function.add_phi(block, ty, []));
+        match self.form(phi) {
+            Some(Form::Bytes) => {
+                self.bytes[phi] = Some(self.out.function.add_phi(block, bytes_type(ty), []));
+                if ty == Type::POINTER {
+                    self.twins[phi] = Some(self.out.function.add_phi(block, ty, []));
+                }
             }
+            Some(Form::Derivatives(width)) if self.job.mode == Mode::Forward => {
+                self.open_tangent_phi(phi, width);
+            }
+            _ => {}
         }
     }
 
@@ -338,11 +403,14 @@ impl Sweep<'_> {
                     self.out.function.set_incoming(twin, twins);
                 }
             }
-            Some(Form::Adjoints(width)) if self.is_fused(block) => {
+            Some(Form::Derivatives(_)) if self.job.mode == Mode::Forward => {
+                self.close_tangent_phi(phi, &edges);
+            }
+            Some(Form::Derivatives(width)) if self.is_fused(block) => {
                 self.declare_adjoint(phi, width);
             }
             // Each predecessor ends by setting a temporary, whichever way it then goes.
-            Some(Form::Adjoints(width)) => {
+            Some(Form::Derivatives(width)) => {
                 let ty = self.declare_adjoint(phi, width);
                 let handed = self.fresh_adjoint(ty);
                 let terms = vec![(Target::Adjoint(handed), Partial::One, ty)];

@@ -1,11 +1,11 @@
 //! The shadows of instructions that touch no memory.
 
 use autodiff_analysis::{Floats, Form, Route, moved_operands};
-use autodiff_ir::{Cast, Flags, Instruction, Math, Op, Type, Value, Width};
+use autodiff_ir::{Cast, Flags, Instruction, IntOp, Math, Op, Type, Value, Width};
 
 use super::Sweep;
 use crate::linear::Linear;
-use crate::rules::{Partial, adjoint_type, partial};
+use crate::rules::{Partial, partial};
 use crate::runtime::Helper;
 use crate::signature::bytes_type;
 
@@ -16,7 +16,7 @@ impl Sweep<'_> {
             (None, _) => {}
             (Some(form), Op::Math(math, ..)) => self.math(value, *math, form),
             (Some(Form::Bytes), _) => self.move_bytes(value, instruction),
-            (Some(Form::Adjoints(width)), _) => self.move_adjoints(value, instruction, width),
+            (Some(Form::Derivatives(width)), _) => self.move_adjoints(value, instruction, width),
         }
     }
 
@@ -37,11 +37,11 @@ impl Sweep<'_> {
                 terms.push((operand, partial, floats));
             }
         }
-        if let Form::Adjoints(width) = form {
+        if let Form::Derivatives(width) = form {
             self.declare_adjoint(value, width);
             let term = |(operand, partial, _)| {
                 let ty = self.ty(operand);
-                Some((self.target(operand, ty.width()?)?, partial, ty))
+                Some((self.target(operand, ty.width()?)?, partial, self.job.batch.widen(ty)))
             };
             let terms = terms.into_iter().filter_map(term).collect();
             return self.note(Linear::Sum { result: value, terms });
@@ -81,8 +81,9 @@ impl Sweep<'_> {
                 let place = self.job.analysis.place(self.site(value));
                 let has_twin = place.is_some_and(|place| place.route == Route::Twin);
                 let op = Op::Offset(if has_twin { flags } else { Flags::NONE });
-                let twin = self.twin(args[0]);
-                self.twins[value] = Some(self.builder().push(op, &[twin, args[1]], Type::POINTER));
+                let (twin, scale) = (self.twin(args[0]), self.scale_behind(value));
+                let bytes = self.builder().int_by(IntOp::Mul, args[1], scale);
+                self.twins[value] = Some(self.builder().push(op, &[twin, bytes], Type::POINTER));
                 self.bytes[value] = Some(self.bytes(args[0]));
                 return;
             }
@@ -120,7 +121,8 @@ impl Sweep<'_> {
 
     fn move_adjoints(&mut self, result: Value, instruction: &Instruction, width: Width) {
         let (args, ty) = (&instruction.args, self.declare_adjoint(result, width));
-        let operand_type = adjoint_type(self.ty(args[0]), width);
+        let batch = self.job.batch;
+        let operand_type = batch.derivative_type(self.ty(args[0]), width);
         let mut target = |index: usize| self.target(args[index], width);
         let linear = match &instruction.op {
             Op::Select => {
@@ -140,7 +142,7 @@ impl Sweep<'_> {
             }
             Op::Shuffle(mask) => {
                 let sides = [target(0), target(1)];
-                Linear::Shuffle { result, sides, mask: mask.clone(), ty: operand_type }
+                Linear::Shuffle { result, sides, mask: batch.widen_mask(mask), ty: operand_type }
             }
             _ => {
                 let terms = target(0).map(|to| (to, Partial::One, ty));

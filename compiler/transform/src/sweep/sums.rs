@@ -42,15 +42,16 @@ impl Sweep<'_> {
 
     fn early_adjoint(&mut self, sum: &Sum) -> Value {
         let (seed, ty) = (self.early(sum.seed.0), sum.seed.1);
-        let mut adjoint = self.builder().load(Access::aligned(ty.bytes()), seed, ty);
+        let batch = self.job.batch;
+        let mut adjoint = self.builder().load(Access::aligned(ty.bytes()), seed, batch.widen(ty));
         for &factor in sum.factors.iter().rev() {
             let ty = self.ty(adjoint);
             let (partial, ty) = match factor {
                 Factor::Negate => (Partial::MinusOne, ty),
-                Factor::From(from) => (Partial::One, from),
+                Factor::From(from) => (Partial::One, batch.widen(from)),
                 Factor::Times(by) => (Partial::Times(self.early(by)), ty),
                 Factor::Over(by) => {
-                    let args = [self.builder().float(ty, 1.0), self.early(by)];
+                    let args = [self.builder().float(ty.lane(), 1.0), self.early(by)];
                     (Partial::Times(self.builder().math(Math::Div, &args)), ty)
                 }
             };

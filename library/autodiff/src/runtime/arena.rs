@@ -28,6 +28,13 @@ pub(super) struct Arena {
     chunks_used: usize,
 }
 
+#[derive(Clone, Copy)]
+pub(super) struct Mark {
+    free: *mut u8,
+    room: usize,
+    chunks_used: usize,
+}
+
 impl Arena {
     pub fn new() -> Arena {
         Arena { free: core::ptr::null_mut(), room: 0, chunks: Vec::new(), chunks_used: 0 }
@@ -35,6 +42,24 @@ impl Arena {
 
     pub fn reset(&mut self) {
         (self.room, self.chunks_used) = (0, 0);
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark { free: self.free, room: self.room, chunks_used: self.chunks_used }
+    }
+
+    /// Takes back all that was handed out since `mark`.
+    pub fn release(&mut self, mark: Mark) {
+        (self.free, self.room, self.chunks_used) = (mark.free, mark.room, mark.chunks_used);
+    }
+
+    /// Zeroes all that has been handed out.
+    pub fn zero_again(&mut self) {
+        for (index, chunk) in self.chunks[..self.chunks_used].iter().enumerate() {
+            let unused = if index + 1 == self.chunks_used { self.room } else { 0 };
+            // SAFETY: the range lies within the chunk.
+            unsafe { chunk.start.write_bytes(0, chunk.layout.size() - unused) };
+        }
     }
 
     /// Never null, and never the address of anything else, even for no bytes.

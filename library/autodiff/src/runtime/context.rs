@@ -1,25 +1,25 @@
 //! The memory of one running derivative, and its reuse from call to call.
 
-use alloc::alloc::{Layout, alloc, dealloc, realloc};
+use alloc::alloc::{Layout, alloc, dealloc};
 use alloc::boxed::Box;
 use alloc::vec::Vec;
-use core::ptr;
 
-use super::arena::Arena;
-use super::out_of_memory;
+use super::arena::{self, Arena};
+use super::journal::Journal;
 use super::pages::Pages;
-use super::tickets::Tickets;
+use super::tape::Tape;
+use super::tickets::{self, Tickets};
 use super::twins::Twins;
-
-const TAPE_ALIGN: usize = 16;
-const SMALLEST_TAPE: usize = 1 << 12;
+use crate::markers::Thunk;
 
 #[repr(C)]
 pub(super) struct Context {
-    /// The bottom of the tape, which generated code reads. It keeps the top itself.
-    tape: *mut u8,
-    tape_end: *mut u8,
+    /// First, where generated code looks for it.
+    pub tape: Tape,
     pub arena: Arena,
+    /// The twins that hold adjoints.
+    pub derivatives: Arena,
+    pub journal: Journal,
     pub twins: Twins,
     pub pages: Pages,
     pub tickets: Tickets,
@@ -27,17 +27,45 @@ pub(super) struct Context {
     pub spoiled: Option<&'static str>,
     /// Primal allocations that the reverse sweep still reads.
     postponed: Vec<(*mut u8, Layout)>,
+    kept: Vec<Kept>,
     /// The thread's next idle context. Nested calls need one each.
     next: Option<Box<Context>>,
 }
 
+/// A record of the library's that the reverse sweep needs.
+struct Kept {
+    discard: Thunk,
+    data: *mut u8,
+}
+
+impl Drop for Kept {
+    fn drop(&mut self) {
+        // SAFETY: these are the arguments of the `backward` marker.
+        unsafe { (self.discard)(self.data) }
+    }
+}
+
+/// How much of each kind a context held.
+#[derive(Clone, Copy)]
+pub(super) struct Mark {
+    arena: arena::Mark,
+    derivatives: arena::Mark,
+    tickets: tickets::Mark,
+    journal: usize,
+    pages: usize,
+    postponed: usize,
+    kept: usize,
+}
+
 impl Context {
     #[cold]
-    fn new() -> Box<Context> {
+    pub fn new() -> Box<Context> {
         Box::new(Context {
-            tape: ptr::null_mut(),
-            tape_end: ptr::null_mut(),
+            tape: Tape::new(),
             arena: Arena::new(),
+            derivatives: Arena::new(),
+            journal: Journal::default(),
+            kept: Vec::new(),
             twins: Twins::new(),
             pages: Pages::default(),
             tickets: Tickets::default(),
@@ -49,55 +77,52 @@ impl Context {
 
     /// Forgets a call, but keeps the room that it needed.
     fn reset(&mut self) {
-        for (pointer, layout) in self.postponed.drain(..) {
-            // SAFETY: the differentiated function asked for just this.
-            unsafe { dealloc(pointer, layout) };
-        }
+        self.journal.close();
+        self.free_since(0, 0);
         self.arena.reset();
+        self.derivatives.reset();
         self.twins.clear();
         self.pages.clear();
         self.tickets.clear();
         self.spoiled = None;
     }
 
-    fn tape_layout(&self) -> Layout {
-        let bytes = self.tape_end.addr() - self.tape.addr();
-        Layout::from_size_align(bytes, TAPE_ALIGN).expect("the tape was allocated with it")
+    fn free_since(&mut self, kept: usize, postponed: usize) {
+        self.kept.truncate(kept);
+        for (pointer, layout) in self.postponed.drain(postponed..) {
+            // SAFETY: the differentiated function asked for just this.
+            unsafe { dealloc(pointer, layout) };
+        }
     }
 
-    #[cold]
-    #[inline(never)]
-    fn grow_tape(&mut self, top: *mut u8, bytes: usize) -> *mut u8 {
-        let (used, old) = (top.addr() - self.tape.addr(), self.tape_layout());
-        let least = used.saturating_add(bytes);
-        // Doubling keeps growth cheap, but near the limit less may be all that there is.
-        for size in [2 * old.size(), old.size() + old.size() / 8].map(|it| it.max(least)) {
-            let Ok(layout) = Layout::from_size_align(size.max(SMALLEST_TAPE), TAPE_ALIGN) else {
-                continue;
-            };
-            // SAFETY: the size is not zero, and a tape that is not null was allocated as `old`.
-            let tape = unsafe {
-                if self.tape.is_null() {
-                    alloc(layout)
-                } else {
-                    realloc(self.tape, old, layout.size())
-                }
-            };
-            if !tape.is_null() {
-                (self.tape, self.tape_end) = (tape, tape.wrapping_add(layout.size()));
-                return tape.wrapping_add(used);
-            }
+    pub fn mark(&self) -> Mark {
+        Mark {
+            arena: self.arena.mark(),
+            derivatives: self.derivatives.mark(),
+            tickets: self.tickets.mark(),
+            journal: self.journal.length(),
+            pages: self.pages.count(),
+            postponed: self.postponed.len(),
+            kept: self.kept.len(),
         }
-        out_of_memory("tape", least)
+    }
+
+    /// Forgets a stretch of the call that has been both run and reversed.
+    pub fn release(&mut self, mark: Mark) {
+        self.journal.truncate(mark.journal);
+        self.free_since(mark.kept, mark.postponed);
+        self.derivatives.release(mark.derivatives);
+        self.tickets.release(mark.tickets);
+        // New pages lie in the arena, and must stay.
+        if self.pages.count() == mark.pages {
+            self.arena.release(mark.arena);
+        }
     }
 }
 
 impl Drop for Context {
     fn drop(&mut self) {
-        if !self.tape.is_null() {
-            // SAFETY: `grow_tape` allocated it so.
-            unsafe { dealloc(self.tape, self.tape_layout()) };
-        }
+        self.reset();
     }
 }
 
@@ -158,14 +183,16 @@ pub(super) unsafe extern "C-unwind" fn enter(
     unsafe { body(data, running.0) }
 }
 
-#[inline]
-pub(super) extern "C-unwind" fn reserve(
-    context: &mut Context,
-    top: *mut u8,
-    bytes: usize,
-) -> *mut u8 {
-    let room = context.tape_end.addr().wrapping_sub(top.addr());
-    if bytes <= room { top } else { context.grow_tape(top, bytes) }
+pub(super) unsafe extern "C-unwind" fn enter_alone(
+    body: unsafe extern "C-unwind" fn(*mut u8, *mut Context),
+    data: *mut u8,
+) {
+    // SAFETY: as in `enter`.
+    unsafe { body(data, &raw mut *Context::new()) }
+}
+
+pub(super) extern "C-unwind" fn keep(context: &mut Context, discard: Thunk, data: *mut u8) {
+    context.kept.push(Kept { discard, data });
 }
 
 pub(super) unsafe extern "C-unwind" fn free_later(
@@ -176,4 +203,22 @@ pub(super) unsafe extern "C-unwind" fn free_later(
 ) {
     // SAFETY: these are the arguments of a call to the allocator.
     context.postponed.push((pointer, unsafe { Layout::from_size_align_unchecked(bytes, align) }));
+}
+
+pub(super) unsafe extern "C-unwind" fn reallocate_later(
+    context: &mut Context,
+    old: *mut u8,
+    bytes: usize,
+    align: usize,
+    new_bytes: usize,
+) -> *mut u8 {
+    // SAFETY: these are the arguments of a call to the allocator.
+    unsafe {
+        let new = alloc(Layout::from_size_align_unchecked(new_bytes, align));
+        if !new.is_null() {
+            new.copy_from_nonoverlapping(old, bytes.min(new_bytes));
+            free_later(context, old, bytes, align);
+        }
+        new
+    }
 }

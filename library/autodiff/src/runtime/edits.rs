@@ -108,7 +108,7 @@ impl Edit {
     /// The shadow, if the operands' shadows are distances to twins rather than floats'.
     fn as_address(&self) -> Option<u64> {
         let (left, right) = (self.left.shadow, self.right.shadow);
-        let is_distance = |shadow: u64| (shadow as i64).unsigned_abs() < 1 << 48;
+        let is_distance = |shadow: u64| (shadow as i64).unsigned_abs() < 1 << 56;
         (is_distance(left) && is_distance(right)).then(|| match self.op {
             Op::Sub => left.wrapping_sub(right),
             _ => left.wrapping_add(right),
@@ -218,16 +218,5 @@ pub(super) fn refuse_spoiled(context: &Context) -> ! {
 pub(super) extern "C-unwind" fn check(context: &mut Context, tangent: u64) {
     if is_spoiled(tangent) && context.spoiled.is_some() {
         refuse_spoiled(context);
-    }
-}
-
-pub(super) unsafe extern "C-unwind" fn check_run(
-    context: &mut Context,
-    tangents: *const u32,
-    bytes: usize,
-) {
-    for index in 0..bytes / 4 {
-        // SAFETY: the run has `bytes`.
-        check(context, unsafe { tangents.add(index).read_unaligned() }.into());
     }
 }

@@ -8,18 +8,26 @@
 mod arena;
 mod context;
 mod edits;
+mod journal;
 mod pages;
+mod replay;
+mod runs;
+mod suspended;
+mod tape;
 mod tickets;
 mod twins;
 
 use core::{ptr, slice};
 
+use crate::markers::Thunk;
+
 use self::context::Context;
 pub use self::context::release_memory;
+pub(crate) use self::suspended::Suspended;
 
 /// The runtime's entry points, in the order that the engine expects.
 #[repr(C)]
-pub struct Table([*const (); 21]);
+pub struct Table([*const (); 33]);
 
 // SAFETY: the table holds only the addresses of functions.
 unsafe impl Sync for Table {}
@@ -27,7 +35,7 @@ unsafe impl Sync for Table {}
 /// The table that every thunk hands to the engine.
 pub static TABLE: Table = Table([
     context::enter as _,
-    context::reserve as _,
+    tape::reserve as _,
     lasting_twin as _,
     freeable_twin as _,
     free_twin as _,
@@ -39,35 +47,40 @@ pub static TABLE: Table = Table([
     tickets::issue as _,
     tickets::collect as _,
     tickets::redeem as _,
-    tickets::issue_run as _,
-    tickets::collect_run as _,
-    tickets::redeem_run as _,
+    runs::issue as _,
+    runs::collect as _,
+    runs::redeem as _,
     edits::edit as _,
     edits::check as _,
-    edits::check_run as _,
+    runs::check as _,
     refuse as _,
-    prefetch as _,
+    tape::prefetch as _,
+    context::enter_alone as _,
+    suspended::suspend as _,
+    run as _,
+    derivatives as _,
+    tickets::look_up as _,
+    runs::fill as _,
+    runs::look_up as _,
+    context::keep as _,
+    journal::open as _,
+    journal::preserve as _,
+    context::reallocate_later as _,
+    replay::replay as _,
 ]);
-
-#[inline]
-extern "C-unwind" fn prefetch(top: *const i8, bytes: usize) {
-    const LINE: usize = 64;
-    /// The processor follows a longer run by itself.
-    const MOST: usize = 1 << 13;
-    for below in (LINE..=bytes.min(MOST)).step_by(LINE) {
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: a prefetch may name any address, and every x86-64 processor has it.
-        unsafe {
-            use core::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-            _mm_prefetch::<_MM_HINT_T1>(top.wrapping_sub(below));
-        }
-        #[cfg(not(target_arch = "x86_64"))]
-        let _ = (top, below);
-    }
-}
 
 extern "C-unwind" fn lasting_twin(context: &mut Context, bytes: usize) -> *mut u8 {
     context.arena.zeroed(bytes)
+}
+
+extern "C-unwind" fn derivatives(context: &mut Context, bytes: usize) -> *mut u8 {
+    context.derivatives.zeroed(bytes)
+}
+
+#[inline]
+unsafe extern "C-unwind" fn run(plain: Thunk, data: *mut u8) {
+    // SAFETY: these are the arguments of the `backward` marker.
+    unsafe { plain(data) }
 }
 
 extern "C-unwind" fn freeable_twin(context: &mut Context, bytes: usize) -> *mut u8 {
@@ -154,6 +167,6 @@ unsafe extern "C-unwind" fn refuse(text: *const u8, length: usize) {
 fn out_of_memory(what: &str, bytes: usize) -> ! {
     panic!(
         "out of memory for the derivative's {what}: could not get {bytes} bytes\n\
-         help: reverse mode keeps what it needs of every step, so differentiate fewer steps at a time"
+         help: reverse mode keeps what it needs of every step, so run long loops under `checkpoint`"
     );
 }

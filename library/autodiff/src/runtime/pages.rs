@@ -23,6 +23,10 @@ impl Pages {
         }
     }
 
+    pub fn count(&self) -> usize {
+        self.by_number.len()
+    }
+
     /// The page's memory, or null.
     fn find(&mut self, number: usize) -> *mut u8 {
         match self.recent[number % RECENT] {
@@ -71,6 +75,12 @@ impl Side {
         }
         if base.is_null() { base } else { base.wrapping_add(offset) }
     }
+}
+
+/// The shadow of `primal`, and how many of `bytes` lie together there.
+pub(super) fn locate(context: &mut Context, primal: *const u8, bytes: usize) -> (*mut u8, usize) {
+    let side = Side { twin: ptr::null_mut(), primal: primal.addr() };
+    (side.locate(context, 0, true), bytes.min(side.together(0, false)))
 }
 
 pub(super) unsafe extern "C-unwind" fn copy_shadow(

@@ -1,7 +1,8 @@
-//! Tickets: shadows that name an adjoint's slot, so that they can be moved like any other bytes.
+//! Tickets: shadows that name a derivative's slot, so that they can be moved like any other bytes.
 //!
 //! Zero is the ticket of a constant. An `f32`'s ticket is its number. An `f64`'s spreads its number
-//! over both halves, so that one which lost some of its bytes is found out.
+//! over both halves, so that one which lost some of its bytes is found out. In a batch, a
+//! ticket has a slot for each direction, from its number on.
 
 use alloc::vec::Vec;
 
@@ -23,9 +24,17 @@ pub(super) struct Tickets {
     /// Ticket `n` has slot `n - 1`.
     slots: Vec<f64>,
     scaled: Vec<Scaled>,
+    /// Whether bytes that are no ticket have been looked up as one.
+    pub has_misread: bool,
 }
 
-fn encode(number: u32, width: usize) -> u64 {
+#[derive(Clone, Copy)]
+pub(super) struct Mark {
+    slots: usize,
+    scaled: usize,
+}
+
+pub(super) fn encode(number: u32, width: usize) -> u64 {
     match width {
         4 => number.into(),
         // The low half is no ticket of an `f32`, and the whole is too large to be a distance.
@@ -55,17 +64,43 @@ impl Tickets {
     pub fn clear(&mut self) {
         self.slots.clear();
         self.scaled.clear();
+        self.has_misread = false;
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark { slots: self.slots.len(), scaled: self.scaled.len() }
+    }
+
+    /// Takes back the tickets that were issued since `mark`.
+    pub fn release(&mut self, mark: Mark) {
+        self.slots.truncate(mark.slots);
+        self.scaled.truncate(mark.scaled);
+    }
+
+    pub fn zero_again(&mut self) {
+        self.slots.fill(0.0);
     }
 
     /// Adds `count` slots, and returns the number of the first.
     #[inline]
-    fn add(&mut self, count: usize) -> u32 {
+    pub fn add(&mut self, count: usize) -> u32 {
         let used = self.slots.len();
         if count > self.slots.capacity().min(SCALED as usize - 1) - used {
             make_room(&mut self.slots, count);
         }
         self.slots.resize(used + count, 0.0);
         used as u32 + 1
+    }
+
+    /// The slots from that of ticket number `first` on.
+    pub fn slots_from(&mut self, first: u64) -> &mut [f64] {
+        &mut self.slots[first as usize - 1..]
+    }
+
+    #[inline]
+    fn plain_slot(&mut self, ticket: u64, width: usize, direction: usize) -> Option<&mut f64> {
+        let first = (decode(ticket, width)? as usize).checked_sub(1)?;
+        self.slots.get_mut(first + direction)
     }
 
     fn find(&self, ticket: u64, width: usize) -> Option<Scaled> {
@@ -87,14 +122,23 @@ impl Tickets {
 }
 
 #[inline]
-pub(super) extern "C-unwind" fn issue(context: &mut Context, width: usize) -> u64 {
-    encode(context.tickets.add(1), width)
+pub(super) extern "C-unwind" fn issue(
+    context: &mut Context,
+    width: usize,
+    directions: usize,
+) -> u64 {
+    encode(context.tickets.add(directions), width)
 }
 
 #[inline]
-pub(super) extern "C-unwind" fn collect(context: &mut Context, width: usize, ticket: u64) -> f64 {
+pub(super) extern "C-unwind" fn collect(
+    context: &mut Context,
+    width: usize,
+    ticket: u64,
+    direction: usize,
+) -> f64 {
     let number = if width == 4 { ticket as u32 } else { !(ticket as u32) };
-    context.tickets.slots[number as usize - 1]
+    context.tickets.slots[number as usize - 1 + direction]
 }
 
 #[inline]
@@ -102,100 +146,52 @@ pub(super) extern "C-unwind" fn redeem(
     context: &mut Context,
     width: usize,
     ticket: u64,
+    direction: usize,
     adjoint: f64,
 ) {
-    let slot = decode(ticket, width).map(|number| (number as usize).wrapping_sub(1));
-    match slot.and_then(|slot| context.tickets.slots.get_mut(slot)) {
+    match context.tickets.plain_slot(ticket, width, direction) {
         Some(sum) => *sum += adjoint,
         None if ticket == 0 => {}
-        None => redeem_rare(context, width, ticket, adjoint),
+        None => redeem_rare(context, width, ticket, direction, adjoint),
     }
 }
 
 #[cold]
 #[inline(never)]
-fn redeem_rare(context: &mut Context, width: usize, ticket: u64, adjoint: f64) {
+fn redeem_rare(context: &mut Context, width: usize, ticket: u64, direction: usize, adjoint: f64) {
     match context.tickets.find(ticket, width) {
-        Some(Scaled { slot, slope }) => context.tickets.slots[slot] += slope.apply(adjoint),
+        Some(Scaled { slot, slope }) if slot + direction < context.tickets.slots.len() => {
+            context.tickets.slots[slot + direction] += slope.apply(adjoint);
+        }
         // The optimiser may compute with bytes that are no float, and then discard the result.
-        None if adjoint == 0.0 => {}
-        None => edits::refuse_spoiled(context),
+        _ if adjoint == 0.0 => {}
+        _ => edits::refuse_spoiled(context),
     }
 }
 
-/// Reads the bits of a float of either width.
-///
-/// # Safety
-///
-/// `run` must have `width` bytes at `index * width`.
-unsafe fn read(run: *const u8, width: usize, index: usize) -> u64 {
-    // SAFETY: the caller's promise.
-    unsafe {
-        match width {
-            4 => run.cast::<u32>().add(index).read_unaligned().into(),
-            _ => run.cast::<u64>().add(index).read_unaligned(),
-        }
-    }
-}
-
-/// # Safety
-///
-/// As for [`read`].
-unsafe fn write(run: *mut u8, width: usize, index: usize, bits: u64) {
-    // SAFETY: the caller's promise.
-    unsafe {
-        match width {
-            4 => run.cast::<u32>().add(index).write_unaligned(bits as u32),
-            _ => run.cast::<u64>().add(index).write_unaligned(bits),
-        }
-    }
-}
-
-pub(super) unsafe extern "C-unwind" fn issue_run(
+#[inline]
+pub(super) extern "C-unwind" fn look_up(
     context: &mut Context,
     width: usize,
-    tickets: *mut u8,
-    bytes: usize,
-) -> u64 {
-    let first = context.tickets.add(bytes / width);
-    for (index, number) in (0..bytes / width).zip(first..) {
-        // SAFETY: the run has `bytes`.
-        unsafe { write(tickets, width, index, encode(number, width)) };
-    }
-    first.into()
-}
-
-pub(super) unsafe extern "C-unwind" fn collect_run(
-    context: &mut Context,
-    width: usize,
-    first: u64,
-    adjoints: *mut u8,
-    bytes: usize,
-) {
-    let count = if adjoints.is_null() { 0 } else { bytes / width };
-    for (index, &sum) in context.tickets.slots[first as usize - 1..][..count].iter().enumerate() {
-        // SAFETY: the run has `bytes`.
-        unsafe {
-            let before = edits::to_float(read(adjoints, width, index), width);
-            write(adjoints, width, index, edits::to_bits(before + sum, width));
-        }
+    ticket: u64,
+    direction: usize,
+) -> f64 {
+    match context.tickets.plain_slot(ticket, width, direction) {
+        Some(tangent) => *tangent,
+        None if ticket == 0 => 0.0,
+        None => look_up_rare(context, width, ticket, direction),
     }
 }
 
-pub(super) unsafe extern "C-unwind" fn redeem_run(
-    context: &mut Context,
-    width: usize,
-    tickets: *const u8,
-    adjoints: *mut u8,
-    bytes: usize,
-) {
-    let count = if adjoints.is_null() { 0 } else { bytes / width };
-    for index in 0..count {
-        // SAFETY: both runs have `bytes`.
-        unsafe {
-            let adjoint = edits::to_float(read(adjoints, width, index), width);
-            write(adjoints, width, index, 0);
-            redeem(context, width, read(tickets, width, index), adjoint);
-        }
-    }
+#[cold]
+#[inline(never)]
+fn look_up_rare(context: &mut Context, width: usize, ticket: u64, direction: usize) -> f64 {
+    edits::check(context, ticket);
+    let tickets = &mut context.tickets;
+    let found = tickets.find(ticket, width);
+    let tangent =
+        found.and_then(|it| Some(it.slope.apply(*tickets.slots.get(it.slot + direction)?)));
+    // As above; it is an error only if the NaN reaches an output.
+    tickets.has_misread |= tangent.is_none();
+    tangent.unwrap_or(f64::NAN)
 }
