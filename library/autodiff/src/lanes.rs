@@ -72,7 +72,11 @@ struct Position {
 impl Lanes {
     #[inline]
     pub fn zeroed<T: Differentiable + ?Sized>(value: &T, width: usize) -> Self {
-        let extent = Extent::of(value);
+        Self::with_extent(Extent::of(value), width)
+    }
+
+    #[inline]
+    fn with_extent(extent: Extent, width: usize) -> Self {
         let layout = extent.layout(width);
         let doubles = if layout.size() == 0 {
             NonNull::<f64>::dangling()
@@ -117,6 +121,27 @@ impl Lanes {
             (0..extent.doubles).all(|i| *start.doubles.add(i * width + direction) == 0.0)
                 && (0..extent.singles).all(|i| *start.singles.add(i * width + direction) == 0.0)
         }
+    }
+
+    /// Sets every direction to that of `other`.
+    pub fn copy_from(&mut self, other: &Self) {
+        assert!((self.extent, self.width) == (other.extent, other.width), "the lanes differ");
+        let bytes = self.extent.layout(self.width).size();
+        // SAFETY: the two allocations have one layout.
+        unsafe {
+            self.start
+                .doubles
+                .cast::<u8>()
+                .copy_from_nonoverlapping(other.start.doubles.cast(), bytes);
+        }
+    }
+
+    /// Moves every direction to new lanes, and leaves zeros.
+    pub fn take_copy(&mut self) -> Self {
+        let mut copy = Self::with_extent(self.extent, self.width);
+        copy.copy_from(self);
+        self.clear();
+        copy
     }
 
     /// Sets every direction to zero.

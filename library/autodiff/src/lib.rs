@@ -27,6 +27,7 @@ extern crate std;
 extern crate self as autodiff;
 
 mod boundary;
+mod checkpoint;
 mod differentiable;
 mod float;
 mod functions;
@@ -38,11 +39,12 @@ pub mod runtime;
 mod shape;
 mod walk;
 
+pub use checkpoint::checkpoint;
 pub use differentiable::Differentiable;
 pub use float::Float;
 pub use functions::{
     GradientMismatch, Input, Matrix, check_gradient, grad, hessian, hvp, jacobian, jvp,
-    stop_gradient, value_and_grad,
+    stop_gradient, value_and_grad, vjp,
 };
 pub use runtime::release_memory;
 

@@ -3,6 +3,7 @@
 mod check;
 mod entries;
 mod matrix;
+mod pullback;
 
 use alloc::vec::Vec;
 use core::borrow::BorrowMut;
@@ -16,6 +17,7 @@ use crate::walk::{Detach, walk_whole};
 use crate::{Differentiable, Float};
 pub use check::{GradientMismatch, check_gradient};
 pub use matrix::{Matrix, hessian, jacobian};
+pub use pullback::vjp;
 
 /// What a closure can be differentiated by: any [`Differentiable`] type, slices included.
 ///

@@ -4,6 +4,7 @@
 
 #![deny(warnings)]
 
+mod checkpoints;
 mod closures;
 mod containers;
 #[cfg(feature = "crates")]
@@ -13,6 +14,7 @@ mod forward;
 mod meaning;
 mod nesting;
 mod places;
+mod pullbacks;
 mod reach;
 mod reverse;
 mod shapes;
@@ -28,4 +30,12 @@ fn panic_message<T>(action: impl FnOnce() -> T) -> String {
         Ok(message) => *message,
         Err(payload) => payload.downcast_ref::<&str>().expect("a textual panic").to_string(),
     }
+}
+
+/// Asserts that two lists differ only by rounding.
+#[track_caller]
+fn assert_close(found: &[f64], expected: &[f64]) {
+    let is_close = |(a, b): (&f64, &f64)| (a - b).abs() <= 1e-11 * b.abs().max(1.0);
+    let agree = found.len() == expected.len() && found.iter().zip(expected).all(is_close);
+    assert!(agree, "found {found:?}, expected {expected:?}");
 }

@@ -63,3 +63,10 @@ fn slope_of_zero_still_has_a_derivative() {
     assert_eq!([jvp(forward, &x, &1.0).1, jvp(reverse, &x, &1.0).1], [2.0; 2]);
     assert_eq!([grad(forward, &x), grad(reverse, &x)], [2.0; 2]);
 }
+
+#[test]
+fn stop_gradient_holds_at_every_level() {
+    let f = |x: &f64| x * x * autodiff::stop_gradient(*x);
+    assert_eq!(hvp(f, &3.0, &1.0), 6.0);
+    assert_eq!(jvp(|x: &f64| grad(f, x), &3.0, &1.0), (18.0, 6.0));
+}

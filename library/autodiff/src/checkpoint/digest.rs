@@ -1,0 +1,54 @@
+//! Sums up a state in a few numbers, to notice a step that gives another result the second time.
+
+use core::cell::Cell;
+
+use crate::lanes::Extent;
+use crate::walk::{Walker, walk_whole};
+use crate::{Differentiable, Float};
+
+#[derive(Clone, Copy)]
+pub struct Digest {
+    extent: Extent,
+    sums: Sums,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Sums {
+    floats: f64,
+    /// Rust does not define every operation to the bit, so two runs may differ by this much.
+    slack: f64,
+}
+
+impl Digest {
+    pub fn of<S: Differentiable>(state: &S) -> Digest {
+        #[derive(Clone, Copy)]
+        struct Adder<'a>(&'a Cell<Sums>);
+
+        impl Walker for Adder<'_> {
+            #[inline]
+            unsafe fn floats<F: Float>(self, floats: *const F, _: *const F, count: usize) {
+                let tolerance = if size_of::<F>() == size_of::<f32>() { 1e-4 } else { 1e-10 };
+                let mut sums = self.0.get();
+                // SAFETY: the run is part of a borrowed value.
+                let floats = unsafe { core::slice::from_raw_parts(floats, count) };
+                // Unequal weights, since many steps conserve the plain sum.
+                for (float, weight) in floats.iter().zip([1.0, 1.7, 1.3].iter().cycle()) {
+                    sums.floats += weight * float.widen();
+                    sums.slack += tolerance * float.widen().abs();
+                }
+                self.0.set(sums);
+            }
+        }
+
+        let sums = Cell::default();
+        // SAFETY: a value has its own shape, and the walker only reads.
+        unsafe { walk_whole(state, state, Adder(&sums)) };
+        Digest { extent: Extent::of(state), sums: sums.get() }
+    }
+
+    /// Whether the states surely differ. If not, they have equally many floats.
+    pub fn differs(self, other: Digest) -> bool {
+        self.extent != other.extent
+            || (self.sums.floats - other.sums.floats).abs() > self.sums.slack
+    }
+}

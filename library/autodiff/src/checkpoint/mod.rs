@@ -1,0 +1,216 @@
+//! Trades time for memory in long loops.
+//!
+//! In reverse mode the steps first run outside the derivative, on a copy of the state. The reverse
+//! sweep then has the engine run and reverse one step at a time, last first.
+
+mod digest;
+mod schedule;
+
+use alloc::boxed::Box;
+use core::mem::{ManuallyDrop, transmute};
+
+use self::digest::Digest;
+use self::schedule::Schedule;
+use crate::lanes::Lanes;
+use crate::{Differentiable, markers};
+
+/// Runs `step(state, index)` for each index in `0..steps`, without a tape that grows with them.
+///
+/// Reverse mode keeps at most `snapshots` clones of the state, beside the one that a step works on,
+/// and runs steps again on a binomial schedule. So a step should write only the state. What it
+/// captures is differentiated.
+///
+/// # Panics
+///
+/// If `snapshots` is zero, or if reverse mode sees a step give another result the second time.
+///
+/// ```
+/// use autodiff::{checkpoint, grad};
+///
+/// fn decay(rate: &f64) -> f64 {
+///     let mut amount = 1.0;
+///     checkpoint(&mut amount, 10_000, 20, |amount, _| *amount -= 1e-4 * rate * *amount);
+///     amount
+/// }
+///
+/// assert!((grad(decay, &1.0) + (-1.0_f64).exp()).abs() < 1e-4);
+/// ```
+#[inline]
+#[track_caller]
+pub fn checkpoint<S, F>(state: &mut S, steps: usize, snapshots: usize, step: F)
+where
+    S: Differentiable + Clone,
+    F: Fn(&mut S, usize),
+{
+    assert!(snapshots > 0, "`checkpoint` needs at least one snapshot, for the initial state");
+    if steps > 0 {
+        let (plain, recorded): (Run<S, F>, Run<S, F>) = (run_plainly, run_and_record);
+        // SAFETY: the marker returns one of the functions.
+        unsafe {
+            let chosen = markers::choose(plain as _, plain as _, recorded as _);
+            transmute::<*const (), Run<S, F>>(chosen)(state, steps, snapshots, &step);
+        }
+    }
+}
+
+type Run<S, F> = unsafe fn(state: &mut S, steps: usize, snapshots: usize, step: &F);
+
+fn run_plainly<S, F: Fn(&mut S, usize)>(state: &mut S, steps: usize, _: usize, step: &F) {
+    (0..steps).for_each(|index| step(state, index));
+}
+
+/// What the reverse sweep needs of one call. Only code that runs outside writes it.
+struct Record<S, F> {
+    step: *const F,
+    steps: usize,
+    directions: usize,
+    schedule: Schedule<S>,
+    /// The final state, until the caller gets it.
+    last: ManuallyDrop<S>,
+    /// The adjoints of the initial and the final state, as the enclosing derivative sees them.
+    initial: Lanes,
+    seeds: Lanes,
+    outcome: Digest,
+    replay: Option<Replay<S>>,
+}
+
+/// The step that is being reversed.
+struct Replay<S> {
+    index: usize,
+    /// The step takes it over.
+    state: ManuallyDrop<S>,
+    before: (Lanes, Digest),
+    after: (Lanes, Digest),
+}
+
+/// The arguments of `first_pass`, and its result.
+struct Start<S, F> {
+    state: *const S,
+    steps: usize,
+    snapshots: usize,
+    step: *const F,
+    directions: usize,
+    record: *mut *mut Record<S, F>,
+}
+
+/// # Safety
+///
+/// Only a reverse-mode derivative may call this.
+unsafe fn run_and_record<S, F>(state: &mut S, steps: usize, snapshots: usize, step: &F)
+where
+    S: Differentiable + Clone,
+    F: Fn(&mut S, usize),
+{
+    let mut record = core::ptr::null_mut::<Record<S, F>>();
+    // SAFETY: `first_pass` makes the record, with lanes in the shapes of the two states, and it
+    // lives until `discard`. The final state is moved out of it once.
+    unsafe {
+        let directions = markers::width(1);
+        let mut start =
+            Start { state, steps, snapshots, step, directions, record: &raw mut record };
+        markers::outside(first_pass::<S, F>, (&raw mut start).cast());
+        Lanes::harvest(&raw const (*record).initial, &*state);
+        let (closure, reached) = ((&raw const *step).cast(), (&raw const *state).cast());
+        markers::replay(closure, record.cast(), one_step::<S, F>, next_step::<S, F>, reached);
+        markers::backward(forget_replay::<S, F>, record.cast(), discard::<S, F>);
+        let last = (&raw const (*record).last).cast::<S>();
+        *state = Lanes::enter::<S, false>(&raw const (*record).seeds, last).read();
+    }
+}
+
+unsafe extern "C-unwind" fn first_pass<S, F>(data: *mut u8)
+where
+    S: Differentiable + Clone,
+    F: Fn(&mut S, usize),
+{
+    // SAFETY: `run_and_record` passes such a start, whose pointers are its own references.
+    unsafe {
+        let Start { state, steps, snapshots, step, directions, record } =
+            data.cast::<Start<S, F>>().read();
+        let mut schedule = Schedule::new((*state).clone(), snapshots);
+        let mut last = schedule.state_before(steps - 1, &*step);
+        (*step)(&mut last, steps - 1);
+        *record = Box::into_raw(Box::new(Record {
+            step,
+            steps,
+            directions,
+            schedule,
+            initial: Lanes::zeroed(&*state, directions),
+            seeds: Lanes::zeroed(&last, directions),
+            outcome: Digest::of(&last),
+            last: ManuallyDrop::new(last),
+            replay: None,
+        }));
+    }
+}
+
+/// Makes ready the step before the last one reversed, or else hands over the gradient.
+unsafe extern "C-unwind" fn next_step<S, F>(record: *mut u8) -> bool
+where
+    S: Differentiable + Clone,
+    F: Fn(&mut S, usize),
+{
+    // SAFETY: the record is ours, and the engine has preserved the closure.
+    let (record, step) = unsafe {
+        let record = &mut *record.cast::<Record<S, F>>();
+        let step = &*record.step;
+        (record, step)
+    };
+    let (end, after) = match record.replay.take() {
+        Some(done) => (done.index, done.before),
+        None => (record.steps, (record.seeds.take_copy(), record.outcome)),
+    };
+    let Some(index) = end.checked_sub(1) else {
+        record.initial.copy_from(&after.0);
+        return false;
+    };
+    let state = record.schedule.state_before(index, step);
+    let before = (Lanes::zeroed(&state, record.directions), Digest::of(&state));
+    record.replay = Some(Replay { index, state: ManuallyDrop::new(state), before, after });
+    true
+}
+
+/// The thunk of one step.
+unsafe extern "C-unwind" fn one_step<S, F>(step: *const u8, record: *mut u8)
+where
+    S: Differentiable + Clone,
+    F: Fn(&mut S, usize),
+{
+    // SAFETY: `next_step` has just made a replay, with lanes in the shape of its state. `compare`
+    // returns only if the other lanes fit what the step has made of it.
+    unsafe {
+        let replay =
+            &raw const *(*record.cast::<Record<S, F>>()).replay.as_ref().unwrap_unchecked();
+        let initial = (&raw const (*replay).state).cast::<S>();
+        let mut state = Lanes::enter::<S, false>(&raw const (*replay).before.0, initial).read();
+        (*step.cast::<F>())(&mut state, (*replay).index);
+        let mut both = [replay.cast::<u8>(), (&raw const state).cast()];
+        markers::outside(compare::<S>, (&raw mut both).cast());
+        Lanes::harvest(&raw const (*replay).after.0, &state);
+    }
+}
+
+unsafe extern "C-unwind" fn compare<S: Differentiable>(data: *mut u8) {
+    // SAFETY: `one_step` passes such a pair.
+    let (replay, state) = unsafe {
+        let [replay, state] = data.cast::<[*const u8; 2]>().read();
+        (&*replay.cast::<Replay<S>>(), &*state.cast::<S>())
+    };
+    assert!(
+        !replay.after.1.differs(Digest::of(state)),
+        "cannot differentiate this `checkpoint`: step {} gave another result when it ran again\n\
+         help: keep all that changes from step to step, such as a random generator, in the state",
+        replay.index
+    );
+}
+
+/// A pullback may be called again after a panic in a step.
+unsafe extern "C-unwind" fn forget_replay<S, F>(record: *mut u8) {
+    // SAFETY: the record lives until `discard`.
+    unsafe { (*record.cast::<Record<S, F>>()).replay = None }
+}
+
+unsafe extern "C-unwind" fn discard<S, F>(record: *mut u8) {
+    // SAFETY: `first_pass` leaked this box.
+    drop(unsafe { Box::from_raw(record.cast::<Record<S, F>>()) });
+}

@@ -1,0 +1,92 @@
+//! Decides which states to keep, so that reversing runs as few steps again as it can.
+//!
+//! With `c` snapshots, and no step run more than `t` times over, `C(c + t, c)` steps can be
+//! reversed (Griewank, 1992). Each snapshot goes where both sides of it stay within that bound.
+
+use alloc::vec::Vec;
+
+pub struct Schedule<S> {
+    /// Each with the number of steps before it, in order. The first is never given up.
+    snapshots: Vec<(usize, S)>,
+    most: usize,
+}
+
+impl<S: Clone> Schedule<S> {
+    pub fn new(initial: S, most: usize) -> Self {
+        Self { snapshots: alloc::vec![(0, initial)], most }
+    }
+
+    /// The state before step `target`. It keeps those on the way that suit asking for each earlier
+    /// one in turn, and drops the later ones.
+    pub fn state_before(&mut self, target: usize, step: impl Fn(&mut S, usize)) -> S {
+        while self.snapshots.pop_if(|snapshot| snapshot.0 > target).is_some() {}
+        if let Some((_, state)) = self.snapshots.pop_if(|it| it.0 == target && target > 0) {
+            return state;
+        }
+        let (mut position, mut state) = self.snapshots[self.snapshots.len() - 1].clone();
+        while position < target {
+            let usable = self.most - self.snapshots.len() + 1;
+            let end = position + stride(target + 1 - position, usable);
+            (position..end).for_each(|index| step(&mut state, index));
+            position = end;
+            if position < target {
+                self.snapshots.push((position, state.clone()));
+            }
+        }
+        state
+    }
+}
+
+/// How far to go from a snapshot, to reverse `steps` (at least two) with `snapshots`, it included.
+fn stride(steps: usize, snapshots: usize) -> usize {
+    if snapshots == 1 {
+        return steps - 1;
+    }
+    let (steps, snapshots) = (steps as u128, snapshots.min(steps) as u128);
+    // `reach` is C(snapshots + repeats, snapshots), for the most repeats that are too few.
+    let (mut reach, mut repeats) = (1, 0);
+    while reach * (snapshots + repeats + 1) / (repeats + 1) < steps {
+        repeats += 1;
+        reach = reach * (snapshots + repeats) / repeats;
+    }
+    let reach_with_one_fewer = reach * snapshots / (snapshots + repeats);
+    reach.min(steps - reach_with_one_fewer) as usize
+}
+
+#[cfg(test)]
+mod tests {
+    use alloc::vec;
+    use core::cell::Cell;
+
+    use super::*;
+
+    /// The fewest steps that reversing can take, by trying every place for the next snapshot.
+    fn optimum(steps: usize, snapshots: usize) -> usize {
+        let mut costs: Vec<usize> = (0..=steps).map(|n| n * n.saturating_sub(1) / 2).collect();
+        for _ in 1..snapshots {
+            let fewer = core::mem::replace(&mut costs, vec![0; steps + 1]);
+            for n in 2..=steps {
+                costs[n] =
+                    (1..n).map(|first| first + costs[first] + fewer[n - first]).min().unwrap();
+            }
+        }
+        costs[steps]
+    }
+
+    #[test]
+    fn takes_the_fewest_steps_within_its_snapshots() {
+        for (steps, most) in (1..70).flat_map(|steps| [1, 2, 3, 5, 8, 100].map(|it| (steps, it))) {
+            let (mut schedule, taken) = (Schedule::new(0, most), Cell::new(0));
+            for target in (0..steps).rev() {
+                let state = schedule.state_before(target, |state, index| {
+                    assert_eq!(*state, index);
+                    *state += 1;
+                    taken.set(taken.get() + 1);
+                });
+                assert_eq!(state, target);
+                assert!(schedule.snapshots.len() <= most);
+            }
+            assert_eq!(taken.get(), optimum(steps, most), "{steps} steps, {most} snapshots");
+        }
+    }
+}
