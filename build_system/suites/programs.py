@@ -1,11 +1,12 @@
 """The suites that run the examples and the benchmark's kernels, which check themselves."""
 
 import tomllib
+from pathlib import Path
 
 from ..bench import catalog
 from ..bench.programs import Setup, build_together
 from ..layout import EXAMPLES
-from ..shell import Failure, capture
+from ..shell import Failure, capture, output
 from .session import Session
 
 # Every gradient, and each other mode once. The rest would add build time and test little more.
@@ -13,13 +14,21 @@ USUAL_BENCHMARKS = ("kernels", "shapes", "programs", "scalar", "forward/nbody", 
 
 
 def examples(session: Session) -> None:
-    names = [bin["name"] for bin in tomllib.loads((EXAMPLES / "Cargo.toml").read_text())["bin"]]
-    for name in session.options.names or names:
-        for profile in ("dev", "release"):
-            command = ["cargo", "+enzyme", "run", "--quiet", "--profile", profile, "--bin", name]
-            done = capture(command, cwd=EXAMPLES, env=session.sandbox.env)
-            problem = done.stdout + done.stderr if done.returncode else None
-            session.tally.record(f"{name} ({profile})", problem)
+    sandbox = session.sandbox
+    members = tomllib.loads((EXAMPLES / "Cargo.toml").read_text())["workspace"]["members"]
+    names = session.options.names or members
+    # Built together, the examples share their dependencies.
+    options = ["--quiet", *(f"--package={name}" for name in names), "--profile"]
+
+    def record(name: str, command: list[str], folder: Path) -> None:
+        done = capture(command, cwd=folder, env=sandbox.env)
+        session.tally.record(name, done.stdout + done.stderr if done.returncode else None)
+
+    for profile, folder in (("dev", "debug"), ("release", "release")):
+        output(["cargo", "+enzyme", "build", *options, profile], cwd=EXAMPLES, env=sandbox.env)
+        for name in names:
+            record(f"{name} ({profile})", [str(sandbox.target / folder / name)], sandbox.folder)
+    record("the examples' tests", ["cargo", "+enzyme", "test", *options, "release"], EXAMPLES)
 
 
 def benches(session: Session) -> None:
