@@ -121,7 +121,7 @@ pub fn by_hand(x: &[f64], dx: &mut [f64], data: &Data) -> f64 {
         total += misfit(&response, target);
         let rows = response.chunks_exact(width).zip(target.chunks_exact(width));
         for ((row, target), d_row) in rows.zip(d_response[margin..].chunks_exact_mut(side)) {
-            for ((d, &r), t) in d_row.iter_mut().zip(row).zip(target) {
+            for ((d, &r), &t) in d_row.iter_mut().zip(row).zip(target) {
                 *d = if r > 0.0 { r - t } else { 0.0 };
             }
             d_biases[channel] += f64::from(d_row.iter().sum::<f32>());
