@@ -6,7 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from . import dist, edit_loop, engine, fuzz, installer, shell, suites, toolchain
-from .bench import catalog, runner, terminal
+from .bench import catalog, page, runner, terminal
+from .bench.figures import Run
 from .bench.programs import Setup
 from .layout import EXAMPLES, ROOT, WORK
 from .rustup import Rustup
@@ -52,16 +53,22 @@ def test(options: argparse.Namespace) -> int:
 
 def bench(options: argparse.Namespace) -> int:
     """check derivatives, and time them against their functions and ones derived by hand"""
-    if options.edit_loop and (options.names or options.large or options.native):
-        raise Failure("--edit-loop runs no kernel; leave out names, --large and --native")
-    chosen = catalog.select(options.names)
+    selects = options.names or options.large or options.native or options.peers
+    if options.publish:
+        if selects or options.json or options.edit_loop:
+            raise Failure("--publish measures nothing; give it only the files of earlier runs")
+        page.publish([Run.read(file) for file in options.publish])
+        return 0
+    if options.edit_loop and selects:
+        raise Failure("--edit-loop runs no kernel; give it no other option than --json")
+    chosen = catalog.select(options.names, peers=options.peers)
     with open_sandbox() as sandbox:
         if options.edit_loop:
             edit_loop.report(sandbox, as_json=options.json)
             return 0
-        result = runner.run(Setup(sandbox, options.large, options.native), chosen)
+        result, passed = runner.run(Setup(sandbox, options.large, options.native), chosen)
     print(result.to_json() if options.json else terminal.render(result))
-    return 1 if any(table.failures for table in result.tables.values()) else 0
+    return 0 if passed else 1
 
 
 def run_fuzz(options: argparse.Namespace) -> int:
@@ -112,8 +119,16 @@ def _add_bench_options(parser: argparse.ArgumentParser) -> None:
     add("names", nargs="*", metavar="NAME", help="benchmarks or groups (default: all)")
     add("--large", action="store_true", help="use the large problem sizes")
     add("--native", action="store_true", help="compile with -Ctarget-cpu=native")
-    add("--json", action="store_true", help="print JSON instead of a table")
+    add("--peers", action="store_true", help="also time Enzyme, which is installed from PyPI")
+    add("--json", action="store_true", help="print JSON instead of tables")
     add("--edit-loop", action="store_true", help="time a dev rebuild after a one-line change")
+    add(
+        "--publish",
+        nargs="+",
+        type=Path,
+        metavar="RUN.json",
+        help="write the tables and chart of docs/performance.md from the output of --json",
+    )
 
 
 def main() -> int:

@@ -8,6 +8,7 @@ from ..layout import ROOT
 from ..shell import Failure
 
 FOLDER = ROOT / "benches"
+PORTS = FOLDER / "peers"
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ def _sources(folder: str, *names: str) -> tuple[Path, ...]:
     return named or tuple(sorted(FOLDER.glob(f"{folder}/*.rs")))
 
 
+_PORTED = sorted(port.stem for port in PORTS.glob("*.cpp"))
+PEER = Group("enzyme", "peer", "reverse", _sources("kernels", *_PORTED), "enzyme/")
 GROUPS = (
     Group("kernels", "gradient", "reverse", _sources("kernels")),
     Group("shapes", "gradient", "reverse", _sources("shapes")),
@@ -62,16 +65,23 @@ GROUPS = (
     Group("hvp", "hvp", "hvp", _sources("kernels", "gmm", "nbody"), "hvp/"),
     Group("build", "build", "reverse", _sources("kernels"), "build/"),
     Group("build-shapes", "build", "reverse", _sources("shapes"), "build/"),
+    PEER,
 )
 
 
-def select(words: Sequence[str]) -> list[Benchmark]:
-    """The benchmarks and groups named, or all, in the catalog's order."""
+def select(words: Sequence[str], *, peers: bool = False) -> list[Benchmark]:
+    """The benchmarks and groups named, or all of ours. `peers` adds Enzyme on the same kernels."""
     known = [benchmark for group in GROUPS for benchmark in group.benchmarks]
     for word in words:
         if not any(word in (b.name, b.group.name) for b in known):
             raise Failure(f"there is no benchmark or group `{word}`; choose from\n{listing()}")
-    return [b for b in known if not words or b.name in words or b.group.name in words]
+    words = words or [group.name for group in GROUPS if group != PEER]
+    named = [b for b in known if b.name in words or b.group.name in words]
+    rivalled = {b.source for b in named if peers and b.group.measure == "gradient"}
+    chosen = [b for b in known if b in named or (b.group == PEER and b.source in rivalled)]
+    if peers and not any(b.group == PEER for b in chosen):
+        raise Failure(f"--peers needs a kernel that has a port; choose from {', '.join(_PORTED)}")
+    return chosen
 
 
 def listing() -> str:

@@ -34,12 +34,16 @@ class Table:
         return {c: statistics.geometric_mean(row[c] for row in self.rows.values()) for c in ratios}
 
 
+# By group.
+Tables = dict[str, Table]
+
+
 @dataclass
 class Run:
     command: str
     machine: str
     size: str
-    tables: dict[str, Table] = field(default_factory=dict)
+    tables: Tables = field(default_factory=dict)
 
     def to_json(self) -> str:
         tables = {name: asdict(t) | {"geomean": t.means} for name, t in self.tables.items()}

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 
 from ..shell import Failure
+from . import peer
 from .figures import Row
 from .programs import Built, rebuild
 
@@ -74,4 +75,5 @@ MEASURES: dict[str, Callable[[Built], Row]] = {
     "forward": _pair("objective", "forward"),
     "hvp": _pair("gradient", "hvp"),
     "build": build,
+    "peer": peer.measure,
 }

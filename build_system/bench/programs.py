@@ -50,7 +50,8 @@ class Built:
     def check(self) -> float:
         """The derivative's relative distance from what its mode compares it with."""
         [error] = self.perform("error")
-        require_within(error, self.tolerance)
+        if not error <= self.tolerance:
+            raise Failure(f"wrong: relative error {error:.1e}, allowed {self.tolerance:.0e}")
         return error
 
     def perform(self, task: str) -> list[float]:
@@ -61,11 +62,6 @@ class Built:
         if done.returncode != 0:
             raise Failure(f"crashed with status {done.returncode}\n{done.stderr}")
         return [float(word) for word in done.stdout.splitlines()[-1].split()]
-
-
-def require_within(error: float, tolerance: float) -> None:
-    if not error <= tolerance:
-        raise Failure(f"wrong: relative error {error:.1e}, allowed {tolerance:.0e}")
 
 
 def build_apart(setup: Setup, benchmarks: Sequence[Benchmark]) -> list[Built]:

@@ -8,14 +8,19 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..shell import Failure, progress, spell
-from .catalog import Benchmark
+from . import peer
+from .catalog import PEER, Benchmark
 from .figures import ERROR, Run, Table
 from .measures import MEASURES
 from .programs import Setup, build_apart
 
 
-def run(setup: Setup, benchmarks: Sequence[Benchmark]) -> Run:
-    result = Run(spell(["./x.py", *sys.argv[1:]]), _machine(), setup.size)
+def run(setup: Setup, benchmarks: Sequence[Benchmark]) -> tuple[Run, bool]:
+    """The figures, and whether all worked that is ours."""
+    if any(benchmark.group == PEER for benchmark in benchmarks):
+        peer.install()
+    size = f"{setup.size}, native" if setup.native else setup.size
+    result, passed = Run(spell(["./x.py", *sys.argv[1:]]), _machine(), size), True
     for built in build_apart(setup, benchmarks):
         benchmark = built.benchmark
         table = result.tables.setdefault(benchmark.group.name, Table())
@@ -27,7 +32,8 @@ def run(setup: Setup, benchmarks: Sequence[Benchmark]) -> Run:
         except Failure as failure:
             progress("Failed", f"{benchmark.name}: {failure}")
             table.failures[benchmark.source.stem] = str(failure).splitlines()[0]
-    return result
+            passed &= isinstance(failure, peer.WrongDerivative)
+    return result, passed
 
 
 def _machine() -> str:

@@ -1,0 +1,112 @@
+"""Times Enzyme's gradient of a kernel's C++ port against ours of the kernel."""
+
+import functools
+import math
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from ..files import update
+from ..layout import WORK
+from ..shell import Failure, capture, output, progress
+from .catalog import PORTS
+from .figures import Row
+from .programs import Built, Setup
+
+ENVIRONMENT = WORK / "peers"
+HOST = Path(__file__).with_name("enzyme_host.py")
+SECONDS = 900
+# The two gradients live in different processes, which take turns.
+ROUNDS = 2
+
+
+class WrongDerivative(Failure):
+    """A finding about Enzyme, and no fault of the benchmark's."""
+
+
+def install() -> None:
+    requirements = PORTS / "requirements.txt"
+    stamp = ENVIRONMENT / requirements.name
+    if not stamp.exists() or stamp.read_text() != requirements.read_text():
+        progress("Installing", f"Enzyme in {ENVIRONMENT}")
+        output([sys.executable, "-m", "venv", ENVIRONMENT])
+        output([ENVIRONMENT / "bin" / "pip", "install", "--requirement", requirements])
+        update(stamp, requirements.read_text())
+
+
+def measure(built: Built) -> Row:
+    value, *gradient = built.perform("results")
+    with _serving(PORTS / f"{built.benchmark.source.stem}.cpp", built.setup) as perform:
+        port_value, peer_value, *peer_gradient = perform("results")
+        if (error := _distance([port_value], [value])) > built.tolerance:
+            raise Failure(f"the port's objective is wrong: relative error {error:.1e}")
+        error = max(_distance([peer_value], [value]), _distance(peer_gradient, gradient))
+        if error > built.tolerance:
+            raise WrongDerivative(f"Enzyme is wrong: relative error {error:.1e}")
+        rounds = [built.perform("time") + perform("time") for _ in range(ROUNDS)]
+    objective, by_hand, ours, port, peer = map(min, zip(*rounds, strict=True))
+    return {
+        "port/objective": port / objective,
+        "enzyme/port": peer / port,
+        "enzyme/by_hand": peer / by_hand,
+        "gradient/by_hand": ours / by_hand,
+        "enzyme/gradient": peer / ours,
+    }
+
+
+def _distance(actual: Sequence[float], expected: Sequence[float]) -> float:
+    """The largest difference, relative to the largest entry expected."""
+    if len(actual) != len(expected) or not all(map(math.isfinite, [*actual, *expected])):
+        return math.inf
+    return max(abs(a - e) for a, e in zip(actual, expected, strict=True)) / max(map(abs, expected))
+
+
+@contextmanager
+def _serving(port: Path, setup: Setup) -> Iterator[Callable[[str], list[float]]]:
+    """Compiles the port once, and gives a function that has it perform a task."""
+    host = [ENVIRONMENT / "bin" / "python", "-P", HOST, port, setup.size, *_clang_options(setup)]
+    command = ["timeout", str(SECONDS), *map(str, host)]
+    pipe = subprocess.PIPE
+    with (
+        tempfile.TemporaryFile() as log,
+        subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=log) as process,
+    ):
+
+        def perform(task: str) -> list[float]:
+            assert process.stdin and process.stdout
+            # A host that has died shows below, as the end of its output.
+            with suppress(BrokenPipeError):
+                os.write(process.stdin.fileno(), f"{task}\n".encode())
+            if line := process.stdout.readline():
+                return [float(word) for word in line.split()]
+            status = process.wait()
+            log.seek(0)
+            said = log.read().decode(errors="replace")[-4000:]
+            raise Failure(f"Enzyme stopped with status {status}\n{said}")
+
+        yield perform
+
+
+@functools.cache
+def _system_includes() -> list[str]:
+    """The package has no headers, not even clang's own, so it borrows the C++ compiler's."""
+    compiler = os.environ.get("CXX", "c++").split()
+    listing = capture([*compiler, "-xc++", "-E", "-v", "-"], env={"LC_ALL": "C"}).stderr
+    return re.findall(r"(?m)^ (/\S+)$", listing.partition("#include <...>")[2])
+
+
+def _clang_options(setup: Setup) -> list[str]:
+    cpus = output(["rustc", "--print", "target-cpus"], env=setup.sandbox.env)
+    pattern = r"native .*\(currently (\S+)\)" if setup.native else r"(\S+) +- This is the default"
+    if not (cpu := re.search(pattern, cpus)):
+        raise Failure("`rustc --print target-cpus` does not name the target CPU")
+    tuning = cpu[1] if setup.native else "generic"
+    includes = [word for folder in _system_includes() for word in ("-isystem", folder)]
+    # Rust never fuses a multiplication with an addition.
+    language = ["-std=c++17", "-fgnuc-version=4.2.1", "-ffp-contract=off"]
+    return [*language, "-target-cpu", cpu[1], "-tune-cpu", tuning, *includes]
