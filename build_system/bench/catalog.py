@@ -63,6 +63,7 @@ GROUPS = (
     Group("forward", "forward", "forward", _sources("kernels"), "forward/"),
     Group("forward-shapes", "forward", "forward", _sources("shapes"), "forward/"),
     Group("hvp", "hvp", "hvp", _sources("kernels", "gmm", "nbody"), "hvp/"),
+    Group("batch", "batch", "batch", _sources("kernels", "gmm", "nbody"), "batch/"),
     Group("build", "build", "reverse", _sources("kernels"), "build/"),
     Group("build-shapes", "build", "reverse", _sources("shapes"), "build/"),
     PEER,

@@ -74,6 +74,7 @@ MEASURES: dict[str, Callable[[Built], Row]] = {
     "scalar": scalar,
     "forward": _pair("objective", "forward"),
     "hvp": _pair("gradient", "hvp"),
+    "batch": _pair("singles", "batch"),
     "build": build,
     "peer": peer.measure,
 }

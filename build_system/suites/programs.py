@@ -9,7 +9,7 @@ from ..layout import EXAMPLES
 from ..shell import Failure, capture, output
 from .session import Session
 
-# Every gradient, and each other mode once. The rest would add build time and test little more.
+# Every gradient, and one sample of other modes. The rest would add build time and test little more.
 USUAL_BENCHMARKS = ("kernels", "shapes", "programs", "scalar", "forward/nbody", "hvp/nbody")
 
 
