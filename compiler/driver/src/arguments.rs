@@ -39,7 +39,12 @@ impl Arguments {
         Self::parse(expanded.iter().map(String::as_str))
     }
 
-    pub fn parse<'a>(words: impl IntoIterator<Item = &'a str>) -> Option<Self> {
+    #[cfg(test)]
+    pub fn from_line(line: &str) -> Self {
+        Self::parse(line.split(' ')).unwrap()
+    }
+
+    fn parse<'a>(words: impl IntoIterator<Item = &'a str>) -> Option<Self> {
         let mut words = words.into_iter();
         let mut arguments = Self::default();
         while let Some(word) = words.next() {
@@ -108,21 +113,17 @@ fn split_option(word: &str) -> (&str, Option<&str>) {
 mod tests {
     use super::*;
 
-    fn parse(line: &str) -> Arguments {
-        Arguments::parse(line.split(' ')).unwrap()
-    }
-
     #[test]
     fn every_spelling_of_a_codegen_option_is_read() {
         for line in ["-Copt-level=3", "-C opt_level=3", "--codegen=opt-level=3"] {
-            assert_eq!(parse(line).codegen("opt-level"), Some("3"), "{line}");
+            assert_eq!(Arguments::from_line(line).codegen("opt-level"), Some("3"), "{line}");
         }
-        assert_eq!(parse("-Clto=off -C lto").codegen("lto"), Some(""));
+        assert_eq!(Arguments::from_line("-Clto=off -C lto").codegen("lto"), Some(""));
     }
 
     #[test]
     fn a_value_is_not_taken_for_a_flag() {
-        assert!(!parse("--out-dir --test main.rs").has("--test"));
+        assert!(!Arguments::from_line("--out-dir --test main.rs").has("--test"));
     }
 
     #[test]
@@ -132,7 +133,7 @@ mod tests {
 
     #[test]
     fn unknown_words_survive() {
-        let arguments = parse("é.rs -vV --future=1 - --emit=link");
+        let arguments = Arguments::from_line("é.rs -vV --future=1 - --emit=link");
         let words: Vec<_> = arguments.words().collect();
         assert_eq!(words, ["é.rs", "-vV", "--future=1", "-", "--emit", "link"]);
     }

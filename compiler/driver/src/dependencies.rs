@@ -8,7 +8,7 @@ use std::path::Path;
 
 use crate::arguments::Arguments;
 use crate::toolchain::Toolchain;
-use crate::{Result, cannot_run};
+use crate::{Result, process};
 
 const LIBRARY: &str = "autodiff";
 
@@ -64,8 +64,7 @@ fn holds_library(folder: &str) -> bool {
 fn lists_library(toolchain: &Toolchain, file: &Path) -> Result<bool> {
     let mut command = toolchain.base_command("rustc")?;
     command.env("RUSTC_BOOTSTRAP", "1").arg("-Zls=root").arg(file);
-    let output = command.output().map_err(|error| cannot_run(&command, &error))?;
-    Ok(String::from_utf8_lossy(&output.stdout).lines().any(|line| {
+    Ok(process::output(&mut command)?.lines().any(|line| {
         let mut words = line.split(' ');
         words.next().is_some_and(|number| number.parse::<u32>().is_ok())
             && words.next().is_some_and(is_library_name)

@@ -1,25 +1,27 @@
 //! Every program in the toolchain's `bin` folder.
 //!
 //! Each is a link to this one executable, which runs the base toolchain's program of the same
-//! name. Only those that compile get other arguments. The last step replaces this process, so
-//! exit codes, signals and cargo's jobserver pass through untouched.
+//! name. Only those that compile get other arguments. Unless there is work left afterwards, that
+//! program replaces this process, so exit codes and signals pass through untouched.
 
 #![forbid(unsafe_code)]
 
 mod arguments;
 mod clippy;
+mod dep_info;
 mod dependencies;
 mod plan;
+mod process;
 mod rustc;
 mod rustdoc;
 mod toolchain;
 
 use std::env;
 use std::ffi::OsString;
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 
+use process::exec;
 use toolchain::Toolchain;
 
 /// The error is one sentence for the user.
@@ -45,14 +47,4 @@ fn run() -> Result<ExitCode> {
         "rustdoc" => rustdoc::run(&toolchain, &words),
         other => exec(toolchain.base_command(other)?.args(words)),
     }
-}
-
-/// Replaces this process, and so returns only on failure.
-fn exec(command: &mut Command) -> Result<ExitCode> {
-    let error = command.exec();
-    Err(cannot_run(command, &error))
-}
-
-fn cannot_run(command: &Command, error: &std::io::Error) -> String {
-    format!("cannot run {}: {error}", command.get_program().display())
 }

@@ -91,21 +91,17 @@ fn leave_the_rest_to_the_first_call(call: &mut Arguments) {
 mod tests {
     use super::*;
 
-    fn parse(line: &str) -> Arguments {
-        Arguments::parse(line.split(' ')).unwrap()
-    }
-
     fn plan(line: &str, links_autodiff: bool) -> Vec<Arguments> {
-        calls(&parse(line), links_autodiff)
+        calls(&Arguments::from_line(line), links_autodiff)
     }
 
     #[test]
     fn checks_and_queries_generate_no_code() {
         for line in ["a.rs --emit=dep-info,metadata", "- --print=cfg", "-vV", "--explain E0001"] {
-            assert!(!generates_code(&parse(line)), "{line}");
+            assert!(!generates_code(&Arguments::from_line(line)), "{line}");
         }
         for line in ["a.rs", "- --emit=llvm-ir=a.ll", "a.rs --print native-static-libs"] {
-            assert!(generates_code(&parse(line)), "{line}");
+            assert!(generates_code(&Arguments::from_line(line)), "{line}");
         }
     }
 

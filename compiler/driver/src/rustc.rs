@@ -4,8 +4,9 @@ use std::ffi::OsString;
 use std::process::{Command, ExitCode};
 
 use crate::arguments::Arguments;
+use crate::process::{exec, wait_for};
 use crate::toolchain::Toolchain;
-use crate::{Result, cannot_run, dependencies, exec, plan};
+use crate::{Result, dep_info, dependencies, plan};
 
 /// `compiler` is rustc, or a program that takes its arguments.
 pub fn run(toolchain: &Toolchain, compiler: &str, words: &[OsString]) -> Result<ExitCode> {
@@ -26,14 +27,22 @@ pub fn run(toolchain: &Toolchain, compiler: &str, words: &[OsString]) -> Result<
     let links_autodiff =
         plan::has_final_artifact(&arguments) && dependencies::uses_autodiff(toolchain, &arguments)?;
     let calls = plan::calls(&arguments, links_autodiff);
-    let Some((last, earlier)) = calls.split_last() else { return exec(&mut unchanged) };
-    for call in earlier {
+    let dep_info = dep_info::file(&arguments).filter(|_| links_autodiff);
+    match (&calls[..], &dep_info) {
+        ([], _) => return exec(&mut unchanged),
+        ([only], None) => return exec(&mut with_plugin(toolchain, compiler, only)?),
+        _ => {}
+    }
+    for call in &calls {
         let code = wait_for(&mut with_plugin(toolchain, compiler, call)?)?;
         if code != ExitCode::SUCCESS {
             return Ok(code);
         }
     }
-    exec(&mut with_plugin(toolchain, compiler, last)?)
+    if let Some(file) = dep_info {
+        dep_info::add_switches(&file)?;
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
 fn asks_verbose_version(arguments: &Arguments) -> bool {
@@ -57,10 +66,4 @@ fn with_plugin(toolchain: &Toolchain, compiler: &str, arguments: &Arguments) -> 
         command.env("RUSTC_BOOTSTRAP", "1").arg("-Zallow-features=");
     }
     Ok(command)
-}
-
-fn wait_for(command: &mut Command) -> Result<ExitCode> {
-    let status = command.status().map_err(|error| cannot_run(command, &error))?;
-    let code = status.code().ok_or_else(|| format!("rustc was stopped ({status})"))?;
-    Ok(u8::try_from(code).map_or(ExitCode::FAILURE, ExitCode::from))
 }

@@ -4,8 +4,9 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use crate::arguments::Arguments;
+use crate::process::exec;
 use crate::toolchain::Toolchain;
-use crate::{Result, dependencies, exec};
+use crate::{Result, dependencies};
 
 pub fn run(toolchain: &Toolchain, words: &[OsString]) -> Result<ExitCode> {
     let mut command = toolchain.base_command("rustdoc")?;
