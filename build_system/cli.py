@@ -9,9 +9,9 @@ from . import dist, edit_loop, engine, fuzz, installer, shell, suites, toolchain
 from .bench import catalog, page, runner, terminal
 from .bench.figures import Run
 from .bench.programs import Setup
-from .layout import EXAMPLES, ROOT, WORK
+from .layout import EXAMPLES, ROOT
 from .rustup import Rustup
-from .sandbox import open_sandbox
+from .sandbox import SHARED_TARGET, open_sandbox
 from .shell import Failure, progress
 from .suites.corpus import OPT_LEVELS
 from .suites.session import Options
@@ -29,7 +29,7 @@ def run(options: argparse.Namespace) -> None:
     """install, then fit a model by gradient descent"""
     _install(options)
     command = ["cargo", f"+{options.name}", "run", "--release", "--target-dir"]
-    shell.run([*command, WORK / "examples"], cwd=EXAMPLES)
+    shell.run([*command, SHARED_TARGET], cwd=EXAMPLES)
 
 
 def uninstall(options: argparse.Namespace) -> None:

@@ -1,7 +1,6 @@
 """Generated cargo packages, whose programs are built together and judged one by one."""
 
 import json
-import os
 import re
 import shutil
 from collections.abc import Iterable, Mapping
@@ -24,12 +23,6 @@ def quoted(path: Path) -> str:
 def headers(source: Path, key: str) -> list[str]:
     """The values of a source file's `//! key: value` lines."""
     return re.findall(rf"(?m)^//! {key}: *(.+)$", source.read_text())
-
-
-def _switches() -> str:
-    """A comment that changes with the engine's switches, for which cargo would not rebuild."""
-    switches = sorted(item for item in os.environ.items() if item[0].startswith("AUTODIFF_"))
-    return f"\n// {switches}\n" if switches else ""
 
 
 @dataclass
@@ -59,10 +52,12 @@ class Package:
     features: Iterable[str] = ()
     # Pins the versions. It may list more than is used.
     lock: Path = ROOT / "Cargo.lock"
+    # Packages of one name that are built at the same time differ in this.
+    variant: str = ""
 
     @property
     def folder(self) -> Path:
-        return self.sandbox.folder / "packages" / self.name
+        return self.sandbox.folder / "packages" / f"{self.name}-{self.variant}".rstrip("-")
 
     def write(self, sources: Mapping[str, str], targets: str = "") -> None:
         for path, text in sources.items():
@@ -85,7 +80,7 @@ class Package:
         """Builds each source, given by its path in the package, as a binary."""
         paths = {f"{self.name}-{Path(path).stem}": path for path in sources}
         targets = (f'[[bin]]\nname = "{name}"\npath = "{path}"\n' for name, path in paths.items())
-        self.write({path: text + _switches() for path, text in sources.items()}, "".join(targets))
+        self.write(sources, "".join(targets))
         options = ["--keep-going", "--message-format=json", "--profile", profile]
         done = capture(
             ["cargo", "+enzyme", "build", *options],

@@ -18,6 +18,10 @@ from .shell import locked
 
 # The base toolchain's name in a private rustup home.
 BASE = "base"
+FOLDER = WORK / "sandbox"
+# One target folder for all that is built with the engine, so that the macros are built once a
+# profile. `./x.py run` shares it.
+SHARED_TARGET = FOLDER / "target"
 
 
 @dataclass(frozen=True)
@@ -26,11 +30,7 @@ class Sandbox:
     rust: Rust
     parts: toolchain.Parts
     rustup: Rustup
-
-    @property
-    def target(self) -> Path:
-        """One target folder for everything, so that the macros are built once a profile."""
-        return self.folder / "target"
+    target: Path = SHARED_TARGET
 
     @property
     def env(self) -> dict[str, str]:
@@ -49,13 +49,12 @@ def private_rustup(home: Path, rust: Rust) -> Rustup:
 
 @contextmanager
 def open_sandbox() -> Iterator[Sandbox]:
-    folder = WORK / "sandbox"
-    folder.mkdir(parents=True, exist_ok=True)
-    with locked(folder):
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    with locked(FOLDER):
         rust = engine.pinned_rust()
-        sandbox = Sandbox(folder, rust, engine.build(rust), private_rustup(folder / "rustup", rust))
+        sandbox = Sandbox(FOLDER, rust, engine.build(rust), private_rustup(FOLDER / "rustup", rust))
         base = replace(rust, name=BASE)
-        toolchain.install(sandbox.parts, base, sandbox.rustup, folder, toolchain.DEFAULT_NAME)
+        toolchain.install(sandbox.parts, base, sandbox.rustup, FOLDER, toolchain.DEFAULT_NAME)
         _drop_other_engines_output(sandbox)
         yield sandbox
 

@@ -20,7 +20,12 @@ class Failure(Exception):
 
 def progress(verb: str, subject: object) -> None:
     """Prints a line that aligns with cargo's."""
-    print(f"{verb:>12} {subject}", file=sys.stderr, flush=True)
+    print(f"{verb:>12} {subject}\n", end="", file=sys.stderr, flush=True)
+
+
+def show(lines: str) -> None:
+    """Prints in one piece, so that no other thread's lines come between."""
+    print(lines, end="", flush=True)
 
 
 def capture(

@@ -1,33 +1,28 @@
 """The test suites, by name."""
 
-import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 from ..sandbox import open_sandbox
-from ..shell import Failure, progress
-from . import cargo_tests, corpus, diagnostics, habits, programs, random_programs
-from .session import Options, Session, Tally
+from ..shell import Failure
+from . import cargo_tests, corpus, diagnostics, habits, programs, queues, random_programs
+from .queues import Queue, Suite
+from .session import Options, Tally
 
+WORKSPACE, DEV, RELEASE = (Queue.WORKSPACE,), (Queue.DEV,), (Queue.RELEASE,)
 
-@dataclass(frozen=True)
-class Suite:
-    run: Callable[[Session], None]
-    about: str
-
-
+# The release queue is the longest and ends alone, so what keeps all cores busy comes last in it.
 SUITES = {
-    "unit": Suite(cargo_tests.unit, "the workspace's own tests"),
-    "ui": Suite(cargo_tests.ui, "the macros' errors, pinned in tests/ui"),
-    "api": Suite(cargo_tests.api, "the attribute and the library, in dev and release"),
-    "doctests": Suite(cargo_tests.doctests, "the examples in the library's documentation"),
-    "docs": Suite(cargo_tests.docs, "the Rust blocks in README.md and docs/"),
-    "diagnostics": Suite(diagnostics.run, "the engine's errors, pinned in tests/diagnostics"),
-    "examples": Suite(programs.examples, "the programs in examples/"),
-    "benches": Suite(programs.benches, "the benchmarks' derivatives, checked but not timed"),
+    "unit": Suite(cargo_tests.unit, "the workspace's own tests", WORKSPACE),
+    "ui": Suite(cargo_tests.ui, "the macros' errors, pinned in tests/ui", WORKSPACE),
+    "api": Suite(cargo_tests.api, "the attribute and the library"),
+    "doctests": Suite(cargo_tests.doctests, "the examples in the library's documentation", DEV),
+    "docs": Suite(cargo_tests.docs, "the Rust blocks in README.md and docs/", DEV),
     "corpus": Suite(corpus.run, "ordinary programs against finite differences"),
-    "fuzz": Suite(random_programs.run, "generated programs against dual numbers"),
-    "toolchain": Suite(habits.run, "installing, and every cargo habit"),
+    "examples": Suite(programs.examples, "the programs in examples/, and `./x.py run`"),
+    "diagnostics": Suite(diagnostics.run, "the engine's errors, pinned in tests/diagnostics"),
+    "benches": Suite(programs.benches, "the benchmarks, checked but not timed", RELEASE),
+    "fuzz": Suite(random_programs.run, "generated programs against dual numbers", WORKSPACE),
+    "toolchain": Suite(habits.run, "installing, and every cargo habit", (Queue.PROJECTS,)),
 }
 
 
@@ -40,18 +35,19 @@ def run(names: Sequence[str], options: Options) -> bool:
         )
     if (options.opt_levels or options.valgrind) and names and "corpus" not in names:
         raise Failure("--opt and --valgrind apply to the corpus; add `corpus` or leave them out")
-    total, summaries = Tally(), []
+    chosen = {name: SUITES[name] for name in names or SUITES}
     with open_sandbox() as sandbox:
-        for name in names or SUITES:
-            progress("Testing", f"{name}: {SUITES[name].about}")
-            start, tally = time.monotonic(), Tally()
-            try:
-                SUITES[name].run(Session(sandbox, options, tally))
-            except Failure as failure:
-                tally.record(name, str(failure))
-            if tally == Tally():
-                tally.record(name, "no test ran")
-            summaries.append(f"{name:>12} {tally} in {time.monotonic() - start:.0f} s")
-            total.add(tally)
-    print(*summaries, total, sep="\n")
+        outcomes = queues.run(chosen, sandbox, options)
+    total = Tally()
+    for name in chosen:
+        tally, seconds = Tally(), 0.0
+        for outcome in outcomes:
+            if outcome.suite == name:
+                tally.add(outcome.tally)
+                seconds += outcome.seconds
+        if tally == Tally():
+            tally.record(name, "no test ran")
+        print(f"{name:>12} {tally} in {seconds:.0f} s")
+        total.add(tally)
+    print(total)
     return total.failed == 0

@@ -1,18 +1,17 @@
 """The suites that are a run of `cargo test`."""
 
 import json
-import os
 import re
-import subprocess
 from pathlib import Path
 
 from .. import engine
 from ..layout import LIBRARY, ROOT
 from ..package import Package, quoted
-from ..shell import Environment, output, spell
+from ..shell import Environment, capture, output, show, spell
 from .session import Session, Tally
 
 SUMMARY = re.compile(r"test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored")
+PROGRESS = re.compile(r"(running \d+ tests?|[.i]*( \d+/\d+)?)\n")
 UI_TEST = "ui"
 
 
@@ -30,8 +29,7 @@ def ui(session: Session) -> None:
 
 
 def api(session: Session) -> None:
-    for profile in ("dev", "release"):
-        _on_ours(session, ROOT / "tests" / "api", ["--profile", profile])
+    _on_ours(session, ROOT / "tests" / "api", ["--profile", session.profile])
 
 
 def doctests(session: Session) -> None:
@@ -62,17 +60,16 @@ def _on_ours(session: Session, folder: Path, arguments: list[str]) -> None:
 
 
 def _run(session: Session, command: list[str], folder: Path, env: Environment) -> None:
-    """Shows cargo's output as it comes, and counts from its summaries."""
+    """Counts from cargo's summaries, and shows whatever else it says."""
     command = [*command, "--quiet", "--no-fail-fast", "--", *session.options.names]
-    counted = Tally()
-    with subprocess.Popen(
-        command, cwd=folder, env={**os.environ, **env}, stdout=subprocess.PIPE, errors="replace"
-    ) as cargo:
-        for line in cargo.stdout or ():
-            if summary := SUMMARY.match(line):
-                counted.add(Tally(*map(int, summary.groups())))
-            elif not re.fullmatch(r"(running \d+ tests?|[.i]*( \d+/\d+)?)\n", line):
-                print(line, end="", flush=True)
+    cargo = capture(command, cwd=folder, env=env)
+    counted, said = Tally(), cargo.stderr
+    for line in cargo.stdout.splitlines(keepends=True):
+        if summary := SUMMARY.match(line):
+            counted.add(Tally(*map(int, summary.groups())))
+        elif not PROGRESS.fullmatch(line):
+            said += line
+    show(said)
     session.tally.add(counted)
     if cargo.returncode != 0 and not counted.failed:
         session.tally.record(spell(command), f"exit status {cargo.returncode}")

@@ -1,7 +1,7 @@
 """Differentiates ordinary programs in both modes and compares with finite differences.
 
-A folder's cases are built as one program. One that fails to build is split, by case and then by
-mode, to find what is at fault.
+A folder's cases are built as one program. If that fails, it is built again without the
+derivatives that the errors name, or else split by case and then by mode to find what is at fault.
 """
 
 import shutil
@@ -13,8 +13,9 @@ from pathlib import Path
 
 from ..layout import ROOT
 from ..package import Package, Program, headers, quoted
+from ..parallel import in_parallel
 from ..shell import Failure, capture, output, progress
-from .session import Session, in_parallel
+from .session import Session
 
 FOLDER = ROOT / "tests" / "corpus"
 LOCK = FOLDER / "Cargo.lock"
@@ -55,7 +56,7 @@ def run(session: Session) -> None:
     options = session.options
     if options.valgrind and not shutil.which("valgrind"):
         raise Failure("--valgrind needs `valgrind`; install it and put it on PATH")
-    if options.bless:
+    if options.bless and session.profile == "dev":
         _pin_crates(session)
     cases = _select(options.names)
     _check_pinned(cases)
@@ -65,7 +66,7 @@ def run(session: Session) -> None:
         if not options.opt_levels:
             left_out = set(SLOW) - set(options.names)
             chosen = [case for case in chosen if case.stem not in left_out]
-        if chosen:
+        if chosen and session.profile == ("dev" if level == "0" else "release"):
             progress("Building", f"{len(chosen)} cases at opt-level {level}")
             _run_level(session, chosen, level)
 
@@ -102,18 +103,24 @@ def _pin_crates(session: Session) -> None:
 
 def _run_level(session: Session, cases: list[Path], level: str) -> None:
     setting = f"opt-level = {level if level.isdigit() else repr(level)}"
-    package = Package(session.sandbox, "corpus", _needs(cases), [setting], lock=LOCK)
+    package = Package(
+        session.sandbox, "corpus", _needs(cases), [setting], lock=LOCK, variant=session.profile
+    )
     checks = [Check(case, mode) for case in cases for mode in ACTIVITIES]
-    # Cases that may be refused would only fail together.
+    # In one program, each case with threads would be analysed with the others' too.
     runs = groupby(checks, lambda check: check.case if check.folder in REFUSABLE else check.folder)
     groups = [tuple(group) for _, group in runs]
     while groups:
         sources = {_file_name(group): _main(group) for group in groups}
-        programs = package.build(sources, "dev" if level == "0" else "release")
+        programs = package.build(sources, session.profile)
         built, again = [], []
         for group, program in zip(groups, programs.values(), strict=True):
             if program.executable or len(group) == 1:
                 built += [(check, program) for check in group]
+            elif blamed := _blamed(group, program):
+                built += blamed.items()
+                if rest := tuple(check for check in group if check not in blamed):
+                    again.append(rest)
             else:
                 again += _split(group)
         problems = in_parallel(lambda pair: _problem(*pair, session.options.valgrind), built)
@@ -121,6 +128,15 @@ def _run_level(session: Session, cases: list[Path], level: str) -> None:
             name = f"{check.folder}/{check.case.stem} {check.mode} opt-level={level}"
             session.tally.record(name, problem)
         groups = again
+
+
+def _blamed(group: Group, program: Program) -> dict[Check, Program]:
+    """The checks whose derivatives the errors name, each with its own errors."""
+    errors = {
+        check: [error for error in program.errors if f"reached from `{_module(check)}`" in error]
+        for check in group
+    }
+    return {check: Program(diagnostics=own) for check, own in errors.items() if own}
 
 
 def _split(group: Group) -> list[Group]:
@@ -162,11 +178,11 @@ def _modules(group: Group) -> Iterator[str]:
         yield f"""\
 mod {_module(check)} {{
     use crate::{{harness::Case, {check.case.stem} as case}};
-    #[autodiff::autodiff(df, {ACTIVITIES[check.mode]})]
+    #[autodiff::autodiff({_module(check)}, {ACTIVITIES[check.mode]})]
     fn f(x: &[f64]) -> f64 {{ case::f(x) }}
     pub fn run() {{
         let (gradient, tolerance) = ({gradient}, {tolerance});
-        Case {{ x: case::X, f: case::f, gradient, tolerance }}.{check.mode}(df);
+        Case {{ x: case::X, f: case::f, gradient, tolerance }}.{check.mode}({_module(check)});
     }}
 }}
 """

@@ -35,13 +35,13 @@ def run(session: Session) -> None:
         raise Failure(f"{FOLDER} holds no cases")
     sources = {str(case.relative_to(ROOT)): case.read_text() for case in cases.values()}
     needs = [line for case in cases.values() for line in headers(case, "needs")]
-    package = Package(session.sandbox, "diagnostic", needs, lock=LOCK)
-    for profile in ("dev", "release"):
-        for path, program in package.build(sources, profile).items():
-            said, pinned = _what_is_said(program), (ROOT / path).with_suffix(".stderr")
-            if said and session.options.bless and profile == "dev":
-                pinned.write_text(said)
-            session.tally.record(f"{path} ({profile})", _problem(said, pinned))
+    profile = session.profile
+    package = Package(session.sandbox, "diagnostic", needs, lock=LOCK, variant=profile)
+    for path, program in package.build(sources, profile).items():
+        said, pinned = _what_is_said(program), (ROOT / path).with_suffix(".stderr")
+        if said and session.options.bless and profile == "dev":
+            pinned.write_text(said)
+        session.tally.record(f"{path} ({profile})", _problem(said, pinned))
 
 
 def _what_is_said(program: Program) -> str:

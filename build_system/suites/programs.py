@@ -1,12 +1,14 @@
 """The suites that run the examples and the benchmark's kernels, which check themselves."""
 
+import tempfile
 import tomllib
 from pathlib import Path
 
 from ..bench import catalog
 from ..bench.programs import Setup, build_together
-from ..layout import EXAMPLES
-from ..shell import Failure, capture, output
+from ..layout import EXAMPLES, TARGET, X_PY
+from ..sandbox import BASE, private_rustup
+from ..shell import Command, Environment, Failure, capture, output
 from .session import Session
 
 # Every gradient, and one sample of other modes. The rest would add build time and test little more.
@@ -14,21 +16,31 @@ USUAL_BENCHMARKS = ("kernels", "shapes", "programs", "scalar", "forward/nbody", 
 
 
 def examples(session: Session) -> None:
-    sandbox = session.sandbox
+    sandbox, profile = session.sandbox, session.profile
     members = tomllib.loads((EXAMPLES / "Cargo.toml").read_text())["workspace"]["members"]
     names = session.options.names or members
     # Built together, the examples share their dependencies.
-    options = ["--quiet", *(f"--package={name}" for name in names), "--profile"]
+    options = ["--quiet", *(f"--package={name}" for name in names), "--profile", profile]
+    output(["cargo", "+enzyme", "build", *options], cwd=EXAMPLES, env=sandbox.env)
 
-    def record(name: str, command: list[str], folder: Path) -> None:
-        done = capture(command, cwd=folder, env=sandbox.env)
+    def record(name: str, command: Command, folder: Path, env: Environment) -> None:
+        done = capture(command, cwd=folder, env=env)
         session.tally.record(name, done.stdout + done.stderr if done.returncode else None)
 
-    for profile, folder in (("dev", "debug"), ("release", "release")):
-        output(["cargo", "+enzyme", "build", *options, profile], cwd=EXAMPLES, env=sandbox.env)
+    built = sandbox.target / ("debug" if profile == "dev" else profile)
+    with tempfile.TemporaryDirectory() as temporary:
+        scratch = Path(temporary)
         for name in names:
-            record(f"{name} ({profile})", [str(sandbox.target / folder / name)], sandbox.folder)
-    record("the examples' tests", ["cargo", "+enzyme", "test", *options, "release"], EXAMPLES)
+            record(f"{name} ({profile})", [built / name], scratch, sandbox.env)
+        if profile == "release":
+            record(
+                "the examples' tests", ["cargo", "+enzyme", "test", *options], EXAMPLES, sandbox.env
+            )
+        if profile == "release" and not session.options.names:
+            # As a new user would, in a rustup home without the toolchain.
+            rustup = private_rustup(scratch / "rustup", sandbox.rust)
+            env = rustup.env | {"RUSTUP_TOOLCHAIN": BASE, "CARGO_TARGET_DIR": str(TARGET)}
+            record("./x.py run", [X_PY, "run", "--prefix", scratch], scratch, env)
 
 
 def benches(session: Session) -> None:

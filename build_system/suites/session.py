@@ -1,16 +1,11 @@
 """What a suite is given: the toolchain, the options, and a place for its verdicts."""
 
 import textwrap
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import dataclass
-from os import cpu_count
-from typing import TypeVar
 
 from ..sandbox import Sandbox
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from ..shell import show
 
 
 @dataclass
@@ -25,7 +20,7 @@ class Tally:
             self.passed += 1
         else:
             self.failed += 1
-            print(f"FAILED {name}\n{textwrap.indent(problem.rstrip(), '    ')}", flush=True)
+            show(f"FAILED {name}\n{textwrap.indent(problem.rstrip(), '    ')}\n")
 
     def add(self, other: "Tally") -> None:
         self.passed += other.passed
@@ -50,9 +45,6 @@ class Options:
 class Session:
     sandbox: Sandbox
     options: Options
+    # Cargo's. A suite that tests both is run once for each.
+    profile: str
     tally: Tally
-
-
-def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    with ThreadPoolExecutor(cpu_count()) as pool:
-        return list(pool.map(work, items))
