@@ -19,13 +19,22 @@ MAIN = 'mod energy;\n\nfn main() {\n    println!("{:?}", energy::gradient());\n}
 # What `MAIN` prints.
 GRADIENT = "[150.0, 90.0]\n"
 PROGRAM = {"src/main.rs": MAIN, "src/energy.rs": ENERGY}
+# Makes `ENERGY` callable from C.
+EXPORT = """
+#[unsafe(no_mangle)]
+pub extern "C" fn write_gradient(into: &mut [f64; 2]) {
+    *into = gradient();
+}
+"""
 AUTODIFF = f"autodiff = {{ path = {quoted(LIBRARY)} }}"
 
 Done = subprocess.CompletedProcess[str]
 
 
-def json_lines(text: str) -> list[dict[str, Any]]:
-    return [json.loads(line) for line in text.splitlines()]
+def messages(cargo: Done) -> list[dict[str, Any]]:
+    """The compiler's diagnostics, under `--message-format=json`. Every line must be JSON."""
+    lines = map(json.loads, cargo.stdout.splitlines())
+    return [line["message"] for line in lines if "message" in line]
 
 
 class ProjectTest(SandboxTest):
@@ -40,6 +49,10 @@ class ProjectTest(SandboxTest):
     def write(self, files: Mapping[str, str]) -> None:
         for path, text in files.items():
             update(self.folder / path, text)
+
+    def script(self, path: Path, commands: str) -> None:
+        update(path, f"#!/bin/sh\n{commands}\n")
+        path.chmod(0o755)
 
     def package(
         self,

@@ -1,6 +1,6 @@
 """Cargo's commands work with `+enzyme`."""
 
-from project import ENERGY, GRADIENT, PROGRAM, ProjectTest, json_lines
+from project import ENERGY, GRADIENT, PROGRAM, ProjectTest, messages
 
 CHECK = "assert_eq!(sample::gradient(), [150.0, 90.0]);"
 DOCTESTS = f"""\
@@ -83,8 +83,7 @@ class Commands(ProjectTest):
     def test_json_messages_hold_the_engines_error_at_the_users_line(self) -> None:
         self.package({"src/main.rs": REFUSED})
         done = self.refuse("cargo", "+enzyme", "build", "--release", "--message-format=json")
-        messages = [line["message"] for line in json_lines(done.stdout) if "message" in line]
-        [error] = [m for m in messages if m["message"].startswith("cannot differentiate")]
+        [error] = [m for m in messages(done) if m["message"].startswith("cannot differentiate")]
         [span] = [span for span in error["spans"] if span["is_primary"]]
         self.assertEqual(error["level"], "error")
         self.assertEqual((span["file_name"], span["line_start"]), ("src/main.rs", 7))

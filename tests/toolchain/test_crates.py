@@ -2,14 +2,8 @@
 
 import sys
 
-from project import AUTODIFF, ENERGY, FIXTURES, GRADIENT, MAIN, ProjectTest
+from project import AUTODIFF, ENERGY, EXPORT, FIXTURES, GRADIENT, MAIN, ProjectTest
 
-EXPORT = """
-#[unsafe(no_mangle)]
-pub extern "C" fn write_gradient(into: &mut [f64; 2]) {
-    *into = gradient();
-}
-"""
 CTYPES = """\
 import ctypes, sys
 gradient = (ctypes.c_double * 2)()

@@ -1,38 +1,46 @@
 """Installing, upgrading and removing, each in a rustup home of its own."""
 
 import re
+import shlex
 import shutil
 import tempfile
 from pathlib import Path
 from typing import ClassVar
 
-from project import ProjectTest
+from project import Done, ProjectTest
 
 from build_system import installer
-from build_system.layout import ROOT, TARGET
+from build_system.layout import ROOT, TARGET, X_PY
 from build_system.rustup import Rustup
 from build_system.sandbox import private_rustup
-from build_system.shell import Failure, output
+from build_system.shell import Environment, Failure, output
 
-X_PY = ROOT / "x.py"
 PLAIN = {"src/lib.rs": "pub fn plain() {}"}
 
 
+def code_block(page: str, part: str) -> str:
+    """The first block of a page that holds this text."""
+    blocks: list[str] = re.findall(r"(?ms)^```\w*\n(.*?)^```", (ROOT / page).read_text())
+    return next(block for block in blocks if part in block)
+
+
 class Install(ProjectTest):
+    packed: ClassVar[Path]
     unpacked: ClassVar[Path]
 
     @classmethod
     def setUpClass(cls) -> None:
         folder = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
         output([X_PY, "dist", "--out", folder], env={"CARGO_TARGET_DIR": str(TARGET)})
-        [archive] = folder.iterdir()
-        output(["tar", "-xf", archive], cwd=folder)
-        [cls.unpacked] = set(folder.iterdir()) - {archive}
+        [cls.packed] = folder.iterdir()
+        output(["tar", "-xf", cls.packed], cwd=folder)
+        [cls.unpacked] = set(folder.iterdir()) - {cls.packed}
 
     def setUp(self) -> None:
         super().setUp()
         self.rustup = private_rustup(self.scratch / "rustup", self.sandbox.rust)
-        data = self.scratch / "my data, privé"
+        self.home = self.scratch / "my home, privé"
+        data = self.home / ".local" / "share"
         self.env |= self.rustup.env | {"XDG_DATA_HOME": str(data)}
         self.toolchain = data / "autodiff" / "enzyme"
         self.archive = Path(shutil.copytree(self.unpacked, self.scratch / "archive"))
@@ -40,10 +48,14 @@ class Install(ProjectTest):
 
     def test_from_the_checkout(self) -> None:
         env = {"CARGO_TARGET_DIR": str(TARGET)}
-        self.assertIn("Installed", self.succeed(X_PY, "install", env=env).stderr)
-        self.assertIn("Fresh", self.succeed(X_PY, "install", env=env).stderr)
+        install = code_block("docs/install.md", "./x.py install")
+        self.assertIn("Installed", self.type_in(install, ROOT, env).stderr)
+        self.assertIn("Fresh", self.type_in(install, ROOT, env).stderr)
+        # So the checkout can be deleted.
         for path in self.toolchain.rglob("*"):
             self.assertTrue(path.resolve().is_relative_to(self.toolchain), f"{path} leads outside")
+            if path.suffix in (".toml", ".conf"):
+                self.assertNotRegex(path.read_text(), re.escape(f"{ROOT}/"))
         self.assert_runs_the_readme()
 
         self.succeed(X_PY, "uninstall")
@@ -52,11 +64,21 @@ class Install(ProjectTest):
         self.assert_one_sentence("no toolchain `enzyme`", X_PY, "uninstall")
 
     def test_from_an_archive(self) -> None:
-        self.succeed(self.install, env={"CXX": "false", "AUTODIFF_LLVM_INCLUDE": "nowhere"})
-        shutil.rmtree(self.archive)
+        downloads = self.scratch / "downloads"
+        downloads.mkdir()
+        shutil.copy(self.packed, downloads)
+        no_tools = {"CXX": "false", "AUTODIFF_LLVM_INCLUDE": "nowhere"}
+        self.type_in(code_block("docs/install.md", "tar -xf"), downloads, no_tools)
+        shutil.rmtree(downloads)
         self.assert_runs_the_readme()
-        self.succeed(self.unpacked / "install", "--uninstall")
+        self.succeed(self.install, "--uninstall")
         self.assertFalse(self.toolchain.exists())
+
+    def test_removal_without_an_installer(self) -> None:
+        self.succeed(self.install)
+        self.type_in(code_block("docs/install.md", "toolchain uninstall"), self.folder)
+        self.assertEqual(list(self.toolchain.parent.iterdir()), [])
+        self.assertFalse(self.rustup.entry("enzyme").is_symlink())
 
     def test_someone_elses_toolchain_is_left_alone(self) -> None:
         self.rustup.link("enzyme", self.sandbox.rust.path)
@@ -79,8 +101,7 @@ class Install(ProjectTest):
         version = output([self.sandbox.rust.path / "bin/rustc", "-vV"])
         version = re.sub("LLVM version: .*", "LLVM version: 19.1.7", version)
         (base / "bin/rustc").unlink()
-        (base / "bin/rustc").write_text(f"#!/bin/sh\necho '{version}'\n")
-        (base / "bin/rustc").chmod(0o755)
+        self.script(base / "bin/rustc", f"echo '{version}'")
         self.assert_one_sentence("has LLVM 19.1", X_PY, "install", "--base", "disposable")
 
     def test_base_that_was_updated_or_removed(self) -> None:
@@ -133,13 +154,19 @@ class Install(ProjectTest):
         self.assert_one_sentence("lacks LLVM", X_PY, "install")
 
     def assert_runs_the_readme(self) -> None:
-        example = re.search(r"```rust\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
-        assert example, "the README has no Rust example"
+        example = code_block("README.md", "fn main()")
         self.cargo("init", "--vcs=none")
         self.pin_versions()
-        self.cargo("add", "autodiff", "--path", self.toolchain / "library" / "autodiff")
-        self.write({"src/main.rs": example[1]})
-        self.assertIn(f"// {self.cargo('run').stdout}", example[1])
+        self.write({"src/main.rs": example})
+        commands = code_block("README.md", "cargo add")
+        self.assertIn(code_block("docs/install.md", "cargo add"), commands)
+        [printed] = self.type_in(commands, self.folder).stdout.splitlines()
+        self.assertIn(f"// {printed}\n", example)
+
+    def type_in(self, commands: str, folder: Path, env: Environment | None = None) -> Done:
+        """Runs a page's commands in a shell, where `~` is this test's home."""
+        commands = commands.replace("~", shlex.quote(str(self.home)))
+        return self.succeed("sh", "-ec", f'cd "$0"\n{commands}', folder, env=env)
 
     def assert_one_sentence(self, part: str, *command: str | Path) -> None:
         [line] = self.refuse(*command).stderr.splitlines()

@@ -8,8 +8,14 @@ PROFILES = (
     ("dev", "false", "abort", 'strip = true\nsplit-debuginfo = "unpacked"'),
     ("dev", "false", "unwind", 'debug = "line-directives-only"\nopt-level = 1'),
     ("release", '"off"', "unwind", 'incremental = true\ndebug = true\nsplit-debuginfo = "packed"'),
-    ("release", '"thin"', "unwind", 'codegen-units = 256\ndebug = "limited"\nstrip = "debuginfo"'),
     ("release", '"fat"', "abort", 'codegen-units = 1\nstrip = true\nopt-level = "z"'),
+)
+# New flags rebuild everything too, so their test takes this one along.
+THIN = (
+    "release",
+    '"thin"',
+    "unwind",
+    'codegen-units = 256\ndebug = "limited"\nstrip = "debuginfo"',
 )
 PANICKING = """\
 #[inline(never)]
@@ -30,28 +36,32 @@ fn main() {
 """
 
 
+def profile_tables(profile: str, lto: str, panic: str, settings: str) -> str:
+    tables = f'[profile.{profile}]\nlto = {lto}\npanic = "{panic}"\n'
+    # Set for the whole profile, these would rebuild the macros' dependencies each time.
+    for package in ("sample", "autodiff"):
+        tables += f"[profile.{profile}.package.{package}]\n{settings}\n"
+    return tables
+
+
 class Settings(ProjectTest):
     def test_profiles(self) -> None:
-        for profile, lto, panic, settings in PROFILES:
-            manifest = f'[profile.{profile}]\nlto = {lto}\npanic = "{panic}"\n'
-            # Set for the whole profile, these would rebuild the macros' dependencies each time.
-            for package in ("sample", "autodiff"):
-                manifest += f"[profile.{profile}.package.{package}]\n{settings}\n"
+        for profile, *settings in PROFILES:
+            manifest = profile_tables(profile, *settings)
             with self.subTest(manifest):
                 self.package(manifest=manifest)
                 self.assert_runs("--profile", profile)
 
-    def test_rustflags_with_native_cpu(self) -> None:
+    def test_rustflags_with_native_cpu_and_thin_lto(self) -> None:
         main = MAIN + 'const _: () = assert!(cfg!(debug_assertions), "RUSTFLAGS were lost");'
-        self.package({"src/main.rs": main, "src/energy.rs": ENERGY})
+        self.package({"src/main.rs": main, "src/energy.rs": ENERGY}, manifest=profile_tables(*THIN))
         flags = {"RUSTFLAGS": "-Ctarget-cpu=native -C debug-assertions -Dwarnings"}
         self.assert_runs("--release", "--target", self.sandbox.rust.host, env=flags)
 
     def test_rustc_wrapper(self) -> None:
         self.package()
         wrapper = self.scratch / "wrapper"
-        wrapper.write_text('#!/bin/sh\necho "$@" >> "$0.log"\nexec "$@"\n')
-        wrapper.chmod(0o755)
+        self.script(wrapper, 'echo "$@" >> "$0.log"\nexec "$@"')
         self.assert_runs(env={"RUSTC_WRAPPER": str(wrapper)})
         self.assertIn("--crate-name sample", wrapper.with_suffix(".log").read_text())
 

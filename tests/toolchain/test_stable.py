@@ -1,6 +1,10 @@
 """Living beside stable Rust."""
 
-from project import ProjectTest
+from pathlib import Path
+
+from project import GRADIENT, ProjectTest
+
+from build_system.layout import ROOT
 
 VECTORISED = """\
 #[inline(never)]
@@ -18,9 +22,12 @@ class Stable(ProjectTest):
 
     def test_switching_toolchains_in_one_target_folder(self) -> None:
         self.package()
-        for _ in range(2):
-            self.assert_runs()
-            self.refuse("cargo", "build")
+        self.assert_runs()
+        self.refuse("cargo", "build")
+        again = self.cargo("run")
+        self.assertEqual(again.stdout, GRADIENT)
+        self.assertNotIn("Compiling", again.stderr)
+        self.assertIn("+enzyme", self.refuse("cargo", "run").stderr)
 
     def test_binary_without_the_library_is_the_same_as_on_stable(self) -> None:
         self.write({"main.rs": 'fn main() { println!("{}", 0.1f64.sin() == 0.5); }'})
@@ -43,6 +50,20 @@ class Stable(ProjectTest):
         for profile in ("dev", "release"):
             self.assertEqual(self.cargo("run", "--profile", profile).stdout, "[42]\n")
 
+    def test_crate_without_the_library_builds_about_as_fast(self) -> None:
+        source = ROOT / "benches" / "kernels" / "gmm.rs"
+        for setting in ("-Cdebuginfo=2", "-Copt-level=3"):
+            options = (source, "--edition=2024", "--crate-type=lib", "-Cembed-bitcode=no", setting)
+            rounds = [
+                (
+                    self.cpu_seconds("rustc", *options),
+                    self.cpu_seconds("rustc", "+enzyme", *options),
+                )
+                for _ in range(3)
+            ]
+            # Bitcode and line tables take a fifth more. The rest of the margin is for noise.
+            self.assertLess(min(ours / stable for stable, ours in rounds), 1.5, rounds)
+
     def test_features_stay_unstable(self) -> None:
         self.write({"lib.rs": "#![feature(never_type)]"})
         command = ("rustc", "+enzyme", "--crate-type=lib", "lib.rs")
@@ -52,3 +73,8 @@ class Stable(ProjectTest):
     def test_build_scripts_see_the_same_configuration(self) -> None:
         ours = self.succeed("rustc", "+enzyme", "--print=cfg")
         self.assertEqual(ours.stdout, self.succeed("rustc", "--print=cfg").stdout)
+
+    def cpu_seconds(self, *command: str | Path) -> float:
+        """Unlike the time on the clock, this hardly grows on a busy machine."""
+        timed = self.succeed("bash", "-c", 'TIMEFORMAT="%U %S"; time "$@"', "bash", *command)
+        return sum(map(float, timed.stderr.replace(",", ".").split()[-2:]))
