@@ -20,7 +20,7 @@ pub fn describe(arguments: &Arguments, function: String) -> Description {
         is_split: false,
         column: 0,
         mode: arguments.mode,
-        width: 1,
+        width: arguments.width,
         activities: arguments.activities.iter().map(|written| written.word.to_string()).collect(),
     }
 }

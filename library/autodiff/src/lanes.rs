@@ -70,13 +70,19 @@ struct Position {
 }
 
 impl Lanes {
+    /// Lanes for no floats, to stand where the value is not known yet.
+    #[inline]
+    pub fn empty() -> Self {
+        Self::with_extent(Extent::default(), 0)
+    }
+
     #[inline]
     pub fn zeroed<T: Differentiable + ?Sized>(value: &T, width: usize) -> Self {
         Self::with_extent(Extent::of(value), width)
     }
 
     #[inline]
-    fn with_extent(extent: Extent, width: usize) -> Self {
+    pub fn with_extent(extent: Extent, width: usize) -> Self {
         let layout = extent.layout(width);
         let doubles = if layout.size() == 0 {
             NonNull::<f64>::dangling()

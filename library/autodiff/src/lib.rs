@@ -48,7 +48,7 @@ pub use functions::{
 };
 pub use runtime::release_memory;
 
-/// Defines a derivative beside a function: `#[autodiff(NAME, MODE, ACTIVITY...)]`.
+/// Defines a derivative beside a function: `#[autodiff(NAME, MODE, [WIDTH,] ACTIVITY...)]`.
 ///
 /// `MODE` is `Reverse` or `Forward`. One activity follows for each parameter, `self` included, and
 /// one for the result if there is one. The derivative has the function's visibility and generics.
@@ -101,6 +101,24 @@ pub use runtime::release_memory;
 /// }
 ///
 /// assert_eq!(d_power(2.0, 1.0, 3), (8.0, 12.0));
+/// ```
+///
+/// # Batches
+///
+/// A width `N` of up to 64 after `MODE` gives `N` directions from one run of the function. Each
+/// shadow or tangent parameter then appears `N` times, and the seed and each returned gradient
+/// become `[_; N]`. A `Dual` result is `[R; N + 1]`, value first, and a `DualOnly` one `[R; N]`.
+/// `Dualv` and `DualvOnly` take the tangents of a slice as one slice, `N` times as long.
+///
+/// ```
+/// use autodiff::autodiff;
+///
+/// #[autodiff(d_area, Forward, 2, Dualv, Dual)]
+/// fn area(sides: &[f64]) -> f64 {
+///     sides[0] * sides[1]
+/// }
+///
+/// assert_eq!(d_area(&[2.0, 3.0], &[1.0, 0.0, 0.0, 1.0]), [6.0, 3.0, 2.0]);
 /// ```
 ///
 /// # Panics
@@ -168,7 +186,8 @@ pub mod __private {
         Constant, Scratch, active, dual_mutable, dual_shared, dual_value, duplicated_mutable,
         duplicated_shared, raw,
     };
-    pub use crate::boundary::{Site, differentiate};
+    pub use crate::boundary::stacked::{split, split_mut};
+    pub use crate::boundary::{Site, batch, differentiate};
     pub use crate::differentiable::{Contents, fit_tangent_by_replacing};
     pub use crate::shape::{Difference, in_field, other_variant};
     pub use crate::walk::{Walker, locate_field, skip_field};

@@ -63,6 +63,8 @@ pub enum Check {
     Shadow,
     Tangent,
     Seed,
+    /// What a reverse rule gives for an argument.
+    Gradient,
     /// A `&mut` argument in reverse mode, after the function has run.
     Unchanged,
 }
@@ -78,7 +80,24 @@ impl Check {
         shadow: &T,
     ) {
         if !matches(primal, shadow) {
-            self.fail(derivative, name, primal, shadow);
+            self.fail(derivative, name, None, primal, shadow);
+        }
+    }
+
+    /// As [`Self::enforce`], for each direction of a batch.
+    #[inline]
+    #[track_caller]
+    pub fn enforce_each<'a, T: Differentiable + ?Sized + 'a>(
+        self,
+        derivative: &str,
+        name: &str,
+        primal: &T,
+        shadows: impl IntoIterator<Item = &'a T>,
+    ) {
+        for (direction, shadow) in shadows.into_iter().enumerate() {
+            if !matches(primal, shadow) {
+                self.fail(derivative, name, Some(direction), primal, shadow);
+            }
         }
     }
 
@@ -89,27 +108,37 @@ impl Check {
         self,
         derivative: &str,
         name: &str,
+        direction: Option<usize>,
         primal: &T,
         shadow: &T,
     ) -> ! {
-        self.report(derivative, name, primal.compare_shape(shadow).err().unwrap_or_default())
+        let mismatch = primal.compare_shape(shadow).err().unwrap_or_default();
+        self.report(derivative, name, direction, mismatch)
     }
 
     #[track_caller]
-    fn report(self, derivative: &str, name: &str, mismatch: Mismatch) -> ! {
+    fn report(
+        self,
+        derivative: &str,
+        name: &str,
+        direction: Option<usize>,
+        mismatch: Mismatch,
+    ) -> ! {
         let Mismatch { path, primal, shadow } = mismatch;
         let noun = match self {
             Self::Shadow => "shadow",
             Self::Tangent => "tangent",
             Self::Seed => "seed",
+            Self::Gradient => "gradient",
             Self::Unchanged => panic!(
                 "`{derivative}`: the function changed the shape of `{name}`: `{name}{path}` now \
                  {primal}, but its shadow {shadow}; reverse mode takes the seed of a new shape \
                  only for a result, so return the value, as `vjp` expects"
             ),
         };
+        let direction = direction.map(|k| format!(" in direction {k}")).unwrap_or_default();
         panic!(
-            "`{derivative}`: the {noun} of `{name}` has the wrong shape: \
+            "`{derivative}`: the {noun} of `{name}`{direction} has the wrong shape: \
              `{name}{path}` {primal}, but its {noun} {shadow}"
         )
     }

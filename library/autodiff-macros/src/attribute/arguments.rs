@@ -5,11 +5,14 @@ use proc_macro2::{Ident, Span};
 use syn::parse::ParseStream;
 use syn::{Error, LitInt, Result, Token};
 
+const MAX_WIDTH: u32 = 64;
+
 pub struct Arguments {
     pub name: Ident,
     /// The name was written `Self::name`, which marks an associated function.
     pub associated: bool,
     pub mode: Mode,
+    pub width: u32,
     pub activities: Vec<WrittenActivity>,
     /// The last argument, after which a missing activity belongs.
     pub last: Span,
@@ -29,6 +32,13 @@ pub enum Activity {
 pub struct WrittenActivity {
     pub activity: Activity,
     pub word: Ident,
+}
+
+impl WrittenActivity {
+    /// Whether one slice holds the tangents of all directions.
+    pub fn is_stacked(&self) -> bool {
+        self.word == "Dualv" || self.word == "DualvOnly"
+    }
 }
 
 impl Arguments {
@@ -52,10 +62,11 @@ impl Arguments {
                 parse_mode(&written)?
             }
         };
+        let mut width = 1;
         if input.peek(LitInt) {
-            let width: LitInt = input.parse()?;
-            last = width.span();
-            check_width(&width)?;
+            let written: LitInt = input.parse()?;
+            last = written.span();
+            width = parse_width(&written)?;
             separator(input)?;
         }
         let mut activities = Vec::new();
@@ -64,7 +75,7 @@ impl Arguments {
             last = word.span();
             activities.push(WrittenActivity { activity: parse_activity(&word, mode)?, word });
         }
-        Ok(Self { name, associated, mode, activities, last })
+        Ok(Self { name, associated, mode, width, activities, last })
     }
 }
 
@@ -97,18 +108,20 @@ fn parse_mode(word: &Ident) -> Result<Mode> {
     }
 }
 
-fn check_width(width: &LitInt) -> Result<()> {
+fn parse_width(width: &LitInt) -> Result<u32> {
     let message = match width.base10_parse::<u32>() {
-        Ok(1) => return Ok(()),
-        Ok(0) | Err(_) => "the width must be a positive integer",
-        Ok(_) => "a width above 1 is not supported yet; call the derivative once per direction",
+        Ok(width @ 1..=MAX_WIDTH) => return Ok(width),
+        Ok(0) | Err(_) => "the width must be a positive integer".to_owned(),
+        Ok(_) => format!(
+            "the width can be at most {MAX_WIDTH}; call the derivative once per batch of directions"
+        ),
     };
     Err(Error::new(width.span(), message))
 }
 
 fn choices(mode: Mode) -> &'static str {
     match mode {
-        Mode::Forward => "`Const`, `Dual` or `DualOnly`",
+        Mode::Forward => "`Const`, `Dual`, `DualOnly`, `Dualv` or `DualvOnly`",
         Mode::Reverse => "`Const`, `Active`, `ActiveOnly`, `Duplicated` or `DuplicatedOnly`",
     }
 }
@@ -122,11 +135,8 @@ fn parse_activity(word: &Ident, mode: Mode) -> Result<Activity> {
         ("Duplicated" | "Dup" | "DuplicatedOnly", Mode::Reverse) => {
             return Ok(Activity::Duplicated);
         }
-        ("Dual", Mode::Forward) => return Ok(Activity::Dual),
-        ("DualOnly", Mode::Forward) => return Ok(Activity::DualOnly),
-        ("Dualv" | "DualvOnly", Mode::Forward) => {
-            format!("`{word}` is not supported yet; use `Dual`, once per direction")
-        }
+        ("Dual" | "Dualv", Mode::Forward) => return Ok(Activity::Dual),
+        ("DualOnly" | "DualvOnly", Mode::Forward) => return Ok(Activity::DualOnly),
         ("Active" | "ActiveOnly" | "Duplicated" | "Dup" | "DuplicatedOnly", Mode::Forward) => {
             format!("`{word}` belongs to reverse mode; forward mode takes {expected}")
         }

@@ -1,7 +1,7 @@
 //! Writes the derivative: its signature, and a body that hands everything to the library.
 
 use autodiff_request::{Description, Mode};
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::{Attribute, GenericParam, Meta, ReceiverKind, Safety, Type};
@@ -22,6 +22,7 @@ pub fn derivative(derivative: &Derivative) -> TokenStream {
 
     let inputs = parameters.iter().map(declaration);
     let seed = output.as_ref().and_then(|Output { ty, activity, seed }| {
+        let ty = per_direction(derivative, ty);
         matches!(activity, Activity::Active | Activity::ActiveOnly).then(|| quote!(#seed: #ty))
     });
     let Returned { pattern, types, values } = returned(derivative);
@@ -77,6 +78,17 @@ fn tuple_or_single(items: &[TokenStream]) -> Option<TokenStream> {
         [single] => Some(single.clone()),
         _ => Some(quote!((#(#items),*))),
     }
+}
+
+/// The width, if it is above 1.
+fn batch_width(derivative: &Derivative) -> Option<Literal> {
+    let width = derivative.arguments.width;
+    (width > 1).then(|| Literal::u32_unsuffixed(width))
+}
+
+/// The type that holds one `ty` for each direction.
+fn per_direction(derivative: &Derivative, ty: &Type) -> TokenStream {
+    batch_width(derivative).map_or_else(|| quote!(#ty), |width| quote!([#ty; #width]))
 }
 
 fn calls_unsafe(derivative: &Derivative) -> bool {
@@ -142,9 +154,9 @@ fn free_function_witness(
     Some((quote!(const #witness: () = ();), quote!(let () = #witness;)))
 }
 
-/// The parameter, followed by its shadow if it has one.
+/// The parameter, followed by its shadows if it has any.
 fn declaration(parameter: &Parameter) -> TokenStream {
-    let Parameter { name, shadow, receiver, ty, role } = parameter;
+    let Parameter { name, shadows, receiver, ty, role, .. } = parameter;
     let primal = match receiver.as_ref().map(|receiver| &receiver.kind) {
         Some(ReceiverKind::Reference(and, lifetime, mutability)) => {
             quote!(#and #lifetime #mutability #name)
@@ -161,7 +173,7 @@ fn declaration(parameter: &Parameter) -> TokenStream {
         }
         Role::DuplicatedRaw(to) => quote!(*mut #to),
     };
-    quote!(#primal, #shadow: #shadow_type)
+    quote!(#primal #(, #shadows: #shadow_type)*)
 }
 
 /// Names a type that must meet `requirement`, so that rustc complains once, and at the type.
@@ -184,12 +196,29 @@ fn construct(
 ) -> TokenStream {
     let constructor = format_ident!("{constructor}");
     let ty = checked(derivative, "require_differentiable", ty);
-    quote!(::autodiff::__private::#constructor::<#ty>(#arguments))
+    match batch_width(derivative) {
+        Some(width) => {
+            quote!(::autodiff::__private::batch::#constructor::<#ty, #width>(#arguments))
+        }
+        None => quote!(::autodiff::__private::#constructor::<#ty>(#arguments)),
+    }
 }
 
 fn role(derivative: &Derivative, parameter: &Parameter) -> TokenStream {
-    let Parameter { name, shadow, role, .. } = parameter;
+    let Parameter { name, shadows, stacked, role, .. } = parameter;
     let label = name.unraw().to_string();
+    let shadow = match &shadows[..] {
+        [tangent] if *stacked => {
+            let split = match role {
+                Role::DualMutable(_) => quote!(split_mut),
+                _ => quote!(split),
+            };
+            let derivative = derivative.arguments.name.unraw().to_string();
+            quote!(::autodiff::__private::#split(#derivative, #label, &*#name, #tangent))
+        }
+        [shadow] => quote!(#shadow),
+        _ => quote!([#(#shadows),*]),
+    };
     let shadowed =
         |constructor, ty| construct(derivative, constructor, ty, quote!(#label, #shadow));
     match role {
@@ -243,27 +272,38 @@ struct Returned {
 
 fn returned(derivative: &Derivative) -> Returned {
     let (mut types, mut values) = (Vec::new(), Vec::new());
-    let mut bind = |name: &str, ty: &Type| {
-        let binding = local(name).into_token_stream();
-        types.push(ty.to_token_stream());
-        values.push(binding.clone());
-        binding
+    let mut give = |value: TokenStream, ty: TokenStream| {
+        types.push(ty);
+        values.push(value.clone());
+        value
     };
+    let value = local("__result").into_token_stream();
+    let tangent = local("__tangent").into_token_stream();
+    let width = derivative.arguments.width;
     let result = match &derivative.output {
         None | Some(Output { activity: Activity::ActiveOnly, .. }) => quote!(_),
+        Some(Output { ty, activity: Activity::Dual, .. }) if width > 1 => {
+            let tangents: Vec<_> = (0..width).map(|k| local(&format!("__tangent{k}"))).collect();
+            let length = Literal::u32_unsuffixed(width + 1);
+            give(quote!([#value, #(#tangents),*]), quote!([#ty; #length]));
+            quote!((#value, [#(#tangents),*]))
+        }
         Some(Output { ty, activity: Activity::Dual, .. }) => {
-            let (value, tangent) = (bind("__result", ty), bind("__tangent", ty));
+            let (value, tangent) = (give(value, quote!(#ty)), give(tangent, quote!(#ty)));
             quote!((#value, #tangent))
         }
         Some(Output { ty, activity: Activity::DualOnly, .. }) => {
-            let tangent = bind("__tangent", ty);
+            let tangent = give(tangent, per_direction(derivative, ty));
             quote!((_, #tangent))
         }
-        Some(Output { ty, .. }) => bind("__result", ty),
+        Some(Output { ty, .. }) => give(value, quote!(#ty)),
     };
     let gradients: Vec<_> = (derivative.parameters.iter().enumerate())
         .map(|(position, parameter)| match &parameter.role {
-            Role::Active(ty) => bind(&format!("__gradient{position}"), ty),
+            Role::Active(ty) => {
+                let gradient = local(&format!("__gradient{position}"));
+                give(quote!(#gradient), per_direction(derivative, ty))
+            }
             _ => quote!(_),
         })
         .collect();

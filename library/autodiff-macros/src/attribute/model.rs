@@ -26,8 +26,10 @@ pub struct Derivative<'a> {
 
 pub struct Parameter {
     pub name: Ident,
-    /// The name of the parameter that holds the shadow, if `role` has one.
-    pub shadow: Ident,
+    /// The names of the parameters that hold the shadows, if `role` has any.
+    pub shadows: Vec<Ident>,
+    /// One slice holds the tangents of a whole batch.
+    pub stacked: bool,
     pub receiver: Option<Receiver>,
     pub ty: Type,
     pub role: Role,
@@ -83,8 +85,14 @@ impl<'a> Derivative<'a> {
                 types::name_inner_lifetimes(&mut ty, &mut generics);
             }
             let role = Role::new(written, &ty)?;
-            let shadow = names.fresh(format!("d{}", name.unraw()));
-            parameters.push(Parameter { name, shadow, receiver, ty, role });
+            let stacked = arguments.width > 1 && role.is_stacked_in_batch(written)?;
+            let shadow = format!("d{}", name.unraw());
+            let shadows = if arguments.width == 1 || stacked {
+                vec![names.fresh(shadow)]
+            } else {
+                (0..arguments.width).map(|k| names.fresh(format!("{shadow}_{k}"))).collect()
+            };
+            parameters.push(Parameter { name, shadows, stacked, receiver, ty, role });
         }
         let output = result
             .map(|(ty, written)| Output::new(ty, written, names.fresh("seed".to_owned())))
@@ -226,6 +234,28 @@ impl Role {
             (_, Type::Ptr(to)) => Self::DualRaw((*to.elem).clone()),
             (_, _) => Self::DualValue(ty.clone()),
         })
+    }
+
+    /// Fails unless the role can be batched as it is written.
+    fn is_stacked_in_batch(&self, written: &WrittenActivity) -> Result<bool> {
+        let word = &written.word;
+        let message = if self.is_raw() {
+            "a raw pointer cannot be differentiated at a width above 1, since its extent is \
+             unknown; take a slice, or call a derivative of width 1 once per direction"
+                .to_owned()
+        } else if !written.is_stacked() {
+            return Ok(false);
+        } else if let Self::DualShared(to) | Self::DualMutable(to) = self
+            && let Type::Slice(_) = types::peel(to)
+        {
+            return Ok(true);
+        } else {
+            format!(
+                "`{word}` is for a parameter written as `&[T]` or `&mut [T]`; \
+                 any other takes `Dual`, with one tangent per direction"
+            )
+        };
+        Err(Error::new(word.span(), message))
     }
 
     fn differentiable_type(&self) -> Option<&Type> {

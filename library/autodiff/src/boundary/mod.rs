@@ -5,9 +5,11 @@
 //! store to memory older than the thunk would put the engine on its slow path. All writes happen in
 //! one step that runs `outside` the derivative.
 
+pub mod batch;
 pub mod checked;
 pub mod outcome;
 pub mod role;
+pub mod stacked;
 
 use core::mem::ManuallyDrop;
 
@@ -46,7 +48,7 @@ struct Exit<P, R> {
 pub fn differentiate<S, Values, Roles, Out, Body, R>(
     _site: S,
     values: Values,
-    roles: Roles,
+    mut roles: Roles,
     outcome: Out,
     body: Body,
 ) -> (Out::Returned, Roles::Gradient)
@@ -57,6 +59,7 @@ where
     Body: FnOnce(Values) -> R,
 {
     roles.check(S::NAME, &values);
+    roles.gather(&values);
     let (values, body) = (ManuallyDrop::new(values), ManuallyDrop::new(body));
     let mut pack = Pack { values, body, roles, outcome, result: None::<R> };
     // SAFETY: the thunk is the one for this type of pack, and the shapes have been checked.

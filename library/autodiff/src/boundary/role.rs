@@ -10,7 +10,7 @@ use crate::{Differentiable, Float, markers};
 ///
 /// # Safety
 ///
-/// The unsafe methods must be sound when they run once each, in order, after `check` has returned.
+/// The unsafe methods must be sound when they run once each, in order, after `check` and `gather`.
 pub unsafe trait Role<V> {
     /// What the derivative returns for this argument.
     type Gradient;
@@ -21,6 +21,10 @@ pub unsafe trait Role<V> {
     #[inline]
     #[track_caller]
     fn check(&self, _derivative: &str, _value: &V) {}
+
+    /// Lays the shadow out for the engine. Runs once every argument has passed `check`.
+    #[inline]
+    fn gather(&mut self, _value: &V) {}
 
     /// Moves the argument out of `value`, with its floats made inputs.
     ///
@@ -45,6 +49,7 @@ pub unsafe trait Role<V> {
     #[inline]
     unsafe fn harvest(_this: *mut Self, _entered: Self::Entered) {}
 
+    /// Finishes the shadow, after the request.
     fn gradient(self) -> Self::Gradient;
 }
 
@@ -71,6 +76,12 @@ unsafe impl<V, Vs, First: Role<V>, Rest: Role<Vs>> Role<(V, Vs)> for (First, Res
     fn check(&self, derivative: &str, values: &(V, Vs)) {
         self.0.check(derivative, &values.0);
         self.1.check(derivative, &values.1);
+    }
+
+    #[inline]
+    fn gather(&mut self, values: &(V, Vs)) {
+        self.0.gather(&values.0);
+        self.1.gather(&values.1);
     }
 
     #[inline]

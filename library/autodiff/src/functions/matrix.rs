@@ -2,15 +2,13 @@
 
 use alloc::vec;
 use alloc::vec::Vec;
-use core::fmt;
 use core::ops::Index;
+use core::{array, fmt};
 
 use autodiff_macros::library_site;
 
-use super::{hvp, jvp};
-use crate::boundary::differentiate;
-use crate::boundary::outcome::seeded;
-use crate::boundary::role::duplicated_shared;
+use super::hvp;
+use crate::boundary::{batch, differentiate};
 
 /// A dense matrix, stored row by row and indexed `m[row][column]`.
 ///
@@ -81,8 +79,8 @@ impl fmt::Debug for Matrix {
 
 /// The Jacobian of `f` at `x`: `m[i][j]` is the derivative of output `i` by input `j`.
 ///
-/// Calls `f` once to count its outputs, then once per row in reverse mode if they are fewer than
-/// the inputs, and otherwise once per column in forward mode.
+/// Calls `f` once to count its outputs, then once per four rows in reverse mode if they are fewer
+/// than the inputs, and otherwise once per four columns in forward mode.
 ///
 /// # Panics
 ///
@@ -95,21 +93,39 @@ impl fmt::Debug for Matrix {
 /// ```
 #[track_caller]
 pub fn jacobian(f: impl Fn(&[f64]) -> Vec<f64>, x: &[f64]) -> Matrix {
-    library_site!(Jacobian, jacobian, Reverse, Duplicated, ActiveOnly);
+    const WIDTH: usize = 4;
+    library_site!(ByRows, jacobian, Reverse, 4, Duplicated, ActiveOnly);
+    library_site!(ByColumns, jacobian, Forward, 4, Dual, DualOnly);
     let mut matrix = Matrix::zeros(f(x).len(), x.len());
     let Matrix { rows, columns, .. } = matrix;
+    let unit_vectors = |length, first| array::from_fn(|k| unit_vector(length, first + k));
     if rows < columns {
-        for row in 0..rows {
-            let role = duplicated_shared("x", matrix.row_mut(row));
-            differentiate(Jacobian, x, role, seeded(unit_vector(rows, row)), &f);
+        for first in (0..rows).step_by(WIDTH) {
+            let mut gradients: [_; WIDTH] = array::from_fn(|_| vec![0.0; columns]);
+            let role = batch::duplicated_shared("x", gradients.each_mut().map(Vec::as_mut_slice));
+            differentiate(
+                ByRows,
+                x,
+                role,
+                batch::seeded::<_, WIDTH>(unit_vectors(rows, first)),
+                &f,
+            );
+            for (row, gradient) in (first..rows).zip(&gradients) {
+                matrix.row_mut(row).copy_from_slice(gradient);
+            }
         }
     } else {
-        for column in 0..columns {
-            let (_, tangent) = jvp(&f, x, &unit_vector(columns, column));
-            let outputs = tangent.len();
+        for first in (0..columns).step_by(WIDTH) {
+            let directions = unit_vectors(columns, first);
+            let role = batch::dual_shared("x", directions.each_ref().map(Vec::as_slice));
+            let (value, tangents) =
+                differentiate(ByColumns, x, role, batch::with_tangent::<_, WIDTH>(), &f).0;
+            let outputs = value.len();
             assert!(outputs == rows, "`jacobian`: `f` gave {rows} outputs and then {outputs}");
-            for (row, entry) in tangent.into_iter().enumerate() {
-                matrix.row_mut(row)[column] = entry;
+            for (column, tangent) in (first..columns).zip(tangents) {
+                for (row, entry) in tangent.into_iter().enumerate() {
+                    matrix.row_mut(row)[column] = entry;
+                }
             }
         }
     }
@@ -130,8 +146,7 @@ pub fn hessian(f: impl Fn(&[f64]) -> f64, x: &[f64]) -> Matrix {
     matrix
 }
 
+/// Zero for an axis past the end, which fills up the last batch.
 fn unit_vector(length: usize, axis: usize) -> Vec<f64> {
-    let mut vector = vec![0.0; length];
-    vector[axis] = 1.0;
-    vector
+    (0..length).map(|index| f64::from(index == axis)).collect()
 }
