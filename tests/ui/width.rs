@@ -5,14 +5,19 @@ fn zero(x: f64) -> f64 {
     x
 }
 
-#[autodiff(d_batch, Forward, 4, Dual, Dual)]
-fn batch(x: f64) -> f64 {
+#[autodiff(d_wide, Forward, 65, Dual, Dual)]
+fn wide(x: f64) -> f64 {
     x
 }
 
-#[autodiff(d_lanes, Forward, Dualv, Dual)]
-fn lanes(x: &[f64]) -> f64 {
+#[autodiff(d_stacked, Forward, 2, Dualv, Dual)]
+fn stacked(x: &[f64; 3]) -> f64 {
     x[0]
+}
+
+#[autodiff(d_pointer, Reverse, 2, Duplicated, Active)]
+unsafe fn pointer(x: *const f64) -> f64 {
+    unsafe { *x }
 }
 
 fn main() {}

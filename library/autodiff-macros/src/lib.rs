@@ -1,13 +1,17 @@
 //! The macros of `autodiff`, which re-exports and documents them.
 //!
-//! They see only signatures. What they emit is a thin call into the library, which holds everything
+//! They read only signatures. What they emit is a thin call into the library, which holds everything
 //! that concerns memory.
 
 #![forbid(unsafe_code)]
 
 mod attribute;
 mod derive;
+mod foreign;
+mod inactive;
+mod rule;
 mod site;
+mod tokens;
 mod types;
 
 use autodiff_request::Mode;
@@ -26,6 +30,16 @@ pub fn autodiff_forward(arguments: TokenStream, item: TokenStream) -> TokenStrea
 #[proc_macro_attribute]
 pub fn autodiff_reverse(arguments: TokenStream, item: TokenStream) -> TokenStream {
     attribute::expand(Some(Mode::Reverse), arguments.into(), item.into()).into()
+}
+
+#[proc_macro_attribute]
+pub fn rule(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    rule::expand(arguments.into(), item.into()).into()
+}
+
+#[proc_macro_attribute]
+pub fn inactive(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    inactive::expand(arguments.into(), item.into()).into()
 }
 
 #[proc_macro_derive(Differentiable, attributes(differentiable))]

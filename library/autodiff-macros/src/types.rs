@@ -157,3 +157,19 @@ pub fn name_elided_lifetimes(ty: &mut Type, lifetime: &Lifetime) -> bool {
 pub fn elides_lifetime(ty: &Type) -> bool {
     name_elided_lifetimes(&mut ty.clone(), &parse_quote!('static))
 }
+
+/// `ty` with `_` for each `impl Trait`, which may be written only in a signature.
+pub fn infer_impl_traits(ty: &Type) -> Type {
+    struct Eraser;
+    impl VisitMut for Eraser {
+        fn visit_type_mut(&mut self, ty: &mut Type) {
+            if matches!(peel(ty), Type::ImplTrait(_)) {
+                *ty = parse_quote!(_);
+            }
+            visit_mut::visit_type_mut(self, ty);
+        }
+    }
+    let mut ty = ty.clone();
+    Eraser.visit_type_mut(&mut ty);
+    ty
+}

@@ -31,9 +31,10 @@ mod checkpoint;
 mod differentiable;
 mod float;
 mod functions;
-#[allow(dead_code)]
+mod inactive;
 mod lanes;
 mod markers;
+mod rule;
 #[doc(hidden)]
 pub mod runtime;
 mod shape;
@@ -155,6 +156,68 @@ pub use autodiff_macros::autodiff_forward;
 /// ```
 pub use autodiff_macros::autodiff_reverse;
 
+/// Gives a function a derivative that you write: `#[rule(NAME, MODE, ACTIVITY...)]`.
+///
+/// Wherever a derivative of that mode reaches the function, it calls the function at the path
+/// `NAME`, once per direction, and does not look into the body. A mode without a rule differentiates
+/// the body as usual.
+///
+/// The rule takes the parameters that [`#[autodiff]`](macro@autodiff) gives a derivative with these
+/// activities, and `&R`, the function's result, after them but before the seed. It returns only
+/// derivatives: the result's tangent, or the gradients of the `Active` parameters. A `&mut` parameter
+/// arrives as a scratch copy of its initial value.
+///
+/// The attribute also applies to an `extern` block that declares one function.
+///
+/// ```
+/// use autodiff::{grad, jvp, rule};
+///
+/// #[rule(root_forward, Forward, Dual, Dual)]
+/// #[rule(root_reverse, Reverse, Active, Active)]
+/// fn root(x: f64) -> f64 {
+///     (0..50).fold(x, |y, _| (y + x / y) / 2.0)
+/// }
+///
+/// fn root_forward(_x: f64, dx: f64, y: &f64) -> f64 {
+///     dx / (2.0 * y)
+/// }
+///
+/// fn root_reverse(_x: f64, y: &f64, seed: f64) -> f64 {
+///     seed / (2.0 * y)
+/// }
+///
+/// assert_eq!(jvp(|x: &f64| root(*x), &4.0, &1.0), (2.0, 0.25));
+/// assert_eq!(grad(|x: &f64| root(*x), &4.0), 0.25);
+/// ```
+///
+/// The function and the rule run on copies. So a `Const` parameter passed by value must be `Clone`.
+/// A reverse rule runs after the arguments are gone, so there a `Const` `&T` must be `ToOwned`, a
+/// `Const` result `Clone`, and the types of all values `'static`.
+///
+/// # Panics
+///
+/// The derivative panics if the rule gives a tangent or gradient of the wrong shape, and in reverse
+/// mode if the function changes the shape of a `&mut` argument.
+pub use autodiff_macros::rule;
+
+/// Marks a function as computing only constants, so that no derivative looks into it.
+///
+/// Its result, and every float in a `&mut` argument, is constant afterwards. It may call anything:
+/// foreign code, assembly or threads. The attribute also applies to an `extern` block that declares
+/// one function.
+///
+/// ```
+/// use autodiff::{grad, inactive};
+///
+/// #[inactive]
+/// fn step_size(x: f64) -> f64 {
+///     std::thread::spawn(move || x / 2.0).join().unwrap()
+/// }
+///
+/// assert_eq!(grad(|x: &f64| x * step_size(*x), &3.0), 1.5);
+/// ```
+pub use autodiff_macros::inactive;
+
 /// Implements [`Differentiable`](trait@Differentiable) for a struct or an enum.
 ///
 /// A field marked `#[differentiable(skip)]` carries no derivative and needs only to be `Clone`.
@@ -189,6 +252,12 @@ pub mod __private {
     pub use crate::boundary::stacked::{split, split_mut};
     pub use crate::boundary::{Site, batch, differentiate};
     pub use crate::differentiable::{Contents, fit_tangent_by_replacing};
+    pub use crate::inactive::{DetachFloats, LeaveAlone, Probe, run_body};
+    pub use crate::markers::inactive;
+    pub use crate::rule::{
+        ByValue, Cloned, Fixed, Mutable, Owned, Shared, Varied, with_forward_rule,
+        with_reverse_rule,
+    };
     pub use crate::shape::{Difference, in_field, other_variant};
     pub use crate::walk::{Walker, locate_field, skip_field};
 }

@@ -50,13 +50,22 @@ impl Arguments {
             input.parse::<Token![::]>()?;
         }
         let name = word(input, "expected the derivative's name")?;
+        if is_mode(&name) {
+            return Err(Error::new(name.span(), "expected the derivative's name, found a mode"));
+        }
+        Self::parse_after_name(input, name, associated, mode)
+    }
+
+    pub fn parse_after_name(
+        input: ParseStream,
+        name: Ident,
+        associated: bool,
+        mode: Option<Mode>,
+    ) -> Result<Self> {
         let mut last = name.span();
         let mode = match mode {
-            Some(mode) if !is_mode(&name) => mode,
-            _ if is_mode(&name) => {
-                return Err(Error::new(last, "expected the derivative's name, found a mode"));
-            }
-            _ => {
+            Some(mode) => mode,
+            None => {
                 let written = word(input, "expected a mode, `Forward` or `Reverse`")?;
                 last = written.span();
                 parse_mode(&written)?
@@ -93,7 +102,7 @@ fn separator(input: ParseStream) -> Result<()> {
     Ok(())
 }
 
-fn is_mode(word: &Ident) -> bool {
+pub fn is_mode(word: &Ident) -> bool {
     word == "Forward" || word == "Reverse"
 }
 

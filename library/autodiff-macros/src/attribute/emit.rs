@@ -1,13 +1,14 @@
 //! Writes the derivative: its signature, and a body that hands everything to the library.
 
 use autodiff_request::{Description, Mode};
-use proc_macro2::{Ident, Literal, Span, TokenStream};
+use proc_macro2::{Literal, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
-use syn::{Attribute, GenericParam, Meta, ReceiverKind, Safety, Type};
+use syn::{Attribute, Meta, ReceiverKind, Type};
 
 use super::arguments::Activity;
 use super::model::{Derivative, Output, Parameter, Role};
+use crate::tokens::{free_function_witness, list, local, tuple_or_single};
 use crate::{site, types};
 
 pub fn derivative(derivative: &Derivative) -> TokenStream {
@@ -16,7 +17,7 @@ pub fn derivative(derivative: &Derivative) -> TokenStream {
     let visibility = &function.visibility;
     let where_clause = &generics.where_clause;
     let attributes = function.attributes.iter().filter_map(inherited);
-    let is_unsafe = calls_unsafe(derivative) || parameters.iter().any(|p| p.role.is_raw());
+    let is_unsafe = function.is_unsafe() || parameters.iter().any(|p| p.role.is_raw());
     let unsafety = is_unsafe.then(|| quote!(unsafe));
     let documentation = documentation(derivative, is_unsafe);
 
@@ -32,14 +33,15 @@ pub fn derivative(derivative: &Derivative) -> TokenStream {
     let description = description(derivative);
     let site = format_ident!("__AutodiffSite");
     let site_declaration = site::declare(&site, &description);
-    let (witness, witness_use) = free_function_witness(derivative, &description).unzip();
+    let (witness, witness_use) =
+        (!derivative.is_associated()).then(|| free_function_witness(&description.name)).unzip();
     let roles = list(parameters.iter().map(|parameter| role(derivative, parameter)));
     let roles_name = local("__roles");
     let primals = list(parameters.iter().map(|parameter| parameter.name.to_token_stream()));
     let bindings: Vec<_> = (0..parameters.len()).map(|i| local(&format!("__value{i}"))).collect();
     let bindings_pattern = list(bindings.iter().map(ToTokens::to_token_stream));
     let outcome = outcome(derivative);
-    let call = call(derivative, &bindings);
+    let call = function.call(derivative.is_associated(), &bindings);
 
     quote! {
         #witness
@@ -63,23 +65,6 @@ pub fn derivative(derivative: &Derivative) -> TokenStream {
     }
 }
 
-fn local(name: &str) -> Ident {
-    Ident::new(name, Span::mixed_site())
-}
-
-/// Nests `a, b` as `(a, (b, ()))`, which the library can take apart at any length.
-fn list(items: impl DoubleEndedIterator<Item = TokenStream>) -> TokenStream {
-    items.rfold(quote!(()), |rest, item| quote!((#item, #rest)))
-}
-
-fn tuple_or_single(items: &[TokenStream]) -> Option<TokenStream> {
-    match items {
-        [] => None,
-        [single] => Some(single.clone()),
-        _ => Some(quote!((#(#items),*))),
-    }
-}
-
 /// The width, if it is above 1.
 fn batch_width(derivative: &Derivative) -> Option<Literal> {
     let width = derivative.arguments.width;
@@ -89,10 +74,6 @@ fn batch_width(derivative: &Derivative) -> Option<Literal> {
 /// The type that holds one `ty` for each direction.
 fn per_direction(derivative: &Derivative, ty: &Type) -> TokenStream {
     batch_width(derivative).map_or_else(|| quote!(#ty), |width| quote!([#ty; #width]))
-}
-
-fn calls_unsafe(derivative: &Derivative) -> bool {
-    matches!(derivative.function.signature.safety, Safety::Unsafe(_))
 }
 
 /// What the derivative takes over from one of the function's attributes.
@@ -136,22 +117,6 @@ fn description(derivative: &Derivative) -> Description {
         column: u32::try_from(attribute.column()).unwrap_or(0),
         ..site::describe(derivative.arguments, function)
     }
-}
-
-/// A constant beside the function, and a use of it by its bare name.
-///
-/// An associated function that is taken for a free one would otherwise get the derivative of any
-/// free function of the same name. In an `impl` the use fails, on a name that says what to do.
-fn free_function_witness(
-    derivative: &Derivative,
-    description: &Description,
-) -> Option<(TokenStream, TokenStream)> {
-    if derivative.is_associated() {
-        return None;
-    }
-    let Description { name, line, .. } = description;
-    let witness = format_ident!("_in_an_impl_write_Self_before_{name}_on_line_{line}");
-    Some((quote!(const #witness: () = ();), quote!(let () = #witness;)))
 }
 
 /// The parameter, followed by its shadows if it has any.
@@ -247,20 +212,6 @@ fn outcome(derivative: &Derivative) -> TokenStream {
         }
         _ => quote!(::autodiff::__private::Constant),
     }
-}
-
-fn call(derivative: &Derivative, bindings: &[Ident]) -> TokenStream {
-    let signature = &derivative.function.signature;
-    let function = &signature.ident;
-    let qualifier = derivative.is_associated().then(|| quote!(Self::));
-    // Lifetimes are left to inference, since late-bound ones may not be named.
-    let generics = signature.generics.params.iter().filter_map(|parameter| match parameter {
-        GenericParam::Type(parameter) => Some(&parameter.ident),
-        GenericParam::Const(parameter) => Some(&parameter.ident),
-        GenericParam::Lifetime(_) => None,
-    });
-    let call = quote!(#qualifier #function::<#(#generics),*>(#(#bindings),*));
-    if calls_unsafe(derivative) { quote!(unsafe { #call }) } else { call }
 }
 
 /// What the derivative returns, and the pattern that takes it from the library's answer.

@@ -1,21 +1,28 @@
 //! Parses the function under the attribute. Its body stays unparsed, which keeps builds quick.
 
 use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote};
 use syn::parse::{ParseStream, Parser};
-use syn::{Attribute, Error, Result, Signature, Token, Visibility};
+use syn::{Attribute, Error, GenericParam, Result, Safety, Signature, Token, Visibility};
 
+use crate::foreign;
 use crate::types::mentions;
 
 pub struct Function {
     pub attributes: Vec<Attribute>,
     pub visibility: Visibility,
     pub signature: Signature,
-    body: TokenStream,
+    /// With its braces.
+    pub body: TokenStream,
 }
 
 impl Function {
-    pub fn parse(item: TokenStream) -> Result<Self> {
-        let function = Self::parse_parts.parse2(item)?;
+    /// An `extern` block gives the Rust function that stands for the one it declares.
+    pub fn parse(attribute: &str, item: TokenStream) -> Result<Self> {
+        let function = match syn::parse2(item.clone()) {
+            Ok(block) => foreign::wrap(attribute, block)?,
+            Err(_) => (|input: ParseStream| Self::parse_parts(attribute, input)).parse2(item)?,
+        };
         if let Some(keyword) = function.signature.asyncness {
             let message = "cannot differentiate an `async` function; \
                            move the computation into an ordinary one";
@@ -27,8 +34,9 @@ impl Function {
         Ok(function)
     }
 
-    fn parse_parts(input: ParseStream) -> Result<Self> {
-        let not_a_function = |span| Error::new(span, "`#[autodiff]` applies only to functions");
+    fn parse_parts(attribute: &str, input: ParseStream) -> Result<Self> {
+        let not_a_function =
+            |span| Error::new(span, format!("`#[{attribute}]` applies only to functions"));
         let attributes = input.call(Attribute::parse_outer)?;
         let visibility = input.parse()?;
         let start: Span = input.span();
@@ -40,6 +48,34 @@ impl Function {
         Ok(Self { attributes, visibility, signature, body: input.parse()? })
     }
 
+    /// Fails for a `const fn`, into whose body `attribute` could put no marker.
+    pub fn refuse_const(&self, attribute: &str) -> Result<()> {
+        let Some(keyword) = self.signature.constness else { return Ok(()) };
+        let message = format!(
+            "`#[{attribute}]` cannot apply to a `const fn`; \
+             put it on an ordinary function that calls this one"
+        );
+        Err(Error::new(keyword.span, message))
+    }
+
+    pub fn is_unsafe(&self) -> bool {
+        matches!(self.signature.safety, Safety::Unsafe(_))
+    }
+
+    /// A call of the function by its name.
+    pub fn call(&self, associated: bool, arguments: &[impl ToTokens]) -> TokenStream {
+        let name = &self.signature.ident;
+        let qualifier = associated.then(|| quote!(Self::));
+        // Lifetimes are left to inference, since late-bound ones may not be named.
+        let generics = self.signature.generics.params.iter().filter_map(|generic| match generic {
+            GenericParam::Type(parameter) => Some(&parameter.ident),
+            GenericParam::Const(parameter) => Some(&parameter.ident),
+            GenericParam::Lifetime(_) => None,
+        });
+        let call = quote!(#qualifier #name::<#(#generics),*>(#(#arguments),*));
+        if self.is_unsafe() { quote!(unsafe { #call }) } else { call }
+    }
+
     /// Whether the function's own text proves that it stands in an `impl` or a trait.
     pub fn is_evidently_associated(&self) -> bool {
         // An item nested in the body may bring a `Self` of its own.
@@ -49,5 +85,12 @@ impl Function {
         self.signature.receiver().is_some()
             || mentions(&self.signature, &|word| word == "Self")
             || (!nests_items && mentions(&self.body, &|word| word == "Self"))
+    }
+}
+
+impl ToTokens for Function {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let Self { attributes, visibility, signature, body } = self;
+        tokens.extend(quote!(#(#attributes)* #visibility #signature #body));
     }
 }

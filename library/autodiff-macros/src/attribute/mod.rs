@@ -9,9 +9,10 @@ use autodiff_request::Mode;
 use proc_macro2::TokenStream;
 use syn::parse::{ParseStream, Parser};
 
-pub use arguments::Arguments;
-use function::Function;
+pub use arguments::{Activity, Arguments, is_mode};
+pub use function::Function;
 use model::Derivative;
+pub use model::{Names, Output, Role, input_type, result_with_activity};
 
 /// The item comes back untouched whatever is wrong, so that its callers add no further errors.
 pub fn expand(mode: Option<Mode>, arguments: TokenStream, mut item: TokenStream) -> TokenStream {
@@ -25,7 +26,7 @@ fn derivative(
     arguments: TokenStream,
     item: TokenStream,
 ) -> syn::Result<TokenStream> {
-    let function = Function::parse(item)?;
+    let function = Function::parse("autodiff", item)?;
     let arguments = (|input: ParseStream| Arguments::parse(input, mode)).parse2(arguments)?;
     Ok(emit::derivative(&Derivative::new(&function, &arguments)?))
 }

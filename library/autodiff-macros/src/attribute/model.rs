@@ -76,10 +76,11 @@ impl<'a> Derivative<'a> {
         for ((input, written), name) in
             signature.inputs.iter().zip(&arguments.activities).zip(primal_names)
         {
-            let (receiver, mut ty) = match input {
-                FnArg::Receiver(receiver) => (Some(receiver.clone()), receiver_type(receiver)),
-                FnArg::Typed(typed) => (None, (*typed.ty).clone()),
+            let receiver = match input {
+                FnArg::Receiver(receiver) => Some(receiver.clone()),
+                FnArg::Typed(_) => None,
             };
+            let mut ty = input_type(input);
             if written.activity != Activity::Const {
                 types::name_impl_traits(&mut ty, &mut generics);
                 types::name_inner_lifetimes(&mut ty, &mut generics);
@@ -156,7 +157,7 @@ impl<'a> Derivative<'a> {
 }
 
 /// Checks the number of activities, and pairs the result with the last one.
-fn result_with_activity<'a>(
+pub fn result_with_activity<'a>(
     function: &'a Function,
     arguments: &'a Arguments,
 ) -> Result<Option<(&'a Type, &'a WrittenActivity)>> {
@@ -183,7 +184,11 @@ fn result_with_activity<'a>(
     Err(Error::new(surplus.map_or(arguments.last, |written| written.word.span()), message))
 }
 
-fn receiver_type(receiver: &Receiver) -> Type {
+pub fn input_type(input: &FnArg) -> Type {
+    let receiver = match input {
+        FnArg::Receiver(receiver) => receiver,
+        FnArg::Typed(typed) => return (*typed.ty).clone(),
+    };
     let span = receiver.self_token.span;
     match &receiver.kind {
         ReceiverKind::Reference(_, lifetime, mutability) => {
@@ -195,7 +200,7 @@ fn receiver_type(receiver: &Receiver) -> Type {
 }
 
 impl Role {
-    fn new(written: &WrittenActivity, ty: &Type) -> Result<Self> {
+    pub fn new(written: &WrittenActivity, ty: &Type) -> Result<Self> {
         let word = &written.word;
         let misfit = |message: String| Err(Error::new(word.span(), message));
         let ty = types::peel(ty);
@@ -276,7 +281,7 @@ impl Role {
 }
 
 impl Output {
-    fn new(ty: &Type, written: &WrittenActivity, seed: Ident) -> Result<Self> {
+    pub fn new(ty: &Type, written: &WrittenActivity, seed: Ident) -> Result<Self> {
         let WrittenActivity { activity, word } = written;
         let message = match (activity, types::peel(ty)) {
             (Activity::Duplicated, _) => format!(
@@ -297,10 +302,10 @@ impl Output {
 
 /// Hands out distinct parameter names. Their hygiene keeps them from hiding the function itself.
 #[derive(Default)]
-struct Names(HashSet<String>);
+pub struct Names(HashSet<String>);
 
 impl Names {
-    fn primal(&mut self, input: &FnArg, position: usize) -> Ident {
+    pub fn primal(&mut self, input: &FnArg, position: usize) -> Ident {
         match input {
             FnArg::Receiver(receiver) => Ident::new("self", receiver.self_token.span),
             FnArg::Typed(typed) => match &*typed.pat {

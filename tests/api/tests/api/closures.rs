@@ -35,7 +35,7 @@ fn jacobian_takes_the_shorter_way() {
         vec![x.iter().product(), x[0] * x[0], 1.0]
     };
     let wide = jacobian(f, &[1.0, 2.0, 3.0, 4.0]);
-    assert_eq!((wide.rows(), wide.columns(), calls.replace(0)), (3, 4, 4));
+    assert_eq!((wide.rows(), wide.columns(), calls.replace(0)), (3, 4, 2));
     assert_eq!(
         [&wide[0], &wide[1], &wide[2]],
         [[24.0, 12.0, 8.0, 6.0], [2.0, 0.0, 0.0, 0.0], [0.0; 4]]
@@ -43,7 +43,28 @@ fn jacobian_takes_the_shorter_way() {
 
     let tall = jacobian(f, &[2.0, 3.0]);
     assert_eq!(format!("{tall:?}"), "[[3.0, 2.0], [4.0, 0.0], [0.0, 0.0]]");
-    assert_eq!(calls.get(), 3);
+    assert_eq!(calls.get(), 2);
+}
+
+#[test]
+fn jacobian_of_several_batches() {
+    for (rows, columns, batches) in [(6, 9, 2), (9, 9, 3)] {
+        let calls = Cell::new(0);
+        let f = |x: &[f64]| {
+            calls.set(calls.get() + 1);
+            (0..rows).map(|row| x[row] * x[columns - 1] + x[0]).collect()
+        };
+        let x: Vec<f64> = (0..columns).map(|column| column as f64 + 2.0).collect();
+        let matrix = jacobian(f, &x);
+        assert_eq!(calls.get(), 1 + batches);
+        for row in 0..rows {
+            let mut expected = vec![0.0; columns];
+            expected[row] += x[columns - 1];
+            expected[columns - 1] += x[row];
+            expected[0] += 1.0;
+            assert_eq!(matrix[row], expected);
+        }
+    }
 }
 
 #[test]

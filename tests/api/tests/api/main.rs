@@ -4,6 +4,7 @@
 
 #![deny(warnings)]
 
+mod batches;
 mod checkpoints;
 mod closures;
 mod containers;
@@ -11,12 +12,16 @@ mod containers;
 mod crates;
 mod derived;
 mod forward;
+mod inactive;
 mod meaning;
 mod nesting;
 mod places;
 mod pullbacks;
 mod reach;
 mod reverse;
+mod rule_failures;
+mod rule_places;
+mod rules;
 mod shapes;
 mod unwinding;
 

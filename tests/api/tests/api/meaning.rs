@@ -78,3 +78,18 @@ fn many_threads_at_once() {
         }
     });
 }
+
+#[autodiff(d_tower, Forward, Dual, Const, DualOnly)]
+fn tower(x: f64, height: u32) -> f64 {
+    x * x + if height == 0 { 0.0 } else { constant_slope(height - 1) * x }
+}
+
+#[autodiff::inactive]
+fn constant_slope(height: u32) -> f64 {
+    d_tower(1.0, 1.0, height) + d_power(1.0, height, 1.0)
+}
+
+#[test]
+fn derivative_is_called_while_it_runs() {
+    assert_eq!([0, 1, 2].map(|height| d_tower(1.0, 1.0, height)), [2.0, 4.0, 7.0]);
+}

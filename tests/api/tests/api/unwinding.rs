@@ -75,3 +75,18 @@ fn next_call_works_after_a_panic() {
     assert_eq!(d_pick(&mut x, &mut dx, 1, 1.0), 81.0);
     assert_eq!(dx, [0.0, 18.0]);
 }
+
+#[test]
+fn panic_keeps_its_location() {
+    let (sender, receiver) = std::sync::mpsc::channel();
+    let (thread, usual) = (std::thread::current().id(), std::panic::take_hook());
+    std::panic::set_hook(Box::new(move |panic| {
+        if std::thread::current().id() == thread {
+            let _ = sender.send(panic.location().map(|at| (at.file().to_owned(), at.line())));
+        }
+        usual(panic);
+    }));
+    let (line, f) = (line!(), |x: &f64| if *x > 0.0 { panic!("positive") } else { *x });
+    assert_eq!(panic_message(|| autodiff::grad(f, &1.0)), "positive");
+    assert_eq!(receiver.try_recv(), Ok(Some((file!().to_owned(), line))));
+}

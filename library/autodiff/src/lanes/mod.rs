@@ -3,13 +3,17 @@
 //! The floats come in the order of [`walk_whole`], each with its directions side by side. The
 //! `f64`s and the `f32`s are kept in two regions, so that no run needs padding.
 
+mod part;
+
 use alloc::alloc::{Layout, alloc_zeroed, dealloc, handle_alloc_error};
 use core::borrow::BorrowMut;
 use core::cell::Cell;
+use core::ops::Add;
 use core::ptr::NonNull;
 
 use crate::walk::{Harvest, Shadows, Walker, enter_with, walk_whole};
 use crate::{Differentiable, Float, Input, shape};
+pub use part::Part;
 
 /// How many floats of each type a value holds.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -45,6 +49,15 @@ impl Extent {
         let bytes = (self.doubles * size_of::<f64>() + self.singles * size_of::<f32>())
             .saturating_mul(width);
         Layout::from_size_align(bytes, align_of::<f64>()).expect("the batch is too large")
+    }
+}
+
+impl Add for Extent {
+    type Output = Self;
+
+    #[inline]
+    fn add(self, other: Self) -> Self {
+        Self { doubles: self.doubles + other.doubles, singles: self.singles + other.singles }
     }
 }
 
@@ -132,13 +145,11 @@ impl Lanes {
     /// Sets every direction to that of `other`.
     pub fn copy_from(&mut self, other: &Self) {
         assert!((self.extent, self.width) == (other.extent, other.width), "the lanes differ");
-        let bytes = self.extent.layout(self.width).size();
-        // SAFETY: the two allocations have one layout.
+        let Self { start, extent, width } = *self;
+        // SAFETY: the regions of the two have equal sizes.
         unsafe {
-            self.start
-                .doubles
-                .cast::<u8>()
-                .copy_from_nonoverlapping(other.start.doubles.cast(), bytes);
+            start.doubles.copy_from(other.start.doubles, extent.doubles * width);
+            start.singles.copy_from(other.start.singles, extent.singles * width);
         }
     }
 

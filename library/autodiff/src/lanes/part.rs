@@ -1,0 +1,95 @@
+//! Lets several values share the one allocation of some lanes.
+
+use core::mem::ManuallyDrop;
+use core::ops::Deref;
+
+use super::{Extent, Lanes, Position};
+use crate::{Differentiable, Float};
+
+impl Lanes {
+    /// All of the lanes as a part, to be split among several values.
+    ///
+    /// # Safety
+    ///
+    /// The lanes must outlive the use of this part and of all that are made from it.
+    #[inline]
+    pub unsafe fn whole(&self) -> Part {
+        Part::new(self.start, self.extent, self.width)
+    }
+}
+
+/// Some of the floats of lanes that something else owns. Parts may overlap.
+pub struct Part(ManuallyDrop<Lanes>);
+
+impl Part {
+    #[inline]
+    fn new(start: Position, extent: Extent, width: usize) -> Self {
+        Self(ManuallyDrop::new(Lanes { start, extent, width }))
+    }
+
+    #[inline]
+    pub fn empty() -> Self {
+        Self(ManuallyDrop::new(Lanes::empty()))
+    }
+
+    /// Takes the lanes of the first floats away, and returns them.
+    #[inline]
+    pub fn split_off(&mut self, first: Extent) -> Self {
+        let Lanes { start, extent, width } = *self.0;
+        assert!(first.doubles <= extent.doubles && first.singles <= extent.singles);
+        self.0.start = Position {
+            doubles: start.doubles.wrapping_add(first.doubles * width),
+            singles: start.singles.wrapping_add(first.singles * width),
+        };
+        self.0.extent.doubles -= first.doubles;
+        self.0.extent.singles -= first.singles;
+        Self::new(start, first, width)
+    }
+
+    #[inline]
+    pub fn write<T: Differentiable + ?Sized>(&mut self, direction: usize, shadow: &T) {
+        self.0.write(direction, shadow);
+    }
+
+    #[inline]
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    /// Sets each NaN of one direction to zero.
+    pub fn clear_nans(&mut self, direction: usize) {
+        let Lanes { start, extent, width } = *self.0;
+        assert!(direction < width, "the direction is out of range");
+        // SAFETY: each region holds `width` floats for each of the extent's.
+        unsafe {
+            (0..extent.doubles).for_each(|i| clear_nan(start.doubles.add(i * width + direction)));
+            (0..extent.singles).for_each(|i| clear_nan(start.singles.add(i * width + direction)));
+        }
+    }
+}
+
+#[inline]
+unsafe fn clear_nan<F: Float>(float: *mut F) {
+    // SAFETY: the caller passes a writable float.
+    unsafe {
+        if (*float).widen().is_nan() {
+            *float = F::narrow(0.0);
+        }
+    }
+}
+
+impl Clone for Part {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self::new(self.start, self.extent, self.width)
+    }
+}
+
+impl Deref for Part {
+    type Target = Lanes;
+
+    #[inline]
+    fn deref(&self) -> &Lanes {
+        &self.0
+    }
+}
