@@ -118,7 +118,6 @@ fn weigh(x: &[f64], weights: &[f64], scale: f32) -> Vec<f64> {
     x.iter().zip(weights).map(|(x, w)| x * w * f64::from(scale)).collect()
 }
 
-#[expect(clippy::ptr_arg)]
 fn weigh_forward(_: &[f64], dx: &[f64], w: &[f64], s: f32, ds: f32, y: &Vec<f64>) -> Vec<f64> {
     weigh(dx, w, s).iter().zip(y).map(|(dy, y)| dy + y * f64::from(ds / s)).collect()
 }
