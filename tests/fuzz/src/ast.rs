@@ -344,6 +344,9 @@ pub struct Program {
     pub work: Work,
     pub helpers: Vec<Function>,
     pub entry: Function,
+    /// The batch width of the reverse derivative, as the next is of the forward one.
+    pub reverse_lanes: usize,
+    pub forward_lanes: usize,
 }
 
 impl Program {

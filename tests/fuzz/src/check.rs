@@ -8,12 +8,20 @@ const CALLS: [&str; 3] = ["reverse", "second reverse", "forward"];
 pub struct Observed(pub String);
 
 impl Observed {
+    /// The numbers on each line with this label. There is at least one such line.
+    fn lists(&self, label: &str, count: usize) -> Result<Vec<Vec<f64>>, String> {
+        let lines = self.0.lines().filter_map(|line| line.strip_prefix(label)?.strip_prefix(": ["));
+        let parse = |list: &str| {
+            let numbers: Option<Vec<f64>> =
+                list.strip_suffix(']')?.split(", ").map(|it| it.parse().ok()).collect();
+            numbers.filter(|numbers| numbers.len() == count)
+        };
+        let lists = lines.map(parse).collect::<Option<Vec<_>>>().filter(|lists| !lists.is_empty());
+        lists.ok_or_else(|| format!("no {label} of length {count} in:\n{}", self.0))
+    }
+
     fn numbers(&self, label: &str, count: usize) -> Result<Vec<f64>, String> {
-        let list = self.0.lines().find_map(|line| line.strip_prefix(label)?.strip_prefix(": ["));
-        let parse =
-            |list: &str| list.strip_suffix(']')?.split(", ").map(|it| it.parse().ok()).collect();
-        let numbers = list.and_then(parse).filter(|numbers: &Vec<f64>| numbers.len() == count);
-        numbers.ok_or_else(|| format!("no {label} of length {count} in:\n{}", self.0))
+        Ok(self.lists(label, count)?.swap_remove(0))
     }
 
     /// Compares with the oracle, and the modes with each other.
@@ -62,13 +70,15 @@ impl Observed {
         want: &[f64],
         expected: &Expected,
     ) -> Result<(), String> {
-        let (got, tolerance) = (self.gradient(call, expected)?, expected.tolerance);
-        if got.iter().zip(want).all(|(got, want)| (got - want).abs() <= tolerance) {
-            return Ok(());
+        let tolerance = expected.tolerance;
+        for got in self.lists(&format!("{call} gradient"), want.len())? {
+            if !got.iter().zip(want).all(|(got, want)| (got - want).abs() <= tolerance) {
+                return Err(format!(
+                    "wrong {call} gradient: {got:?}\n{name} gives {want:?}, within {tolerance:.1e}"
+                ));
+            }
         }
-        Err(format!(
-            "wrong {call} gradient: {got:?}\n{name} gives {want:?}, within {tolerance:.1e}"
-        ))
+        Ok(())
     }
 }
 
@@ -78,81 +88,111 @@ mod harness;
 
 #[cfg(test)]
 mod tests {
-    use super::harness::{Case, Forward, Reverse};
+    use super::harness::{Case, Derivative, Lane};
     use super::*;
     use crate::ast::{Buffer, Expr, Function, Int, Program, Work};
     use crate::oracle;
 
     const X: &[f64] = &[0.7, -1.3];
-    const FORWARD: Forward = |x, dx, _, _| (x[0] * x[1], dx[0] * x[1] + x[0] * dx[1]);
-    const REVERSE: Reverse = |x, dx, _, _, seed| {
-        dx[0] += seed * x[1];
-        dx[1] += seed * x[0];
+    const FORWARD: Derivative = |x, _, lanes| {
+        lanes.iter_mut().for_each(|lane| lane.dy = lane.dx[0] * x[1] + x[0] * lane.dx[1]);
         x[0] * x[1]
     };
+    const REVERSE: Derivative = |x, _, lanes| pull_back(x, lanes, |seed| seed);
+
+    fn pull_back(x: &[f64], lanes: &mut [Lane], distort: impl Fn(f64) -> f64) -> f64 {
+        for lane in lanes {
+            lane.dx[0] += distort(lane.dy) * x[1];
+            lane.dx[1] += distort(lane.dy) * x[0];
+        }
+        x[0] * x[1]
+    }
 
     fn expected() -> Expected {
         let x = |index| Expr::Load(Buffer::Input, Int::Literal(index));
         let entry = Function { is_never_inlined: false, body: Vec::new(), result: x(0) * x(1) };
-        oracle::expect(&Program { x: X.to_vec(), work: Work::Local, helpers: Vec::new(), entry })
+        let (x, work, helpers) = (X.to_vec(), Work::Local, Vec::new());
+        oracle::expect(&Program { x, work, helpers, entry, reverse_lanes: 1, forward_lanes: 1 })
             .unwrap()
     }
 
-    fn observe(reverse: Reverse, forward: Forward) -> Observed {
-        Observed(
-            Case { x: X, w: &[], weights: &[], primal: |x, _| x[0] * x[1], reverse, forward }
-                .observe(),
-        )
+    fn observe(lanes: usize, reverse: Derivative, forward: Derivative) -> Observed {
+        let case = Case {
+            x: X,
+            w: &[],
+            weights: &[],
+            primal: |x, _| x[0] * x[1],
+            reverse,
+            reverse_lanes: lanes,
+            forward,
+            forward_lanes: lanes,
+        };
+        Observed(case.observe())
     }
 
-    fn assert_caught(reverse: Reverse, forward: Forward, complaint: &str) {
-        let message = observe(reverse, forward).check(&expected()).unwrap_err();
+    fn assert_caught(lanes: usize, reverse: Derivative, forward: Derivative, complaint: &str) {
+        let message = observe(lanes, reverse, forward).check(&expected()).unwrap_err();
         assert!(message.starts_with(complaint), "{message}");
     }
 
     #[test]
     fn right_derivatives_pass() {
-        assert_eq!(observe(REVERSE, FORWARD).check(&expected()), Ok(()));
+        for lanes in 1..=4 {
+            assert_eq!(observe(lanes, REVERSE, FORWARD).check(&expected()), Ok(()));
+        }
     }
 
     #[test]
     fn a_wrong_reverse_mode_is_caught() {
-        let slightly_off: Reverse =
-            |x, dx, w, dw, seed| REVERSE(x, dx, w, dw, seed * (1.0 + 1e-10));
-        let ignores_the_seed: Reverse = |x, dx, w, dw, _| REVERSE(x, dx, w, dw, 1.0);
-        let not_a_number: Reverse = |x, dx, w, dw, _| REVERSE(x, dx, w, dw, f64::NAN);
-        let overwrites: Reverse = |x, dx, w, dw, seed| {
-            dx.fill(0.0);
-            REVERSE(x, dx, w, dw, seed)
+        let slightly_off: Derivative = |x, _, lanes| pull_back(x, lanes, |it| it * (1.0 + 1e-10));
+        let ignores_the_seed: Derivative = |x, _, lanes| pull_back(x, lanes, |_| 1.0);
+        let not_a_number: Derivative = |x, _, lanes| pull_back(x, lanes, |_| f64::NAN);
+        let overwrites: Derivative = |x, w, lanes| {
+            lanes[0].dx.fill(0.0);
+            REVERSE(x, w, lanes)
         };
         for wrong in [slightly_off, ignores_the_seed, not_a_number, overwrites] {
-            assert_caught(wrong, FORWARD, "wrong reverse gradient");
-            let right = observe(REVERSE, FORWARD);
-            assert!(
-                observe(wrong, FORWARD)
-                    .check_against(&right, "another build", &expected())
-                    .is_err()
-            );
+            assert_caught(1, wrong, FORWARD, "wrong reverse gradient");
+            let (wrong, right) = (observe(1, wrong, FORWARD), observe(1, REVERSE, FORWARD));
+            assert!(wrong.check_against(&right, "another build", &expected()).is_err());
         }
-        assert_caught(
-            |x, dx, w, dw, seed| REVERSE(x, dx, w, dw, seed.abs()),
-            FORWARD,
-            "wrong second reverse gradient",
-        );
+        let drops_the_sign: Derivative = |x, _, lanes| pull_back(x, lanes, f64::abs);
+        assert_caught(1, drops_the_sign, FORWARD, "wrong second reverse gradient");
     }
 
     #[test]
     fn a_wrong_tangent_is_caught() {
-        assert_caught(REVERSE, |x, dx, _, _| (x[0] * x[1], dx[0] * x[1]), "wrong forward gradient");
+        let drops_a_term: Derivative = |x, w, lanes| {
+            lanes[0].dx[1] = 0.0;
+            FORWARD(x, w, lanes)
+        };
+        assert_caught(1, REVERSE, drops_a_term, "wrong forward gradient");
+    }
+
+    #[test]
+    fn a_wrong_lane_is_caught() {
+        let forgets_the_last: Derivative = |x, w, lanes| REVERSE(x, w, &mut lanes[..2]);
+        assert_caught(3, forgets_the_last, FORWARD, "wrong reverse gradient");
+        let skips_with_the_first: Derivative =
+            |x, w, lanes| if lanes[0].dy == 0.0 { x[0] * x[1] } else { REVERSE(x, w, lanes) };
+        assert_caught(3, skips_with_the_first, FORWARD, "wrong second reverse gradient");
+        let swaps_two: Derivative = |x, w, lanes| {
+            lanes.swap(1, 3);
+            FORWARD(x, w, lanes)
+        };
+        assert_caught(4, REVERSE, swaps_two, "wrong forward gradient");
+    }
+
+    #[test]
+    #[should_panic = "a lane with no seed changed"]
+    fn a_leak_between_lanes_is_caught() {
+        observe(2, |x, _, lanes| pull_back(x, lanes, |seed| seed + 1e-9), FORWARD);
     }
 
     #[test]
     fn a_value_that_is_off_by_one_bit_is_caught() {
-        assert_caught(
-            |x, dx, w, dw, seed| REVERSE(x, dx, w, dw, seed).next_up(),
-            FORWARD,
-            "wrong reverse values",
-        );
+        let off: Derivative = |x, w, lanes| REVERSE(x, w, lanes).next_up();
+        assert_caught(1, off, FORWARD, "wrong reverse values");
     }
 
     #[test]

@@ -104,7 +104,13 @@ impl Campaign {
             });
         }
         let expected = oracle::expect(&program).expect("only valid programs are built");
-        let summary = format!("seed {seed} at {}: {}", builds[builds.len() - 1], failure.message);
+        let summary = format!(
+            "seed {seed} at {}, widths {} in reverse and {} forward: {}",
+            builds[builds.len() - 1],
+            program.reverse_lanes,
+            program.forward_lanes,
+            failure.message
+        );
         let path = self.folder.join(format!("seed_{seed}.rs"));
         fs::write(&path, print::reproducer(&program, &expected, &summary))?;
         let batch = self.folder.join(format!("seed_{seed}_batch.rs"));

@@ -35,14 +35,14 @@ pub fn shrink(
 
 /// The valid programs that are one cut smaller, the smallest first.
 fn candidates(program: &Program) -> Vec<Program> {
-    let (size, mut found) = (print::program(program).len(), BTreeMap::new());
+    let (size, mut found) = (print::observed(program).len(), BTreeMap::new());
     for cuts_to_skip in 0.. {
         let (mut candidate, mut cutter) = (program.clone(), Cutter(Some(cuts_to_skip)));
         cutter.program(&mut candidate);
         if cutter.0.is_some() {
             break;
         }
-        let text = print::program(&candidate);
+        let text = print::observed(&candidate);
         if text.len() < size && oracle::expect(&candidate).is_ok() {
             found.insert((text.len(), text), candidate);
         }
@@ -68,6 +68,8 @@ impl Cutter {
 
     fn program(&mut self, program: &mut Program) {
         self.offer(&mut program.work, Work::Local);
+        self.offer(&mut program.reverse_lanes, 1);
+        self.offer(&mut program.forward_lanes, 1);
         for function in program.helpers.iter_mut().chain([&mut program.entry]) {
             self.offer(&mut function.is_never_inlined, false);
             self.block(&mut function.body);

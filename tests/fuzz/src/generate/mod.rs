@@ -51,6 +51,9 @@ enum Piece {
 
 pub fn program(seed: u64) -> Program {
     let random = &mut Random(seed);
+    // A batch takes the place of the plain derivative, so that builds take little longer.
+    let lanes = |turn| if seed % 6 == turn { 2 + (seed / 6 % 3) as usize } else { 1 };
+    let (reverse_lanes, forward_lanes) = (lanes(2), lanes(5));
     loop {
         let x = (0..5 + random.below(CAPACITY - 4)).map(|_| input(random)).collect();
         let work = random.pick(&[
@@ -62,7 +65,8 @@ pub fn program(seed: u64) -> Program {
         ]);
         let entry =
             Function { is_never_inlined: false, body: Vec::new(), result: Expr::Literal(0.0) };
-        let mut program = Program { x, work, helpers: Vec::new(), entry };
+        let mut program =
+            Program { x, work, helpers: Vec::new(), entry, reverse_lanes, forward_lanes };
         for _ in 0..random.pick(&[0, 0, 0, 0, 1, 1, 2]) {
             grow(&mut program, random, true);
             program.helpers.push(program.entry.clone());
@@ -260,6 +264,16 @@ mod tests {
         let text = |seed| print::program(&super::program(seed));
         assert_eq!(text(7), text(7));
         assert_ne!(text(7), text(8));
+    }
+
+    #[test]
+    fn each_mode_has_every_batch_width() {
+        let programs: Vec<_> = (0..18).map(super::program).collect();
+        let text = print::batch(&programs.iter().collect::<Vec<_>>());
+        for width in 2..=4 {
+            assert!(text.contains(&format!("Reverse, {width}, Duplicated")));
+            assert!(text.contains(&format!("Forward, {width}, Dual")));
+        }
     }
 
     #[test]

@@ -1,8 +1,10 @@
 //! Writes programs as Rust.
 
 mod expressions;
+mod observer;
 mod statements;
 
+use self::observer::observer;
 use crate::ast::{CAPACITY, Function, INDICES, Program, TABLE, Width, Work};
 use crate::oracle::Expected;
 
@@ -85,35 +87,9 @@ pub fn program(program: &Program) -> String {
     format!("{used}pub const X: &[f64] = &{:?};\n\n{text}", program.x)
 }
 
-/// Both derivatives, and a `main` that prints what they give.
-fn observer(program: &Program) -> String {
-    let (parameter, argument, reverse, forward, shadowed) = match program.work {
-        Work::Local => ("", "", "", "", ""),
-        Work::ConstScratch => (", w: &mut [f64]", ", w", " Const,", " Const,", ", w"),
-        Work::Differentiated => (", w: &mut [f64]", ", w", " Duplicated,", " Dual,", ", w, dw"),
-    };
-    let (w, weights) = (program.initial_work(), program.weights());
-    format!(
-        "
-#[autodiff::autodiff(reverse, Reverse, Duplicated,{reverse} Active)]
-#[autodiff::autodiff(forward, Forward, Dual,{forward} Dual)]
-fn primal(x: &[f64]{parameter}) -> f64 {{
-    f(x{argument})
-}}
-
-pub fn main() {{
-    let case = harness::Case {{
-        x: X,
-        w: &{w:?},
-        weights: &{weights:?},
-        primal: |x, w| primal(x{argument}),
-        reverse: |x, dx, w, dw, seed| reverse(x, dx{shadowed}, seed),
-        forward: |x, dx, w, dw| forward(x, dx{shadowed}),
-    }};
-    print!(\"{{}}\", case.observe());
-}}
-"
-    )
+/// A program with its derivatives and its `main`.
+pub fn observed(each: &Program) -> String {
+    program(each) + &observer(each)
 }
 
 /// A program that observes the one whose index is its argument.
@@ -121,7 +97,7 @@ pub fn batch(programs: &[&Program]) -> String {
     let mut text = format!("{LINTS}{SUPPORT}\nmod harness {{\n{HARNESS}}}\n");
     let mut mains = String::new();
     for (index, each) in programs.iter().enumerate() {
-        text += &format!("mod p{index} {{\nuse super::*;\n{}{}}}\n", program(each), observer(each));
+        text += &format!("mod p{index} {{\nuse super::*;\n{}}}\n", observed(each));
         mains += &format!("p{index}::main, ");
     }
     let index = "std::env::args().nth(1).unwrap().parse::<usize>().unwrap()";
