@@ -28,6 +28,8 @@ pub struct BlockData {
     pub end: Terminator,
     /// Whether a branch seldom goes here.
     pub is_cold: bool,
+    /// Whether it is a loop in which no iteration touches memory that another one writes.
+    pub is_parallel: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -17,6 +17,7 @@ mod parse;
 mod print;
 mod program;
 mod types;
+pub mod variables;
 mod verify;
 
 pub use affine::Affine;

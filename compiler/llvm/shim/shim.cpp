@@ -161,6 +161,20 @@ bool autodiff_inline_call(CallBase *call) {
   return InlineFunction(*call, info, /*MergeAttributes=*/true).isSuccess();
 }
 
+// Says that the block, which is a whole loop, carries no dependence through memory.
+void autodiff_mark_parallel(BasicBlock *block) {
+  LLVMContext &context = block->getContext();
+  MDNode *group = MDNode::getDistinct(context, {});
+  for (Instruction &instruction : *block)
+    if (isa<LoadInst, StoreInst>(instruction))
+      instruction.setMetadata(LLVMContext::MD_access_group, group);
+  MDNode *parallel =
+      MDNode::get(context, {MDString::get(context, "llvm.loop.parallel_accesses"), group});
+  MDNode *loop = MDNode::getDistinct(context, {nullptr, parallel});
+  loop->replaceOperandWith(0, loop);
+  block->getTerminator()->setMetadata(LLVMContext::MD_loop, loop);
+}
+
 Value *autodiff_strip_offsets(Module *module, Value *pointer, int64_t *offset) {
   APInt bytes(64, 0);
   Value *base = pointer->stripAndAccumulateConstantOffsets(module->getDataLayout(), bytes, true);

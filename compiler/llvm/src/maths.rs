@@ -5,6 +5,10 @@ use autodiff_ir::Math;
 use crate::api::{Node, Ty, TypeKind};
 use crate::names;
 
+/// Begins the names of the functions that keep the chain rule's products whole in a derivative
+/// that will be differentiated again.
+pub const CHAIN_PRODUCT: &str = "autodiff:chain product ";
+
 /// What a float function computes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Known {
@@ -41,6 +45,9 @@ pub fn recognise(function: Node) -> Option<Known> {
     let parameters = signature.parameters();
     if !parameters.first()?.is_float() {
         return None;
+    }
+    if function.name().starts_with(CHAIN_PRODUCT) {
+        return Some(Known::Plain(Math::ChainMul));
     }
     let name = match function.intrinsic_name() {
         Some(name) => name,

@@ -25,6 +25,17 @@ pub fn resolve(map: &FxHashMap<Value, Value>, mut value: Value) -> Value {
     value
 }
 
+/// The one value that a phi can have, given the replacements so far.
+pub fn only_source(
+    function: &Function,
+    map: &FxHashMap<Value, Value>,
+    phi: Value,
+) -> Option<Value> {
+    let sources = function[phi].args.iter().map(|&arg| resolve(map, arg));
+    let mut others = sources.filter(|&source| source != phi);
+    others.next().filter(|&first| others.all(|other| other == first))
+}
+
 /// The phis of `blocks` that can only have one value, with that value.
 pub fn trivial_phis(function: &Function, blocks: &[Block]) -> FxHashMap<Value, Value> {
     let mut map = FxHashMap::default();
@@ -32,9 +43,7 @@ pub fn trivial_phis(function: &Function, blocks: &[Block]) -> FxHashMap<Value, V
     let mut before = usize::MAX;
     while std::mem::replace(&mut before, phis.len()) != phis.len() {
         phis.retain(|&phi| {
-            let sources = function[phi].args.iter().map(|&arg| resolve(&map, arg));
-            let mut others = sources.filter(|&source| source != phi);
-            let only = others.next().filter(|&first| others.all(|other| other == first));
+            let only = only_source(function, &map, phi);
             map.extend(only.map(|only| (phi, only)));
             only.is_none()
         });

@@ -95,7 +95,7 @@ impl Thunk<'_> {
             Op::Math(Math::MulAdd, ..) if args[2] == value => None,
             Op::Math(Math::Sub | Math::Neg, ..) => Some(Factor::Negate),
             Op::Math(Math::Convert, ..) => Some(Factor::From(self.function[value].ty)),
-            Op::Math(Math::Mul, ..) => {
+            Op::Math(Math::Mul | Math::ChainMul, ..) => {
                 Some(Factor::Times(early(args[usize::from(args[0] == value)])?))
             }
             Op::Math(Math::Div, ..) if args[0] == value => Some(Factor::Over(early(args[1])?)),

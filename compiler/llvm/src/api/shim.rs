@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_void};
 use std::ptr::NonNull;
 
-use super::{Metadata, Module, Node, copy_text};
+use super::{BasicBlock, Metadata, Module, Node, copy_text};
 
 unsafe extern "C" {
     fn autodiff_register(pass_builder: *mut c_void, hooks: *const RawHooks);
@@ -17,6 +17,7 @@ unsafe extern "C" {
     fn autodiff_target_allows_inlining(session: Session, caller: Node, callee: Node) -> bool;
     fn autodiff_clone_function(function: Node) -> Node;
     fn autodiff_inline_call(call: Node) -> bool;
+    fn autodiff_mark_parallel(block: BasicBlock);
     fn autodiff_strip_offsets(module: Module, pointer: Node, offset: &mut i64) -> Node;
     fn autodiff_constant_bits(constant: Node, words: &mut [u64; 2]) -> bool;
     fn autodiff_scope_function(scope: Metadata, length: &mut usize) -> *const c_char;
@@ -165,6 +166,14 @@ impl Module {
         let mut offset = 0;
         // SAFETY: both are live, and the value is a pointer.
         (unsafe { autodiff_strip_offsets(self, pointer, &mut offset) }, offset)
+    }
+}
+
+impl BasicBlock {
+    /// Tells the vectoriser that this block, which is a whole loop, has independent iterations.
+    pub fn mark_parallel(self) {
+        // SAFETY: the block is live, and has its terminator.
+        unsafe { autodiff_mark_parallel(self) }
     }
 }
 

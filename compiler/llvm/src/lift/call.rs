@@ -115,7 +115,8 @@ impl Lifter<'_> {
     /// `math` of the call's leading arguments, computed by the call itself.
     pub(super) fn math_like(&mut self, call: Node, math: Math) -> Lifted<Value> {
         let args = self.operands(call)?;
-        let op = Op::Math(math, spelling::lift_flags(call), Some(self.host.templates.number(call)));
+        let template = (math != Math::ChainMul).then(|| self.host.templates.number(call));
+        let op = Op::Math(math, spelling::lift_flags(call), template);
         Ok(self.same_type(op, &args[..math.arity()]))
     }
 

@@ -3,8 +3,10 @@
 use autodiff_ir::{Flags, Math, Template, Width};
 
 use super::Lowerer;
-use crate::api::{Node, Opcode, Ty};
+use crate::api::LLVMRealPredicate::LLVMRealUNE;
+use crate::api::{Cursor, Node, Opcode, Ty};
 use crate::layout::lift_type;
+use crate::maths::CHAIN_PRODUCT;
 use crate::spelling::with_flags;
 
 impl Lowerer<'_> {
@@ -28,7 +30,13 @@ impl Lowerer<'_> {
             Math::Rem => binary(Opcode::LLVMFRem),
             Math::Neg => self.cursor.negate(args[0]),
             Math::Convert => return self.cursor.convert_float(args[0], ty),
-            Math::ChainMul | Math::RecipEstimate | Math::RsqrtEstimate => {
+            Math::ChainMul => {
+                let product = |lowerer: &mut Self, args: &[Node]| {
+                    with_flags(lowerer.chain_product(args), flags)
+                };
+                return self.lane_by_lane(args, product);
+            }
+            Math::RecipEstimate | Math::RsqrtEstimate => {
                 panic!("`{}` has no instruction of its own", math.name())
             }
             _ => match intrinsic(math, flags) {
@@ -81,6 +89,27 @@ impl Lowerer<'_> {
             let value = scalar(self, &lanes);
             self.cursor.insert_lane(vector, value, index)
         })
+    }
+
+    /// Calls a function that multiplies two floats, unless one of them is zero.
+    fn chain_product(&mut self, args: &[Node]) -> Node {
+        let (ty, module) = (args[0].ty(), self.host.module);
+        let name = format!("{CHAIN_PRODUCT}{}", lift_type(ty).map_or(0, |ty| ty.bits()));
+        let function = module.function(&name).unwrap_or_else(|| {
+            let function = module.add_function(&name, ty.function(&[ty, ty]));
+            function.make_internal();
+            let (cursor, zero) = (Cursor::at_end(function.add_block()), ty.zero());
+            let [a, b] = [0, 1].map(|index| function.parameter(index));
+            let unless_zero = |product, factor| {
+                cursor.select(cursor.compare_floats(LLVMRealUNE, factor, zero), product, zero)
+            };
+            let product = cursor.binary(Opcode::LLVMFMul, a, b);
+            cursor.return_value([a, b].into_iter().fold(product, unless_zero));
+            function
+        });
+        let call = self.cursor.call(function, args, None);
+        call.mark_pure();
+        call
     }
 
     fn c_function(&mut self, math: Math, args: &[Node]) -> Node {

@@ -11,6 +11,7 @@ mod math;
 use autodiff_ir::flow::Graph;
 use autodiff_ir::{
     Block, Derivative, Function, FunctionId, Location, Op, Terminator, Type, Value, Variable,
+    variables,
 };
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
@@ -168,7 +169,8 @@ impl<'a> Lowerer<'a> {
 
     fn lower(mut self) {
         let source = self.source;
-        let order = Graph::whole(source).order;
+        let graph = Graph::whole(source);
+        let (starts, order) = (variables::starts(source, &graph), graph.order);
         for &block in &order {
             self.starts[block] = Some(self.target.add_block());
         }
@@ -176,12 +178,18 @@ impl<'a> Lowerer<'a> {
         for &block in &order {
             self.cursor.move_to_end(self.start_of(block));
             self.cursor.set_location(self.home);
-            for &value in &source[block].body {
-                self.locate(source[value].location);
-                self.values[value] = self.instruction(value);
+            let (phis, rest) = source[block].body.split_at(source.phis(block).count());
+            self.instructions(phis);
+            for &variable in &starts[block] {
+                let slot = self.variable(variable);
+                self.cursor.store(self.ty(source.variables[variable]).zero(), slot);
             }
+            self.instructions(rest);
             self.terminator(&source[block].end);
             ends[block] = Some(self.cursor.block());
+            if source[block].is_parallel {
+                self.cursor.block().mark_parallel();
+            }
         }
         for &block in &order {
             for phi in source.phis(block) {
@@ -196,6 +204,13 @@ impl<'a> Lowerer<'a> {
             }
         }
         self.slots.jump(self.start_of(source.entry));
+    }
+
+    fn instructions(&mut self, values: &[Value]) {
+        for &value in values {
+            self.locate(self.source[value].location);
+            self.values[value] = self.instruction(value);
+        }
     }
 
     fn ty(&self, ty: Type) -> Ty {
@@ -225,11 +240,7 @@ impl<'a> Lowerer<'a> {
 
     fn variable(&mut self, variable: Variable) -> Node {
         let ty = self.ty(self.source.variables[variable]);
-        *self.variables[variable].get_or_insert_with(|| {
-            let slot = self.slots.stack(ty);
-            self.slots.store(ty.zero(), slot);
-            slot
-        })
+        *self.variables[variable].get_or_insert_with(|| self.slots.stack(ty))
     }
 
     fn locate(&mut self, location: Option<Location>) {

@@ -1,6 +1,6 @@
 //! Expands the chain rule's products, in which a zero factor wins over NaN and infinity.
 
-use autodiff_ir::{Block, Builder, FloatPredicate, Function, IntOp, Math, Op, Value};
+use autodiff_ir::{Block, Builder, FloatPredicate, Function, Math, Op, Value};
 
 pub fn is_guarded(function: &Function, value: Value) -> bool {
     matches!(function[value].op, Op::Math(Math::ChainMul, ..))
@@ -26,21 +26,21 @@ pub fn drop_needless(function: &mut Function, blocks: &[Block]) {
     }
 }
 
-pub fn expand(function: &mut Function, blocks: &[Block], is_nested: bool) {
+pub fn expand(function: &mut Function, blocks: &[Block]) {
     for &block in blocks {
         let body = std::mem::take(&mut function[block].body);
         let builder = &mut Builder::new(function, block);
         for value in body {
             if is_guarded(builder.function, value) {
                 builder.location = builder.function[value].location;
-                guard(builder, value, is_nested);
+                guard(builder, value);
             }
             builder.place(value);
         }
     }
 }
 
-fn guard(builder: &mut Builder, product: Value, is_nested: bool) {
+fn guard(builder: &mut Builder, product: Value) {
     unguard(builder.function, product);
     let plain = builder.function[product].clone();
     let (unguarded, zero) = (builder.push(plain.op, &plain.args, plain.ty), builder.zero(plain.ty));
@@ -48,12 +48,7 @@ fn guard(builder: &mut Builder, product: Value, is_nested: bool) {
         .map(|factor| builder.compare_floats(FloatPredicate::NOT_EQUAL, factor, zero));
     // A select rather than an `and`: the partial of a value that nothing uses may be poison.
     let neither = builder.zero(builder.ty(first));
-    let mut stands = builder.select(first, second, neither);
-    if is_nested {
-        // A product that is zero still has a slope, which the constant would lose.
-        let is_number = builder.compare_floats(FloatPredicate::ORDERED, unguarded, zero);
-        stands = builder.int(IntOp::Or, stands, is_number);
-    }
+    let stands = builder.select(first, second, neither);
     builder.function[product].op = Op::Select;
     builder.function[product].args = [stands, unguarded, zero].into();
 }

@@ -5,13 +5,15 @@ mod forwarding;
 mod guards;
 mod optimism;
 mod overlaps;
+mod promotion;
 mod reductions;
 mod streams;
 mod versions;
 
 use autodiff_ir::flow::{Graph, Loops, homes};
+use autodiff_ir::induction::Scan;
 use autodiff_ir::{
-    Block, Builder, Flags, FloatPredicate, Function, IntPredicate, Op, Terminator, Type, Value,
+    Builder, Flags, FloatPredicate, Function, IntPredicate, Op, Terminator, Type, Value,
 };
 use cranelift_entity::EntitySet;
 
@@ -31,17 +33,20 @@ pub fn polish(function: &mut Function, request: &Request) -> EntitySet<Value> {
     let entry = function.entry;
     function[entry].body.splice(0..0, stack);
     guards::drop_needless(function, &blocks);
-    if !is_nested {
-        if is_reverse {
-            blocks.iter().for_each(|&block| forwarding::keep_adjoints_in_place(function, block));
-            remove_dead(function, &blocks, &[]);
-        }
-        merge_blocks(function);
-        speed_up_loops(function);
+    if is_reverse {
+        blocks.iter().for_each(|&block| forwarding::keep_adjoints_in_place(function, block));
+        remove_dead(function, &blocks, &[]);
     }
-    let blocks = Graph::whole(function).order;
-    guards::expand(function, &blocks, is_nested);
-    remove_dead(function, &blocks, &[])
+    merge_blocks(function);
+    promotion::promote_variables(function);
+    remove_dead(function, &Graph::whole(function).order, &[]);
+    merge_blocks(function);
+    // A product that is zero still has a slope, so an enclosing derivative must see it unguarded.
+    if !is_nested {
+        speed_up_loops(function, is_reverse);
+        guards::expand(function, &Graph::whole(function).order);
+    }
+    remove_dead(function, &Graph::whole(function).order, &[])
 }
 
 /// Appends each block to its predecessor, if that always goes there and nothing else does.
@@ -64,32 +69,39 @@ fn merge_blocks(function: &mut Function) {
     }
 }
 
-fn speed_up_loops(function: &mut Function) {
+fn speed_up_loops(function: &mut Function, is_reverse: bool) {
     let graph = Graph::returning(function);
     let (loops, homes) = (Loops::new(&graph), homes(function, &graph.order));
-    let mut is_vector = EntitySet::new();
-    for (id, data) in loops.all.iter() {
-        let is_innermost = data.blocks.iter().all(|&block| loops.innermost(block) == Some(id));
-        if is_innermost && could_vectorise(function, data.header, &data.blocks) {
-            is_vector.insert(id);
-            if let [_] = data.blocks[..] {
-                versions::specialise(function, &graph, &loops, &homes, id);
-            }
-        }
+    let mut leaves = EntitySet::new();
+    for block in Graph::whole(function).order {
+        let operands = function[block].body.iter().flat_map(|&value| &function[value].args);
+        let operands = operands.chain(function[block].end.args()).copied();
+        leaves.extend(operands.filter(|&operand| homes[operand] != Some(block)));
     }
-    let is_scalar =
-        |block: &Block| loops.innermost(*block).is_some_and(|id| !is_vector.contains(id));
-    let scalar: Vec<Block> = graph.order.iter().copied().filter(is_scalar).collect();
+    let mut scalar = Vec::new();
+    for &block in &graph.order {
+        let Some(id) = loops.innermost(block) else { continue };
+        let Some(frame) = versions::frame(function, &graph, &loops, id) else {
+            scalar.push(block);
+            continue;
+        };
+        let scan = Scan { loops: &loops, homes: &homes, frame };
+        let is_vector = could_vectorise(function, &scan);
+        let bodies = versions::specialise(function, scan, &leaves, is_vector, is_reverse);
+        scalar.extend(bodies.into_iter().filter(|_| !is_vector));
+    }
     optimism::speculate(function, &scalar);
 }
 
-/// Whether a loop has nothing that is known to stop the vectoriser: a call, or a float carried
-/// round it that must be rounded in order.
-fn could_vectorise(function: &Function, header: Block, blocks: &[Block]) -> bool {
+/// Whether a loop has nothing that is known to stop the vectoriser: a call, a scattered store, or a
+/// float carried round it that must be rounded in order.
+fn could_vectorise(function: &Function, scan: &Scan) -> bool {
+    let block = scan.frame.header;
     let carried: Vec<Value> =
-        function.phis(header).filter(|&it| function[it].ty.width().is_some()).collect();
-    blocks.iter().flat_map(|&block| &function[block].body).all(|&value| match function[value].op {
+        function.phis(block).filter(|&it| function[it].ty.width().is_some()).collect();
+    function[block].body.iter().all(|&value| match function[value].op {
         Op::Call(_) | Op::Copy { .. } | Op::Fill(_) => false,
+        Op::Store(_) => moves_evenly(function, scan, function[value].args[0]),
         Op::Math(math, flags, _) => {
             math.is_instruction()
                 && (flags.has(Flags::RELAXED)
@@ -97,6 +109,16 @@ fn could_vectorise(function: &Function, header: Block, blocks: &[Block]) -> bool
         }
         _ => function[value].ty.lanes.is_none(),
     })
+}
+
+fn moves_evenly(function: &Function, scan: &Scan, address: Value) -> bool {
+    match (&function[address].op, &function[address].args[..]) {
+        // The optimiser makes a copy of the loop for memory that has no twin.
+        (Op::Select, &[is_constant, _, twin]) if scan.is_invariant(is_constant) => {
+            moves_evenly(function, scan, twin)
+        }
+        _ => scan.progression(function, address).is_some(),
+    }
 }
 
 /// Whether any lane of a float compares with zero as `predicate` says.

@@ -5,6 +5,14 @@ use std::collections::BTreeMap;
 use autodiff_ir::induction::Scan;
 use autodiff_ir::{Affine, Builder, Function, IntOp, IntPredicate, Op, Type, Value};
 
+/// Testing a loop with more stores, or more pairs of runs, costs more than it gains.
+const MOST_STORES: usize = 16;
+const MOST_GAPS: usize = 24;
+
+fn accessed_bytes(function: &Function, access: Value) -> u64 {
+    function[function[access].args.get(1).copied().unwrap_or(access)].ty.bytes()
+}
+
 #[derive(Default)]
 pub struct Overlaps {
     /// By the varying part of a distance and the size of a step: the most bytes that the constant
@@ -36,9 +44,7 @@ impl Overlaps {
                     .filter(|it| it.1 == step)?;
                 let mut gap = first.plus(&start, -1);
                 let shift = gap.0.remove(&None).unwrap_or(0).unsigned_abs();
-                let size = |it: Value| {
-                    function[function[it].args.get(1).copied().unwrap_or(it)].ty.bytes()
-                };
+                let size = |it: Value| accessed_bytes(function, it);
                 if gap.0.is_empty() || shift > 1 << 32 {
                     return None;
                 }
@@ -48,6 +54,39 @@ impl Overlaps {
             }
         }
         Some(())
+    }
+
+    /// What it takes for no iteration to touch memory that another writes, if there is anything to
+    /// ask and it can be tested. `ignored` accesses will be gone.
+    pub fn for_independence(
+        function: &Function,
+        scan: &Scan,
+        ignored: &[Value],
+    ) -> Option<Overlaps> {
+        let mut overlaps = Overlaps::default();
+        let body = function[scan.frame.header].body.iter().filter(|it| !ignored.contains(it));
+        let stores: Vec<Value> =
+            body.copied().filter(|&it| matches!(function[it].op, Op::Store(_))).collect();
+        for &store in Some(&stores).filter(|stores| stores.len() <= MOST_STORES)? {
+            let place = scan.progression(function, function[store].args[0])?;
+            let bytes = accessed_bytes(function, store);
+            let is_elsewhere = |other: Value| {
+                let is_here = accessed_bytes(function, other) == bytes
+                    && scan.progression(function, function[other].args[0]).as_ref() == Some(&place);
+                !is_here && !ignored.contains(&other)
+            };
+            overlaps
+                .require_apart(function, scan, store, is_elsewhere)
+                .filter(|()| place.1.unsigned_abs() >= bytes)?;
+        }
+        (1..=MOST_GAPS).contains(&overlaps.gaps.len()).then_some(overlaps)
+    }
+
+    pub fn extend(&mut self, other: Overlaps) {
+        for (gap, margin) in other.gaps {
+            let known = self.gaps.entry(gap).or_default();
+            *known = margin.max(*known);
+        }
     }
 
     /// Whether all that was asked holds, in a loop that goes round again `repeats` times.

@@ -3,7 +3,6 @@
 use autodiff_ir::induction::Scan;
 use autodiff_ir::{
     Block, Builder, Flags, FloatPredicate, Function, IntOp, Math, Op, Terminator, Type, Value,
-    Variable,
 };
 use rustc_hash::FxHashSet;
 
@@ -14,8 +13,8 @@ use super::versions::Version;
 
 #[derive(Default)]
 pub struct Reductions {
-    /// The instructions that set the sums.
-    sets: Vec<(Variable, Value)>,
+    /// The sums as they are at the end of an iteration.
+    totals: Vec<Value>,
     /// The products that go into nothing else.
     pub products: Vec<Value>,
 }
@@ -38,39 +37,57 @@ fn is_relaxed(op: &Op) -> bool {
 
 impl Reductions {
     /// Also notes that the loop must leave alone what the sums load.
-    pub fn find(function: &Function, scan: &Scan, overlaps: &mut Overlaps) -> Reductions {
-        let block = &function[scan.frame.header];
-        let mut sets = Vec::new();
-        for &set in &block.body {
-            let Op::Set(variable) = function[set].op else { continue };
-            let sum = &function[function[set].args[0]];
-            let (Op::Math(Math::Add, ..), &[before, amount]) = (&sum.op, &sum.args[..]) else {
+    /// `leaving` has the values of the loop that are used after it.
+    pub fn find(
+        function: &Function,
+        scan: &Scan,
+        leaving: &[Value],
+        overlaps: &mut Overlaps,
+    ) -> Reductions {
+        let (header, block) = (scan.frame.header, &function[scan.frame.header]);
+        let is_carried_float = |&it: &Value| {
+            matches!(function[it].op, Op::Phi(_)) && function[it].ty.width().is_some()
+        };
+        let mut totals = Vec::new();
+        for phi in function.phis(header).filter(is_carried_float) {
+            let Some(total) = function.incoming_from(phi, header) else { continue };
+            let users = |of: Value| {
+                block.body.iter().filter(|&&it| function[it].args.contains(&of)).count()
+            };
+            let (Op::Math(Math::Add, ..), true) =
+                (&function[total].op, is_relaxed(&function[total].op))
+            else {
                 continue;
             };
-            let touches =
-                |it: &&Value| [Op::Get(variable), Op::Set(variable)].contains(&function[**it].op);
-            let parts = slice(function, scan, [amount].into_iter());
+            if !function[total].args.contains(&phi) || users(phi) != 1 || users(total) != 1 {
+                continue;
+            }
+            let parts = slice(function, scan, [total].into_iter());
             let is_store = |it: Value| matches!(function[it].op, Op::Store(_));
             let mut can_repeat = |&part: &Value| match function[part].op {
                 Op::Load(_) => overlaps.require_apart(function, scan, part, is_store).is_some(),
                 Op::Get(_) => false,
                 _ => true,
             };
-            if function[before].op == Op::Get(variable)
-                && block.body.iter().filter(touches).count() == 2
-                && block.body.iter().any(|it| parts.contains(it) && is_guarded(function, *it))
+            if block.body.iter().any(|it| parts.contains(it) && is_guarded(function, *it))
                 && block.body.iter().filter(|it| parts.contains(it)).all(&mut can_repeat)
             {
-                sets.push((variable, set));
+                totals.push(total);
             }
         }
-        let is_sum = |value: &Value| sets.iter().any(|set| set.1 == *value);
-        let others =
-            block.body.iter().copied().filter(|it| function[*it].op.has_effect() && !is_sum(it));
-        let shared = slice(function, scan, others.chain(block.end.args().iter().copied()));
+        let carried = function.phis(header).filter(|&phi| {
+            function.incoming_from(phi, header).is_none_or(|next| !totals.contains(&next))
+        });
+        let effects = block.body.iter().copied().filter(|&it| function[it].op.has_effect());
+        let others = effects.chain(carried).chain(block.end.args().iter().copied());
+        let shared = slice(
+            function,
+            scan,
+            others.chain(leaving.iter().copied().filter(|it| !totals.contains(it))),
+        );
         // Only sums and products are sure to pass a NaN on.
-        let (mut products, mut seen) = (Vec::new(), FxHashSet::default());
-        let mut pending: Vec<Value> = sets.iter().map(|set| function[set.1].args[0]).collect();
+        let (mut products, mut seen, mut pending) =
+            (Vec::new(), FxHashSet::default(), totals.clone());
         while let Some(value) = pending.pop() {
             let spreads = matches!(
                 function[value].op,
@@ -82,42 +99,42 @@ impl Reductions {
                 pending.extend(&function[value].args);
             }
         }
-        if products.is_empty() { Reductions::default() } else { Reductions { sets, products } }
+        if products.is_empty() { Reductions::default() } else { Reductions { totals, products } }
     }
 
     /// Puts the second try between the end of `fast` and its finish. `original` is still the loop.
+    /// Returns what stands for each total from there on.
     pub fn add_retry(
         &self,
         function: &mut Function,
         original: Block,
         fast: &Version,
         preheader: Block,
-    ) {
-        if self.sets.is_empty() {
-            return;
+    ) -> Vec<(Value, Value)> {
+        if self.totals.is_empty() {
+            return Vec::new();
         }
         let retry = Version::new(function, original);
-        let is_sum = |value: &Value| self.sets.iter().any(|set| retry.copies[&set.1] == *value);
-        let stays = |value: &Value| is_sum(value) || !function.values[*value].op.has_effect();
-        function.blocks[retry.body].body.retain(stays);
+        function.blocks[retry.body].body.retain(|&it| !function.values[it].op.has_effect());
         function[retry.finish].end = Terminator::Jump(fast.finish);
 
-        let (test, reset) = (function.add_block(), function.add_block());
+        let (test, again) = (function.add_block(), function.add_block());
         function[fast.body]
             .end
             .map_successors(|next| if next == fast.finish { test } else { next });
-        function.rename_predecessor(retry.body, preheader, reset);
-        function[reset].is_cold = true;
-        function[reset].end = Terminator::Jump(retry.body);
+        function.rename_predecessor(retry.body, preheader, again);
+        function[again].is_cold = true;
+        function[again].end = Terminator::Jump(retry.body);
         let builder = &mut Builder::new(function, test);
-        let mut failed = builder.zero(Type::BOOL);
-        for &(variable, _) in &self.sets {
-            let before = Builder::new(builder.function, preheader).get(variable);
-            Builder::new(builder.function, reset).set(variable, before);
-            let sum = builder.get(variable);
-            let is_nan = any_lane(builder, FloatPredicate::UNORDERED, sum);
+        let (mut failed, mut results) = (builder.zero(Type::BOOL), Vec::new());
+        for &total in &self.totals {
+            let tries = [(test, fast.copies[&total]), (retry.finish, retry.copies[&total])];
+            let first = builder.push(Op::Freeze, &[tries[0].1], builder.ty(total));
+            let is_nan = any_lane(builder, FloatPredicate::UNORDERED, first);
             failed = builder.int(IntOp::Or, failed, is_nan);
+            results.push((total, builder.function.add_phi(fast.finish, builder.ty(total), tries)));
         }
-        builder.end(Terminator::Branch(failed, reset, fast.finish));
+        builder.end(Terminator::Branch(failed, again, fast.finish));
+        results
     }
 }

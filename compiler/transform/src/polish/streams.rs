@@ -98,6 +98,12 @@ impl Stencil {
         (!streams.is_empty()).then_some(Stencil { streams })
     }
 
+    /// The loads and stores that merging leaves out.
+    pub fn spared(&self) -> Vec<Value> {
+        let ahead = self.streams.iter().flat_map(|stream| &stream.additions[1..]);
+        ahead.flat_map(|(_, addition)| [addition.load, addition.store]).collect()
+    }
+
     pub fn merge(self, function: &mut Function, version: &Version, preheader: Block) {
         let copy = |value: Value| version.copies.get(&value).copied().unwrap_or(value);
         for Stream { step, additions } in self.streams {

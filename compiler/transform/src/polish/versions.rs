@@ -2,13 +2,15 @@
 //!
 //! The copy needs no guard on a product with a factor that the loop does not change, if that is
 //! finite and not zero, nor on those that `bounds` or `reductions` takes care of. It also merges the sums into
-//! neighbouring elements, as `streams` describes.
+//! neighbouring elements, as `streams` describes, and tells the vectoriser if its iterations are
+//! independent.
 
-use autodiff_ir::flow::{Graph, Homes, Loop, Loops};
+use autodiff_ir::flow::{Graph, Loop, Loops};
 use autodiff_ir::induction::{Frame, Scan};
 use autodiff_ir::{
     Block, Builder, FloatPredicate, Function, IntOp, Math, Op, Terminator, Type, Value,
 };
+use cranelift_entity::EntitySet;
 use rustc_hash::FxHashMap;
 
 use super::bounds::Bounds;
@@ -16,29 +18,44 @@ use super::guards::{is_guarded, unguard};
 use super::overlaps::Overlaps;
 use super::reductions::Reductions;
 use super::streams::Stencil;
+use crate::runtime::class;
 
 /// How much arithmetic may lie between a factor and the values from outside the loop.
 const DEEPEST_FACTOR: u32 = 4;
 
 pub type Copies = FxHashMap<Value, Value>;
 
-pub fn specialise(function: &mut Function, graph: &Graph, loops: &Loops, homes: &Homes, id: Loop) {
-    let body = loops.all[id].header;
+/// The frame of a loop that is one block, with one way in and one way out.
+pub fn frame(function: &Function, graph: &Graph, loops: &Loops, id: Loop) -> Option<Frame> {
+    let [body] = loops.all[id].blocks[..] else { return None };
     let other = |blocks: &[Block]| match *blocks {
         [a, b] => Some(if a == body { b } else { a }),
         _ => None,
     };
-    let (Some(before), Some(after), Terminator::Branch(..)) =
-        (other(&graph.predecessors[body]), other(&graph.successors[body]), &function[body].end)
-    else {
-        return;
-    };
+    let (preheader, exit) = (other(&graph.predecessors[body])?, other(&graph.successors[body])?);
+    let frame = Frame { id, preheader, header: body, latch: body, exit };
+    matches!(function[body].end, Terminator::Branch(..)).then_some(frame)
+}
+
+/// Returns the blocks that are now the loop. `leaves` has the values that other blocks use. A loop
+/// that will not be vectorised has a cheaper way to guard products whose factors both vary.
+pub fn specialise(
+    function: &mut Function,
+    scan: Scan,
+    leaves: &EntitySet<Value>,
+    is_vector: bool,
+    is_reverse: bool,
+) -> Vec<Block> {
+    let Frame { preheader: before, header: body, exit: after, .. } = scan.frame;
+    // A call outweighs any guard, and what it gives cannot be merged from two copies.
+    if function[body].body.iter().any(|&it| matches!(function[it].op, Op::Call(_))) {
+        return vec![body];
+    }
     let test = function.add_block();
     function[test].end = Terminator::Jump(body);
     function[before].end.map_successors(|next| if next == body { test } else { next });
     function.rename_predecessor(body, before, test);
-    let frame = Frame { id, preheader: test, header: body, latch: body, exit: after };
-    let scan = Scan { loops, homes, frame };
+    let scan = Scan { frame: Frame { preheader: test, ..scan.frame }, ..scan };
 
     let products = function[body].body.iter().copied().filter(|&it| is_guarded(function, it));
     let products: Vec<Value> = products.collect();
@@ -52,13 +69,16 @@ pub fn specialise(function: &mut Function, graph: &Graph, loops: &Loops, homes: 
         factors.find_map(|factor| hoist(builder, &scan, factor, DEEPEST_FACTOR))
     };
     let factors: Vec<_> = products.iter().map(|&it| (it, is_invariant(builder, it))).collect();
-    let varying: Vec<Value> = factors.iter().filter(|it| it.1.is_none()).map(|it| it.0).collect();
+    let varying: Vec<Value> =
+        factors.iter().filter(|it| is_vector && it.1.is_none()).map(|it| it.0).collect();
     let bounds = (repeats.and_then(|_| Bounds::find(builder.function, &scan, &varying)))
         .filter(|bounds| bounds.require_stable(builder.function, &scan, &mut overlaps).is_some());
     let mut tamed = bounds.as_ref().map_or_else(Vec::new, |bounds| bounds.products.clone());
     let reductions = match (repeats, &bounds) {
         (Some(_), None) if !varying.is_empty() => {
-            Reductions::find(builder.function, &scan, &mut overlaps)
+            let values = builder.function[body].body.iter().copied();
+            let leaving: Vec<Value> = values.filter(|&it| leaves.contains(it)).collect();
+            Reductions::find(builder.function, &scan, &leaving, &mut overlaps)
         }
         _ => Reductions::default(),
     };
@@ -68,12 +88,25 @@ pub fn specialise(function: &mut Function, graph: &Graph, loops: &Loops, homes: 
         conditions.extend(factor.map(|factor| is_tame(builder, factor)));
         tamed.extend(factor.map(|_| product));
     }
-    if let Some(repeats) = repeats.filter(|_| stencil.is_some() || !tamed.is_empty()) {
+    // LLVM would test this too, but once for the loop outside, and fails if that runs downwards.
+    let spared = stencil.as_ref().map_or_else(Vec::new, Stencil::spared);
+    let independence =
+        (is_vector && is_reverse && repeats.is_some() && adds_to_adjoints(builder.function, body))
+            .then(|| Overlaps::for_independence(builder.function, &scan, &spared))
+            .flatten();
+    let is_parallel = independence.is_some();
+    independence.into_iter().for_each(|it| overlaps.extend(it));
+    if let Some(repeats) = repeats.filter(|_| is_parallel || stencil.is_some() || !tamed.is_empty())
+    {
         conditions.push(overlaps.check(builder, repeats));
         conditions.extend(bounds.map(|bounds| bounds.check(builder, &scan, repeats)));
     }
+    // A scalar loop tests for NaN anyway, unless no guard at all is left.
+    if !is_vector && stencil.is_none() && tamed.len() < products.len() {
+        conditions.clear();
+    }
     let Some(is_fast) = conditions.into_iter().reduce(|a, b| builder.int(IntOp::And, a, b)) else {
-        return;
+        return vec![body];
     };
 
     let last_test = builder.block;
@@ -81,17 +114,25 @@ pub fn specialise(function: &mut Function, graph: &Graph, loops: &Loops, homes: 
     let test = last_test;
 
     // The loop's own block becomes the place where the two copies meet again.
-    let [fast, slow] = [(); 2].map(|()| Version::new(function, body));
-    reductions.add_retry(function, body, &fast, test);
+    let [mut fast, slow] = [(); 2].map(|()| Version::new(function, body));
+    tamed.iter().for_each(|product| unguard(function, fast.copies[product]));
+    let totals = reductions.add_retry(function, body, &fast, test);
+    stencil.into_iter().for_each(|stencil| stencil.merge(function, &fast, test));
+    fast.copies.extend(totals);
     function[test].end = Terminator::Branch(is_fast, fast.body, slow.body);
     function[slow.body].is_cold = true;
+    function[fast.body].is_parallel = is_parallel;
     function[body].end = Terminator::Jump(after);
     function.blocks[body].body.retain(|&value| function.values[value].ty != Type::VOID);
     for value in function[body].body.clone() {
         function.set_incoming(value, [&fast, &slow].map(|it| (it.finish, it.copies[&value])));
     }
-    tamed.iter().for_each(|product| unguard(function, fast.copies[product]));
-    stencil.into_iter().for_each(|stencil| stencil.merge(function, &fast, test));
+    vec![fast.body, slow.body]
+}
+
+fn adds_to_adjoints(function: &Function, block: Block) -> bool {
+    let mut ops = function[block].body.iter().map(|&value| &function[value].op);
+    ops.any(|op| matches!(op, Op::Store(access) if access.class.is_some_and(class::is_shadow)))
 }
 
 /// A copy of a loop, which leaves through a block of its own.

@@ -107,10 +107,13 @@ pub fn reverse(job: &Job, instance: Instance, mut swept: Swept) -> Parts {
         let (mirror, variables, transposed) = (&mirror, &variables, &transposed);
         let shortcuts =
             Shortcuts { mirror, steps, tickets, variables, transposed, tape, carried, uses };
-        let shortcuts = Some(shortcuts).filter(|_| !job.is_nested);
-        shortcuts.iter().for_each(|it| it.improve_loops(function, &homes));
+        // An adjoint that is zero may still have a slope.
+        let may_skip = !job.is_nested;
+        shortcuts.improve_loops(function, &homes, may_skip);
         mirror.fuse(function);
-        shortcuts.iter().for_each(|it| it.skip_blocks(function));
+        if may_skip {
+            shortcuts.skip_blocks(function);
+        }
         plan.extend(
             job.fused(instance)
                 .iter()

@@ -70,7 +70,20 @@ impl Shortcuts<'_> {
         })
     }
 
-    pub fn improve_loops(&self, function: &mut Function, homes: &Homes) {
+    /// The way to `after` when the adjoints of `results` are zero. Saying so again keeps them from
+    /// seeming to depend on the iteration before.
+    fn detour(&self, function: &mut Function, results: &[Value], after: Block) -> Block {
+        let block = function.add_block();
+        let builder = &mut Builder::new(function, block);
+        for variable in results.iter().map(|result| self.variables[result]) {
+            let zero = builder.zero(builder.function.variables[variable]);
+            builder.set(variable, zero);
+        }
+        builder.end(Terminator::Jump(after));
+        block
+    }
+
+    pub fn improve_loops(&self, function: &mut Function, homes: &Homes, may_skip: bool) {
         let mirror = self.mirror;
         for &frame in mirror.frames.values().filter(|frame| mirror.counters[frame.id].is_some()) {
             let blocks = &mirror.loops.all[frame.id].blocks;
@@ -88,12 +101,15 @@ impl Shortcuts<'_> {
             if self.is_unordered(function, Scan { loops: &mirror.loops, homes, frame }, &results) {
                 self.count_upwards(function, frame);
             }
-            if results.len() <= MOST_TESTED && self.linears(blocks).all(|it| self.only_spreads(it))
+            if may_skip
+                && results.len() <= MOST_TESTED
+                && self.linears(blocks).all(|it| self.only_spreads(it))
             {
                 let builder = &mut Builder::new(function, mirror.image(frame.exit));
                 let is_needed = self.any_adjoint(builder, &results);
                 let (first, after) = (mirror.image(frame.latch), mirror.image(frame.preheader));
-                builder.end(Terminator::Branch(is_needed, first, after));
+                let skip = self.detour(builder.function, &results, after);
+                builder.end(Terminator::Branch(is_needed, first, skip));
             }
         }
     }
@@ -247,7 +263,8 @@ impl Shortcuts<'_> {
                 .for_each(|it| function.rename_predecessor(it, image, after));
             let builder = &mut Builder::new(function, image);
             let is_needed = self.any_adjoint(builder, &results);
-            builder.end(Terminator::Branch(is_needed, busy, after));
+            let skip = self.detour(builder.function, &results, after);
+            builder.end(Terminator::Branch(is_needed, busy, skip));
         }
     }
 }

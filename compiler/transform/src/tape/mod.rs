@@ -280,9 +280,9 @@ impl Fetch<'_> {
             let calls = |&value: &Value| {
                 matches!(&function[value].op, Op::Call(call) if matches!(call.callee, Callee::Derived(_)))
             };
-            let is_regular = !self.slots.contains_key(&block) || mirror.graph.dominates(block, frame.latch);
-            mirror.loops.innermost(block) == Some(frame.id)
-                && is_regular
+            let is_regular = !self.slots.contains_key(&block)
+                || mirror.loops.innermost(block) == Some(frame.id) && mirror.graph.dominates(block, frame.latch);
+            is_regular
                 && !function[block].body.iter().any(calls)
         })
     }
