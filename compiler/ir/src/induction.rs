@@ -122,6 +122,20 @@ impl Scan<'_> {
         self.repeats_while(builder, condition, then == self.frame.header, true)
     }
 
+    /// Computes in the preheader for how many iterations in a row the branch that ends `block`
+    /// surely stays in the loop.
+    pub fn stays(&self, function: &mut Function, block: Block) -> Option<Value> {
+        let Terminator::Branch(condition, then, _) = function[block].end else { return None };
+        let wanted = self.loops.contains(self.frame.id, then);
+        let builder = &mut Builder::new(function, self.frame.preheader);
+        if self.is_invariant(condition) {
+            let [always, never] = [u64::MAX, 0].map(|count| builder.size(count));
+            let [then, otherwise] = if wanted { [always, never] } else { [never, always] };
+            return Some(builder.select(condition, then, otherwise));
+        }
+        self.repeats_while(builder, condition, wanted, false)
+    }
+
     /// For how many iterations in a row `condition` is `wanted`.
     fn repeats_while(
         &self,

@@ -1,6 +1,7 @@
 //! Makes a derived function fit to hand back, and its loops fit to vectorise.
 
 mod bounds;
+mod checks;
 mod forwarding;
 mod guards;
 mod optimism;
@@ -43,6 +44,7 @@ pub fn polish(function: &mut Function, request: &Request) -> EntitySet<Value> {
     merge_blocks(function);
     // A product that is zero still has a slope, so an enclosing derivative must see it unguarded.
     if !is_nested {
+        checks::hoist(function);
         speed_up_loops(function, is_reverse);
         guards::expand(function, &Graph::whole(function).order);
     }

@@ -5,6 +5,8 @@
 //! results is NaN. Whatever uses those results, or must stay behind something that does, waits for
 //! the test.
 
+use std::collections::VecDeque;
+
 use autodiff_ir::{
     Block, Builder, FloatPredicate, Function, IntOp, Math, Op, Terminator, Type, Value, Variable,
 };
@@ -181,11 +183,14 @@ fn branch_on_nan(builder: &mut Builder, expression: &[Value], results: &[Value])
         .for_each(|it| *it = copies[0].get(it).copied().unwrap_or(*it));
 
     // A sum is NaN if any term is, and costs less than a comparison for each.
-    let mut sums: Vec<Value> = Vec::new();
-    for plain in witnesses.iter().map(|witness| copies[0][witness]) {
-        match sums.iter().position(|&sum| builder.ty(sum) == builder.ty(plain)) {
-            Some(at) => sums[at] = builder.math(Math::Add, &[sums[at], plain]),
-            None => sums.push(plain),
+    // Adding in pairs keeps the test close behind its last term.
+    let (mut terms, mut sums) =
+        (VecDeque::from_iter(witnesses.iter().map(|it| copies[0][it])), Vec::new());
+    while let Some(term) = terms.pop_front() {
+        let partner = terms.iter().position(|&other| builder.ty(other) == builder.ty(term));
+        match partner.and_then(|at| terms.remove(at)) {
+            Some(other) => terms.push_back(builder.math(Math::Add, &[term, other])),
+            None => sums.push(term),
         }
     }
     let failed = sums.into_iter().fold(builder.zero(Type::BOOL), |failed, sum| {

@@ -69,10 +69,11 @@ pub fn specialise(
         factors.find_map(|factor| hoist(builder, &scan, factor, DEEPEST_FACTOR))
     };
     let factors: Vec<_> = products.iter().map(|&it| (it, is_invariant(builder, it))).collect();
-    let varying: Vec<Value> =
-        factors.iter().filter(|it| is_vector && it.1.is_none()).map(|it| it.0).collect();
-    let bounds = (repeats.and_then(|_| Bounds::find(builder.function, &scan, &varying)))
-        .filter(|bounds| bounds.require_stable(builder.function, &scan, &mut overlaps).is_some());
+    let varying: Vec<Value> = factors.iter().filter(|it| it.1.is_none()).map(|it| it.0).collect();
+    let bounds = (repeats
+        .filter(|_| is_vector)
+        .and_then(|_| Bounds::find(builder.function, &scan, &varying)))
+    .filter(|bounds| bounds.require_stable(builder.function, &scan, &mut overlaps).is_some());
     let mut tamed = bounds.as_ref().map_or_else(Vec::new, |bounds| bounds.products.clone());
     let reductions = match (repeats, &bounds) {
         (Some(_), None) if !varying.is_empty() => {
@@ -83,7 +84,7 @@ pub fn specialise(
         _ => Reductions::default(),
     };
     tamed.extend(&reductions.products);
-    let mut conditions = Vec::new();
+    let (mut conditions, has_factors) = (Vec::new(), varying.len() < products.len());
     for (product, factor) in factors {
         conditions.extend(factor.map(|factor| is_tame(builder, factor)));
         tamed.extend(factor.map(|_| product));
@@ -120,7 +121,8 @@ pub fn specialise(
     stencil.into_iter().for_each(|stencil| stencil.merge(function, &fast, test));
     fast.copies.extend(totals);
     function[test].end = Terminator::Branch(is_fast, fast.body, slow.body);
-    function[slow.body].is_cold = true;
+    // A factor of zero is common enough for the other copy to be worth vectorising too.
+    function[slow.body].is_cold = !has_factors;
     function[fast.body].is_parallel = is_parallel;
     function[body].end = Terminator::Jump(after);
     function.blocks[body].body.retain(|&value| function.values[value].ty != Type::VOID);

@@ -105,15 +105,13 @@ pub fn reverse(job: &Job, instance: Instance, mut swept: Swept) -> Parts {
             mirror.frames.values().flat_map(|it| source.function().phis(it.header)).collect();
         let (steps, tickets, tape) = (&swept.steps, &swept.tickets, swept.tape);
         let (mirror, variables, transposed) = (&mirror, &variables, &transposed);
+        let flags = job.is_nested.then(Default::default);
         let shortcuts =
-            Shortcuts { mirror, steps, tickets, variables, transposed, tape, carried, uses };
-        // An adjoint that is zero may still have a slope.
-        let may_skip = !job.is_nested;
-        shortcuts.improve_loops(function, &homes, may_skip);
+            Shortcuts { mirror, steps, tickets, variables, transposed, tape, carried, uses, flags };
+        shortcuts.improve_loops(function, &homes);
         mirror.fuse(function);
-        if may_skip {
-            shortcuts.skip_blocks(function);
-        }
+        shortcuts.skip_blocks(function);
+        shortcuts.keep_flags(function);
         plan.extend(
             job.fused(instance)
                 .iter()

@@ -4,6 +4,8 @@
 //! every candidate but the best in a search, or for every pair beyond a cutoff. A loop whose
 //! iterations do not depend on each other runs upwards, the way memory and vectors like it.
 
+use std::cell::RefCell;
+
 use autodiff_ir::flow::Homes;
 use autodiff_ir::induction::{Frame, Scan};
 use autodiff_ir::{
@@ -35,6 +37,9 @@ pub struct Shortcuts<'a> {
     /// The phis of loop headers, as they were before any was found to be trivial.
     pub carried: FxHashSet<Value>,
     pub uses: Uses,
+    /// To an enclosing derivative, an adjoint that is zero may still have a slope. So a nested one
+    /// tests these instead, which say for some variables whether anything was added to them.
+    pub flags: Option<RefCell<FxHashMap<Variable, Variable>>>,
 }
 
 impl Shortcuts<'_> {
@@ -64,10 +69,39 @@ impl Shortcuts<'_> {
 
     fn any_adjoint(&self, builder: &mut Builder, results: &[Value]) -> Value {
         results.iter().fold(builder.zero(Type::BOOL), |any, result| {
-            let adjoint = builder.get(self.variables[result]);
-            let differs = any_lane(builder, FloatPredicate::NOT_EQUAL, adjoint);
+            let variable = self.variables[result];
+            let differs = match &self.flags {
+                Some(flags) => {
+                    let new = || builder.function.variables.push(Type::BOOL);
+                    let flag = *flags.borrow_mut().entry(variable).or_insert_with(new);
+                    builder.get(flag)
+                }
+                None => {
+                    let adjoint = builder.get(variable);
+                    any_lane(builder, FloatPredicate::NOT_EQUAL, adjoint)
+                }
+            };
             builder.int(IntOp::Or, any, differs)
         })
+    }
+
+    /// Sets each flag wherever its variable is set.
+    pub fn keep_flags(self, function: &mut Function) {
+        let Some(flags) = self.flags.map(RefCell::into_inner) else { return };
+        for block in function.blocks.keys().collect::<Vec<_>>() {
+            let body = std::mem::take(&mut function[block].body);
+            let builder = &mut Builder::new(function, block);
+            for value in body {
+                builder.place(value);
+                if let Op::Set(variable) = builder.function[value].op
+                    && let Some(&flag) = flags.get(&variable)
+                {
+                    let is_added_to = !builder.is_zero(builder.function[value].args[0]);
+                    let truth = builder.integer(Type::BOOL, is_added_to.into());
+                    builder.set(flag, truth);
+                }
+            }
+        }
     }
 
     /// The way to `after` when the adjoints of `results` are zero. Saying so again keeps them from
@@ -83,7 +117,7 @@ impl Shortcuts<'_> {
         block
     }
 
-    pub fn improve_loops(&self, function: &mut Function, homes: &Homes, may_skip: bool) {
+    pub fn improve_loops(&self, function: &mut Function, homes: &Homes) {
         let mirror = self.mirror;
         for &frame in mirror.frames.values().filter(|frame| mirror.counters[frame.id].is_some()) {
             let blocks = &mirror.loops.all[frame.id].blocks;
@@ -101,9 +135,7 @@ impl Shortcuts<'_> {
             if self.is_unordered(function, Scan { loops: &mirror.loops, homes, frame }, &results) {
                 self.count_upwards(function, frame);
             }
-            if may_skip
-                && results.len() <= MOST_TESTED
-                && self.linears(blocks).all(|it| self.only_spreads(it))
+            if results.len() <= MOST_TESTED && self.linears(blocks).all(|it| self.only_spreads(it))
             {
                 let builder = &mut Builder::new(function, mirror.image(frame.exit));
                 let is_needed = self.any_adjoint(builder, &results);

@@ -29,7 +29,7 @@ pub use pullback::vjp;
 /// ```
 pub trait Input: Differentiable {
     /// The type itself, or a `Vec` for a slice.
-    type Gradient: BorrowMut<Self>;
+    type Gradient: Differentiable + BorrowMut<Self>;
 
     /// As [`Differentiable::zeroed`], but for slices too.
     #[must_use]
@@ -112,7 +112,7 @@ pub fn jvp<X: Differentiable + ?Sized, Y: Differentiable>(
     differentiate(Jvp, x, dual_shared("x", dx), with_tangent(), f).0
 }
 
-/// The Hessian of `f` at `x` times `v`, by reverse mode over forward mode.
+/// The Hessian of `f` at `x` times `v`, by forward mode over reverse mode.
 ///
 /// # Panics
 ///
@@ -125,9 +125,8 @@ pub fn jvp<X: Differentiable + ?Sized, Y: Differentiable>(
 #[inline]
 #[track_caller]
 pub fn hvp<X: Input + ?Sized, Y: Float>(f: impl Fn(&X) -> Y, x: &X, v: &X) -> X::Gradient {
-    library_site!(Hvp, hvp, Reverse, Duplicated, ActiveOnly);
-    crate::shape::Check::Tangent.enforce("hvp", "x", x, v);
-    pull_back(Hvp, |x: &X| jvp(&f, x, v).1, x).1
+    library_site!(Hvp, hvp, Forward, Dual, DualOnly);
+    differentiate(Hvp, x, dual_shared("x", v), with_tangent(), |x: &X| grad(&f, x)).0.1
 }
 
 /// `value`, as a constant to every enclosing derivative.
