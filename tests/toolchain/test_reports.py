@@ -1,6 +1,9 @@
 """What the plugin tells its users: errors for editors, its log and its dumps."""
 
+import json
+import re
 import shutil
+from pathlib import Path
 from typing import Any
 
 from project import ENERGY, EXPORT, ProjectTest, messages
@@ -32,6 +35,47 @@ fn main() {
 """
 
 
+COSTS = """\
+#[autodiff::autodiff(d_cost, Reverse, Duplicated, Const, Active)]
+fn cost(x: &[f64], steps: usize) -> f64 {
+    let mut y = x[0];
+    for _ in 0..steps {
+        y = (y * x[1]).exp().recip();
+    }
+    let mut mixed = vec![(0.0, 0.0_f32); steps];
+    for i in 0..steps {
+        mixed[i] = (y * x[i % 2], x[0] as f32);
+    }
+    let mut total = 0.0;
+    for i in 0..steps {
+        total += mixed[i * i % steps].0 * f64::from(mixed[i].1);
+    }
+    total
+}
+
+fn main() {
+    d_cost(&[0.5, 0.7], &mut [0.0; 2], std::hint::black_box(10), 1.0);
+}
+"""
+# A call that breaks the contract between the library and the engine.
+MALFORMED = """\
+unsafe extern "C" {
+    #[link_name = "__autodiff_v1_replay__build_with_cargo_+enzyme"]
+    fn replay(closure: *const u8, record: *const u8, step: usize, next: usize, state: usize);
+}
+
+#[autodiff::autodiff(df, Reverse, Active, Active)]
+fn f(x: f64) -> f64 {
+    unsafe { replay(std::ptr::null(), std::ptr::null(), std::hint::black_box(0), 0, 0) };
+    x
+}
+
+fn main() {
+    df(1.0, 1.0);
+}
+"""
+
+
 def underlined(source: str, span: dict[str, Any]) -> str:
     return source.encode()[span["byte_start"] : span["byte_end"]].decode()
 
@@ -50,13 +94,39 @@ class Reports(ProjectTest):
                 self.assertRegex(errors[0]["rendered"], r"from `d_loss` through .*loss`, .*matern`")
 
     def test_error_underlines_the_call_after_crlf_and_accents(self) -> None:
-        source = TWO_FAILURES.replace("r * bessel_k(r)", "let ξ = r;\n    r * bessel_k(ξ)")
+        source = TWO_FAILURES.replace("r * bessel_k(r)", "let ξ = r;\n    ξ * bessel_k(ξ)")
         source = f"// Déjà vu.\n{source}".replace("\n", "\r\n")
         self.package({"src/main.rs": source})
         done = self.refuse("cargo", "+enzyme", "build", "--message-format=json")
         span = messages(done)[0]["spans"][0]
         self.assertEqual(underlined(source, span), "bessel_k(ξ)")
         self.assertEqual((span["line_start"], span["column_start"]), (8, 9))
+
+    def test_an_internal_failure_says_so_and_leaves_a_reproducer(self) -> None:
+        self.package({"src/main.rs": MALFORMED})
+        [error] = messages(self.refuse("cargo", "+enzyme", "build", "--message-format=json"))[:1]
+        self.assertEqual(
+            error["message"], "cannot differentiate `f`: internal failure of the autodiff engine"
+        )
+        self.assertEqual(error["spans"][0]["line_start"], 6)
+        plea = "this is a bug in the toolchain, not in your code: please report it"
+        [path] = re.findall(f"^{plea}, with the reproducer (.*)$", error["children"][-1]["message"])
+        self.assertIn("call replay", Path(path).read_text())
+        Path(path).unlink()
+
+    def test_report_says_what_each_line_costs(self) -> None:
+        self.package({"src/main.rs": COSTS})
+        folder = self.scratch / "report"
+        self.cargo("build", env={"AUTODIFF_REPORT": str(folder)})
+        report = json.loads((folder / "d_cost.json").read_text())
+        self.assertEqual((report["function"], report["mode"]), ("cost", "reverse"))
+        lines = {line["line"]: line for line in report["lines"]}
+        self.assertIn(lines[5]["taped_bytes"], (8, 16))
+        self.assertEqual([number for number, line in lines.items() if line["fused"]], [12])
+        self.assertEqual((lines[5]["general"], lines[13]["general"]), ([], ["tickets"]))
+        text = (folder / "d_cost.txt").read_text()
+        self.assertIn("src/main.rs:12: fused loop", text)
+        self.assertIn(text, self.cargo("build", env={"AUTODIFF_REPORT": "1"}).stderr)
 
     def test_log_and_dumps(self) -> None:
         self.package()

@@ -43,7 +43,8 @@ impl Demand {
             pending_values: Vec::new(),
             pending_objects: Vec::new(),
         };
-        spread.instances.sites().for_each(|site| walk.enrol(site));
+        let is_inside = |site: &Site| !spread.instances.all[site.instance].is_probe;
+        spread.instances.sites().filter(is_inside).for_each(|site| walk.enrol(site));
         loop {
             if let Some(site) = walk.pending_values.pop() {
                 walk.follow_value(site);
@@ -75,6 +76,30 @@ impl Demand {
             Source::Inputs(_) => true,
             Source::Constants => false,
         }
+    }
+
+    /// Whether an instruction of a probe surely writes memory that is not its own, and may leave a
+    /// shadow stale there.
+    pub fn is_intruding(&self, program: &dyn Program, spread: &Spread, site: Site) -> bool {
+        let data = &spread.instances.all[site.instance];
+        let instruction = &data.function()[site.value];
+        let (pointer, bytes) =
+            match (touch(data.function(), site.value), role_of(program, &instruction.op)) {
+                _ if !data.is_probe => return false,
+                (Some(Touch::Write { pointer, extent, .. }), _) => (pointer, extent.bytes),
+                (_, Some(Role::Free { .. } | Role::Reallocate { .. })) => {
+                    (instruction.args[0], None)
+                }
+                _ => return false,
+            };
+        let targets = &spread.content(site.with(pointer)).targets;
+        let is_shadowed = |&target: &(Object, _)| {
+            target.0 != Object::FOREIGN
+                && self.twinned.contains(target.0)
+                && spread.memory.cells_at(target, bytes).any(|cell| self.carries(&cell.content))
+        };
+        !targets.iter().any(|target| spread.is_of_probe(target.0))
+            && targets.iter().any(is_shadowed)
     }
 
     pub fn carries(&self, content: &Content) -> bool {

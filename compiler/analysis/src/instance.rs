@@ -8,7 +8,7 @@ use autodiff_ir::{
     Block, Builder, Call, Callee, Constant, Function, IntPredicate, Location, Op, Program, Symbol,
     Template, Terminator, Type, Value,
 };
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::{EntitySet, PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
 use crate::Options;
@@ -56,7 +56,16 @@ pub struct Dispatch {
     pub is_exhaustive: bool,
 }
 
+/// What a caller hands down to all that it calls.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+struct Setting {
+    is_inactive: bool,
+    is_probe: bool,
+}
+
 pub struct InstanceData {
+    /// Whether it runs outside the derivative, and is looked at only to see what it writes.
+    pub is_probe: bool,
     pub code: Canonical,
     /// The blocks that can return. The others only panic, and no analysis looks at them.
     pub graph: Graph,
@@ -85,8 +94,7 @@ struct Body {
 
 pub struct Instances {
     pub all: PrimaryMap<Instance, InstanceData>,
-    /// By function, and by whether its caller is inactive.
-    bodies: FxHashMap<(Symbol, bool), Body>,
+    bodies: FxHashMap<(Symbol, Setting), Body>,
     spent: usize,
     options: Options,
 }
@@ -103,17 +111,46 @@ impl Instances {
         symbol: Symbol,
         caller: Option<Site>,
     ) -> Result<Instance, String> {
-        let is_inactive = caller.is_some_and(|caller| self.is_inactive(caller));
+        let setting = caller.map(|caller| self.setting(caller)).unwrap_or_default();
+        let instance = self.find_or_add(program, symbol, caller, setting)?;
+        caller.into_iter().for_each(|caller| self.connect(caller, instance));
+        Ok(instance)
+    }
+
+    /// An instance of the function that `caller` runs outside. It is not the caller's callee.
+    pub fn add_probe(
+        &mut self,
+        program: &mut dyn Program,
+        symbol: Symbol,
+        caller: Site,
+    ) -> Option<Instance> {
+        let setting = Setting { is_inactive: true, is_probe: true };
+        let instance = self.find_or_add(program, symbol, Some(caller), setting).ok()?;
+        self.all[instance].callers.push(caller);
+        Some(instance)
+    }
+
+    fn setting(&self, site: Site) -> Setting {
+        Setting { is_inactive: self.is_inactive(site), is_probe: self.all[site.instance].is_probe }
+    }
+
+    fn find_or_add(
+        &mut self,
+        program: &mut dyn Program,
+        symbol: Symbol,
+        caller: Option<Site>,
+        setting: Setting,
+    ) -> Result<Instance, String> {
         let is_it = |site: &Site| {
-            self.all[site.instance].symbol == Some(symbol) && self.is_inactive(*site) == is_inactive
+            self.all[site.instance].symbol == Some(symbol) && self.setting(*site) == setting
         };
         let recursion = caller.and_then(|caller| self.chain(caller).find(is_it));
         let dispatch = caller.and_then(|caller| self.all[caller.instance].dispatch.as_ref());
         let is_one_of_many = dispatch.is_some_and(|it| it.targets.len() > FEW_TARGETS);
-        let body = self.bodies.entry((symbol, is_inactive)).or_insert_with(|| Body {
+        let body = self.bodies.entry((symbol, setting)).or_insert_with(|| Body {
             code: program
                 .body(symbol)
-                .map(|function| Canonical::new(function, self.options, is_inactive)),
+                .map(|function| Canonical::new(function, self.options, setting.is_inactive)),
             copies: Vec::new(),
         });
         let code = body.code.as_ref().map_err(String::clone)?;
@@ -121,24 +158,36 @@ impl Instances {
         let affordable = !is_one_of_many
             && body.copies.len() * size <= FUNCTION_BUDGET
             && self.spent + size <= TOTAL_BUDGET;
-        let instance = match (recursion, body.copies.last()) {
+        Ok(match (recursion, body.copies.last()) {
             (Some(outer), _) => outer.instance,
             (None, Some(&shared)) if !affordable => shared,
             (None, earlier) => {
                 self.spent += earlier.map_or(0, |_| size);
                 body.copies.push(self.all.next_key());
                 let code = code.clone();
-                self.add(code, Some(symbol), None)
+                self.add(code, Some(symbol), None, setting)
             }
-        };
-        caller.into_iter().for_each(|caller| self.connect(caller, instance));
-        Ok(instance)
+        })
     }
 
-    fn add(&mut self, code: Canonical, symbol: Option<Symbol>, to: Option<Dispatch>) -> Instance {
+    fn add(
+        &mut self,
+        code: Canonical,
+        symbol: Option<Symbol>,
+        to: Option<Dispatch>,
+        setting: Setting,
+    ) -> Instance {
         let graph = Graph::returning(&code.function);
         let (callers, callees) = Default::default();
-        self.all.push(InstanceData { code, graph, symbol, dispatch: to, callers, callees })
+        self.all.push(InstanceData {
+            is_probe: setting.is_probe,
+            code,
+            graph,
+            symbol,
+            dispatch: to,
+            callers,
+            callees,
+        })
     }
 
     fn connect(&mut self, caller: Site, callee: Instance) {
@@ -160,7 +209,7 @@ impl Instances {
         builder.end(Terminator::Return(results));
         let dispatch = Dispatch { template, targets: Vec::new(), otherwise, is_exhaustive: false };
         let code = Canonical::new(function, self.options, self.is_inactive(caller));
-        let instance = self.add(code, None, Some(dispatch));
+        let instance = self.add(code, None, Some(dispatch), self.setting(caller));
         self.connect(caller, instance);
         instance
     }
@@ -225,6 +274,17 @@ impl Instances {
         let Op::Result(index) = instruction.op else { return None };
         let instance = self.callee(result.with(instruction.args[0]))?;
         Some(Site { instance, value: self.all[instance].code.returned()[index as usize] })
+    }
+
+    /// An instance, and all that it calls.
+    pub fn below(&self, top: Instance) -> EntitySet<Instance> {
+        let (mut found, mut pending) = (EntitySet::new(), vec![top]);
+        while let Some(instance) = pending.pop() {
+            if found.insert(instance) {
+                pending.extend(self.all[instance].callees.values());
+            }
+        }
+        found
     }
 
     /// Every instruction that an analysis looks at.

@@ -34,7 +34,7 @@ mod storage;
 mod touch;
 mod undo;
 
-use autodiff_ir::{Program, Refusal, Role, Symbol};
+use autodiff_ir::{Location, Program, Refusal, Role, Symbol};
 use cranelift_entity::{EntityRef, EntitySet};
 use rustc_hash::FxHashMap;
 use tracing::info_span;
@@ -140,6 +140,10 @@ impl Analysis {
                 refusals.push(refusal);
             }
         }
+        // Starting a thread takes other calls that cannot be seen into, which are no news.
+        if refusals.iter().any(|it| it.subject == refusal::THREADS) {
+            refusals.retain(|it| !it.subject.contains("`pthread_"));
+        }
         for object in demand.twinned.iter().filter(|_| options.reverse) {
             if let (Origin::LentRaw(site), Form::Bytes) =
                 (spread.memory.objects[object].origin, storage.of_object(object))
@@ -149,6 +153,10 @@ impl Analysis {
         }
         refusals
             .extend(replays.strays.first().map(|&site| refusal::for_stray_write(&spread, site)));
+        let mut probed = spread.instances.sites().take_while(|_| !spread.probes.is_empty());
+        let intrusion = probed.find(|&site| demand.is_intruding(program, &spread, site));
+        drop(probed);
+        refusals.extend(intrusion.map(|site| refusal::for_intrusion(&spread, site)));
         if !refusals.is_empty() {
             return Err(refusals);
         }
@@ -215,9 +223,9 @@ impl Analysis {
                 || op.marker().is_some_and(|marker| !marker.is_for_every_level())
                 || role_of(program, op) == Some(Role::Outside)
         };
-        !data.code.catches.is_empty()
-            || data.dispatch.as_ref().is_some_and(|dispatch| dispatch.is_exhaustive)
-            || self.sites_of(instance).any(has_work)
+        let has_hazard = !data.code.catches.is_empty()
+            || data.dispatch.as_ref().is_some_and(|dispatch| dispatch.is_exhaustive);
+        !data.is_probe && (has_hazard || self.sites_of(instance).any(has_work))
     }
 
     fn needs_reversing(&self, instance: Instance) -> bool {
@@ -321,6 +329,15 @@ impl Analysis {
         let found = self.spread.read(site.with(pointer), extent);
         let place = self.place(site.with(pointer)).filter(|_| self.demand.carries(&found))?;
         Some((place, found.floats))
+    }
+
+    /// The calls that first lead to an instance, innermost first, after `location`.
+    pub fn trace(&self, instance: Instance, location: Option<Location>) -> Vec<Location> {
+        let caller = self.instance(instance).callers.first().filter(|_| instance != Instance::ROOT);
+        location
+            .into_iter()
+            .chain(caller.into_iter().flat_map(|&it| self.spread.instances.trace(it)))
+            .collect()
     }
 
     /// The twin that an allocating instruction makes, if any.

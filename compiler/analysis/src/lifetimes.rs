@@ -112,6 +112,9 @@ impl Writes<'_> {
         if let Some(callee) = spread.instances.callee(site) {
             return written.union_with(&self.by_instance[callee]);
         }
+        if let Some(&probe) = spread.probes.get(&site) {
+            return written.union_with(&self.by_instance[probe]);
+        }
         let role = role_of(self.program, &instruction.op);
         if let Some(exposed) = spread.exposed.get(&site) {
             // Formatting can change only cells, and lent memory is plain floats.

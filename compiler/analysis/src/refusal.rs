@@ -1,6 +1,6 @@
 //! The words for what cannot be differentiated.
 
-use autodiff_ir::{Constant, Op, Program, Refusal};
+use autodiff_ir::{Constant, Op, Program, Refusal, Scalar, Symbol, Type};
 
 use crate::Analysis;
 use crate::instance::Site;
@@ -19,6 +19,8 @@ pub enum Hazard {
 pub(crate) const THREADS: &str = "across threads";
 const MAKE_CONSTANT: &str = "if no derivative should pass here, wrap the input in `stop_gradient`";
 
+const WRAP: &str = "put it in a function that has a `#[rule]` or is `#[inactive]`";
+
 fn refusal(spread: &Spread, site: Site, subject: String, cause: &str, help: String) -> Refusal {
     Refusal { subject, cause: cause.to_owned(), help, trace: spread.instances.trace(site) }
 }
@@ -32,14 +34,20 @@ fn describe_opaque(program: &dyn Program, spread: &Spread, site: Site) -> String
 
 pub(crate) fn for_obstacle(program: &dyn Program, spread: &Spread, site: Site) -> Refusal {
     let call = |symbol| format!("the call to `{}`", program.name(symbol));
-    let in_rust = format!("write this computation in Rust or, {MAKE_CONSTANT}");
+    let in_rust = format!("write this computation in Rust, or {WRAP}");
     match &spread.obstacles[&site] {
         Obstacle::Bodiless(symbol) => {
             let cause = "active data passes through it, and its body is not available";
-            refusal(spread, site, call(*symbol), cause, in_rust)
+            refusal(
+                spread,
+                site,
+                call(*symbol),
+                cause,
+                rule_to_write(program, spread, site, *symbol),
+            )
         }
         Obstacle::Unliftable(symbol, why) => {
-            let help = format!("rewrite the function without that or, {MAKE_CONSTANT}");
+            let help = format!("rewrite the function without that, or {WRAP}");
             refusal(spread, site, call(*symbol), why, help)
         }
         Obstacle::Threading(_) => refusal(
@@ -54,6 +62,52 @@ pub(crate) fn for_obstacle(program: &dyn Program, spread: &Spread, site: Site) -
             refusal(spread, site, subject, "active data passes through it", in_rust)
         }
     }
+}
+
+/// Spells out the rules for a function of numbers. Any other needs a wrapper that has Rust's types.
+fn rule_to_write(program: &dyn Program, spread: &Spread, site: Site, symbol: Symbol) -> String {
+    let function = spread.instances.all[site.instance].function();
+    let (instruction, name) = (&function[site.value], program.name(symbol));
+    let spell = |ty: Type| match ty.scalar {
+        _ if ty.lanes.is_some() => None,
+        Scalar::Float(width) => Some((format!("f{}", 8 * width.bytes()), true)),
+        Scalar::Int(bits @ (8 | 16 | 32 | 64)) => Some((format!("i{bits}"), false)),
+        _ => None,
+    };
+    let parameters: Option<Vec<_>> =
+        instruction.args.iter().map(|&arg| spell(function[arg].ty)).collect();
+    let result = match &instruction.op {
+        Op::Call(call) if let [only] = call.results[..] => spell(only).filter(|it| it.1),
+        _ => None,
+    };
+    let (Some(parameters), Some((result, _))) = (parameters, result) else {
+        return format!(
+            "call it from a function over slices or values that has a rule, such as \
+             `#[rule({name}_reverse, Reverse, Duplicated, Active)]`, or mark it `#[inactive]`"
+        );
+    };
+    let list = |item: &dyn Fn(usize, &str, bool) -> Option<String>| {
+        let items = parameters.iter().enumerate().filter_map(|(at, it)| item(at + 1, &it.0, it.1));
+        items.collect::<Vec<_>>().join(", ")
+    };
+    let activities = |active: &str| {
+        list(&|_, _, is_float| Some(if is_float { active } else { "Const" }.to_owned()))
+    };
+    let values = list(&|at, ty, _| Some(format!("x{at}: {ty}")));
+    let duals = list(&|at, ty, is_float| {
+        Some(
+            format!("x{at}: {ty}")
+                + &if is_float { format!(", dx{at}: {ty}") } else { String::new() },
+        )
+    });
+    let gradients = list(&|_, ty, is_float| is_float.then(|| ty.to_owned()));
+    let gradients = if gradients.contains(',') { format!("({gradients})") } else { gradients };
+    let (forward, reverse) = (activities("Dual"), activities("Active"));
+    format!(
+        "mark `{name}` `#[inactive]` if no derivative should pass, or give it a rule for each mode you use:\n\
+         `#[rule({name}_forward, Forward, {forward}, Dual)]`, with `fn {name}_forward({duals}, y: &{result}) -> {result}`\n\
+         `#[rule({name}_reverse, Reverse, {reverse}, Active)]`, with `fn {name}_reverse({values}, y: &{result}, seed: {result}) -> {gradients}`"
+    )
 }
 
 pub(crate) fn for_raw_pointer(spread: &Spread, site: Site) -> Refusal {
@@ -73,6 +127,16 @@ pub(crate) fn for_stray_write(spread: &Spread, site: Site) -> Refusal {
         "a step of `checkpoint` that writes outside its state".to_owned(),
         "an active value is stored here, and steps run more than once",
         "make what the step writes a part of the state".to_owned(),
+    )
+}
+
+pub(crate) fn for_intrusion(spread: &Spread, site: Site) -> Refusal {
+    refusal(
+        spread,
+        site,
+        "a function with a rule that writes active data behind a constant".to_owned(),
+        "this overwrites active memory, which the rule does not account for",
+        "pass that data as a differentiated `&mut` argument".to_owned(),
     )
 }
 

@@ -73,12 +73,7 @@ impl Replays {
         let state = spread.memory.reach(given(REPLAYED_STATE).objects());
         self.preserved.extend(state.iter().copied());
 
-        let (mut inside, mut pending) = (EntitySet::new(), vec![step]);
-        while let Some(instance) = pending.pop() {
-            if inside.insert(instance) {
-                pending.extend(instances.all[instance].callees.values());
-            }
-        }
+        let inside = instances.below(step);
         let mut own = EntitySet::new();
         own.extend(
             spread.allocated.iter().filter(|it| inside.contains(it.0.instance)).map(|it| *it.1),

@@ -52,6 +52,16 @@ pub fn calls(arguments: &Arguments, links_autodiff: bool) -> Vec<Arguments> {
     }
 }
 
+/// Whether the linker will throw away whatever debug information the call makes.
+pub fn strips_lines(call: &Arguments) -> bool {
+    let (libraries, artifacts) = crate_types(call);
+    call.codegen("strip").is_some_and(|level| level != "none")
+        && libraries.is_empty()
+        && !artifacts.contains(&"staticlib")
+        && call.items("--emit").all(|output| matches!(output, "link" | "dep-info" | "metadata"))
+        && call.codegen("split-debuginfo").is_none_or(|kind| kind == "off")
+}
+
 fn keep_bitcode_and_lines(call: &mut Arguments) {
     call.push("-C", "embed-bitcode=yes");
     let has_lines = match call.codegen("debuginfo") {
@@ -102,6 +112,17 @@ mod tests {
         }
         for line in ["a.rs", "- --emit=llvm-ir=a.ll", "a.rs --print native-static-libs"] {
             assert!(generates_code(&Arguments::from_line(line)), "{line}");
+        }
+    }
+
+    #[test]
+    fn lines_are_dropped_early_only_if_nothing_would_keep_them() {
+        let strips = |line: &str| strips_lines(&Arguments::from_line(line));
+        assert!(strips("a.rs --crate-type bin -Cstrip=debuginfo --emit=dep-info,link"));
+        for rest in
+            ["-Cstrip=none", "--crate-type staticlib", "--emit=asm", "-Csplit-debuginfo=packed"]
+        {
+            assert!(!strips(&format!("a.rs -Cstrip=symbols {rest}")), "{rest}");
         }
     }
 

@@ -60,6 +60,7 @@ fn with_plugin(toolchain: &Toolchain, compiler: &str, arguments: &Arguments) -> 
     command.env("AUTODIFF_ERROR_FORMAT", if json { "json" } else { "human" });
     let links_fat = arguments.codegen("lto") == Some("fat");
     command.env("AUTODIFF_FINAL_LTO", if links_fat { "1" } else { "0" });
+    command.env("AUTODIFF_STRIP_LINES", if plan::strips_lines(arguments) { "1" } else { "0" });
 
     // Loading a plugin is unstable, but the user's code and build probes must see stable Rust.
     if !toolchain.allows_unstable(arguments) {

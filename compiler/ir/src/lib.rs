@@ -29,8 +29,8 @@ pub use instruction::{
 };
 pub use math::Math;
 pub use program::{
-    Derivative, FunctionId, Location, Marker, Pointee, Position, Program, Refusal, Role, Symbol,
-    Template,
+    Derivative, Finding, FunctionId, Location, Marker, Pointee, Position, Program, Refusal, Remark,
+    Role, Symbol, Template,
 };
 pub use types::{Scalar, Type, Width};
 pub use verify::verify;

@@ -140,6 +140,29 @@ pub struct Derivative {
     pub unoptimised: Vec<FunctionId>,
     /// Things that the user should know, in the form of a refusal without its opening words.
     pub warnings: Vec<Refusal>,
+    pub remarks: Vec<Remark>,
+}
+
+/// Something that decides how fast a derivative is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Remark {
+    pub finding: Finding,
+    /// As that of a [`Refusal`].
+    pub trace: Vec<Location>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Finding {
+    /// A value of this many bytes goes on the tape each time that the code runs.
+    Taped(u64),
+    /// Each iteration of the loop is reversed as soon as it has run.
+    Fused,
+    /// Within a loop, derivatives go through tickets.
+    Tickets,
+    /// Within a loop, the runtime has to find a shadow, which may be in the pages.
+    Pages,
+    /// Within a loop, the runtime has to judge integer arithmetic on a float's bits.
+    Bits,
 }
 
 /// Why something cannot be differentiated.

@@ -18,7 +18,7 @@ struct RoundTrip;
 impl Plugin for RoundTrip {
     fn link(mut host: Host) {
         assert!(host.derive_all(Rc::new(RoundTrip)));
-        host.finish().unwrap();
+        host.finish(true).unwrap();
     }
 }
 
@@ -70,6 +70,7 @@ impl Engine for RoundTrip {
             entry,
             has_alias_classes: false,
             unoptimised: Vec::new(),
+            remarks: Vec::new(),
             warnings: Vec::new(),
         };
         Some(host.lower(thunk, &derivative).unwrap())

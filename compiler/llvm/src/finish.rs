@@ -29,7 +29,9 @@ const SMALL_HELPER: usize = 80;
 
 impl Host {
     /// Leaves an ordinary program, or says why LLVM rejects it.
-    pub fn finish(mut self) -> Result<(), String> {
+    ///
+    /// Source lines have served their purpose by now, and slow the rest down unless they are kept.
+    pub fn finish(mut self, keeps_lines: bool) -> Result<(), String> {
         let derived = std::mem::take(&mut self.derived);
         let helpers = self.use_copies(&derived);
         for (thunk, entry) in self.thunks.entries() {
@@ -38,6 +40,9 @@ impl Host {
         }
         markers::dissolve(self.module);
         protect::release(self.module);
+        if !keeps_lines {
+            self.module.strip_debug_information();
+        }
         if derived.is_empty() {
             return Ok(());
         }

@@ -27,4 +27,4 @@ pub use api::PluginInfo;
 pub use hooks::{Plugin, plugin_info};
 pub use host::Host;
 pub use lower::Lowered;
-pub use thunks::{Engine, Thunk};
+pub use thunks::{Engine, INNER_FAILURE, Thunk};

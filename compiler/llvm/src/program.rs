@@ -98,7 +98,14 @@ pub fn position(location: Metadata) -> Position {
 impl Program for Host {
     fn name(&self, symbol: Symbol) -> String {
         let global = self.symbols[symbol];
-        self.thunks.name(global).unwrap_or_else(|| names::readable(&global.name()))
+        let name = self.thunks.name(global).unwrap_or_else(|| names::readable(&global.name()));
+        // `thread_local!` hides its static inside the item that the user named.
+        match name.split_once("::{") {
+            Some((outer, _)) if global.is_variable() && name.contains("::__RUST_STD_INTERNAL") => {
+                outer.to_owned()
+            }
+            _ => name,
+        }
     }
 
     fn role(&self, symbol: Symbol) -> Role {

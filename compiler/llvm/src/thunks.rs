@@ -14,6 +14,9 @@ use crate::prepare::CYCLE;
 use crate::program::{Targets, addresses_in, position};
 use crate::{Host, Lowered};
 
+/// Why a function that calls a derivative has no body, if that derivative was refused.
+pub const INNER_FAILURE: &str = "the derivative that it calls could not be written";
+
 /// Writes derivatives for a [`Host`].
 pub trait Engine {
     /// Lowers the thunk's derivative, or reports why there is none. It is entered again when the
@@ -127,9 +130,7 @@ impl Host {
                 Err(CYCLE.to_owned())
             }
             State::Done(entry) => Ok(Some(entry)),
-            State::Failed | State::Running => {
-                Err("the derivative that it calls could not be written".to_owned())
-            }
+            State::Failed | State::Running => Err(INNER_FAILURE.to_owned()),
             State::Waiting => {
                 states[version] = State::Running;
                 self.thunks.states.insert(function, states);

@@ -4,15 +4,16 @@ use std::cell::RefCell;
 use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use autodiff_ir::{Program, Refusal};
-use autodiff_llvm::{Engine, Host, Lowered, Thunk};
+use autodiff_llvm::{Engine, Host, INNER_FAILURE, Lowered, Thunk};
 use autodiff_request::{DecodeError, Description};
 use autodiff_transform::{Mode, Request, differentiate};
 
 use crate::diagnostic::{Diagnostic, Level};
-use crate::settings::Settings;
+use crate::profile::Profile;
+use crate::settings::{Report, Settings};
 use crate::{failure, report};
 
 pub struct Deriver {
@@ -73,7 +74,9 @@ impl Deriver {
         let dumped = RefCell::new(HashSet::new());
         let dump = |stage: &str, text: &str| {
             let is_first = dumped.borrow_mut().insert(stage.to_owned());
-            self.dump(&format!("{stem}.{stage}"), text, is_first);
+            if let Some(folder) = &self.settings.dump {
+                self.save("AUTODIFF_DUMP", &folder.join(format!("{stem}.{stage}")), text, is_first);
+            }
         };
         let is_dumping = self.settings.dump.is_some();
         let request = Request {
@@ -87,6 +90,7 @@ impl Deriver {
             is_split: description.is_split,
             is_nested: thunk.is_nested,
             force_general: self.settings.force_general,
+            wants_remarks: self.settings.report.is_some() && !thunk.is_nested,
             dump: is_dumping.then_some(&dump),
         };
         let outcome = failure::catch(|| differentiate(host, &request));
@@ -105,12 +109,17 @@ impl Deriver {
             Err(refusals) if refusals.is_empty() => {
                 return Err("a refusal without a reason".to_owned());
             }
-            Err(refusals) => {
+            Err(mut refusals) => {
+                // The failure of an inner derivative has been reported where it lies.
+                refusals.retain(|refusal| refusal.cause != INNER_FAILURE);
                 say_all(host, &refusals, Level::Error);
                 return Ok(None);
             }
         };
         say_all(host, &derivative.warnings, Level::Warning);
+        if request.wants_remarks {
+            self.report(&Profile::new(host, thunk, description, &derivative.remarks), stem);
+        }
         let lowered = tracing::info_span!("lower").in_scope(|| host.lower(thunk, &derivative))?;
         if is_dumping {
             dump("lower", &lowered.print());
@@ -136,15 +145,32 @@ impl Deriver {
             .expect("numbers never run out")
     }
 
-    /// A stage may be dumped in several pieces.
-    fn dump(&self, name: &str, text: &str, is_first: bool) {
-        let Some(folder) = &self.settings.dump else { return };
+    fn report(&self, profile: &Profile, stem: &str) {
+        let Some(Report::Folder(folder)) = &self.settings.report else {
+            // There is nowhere left to report a failure to.
+            let _ = std::io::stderr().write_all(profile.text().as_bytes());
+            return;
+        };
+        for (extension, text) in
+            [("txt", profile.text()), ("json", format!("{:#}", profile.json()))]
+        {
+            self.save(
+                "AUTODIFF_REPORT",
+                &folder.join(format!("{stem}.{extension}")),
+                text.trim_end(),
+                true,
+            );
+        }
+    }
+
+    /// Writes a file, or a further piece of one, in the folder that `variable` names.
+    fn save(&self, variable: &str, path: &Path, text: &str, is_first: bool) {
+        let folder = path.parent().unwrap_or(path);
         let mut options = fs::OpenOptions::new();
         options.create(true).write(true).truncate(is_first).append(!is_first);
-        let file = fs::create_dir_all(folder).and_then(|()| options.open(folder.join(name)));
+        let file = fs::create_dir_all(folder).and_then(|()| options.open(path));
         if let Err(error) = file.and_then(|mut file| writeln!(file, "{text}")) {
-            let message =
-                format!("cannot write to `AUTODIFF_DUMP` ({}): {error}", folder.display());
+            let message = format!("cannot write to `{variable}` ({}): {error}", folder.display());
             self.say(Diagnostic::new(Level::Warning, message));
         }
     }

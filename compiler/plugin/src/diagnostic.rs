@@ -14,7 +14,7 @@ pub enum Level {
     Warning,
 }
 
-/// Where an expression starts. Lines and columns count from one.
+/// Where an expression starts. Lines and columns count from one, and columns count bytes.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Span {
     pub file: String,
@@ -122,7 +122,9 @@ impl Diagnostic {
     }
 
     fn json_span(&self, span: &Span, excerpt: Option<&Excerpt>) -> Value {
-        let column = span.column.max(1) as usize;
+        let column = excerpt.map_or(span.column.max(1) as usize, |it| {
+            it.line[..it.underlined.start].chars().count() + 1
+        });
         let bytes =
             excerpt.map_or(0..0, |it| it.start + it.underlined.start..it.start + it.underlined.end);
         let end = column + excerpt.map_or(1, |it| it.line[it.underlined.clone()].chars().count());
@@ -152,7 +154,9 @@ impl Excerpt {
         let start = lines.by_ref().take((span.line as usize).checked_sub(1)?).map(str::len).sum();
         let line = lines.next()?.trim_end();
         let first = match span.column.checked_sub(1) {
-            Some(skipped) => line.char_indices().nth(skipped as usize)?.0,
+            Some(skipped) => {
+                Some(skipped as usize).filter(|&at| at < line.len() && line.is_char_boundary(at))?
+            }
             None => line.len() - line.trim_start().len(),
         };
         let underlined = first..first + expression_length(&line[first..]);

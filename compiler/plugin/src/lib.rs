@@ -8,6 +8,7 @@ mod derive;
 mod diagnostic;
 mod failure;
 mod log;
+mod profile;
 mod report;
 mod settings;
 
@@ -31,9 +32,12 @@ impl Plugin for Autodiff {
     fn link(mut host: Host) {
         let settings = Settings::from_environment();
         log::start(&settings);
+        let keeps_lines = settings.keeps_lines;
         let deriver = Rc::new(Deriver::new(settings));
         let outcome = failure::catch(|| match host.derive_all(deriver.clone()) {
-            true => tracing::info_span!("finish").in_scope(|| host.finish()).map(|()| true),
+            true => {
+                tracing::info_span!("finish").in_scope(|| host.finish(keeps_lines)).map(|()| true)
+            }
             false => Ok(false),
         });
         let succeeded = outcome.flatten().unwrap_or_else(|reason| {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use autodiff_ir::{Position, Program, Refusal};
+use autodiff_ir::{Location, Position, Program, Refusal};
 use autodiff_llvm::Thunk;
 use autodiff_request::{DecodeError, Description, PROTOCOL};
 
@@ -20,10 +20,7 @@ pub fn refusal(
 ) -> Diagnostic {
     let frames: Vec<Position> =
         refusal.trace.iter().flat_map(|&at| program.positions(at)).collect();
-    let is_at_attribute = |frame: &Position| {
-        frame.line == description.line && Path::new(&frame.file).ends_with(&description.file)
-    };
-    let is_written_by_user = |frame: &Position| is_users(frame) && !is_at_attribute(frame);
+    let is_written_by_user = |frame: &Position| is_in_function(description, frame);
     let blamed = frames.iter().position(is_written_by_user);
 
     let message = match level {
@@ -31,8 +28,7 @@ pub fn refusal(
         Level::Warning => refusal.subject.clone(),
     };
     let mut diagnostic = Diagnostic::new(level, message);
-    diagnostic.span =
-        blamed.map(|index| span_of(&frames[index])).or_else(|| request_span(thunk, description));
+    diagnostic.span = blame(program, thunk, description, &refusal.trace);
     diagnostic.label = refusal.cause.clone();
 
     let callers = frames.iter().rev().filter(|frame| is_written_by_user(frame));
@@ -50,8 +46,30 @@ pub fn refusal(
     diagnostic
 }
 
+/// Whether a frame is the user's own code, and not what the attribute wrote.
+fn is_in_function(description: &Description, frame: &Position) -> bool {
+    let is_at_attribute =
+        frame.line == description.line && Path::new(&frame.file).ends_with(&description.file);
+    is_users(frame) && !is_at_attribute
+}
+
+/// The innermost place of a trace that the user wrote, or else the request.
+pub fn blame(
+    program: &dyn Program,
+    thunk: &Thunk,
+    description: &Description,
+    trace: &[Location],
+) -> Option<Span> {
+    let mut frames = trace.iter().flat_map(|&at| program.positions(at));
+    let own = frames.find(|frame| is_in_function(description, frame));
+    own.map(|frame| span_of(&frame)).or_else(|| request_span(thunk, description))
+}
+
 fn call_path(derivative: &str, mut functions: Vec<&str>) -> String {
-    functions.dedup();
+    // A closure says nothing new straight after the function that it stands in.
+    functions.dedup_by(|later, earlier| {
+        later.strip_prefix(*earlier).is_some_and(|rest| rest.is_empty() || rest.starts_with("::{"))
+    });
     let mut names: Vec<String> = functions.iter().map(|name| format!("`{name}`")).collect();
     if names.len() > PATH_LENGTH {
         names.splice(PATH_LENGTH / 2..names.len() - PATH_LENGTH / 2, ["…".to_owned()]);

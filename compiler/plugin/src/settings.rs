@@ -12,12 +12,21 @@ pub enum Format {
     Json,
 }
 
+/// Where the user's report goes.
+pub enum Report {
+    Terminal,
+    Folder(PathBuf),
+}
+
 pub struct Settings {
     pub format: Format,
     pub log: Option<Level>,
     /// The folder that gets a file for each derivative and stage.
     pub dump: Option<PathBuf>,
+    pub report: Option<Report>,
     pub force_general: bool,
+    /// Whether debug information will outlast the link. Only the driver knows.
+    pub keeps_lines: bool,
 }
 
 impl Settings {
@@ -30,6 +39,11 @@ impl Settings {
             format: if is_json { Format::Json } else { Format::Text },
             log: read("AUTODIFF_LOG").map(level),
             dump: read("AUTODIFF_DUMP").map(PathBuf::from),
+            report: read("AUTODIFF_REPORT").map(|place| match place.as_str() {
+                "1" => Report::Terminal,
+                _ => Report::Folder(place.into()),
+            }),
+            keeps_lines: read("AUTODIFF_STRIP_LINES").is_none(),
             force_general: read("AUTODIFF_FORCE_GENERAL").is_some(),
         }
     }

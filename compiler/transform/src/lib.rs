@@ -11,6 +11,7 @@ mod clean;
 mod entry;
 mod linear;
 mod polish;
+mod remarks;
 mod reverse;
 mod rules;
 mod runtime;
@@ -22,13 +23,14 @@ use std::fmt::Write;
 
 use autodiff_analysis::{Analysis, Instance, Options};
 use autodiff_ir::flow::Loops;
-use autodiff_ir::{Derivative, Function, FunctionId, Program, Refusal, Symbol, Type};
+use autodiff_ir::{Derivative, Finding, Function, FunctionId, Program, Refusal, Symbol, Type};
 use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::FxHashMap;
 use tracing::info_span;
 
 use crate::batch::Batch;
 use crate::polish::polish;
+use crate::remarks::Remarks;
 use crate::signature::{Shadows, Signature};
 use crate::sweep::Job;
 
@@ -58,6 +60,7 @@ pub struct Request<'a> {
     pub is_nested: bool,
     /// Keeps every shadow the general way, which checks the fast ways.
     pub force_general: bool,
+    pub wants_remarks: bool,
     /// Is given the stages `lift`, `analyse`, `plan` and `emit`.
     pub dump: Option<Dump<'a>>,
 }
@@ -105,6 +108,7 @@ pub fn differentiate(
     let mut functions = PrimaryMap::<FunctionId, Function>::new();
     let mut plan = String::new();
     let mut needs_context = false;
+    let mut remarks = request.wants_remarks.then(|| Remarks::new(&analysis));
     for instance in analysis.rewritten() {
         let mut swept = sweep::sweep(&job, instance);
         let (context, original) = (swept.context, &swept.function.name);
@@ -112,18 +116,22 @@ pub fn differentiate(
             Instance::ROOT => request.name.to_owned(),
             _ => format!("{}::{original}", request.name),
         };
-        let (mut forward, reverse) = if analysis.is_reversed(instance) {
+        let (mut forward, mut reverse) = if analysis.is_reversed(instance) {
             let parts = reverse::reverse(&job, instance, swept);
-            _ = write!(plan, "{instance}: {}\n{}", parts.forward.name, parts.plan);
+            _ = write!(plan, "{instance}: {}\n{}", parts.forward.name, parts.plan.text);
+            if let Some(remarks) = &mut remarks {
+                let saved = parts.plan.saved.into_iter();
+                saved.for_each(|(at, bytes)| remarks.add(instance, at, Finding::Taped(bytes)));
+            }
             (parts.forward, parts.reverse)
         } else {
             (swept.function, None)
         };
         needs_context |= polish(&mut forward, request).contains(context);
-        functions.push(forward);
-        if let Some(mut reverse) = reverse {
-            polish(&mut reverse, request);
-            functions.push(reverse);
+        reverse.iter_mut().for_each(|reverse| _ = polish(reverse, request));
+        for part in [forward].into_iter().chain(reverse) {
+            remarks.iter_mut().for_each(|remarks| remarks.add_slow_paths(instance, &part));
+            functions.push(part);
         }
     }
     let entry = entry::add(&mut functions, request, needs_context);
@@ -140,6 +148,7 @@ pub fn differentiate(
         has_alias_classes: uses_alias_classes,
         unoptimised,
         warnings,
+        remarks: remarks.map(|remarks| remarks.all).unwrap_or_default(),
     })
 }
 

@@ -129,6 +129,7 @@ impl Solver<'_> {
                 let cell = Cell { offsets, bytes: 1, content: Content::foreign() };
                 return self.write_through(&self.content(site, args[0]), extent, &[cell]);
             }
+            Marker::Backward => return self.feed_probe(site),
             _ => return,
         };
         self.grow_results(site, |_, _| pointer.clone());
@@ -144,7 +145,8 @@ impl Solver<'_> {
                 self.allocate(site, Origin::Heap(site), align)
             }
             Role::Reallocate { rust: true } => self.content(site, args[0]),
-            Role::Free { .. } | Role::Outside => return,
+            Role::Free { .. } => return,
+            Role::Outside => return self.feed_probe(site),
             Role::Inactive { writes } => {
                 let is_written = |index: &usize| *index < 32 && writes >> index & 1 == 1;
                 let written: Vec<_> = (0..args.len()).filter(is_written).map(|i| args[i]).collect();

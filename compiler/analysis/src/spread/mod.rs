@@ -9,6 +9,7 @@
 
 mod calls;
 mod objects;
+mod probes;
 mod registers;
 
 use std::collections::BTreeSet;
@@ -49,6 +50,8 @@ pub struct Spread {
     pub exposed: FxHashMap<Site, Vec<Object>>,
     /// The calls of the `replay` marker.
     pub replays: BTreeSet<Site>,
+    /// The calls of code outside that are looked into.
+    pub probes: FxHashMap<Site, Instance>,
 }
 
 impl Spread {
@@ -62,6 +65,7 @@ impl Spread {
                 obstacles: FxHashMap::default(),
                 exposed: FxHashMap::default(),
                 replays: BTreeSet::new(),
+                probes: FxHashMap::default(),
             },
             program,
             users: PrimaryMap::new(),
@@ -69,6 +73,8 @@ impl Spread {
             subscriptions: FxHashSet::default(),
             symbols: FxHashMap::default(),
             raw: None,
+            stash: None,
+            is_probing: false,
             pending: BTreeSet::new(),
         };
         let root = solver.found.instances.resolve(solver.program, thunk, None)?;
@@ -76,16 +82,9 @@ impl Spread {
         for value in solver.found.instances.all[root].function().parameters.clone() {
             solver.grow(Site { instance: root, value }, &Content::foreign());
         }
-        // Sweeping in order settles straight-line code in one pass.
-        let mut last = None;
-        while let Some(site) = last
-            .and_then(|last: Site| solver.pending.range(last..).next().copied())
-            .or_else(|| solver.pending.first().copied())
-        {
-            solver.pending.remove(&site);
-            solver.visit(site);
-            solver.limit_targets(site);
-            last = Some(site);
+        solver.settle();
+        while solver.start_probes() {
+            solver.settle();
         }
         let (instances, objects) = (&solver.found.instances, solver.found.memory.objects.len());
         tracing::info!(
@@ -118,10 +117,28 @@ struct Solver<'a> {
     subscriptions: FxHashSet<(Object, Site)>,
     symbols: FxHashMap<Symbol, Object>,
     raw: Option<Object>,
+    /// Takes what probes write to memory that is not theirs.
+    stash: Option<Object>,
+    is_probing: bool,
     pending: BTreeSet<Site>,
 }
 
 impl Solver<'_> {
+    /// Sweeps in order, which settles straight-line code in one pass.
+    fn settle(&mut self) {
+        let mut last = None;
+        while let Some(site) = last
+            .and_then(|last: Site| self.pending.range(last..).next().copied())
+            .or_else(|| self.pending.first().copied())
+        {
+            self.pending.remove(&site);
+            self.is_probing = self.found.instances.all[site.instance].is_probe;
+            self.visit(site);
+            self.limit_targets(site);
+            last = Some(site);
+        }
+    }
+
     /// Learns the def-use chains of a new or changed instance, and queues its instructions.
     fn index(&mut self, instance: Instance) {
         if self.users.next_key() == instance {
@@ -188,6 +205,11 @@ impl Solver<'_> {
     }
 
     fn write(&mut self, object: Object, cell: &Cell) {
+        if let Some(stash) =
+            self.stash.filter(|_| self.is_probing && !self.found.is_of_probe(object))
+        {
+            return self.write(stash, &Cell { offsets: Offsets::ZERO, bytes: 1, ..cell.clone() });
+        }
         let memory = &mut self.found.memory;
         if !memory.is_constant(object)
             && memory.write(object, cell.offsets, cell.bytes, &cell.content)

@@ -63,7 +63,9 @@ impl Solver<'_> {
         }
         for kind in [Origin::Merged, Origin::Constant, Origin::Code] {
             let is_of_kind = |&object: &Object| match self.found.memory.objects[object].origin {
-                Origin::Stack(_) | Origin::Heap(_) => kind == Origin::Merged,
+                Origin::Stack(_) | Origin::Heap(_) => {
+                    kind == Origin::Merged && !self.found.is_of_probe(object)
+                }
                 origin => origin == kind,
             };
             let list: Vec<Object> = self.found.content(site).objects().filter(is_of_kind).collect();

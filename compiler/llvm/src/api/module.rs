@@ -51,6 +51,11 @@ impl Module {
         })
     }
 
+    pub fn strip_debug_information(self) {
+        // SAFETY: the module is live.
+        unsafe { llvm_sys::debuginfo::LLVMStripModuleDebugInfo(self.raw()) };
+    }
+
     pub fn verify(self) -> Result<(), String> {
         let mut message = std::ptr::null_mut();
         let action = LLVMVerifierFailureAction::LLVMReturnStatusAction;

@@ -116,6 +116,7 @@ pub fn measure(function: Node, spent: &Spent) -> Prepared {
     };
     let is_inlinable = !Shape::new(function).catches_panics()
         && !function.content_type().is_variadic()
-        && !function.instructions().any(says_inactive);
+        // What cannot be lifted stays a call, so that the error can point to it.
+        && !function.instructions().any(|it| says_inactive(it) || it.is(Opcode::LLVMCallBr));
     Prepared { function, size, chain_work: spent.chain_work + size, is_inlinable }
 }

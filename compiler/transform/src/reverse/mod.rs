@@ -25,8 +25,7 @@ use crate::tape;
 pub struct Parts {
     pub forward: Function,
     pub reverse: Option<Function>,
-    /// What the tape holds, in words.
-    pub plan: String,
+    pub plan: tape::Contents,
 }
 
 pub fn reverse(job: &Job, instance: Instance, mut swept: Swept) -> Parts {
@@ -48,7 +47,7 @@ pub fn reverse(job: &Job, instance: Instance, mut swept: Swept) -> Parts {
     let context = given.first().copied().unwrap_or(swept.context);
     let forward_blocks = Graph::whole(function).order;
     let start = function.add_block();
-    let mut plan = String::new();
+    let mut plan = tape::Contents::default();
     if graph.contains(exit) {
         let mut mirror = Mirror::new(function, graph, job.fused(instance));
         let mut same = trivial_phis(function, &forward_blocks);
@@ -112,7 +111,7 @@ pub fn reverse(job: &Job, instance: Instance, mut swept: Swept) -> Parts {
         mirror.fuse(function);
         shortcuts.skip_blocks(function);
         shortcuts.keep_flags(function);
-        plan.extend(
+        plan.text.extend(
             job.fused(instance)
                 .iter()
                 .map(|it| format!("    the loop at {} is fused\n", it.header)),

@@ -14,7 +14,7 @@ use std::fmt::Write;
 use autodiff_analysis::Undoable;
 use autodiff_ir::flow::{Graph, Homes, homes};
 use autodiff_ir::induction::{Frame, add_up};
-use autodiff_ir::{Block, Builder, Callee, Function, IntOp, Op, Value, Variable};
+use autodiff_ir::{Block, Builder, Callee, Function, IntOp, Location, Op, Value, Variable};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
@@ -22,6 +22,7 @@ use self::layout::Slot;
 use self::plan::{Planner, Source};
 use self::undo::Undo;
 use crate::clean::live_values;
+use crate::remarks::locate;
 use crate::reverse::control::Mirror;
 
 /// The two sweeps of a function.
@@ -38,6 +39,14 @@ pub struct Sweeps<'a> {
     pub top: Variable,
     pub uses_alias_classes: bool,
     pub undoable: &'a [Undoable],
+}
+
+/// What a function puts on the tape.
+#[derive(Default)]
+pub struct Contents {
+    pub text: String,
+    /// Where each value comes from, and its bytes.
+    pub saved: Vec<(Option<Location>, u64)>,
 }
 
 /// Replaces each operand in `block`, given the block where it is used.
@@ -62,12 +71,11 @@ fn map_operands(
     }
 }
 
-/// Returns a description of the tape.
 pub fn carry(
     function: &mut Function,
     sweeps: &Sweeps,
     is_reloadable: &dyn Fn(Value) -> bool,
-) -> String {
+) -> Contents {
     let mut homes = homes(function, &sweeps.mirror.graph.order);
     close_loops(function, sweeps, &mut homes);
     let is_forward = |function: &Function, value: Value| match function[value].op {
@@ -244,6 +252,7 @@ impl Fetch<'_> {
         let Op::Store(access) = original.op else { unreachable!("only stores are undone") };
         let (address, ty) = (original.args[0], function[original.args[1]].ty);
         let old = function.create(Op::Load(access), &[address], ty);
+        function[old].location = original.location;
         let position = function[home].body.iter().position(|&value| value == store);
         function[home].body.insert(position.expect("the store is at home"), old);
         let address = self.get(function, address, home);
@@ -287,13 +296,16 @@ impl Fetch<'_> {
         })
     }
 
-    fn finish(mut self, function: &mut Function) -> String {
+    fn finish(mut self, function: &mut Function) -> Contents {
         let (sweeps, mirror) = (self.sweeps, self.sweeps.mirror);
-        let mut description = String::new();
+        let mut contents = Contents::default();
         let mut describe = |place: String, slots: &[Slot], function: &Function| {
             let bytes: u64 = slots.iter().map(|slot| function[slot.saved].ty.bytes()).sum();
             let values: Vec<_> = slots.iter().map(|slot| slot.saved.to_string()).collect();
-            _ = writeln!(description, "    {place} saves {bytes} bytes: {}", values.join(", "));
+            _ = writeln!(contents.text, "    {place} saves {bytes} bytes: {}", values.join(", "));
+            for &Slot { block, saved, .. } in slots {
+                contents.saved.push((locate(function, saved, block), function[saved].ty.bytes()));
+            }
         };
         let mut in_columns = Vec::new();
         for &frame in mirror.frames.values() {
@@ -327,6 +339,6 @@ impl Fetch<'_> {
             let phis = function.phis(block).count();
             function[block].body.splice(phis..phis, opening);
         }
-        description
+        contents
     }
 }

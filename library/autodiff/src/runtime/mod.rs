@@ -167,6 +167,7 @@ unsafe extern "C-unwind" fn refuse(text: *const u8, length: usize) {
 fn out_of_memory(what: &str, bytes: usize) -> ! {
     panic!(
         "out of memory for the derivative's {what}: could not get {bytes} bytes\n\
-         help: reverse mode keeps what it needs of every step, so run long loops under `checkpoint`"
+         help: each active allocation has a shadow for each direction; reverse mode also keeps \
+         something of every step, unless the loop runs under `checkpoint`"
     );
 }

@@ -195,3 +195,16 @@ fn look_up_rare(context: &mut Context, width: usize, ticket: u64, direction: usi
     tickets.has_misread |= tangent.is_none();
     tangent.unwrap_or(f64::NAN)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[should_panic = "cannot differentiate this call: it passes more than 1073741824 floats through \
+        memory of mixed or unknown layout\nhelp: keep the floats of long loops in slices or vectors \
+        of their own"]
+    fn numbers_run_out_with_a_message() {
+        Tickets::default().add(SCALED as usize);
+    }
+}

@@ -1,0 +1,96 @@
+//! Looks into a function that has a rule, and into the rule, if they could write active memory.
+//!
+//! Both run outside the derivative, on copies. But a `Const` argument or a skipped field may still
+//! lead to a cell whose shadow they would leave stale. A *probe* finds what they write, and changes
+//! nothing that the other instances see.
+
+use autodiff_ir::{Constant, Marker, Op, Role};
+use cranelift_entity::EntitySet;
+
+use super::{Solver, Spread};
+use crate::content::Content;
+use crate::instance::{Instance, Site};
+use crate::memory::{Extent, Object, Origin};
+use crate::offsets::Offsets;
+use crate::touch::role_of;
+
+impl Spread {
+    /// Whether a probe allocated the object.
+    pub fn is_of_probe(&self, object: Object) -> bool {
+        matches!(self.memory.objects[object].origin, Origin::Stack(site) | Origin::Heap(site)
+            if self.instances.all[site.instance].is_probe)
+    }
+}
+
+impl Solver<'_> {
+    /// Starts the probes that are needed by now, and says whether there were any.
+    pub(super) fn start_probes(&mut self) -> bool {
+        let instances = &self.found.instances;
+        let runs_outside = |site: &Site| {
+            let op = &instances.instruction(*site).op;
+            site.instance != Instance::ROOT
+                && !self.found.probes.contains_key(site)
+                && (op.marker() == Some(Marker::Backward)
+                    || role_of(self.program, op) == Some(Role::Outside))
+        };
+        let calls: Vec<Site> = instances.sites().filter(runs_outside).collect();
+        let known = self.found.probes.len();
+        for calls in calls.chunk_by(|a, b| a.instance == b.instance) {
+            if self.is_given_active_memory(calls) {
+                calls.iter().for_each(|&call| self.start_probe(call));
+            }
+        }
+        self.found.probes.len() > known
+    }
+
+    /// Whether the calls of one instance can reach a varied float that it does not hand to a rule.
+    fn is_given_active_memory(&self, calls: &[Site]) -> bool {
+        let (spread, instances) = (&self.found, &self.found.instances);
+        let argument =
+            |call: Site, at: usize| spread.content(call.with(instances.instruction(call).args[at]));
+        let mut copied = EntitySet::new();
+        for instance in instances.below(calls[0].instance).iter() {
+            for site in instances.all[instance].values().map(|value| Site { instance, value }) {
+                match instances.instruction(site).op.marker() {
+                    Some(Marker::Harvest(_)) => copied.extend(argument(site, 0).objects()),
+                    // The steps of a checkpoint are looked into anyway.
+                    Some(Marker::Replay) => return false,
+                    _ => {}
+                }
+            }
+        }
+        let reach = spread.memory.reach(calls.iter().flat_map(|&call| argument(call, 1).objects()));
+        let is_step =
+            spread.replays.iter().any(|&it| instances.callee(it) == Some(calls[0].instance));
+        !is_step
+            && reach.into_iter().any(|it| !copied.contains(it) && spread.memory.holds_floats(it))
+    }
+
+    fn start_probe(&mut self, call: Site) {
+        let instances = &mut self.found.instances;
+        let plain = call.with(instances.instruction(call).args[0]);
+        let Op::Constant(Constant::Address(plain, 0)) = instances.instruction(plain).op else {
+            return;
+        };
+        if let Some(probe) = instances.add_probe(self.program, plain, call) {
+            self.index(probe);
+            self.found.probes.insert(call, probe);
+            self.pending.insert(call);
+            let stash = Origin::Heap(Site { instance: probe, ..call });
+            self.stash.get_or_insert_with(|| self.found.memory.add(stash, 1));
+        }
+    }
+
+    /// Gives a probe its argument, which may be anything that another probe has handed back.
+    pub(super) fn feed_probe(&mut self, call: Site) {
+        let (Some(&probe), Some(stash)) = (self.found.probes.get(&call), self.stash) else {
+            return;
+        };
+        let mut given = self.content(call, self.found.instances.instruction(call).args[1]);
+        if given.is_empty() {
+            given = self.read(call, &Content::pointer(stash, Offsets::ZERO), Extent::fixed(1, 1));
+        }
+        let value = self.found.instances.all[probe].function().parameters[0];
+        self.grow(Site { instance: probe, value }, &given);
+    }
+}

@@ -1,0 +1,83 @@
+//! Finds what the user's report says: what is taped, what is fused, and what takes a slow path.
+
+use autodiff_analysis::{Analysis, Instance};
+use autodiff_ir::flow::{Graph, Loops, homes};
+use autodiff_ir::induction::Frame;
+use autodiff_ir::{Block, Finding, Function, Location, Op, Remark, Value};
+use cranelift_entity::EntitySet;
+
+use crate::runtime::Helper;
+
+pub struct Remarks<'a> {
+    analysis: &'a Analysis,
+    /// The instances that are called from within a loop, or from themselves.
+    repeated: EntitySet<Instance>,
+    pub all: Vec<Remark>,
+}
+
+/// Where a value stands, or else the block that it belongs to.
+pub fn locate(function: &Function, value: Value, block: Block) -> Option<Location> {
+    let nearby = function[block].body.iter().rev().copied();
+    [value].into_iter().chain(nearby).find_map(|value| function[value].location)
+}
+
+impl<'a> Remarks<'a> {
+    pub fn new(analysis: &'a Analysis) -> Self {
+        let mut pending = Vec::new();
+        for instance in analysis.rewritten() {
+            let source = analysis.instance(instance);
+            let (loops, homes) =
+                (Loops::new(&source.graph), homes(source.function(), &source.graph.order));
+            for (&call, &callee) in &source.callees {
+                let is_in_loop = homes[call].is_some_and(|home| loops.depth(home) > 0);
+                let is_repeated = is_in_loop || callee <= instance || analysis.is_replayed(callee);
+                pending.extend(is_repeated.then_some(callee));
+            }
+        }
+        let mut remarks = Remarks { analysis, repeated: EntitySet::new(), all: Vec::new() };
+        while let Some(instance) = pending.pop() {
+            if remarks.repeated.insert(instance) {
+                pending.extend(analysis.instance(instance).callees.values());
+            }
+        }
+        remarks.add_fused();
+        remarks
+    }
+
+    pub fn add(&mut self, instance: Instance, location: Option<Location>, finding: Finding) {
+        self.all.push(Remark { finding, trace: self.analysis.trace(instance, location) });
+    }
+
+    fn add_fused(&mut self) {
+        let root = self.analysis.instance(Instance::ROOT);
+        let loops = Loops::new(&root.graph);
+        for id in self.analysis.fused.iter().filter_map(|fused| loops.headed_by(fused.header)) {
+            let latch = Frame::new(&root.graph, &loops, id).latch;
+            let test = root.function()[latch].end.args().first();
+            let location = test.and_then(|&test| locate(root.function(), test, latch));
+            self.add(Instance::ROOT, location, Finding::Fused);
+        }
+    }
+
+    pub fn add_slow_paths(&mut self, instance: Instance, function: &Function) {
+        use Helper::*;
+        let graph = Graph::returning(function);
+        let (loops, is_repeated) = (Loops::new(&graph), self.repeated.contains(instance));
+        for &block in graph.order.iter().filter(|&&block| is_repeated || loops.depth(block) > 0) {
+            for &value in &function[block].body {
+                let Op::Call(call) = &function[value].op else { continue };
+                let is_any =
+                    |helpers: &[Helper]| helpers.iter().any(|it| it.callee() == call.callee);
+                let finding = match () {
+                    () if is_any(&[Redeem, LookUp, IssueRun, RedeemRun, LookUpRun]) => {
+                        Finding::Tickets
+                    }
+                    () if is_any(&[CopyShadow]) => Finding::Pages,
+                    () if is_any(&[Edit]) => Finding::Bits,
+                    () => continue,
+                };
+                self.add(instance, locate(function, value, block), finding);
+            }
+        }
+    }
+}
