@@ -21,6 +21,9 @@ use cranelift_entity::EntitySet;
 use crate::clean::remove_dead;
 use crate::{Mode, Request};
 
+/// Code with no more guards than this stays free of branches, so that a caller's loop can vectorise it.
+const FEW_PRODUCTS: usize = 12;
+
 /// Returns the values that the function uses.
 pub fn polish(function: &mut Function, request: &Request) -> EntitySet<Value> {
     let (is_nested, is_reverse) = (request.is_nested, request.mode == Mode::Reverse);
@@ -82,7 +85,12 @@ fn speed_up_loops(function: &mut Function, is_reverse: bool) {
     }
     let mut scalar = Vec::new();
     for &block in &graph.order {
-        let Some(id) = loops.innermost(block) else { continue };
+        let Some(id) = loops.innermost(block) else {
+            let products =
+                function[block].body.iter().filter(|&&it| guards::is_guarded(function, it));
+            scalar.extend((products.count() > FEW_PRODUCTS).then_some(block));
+            continue;
+        };
         let Some(frame) = versions::frame(function, &graph, &loops, id) else {
             scalar.push(block);
             continue;

@@ -1,4 +1,4 @@
-//! Guards many products with one test, in loops that will not be vectorised.
+//! Guards many products with one test, in code that will not be vectorised.
 //!
 //! A product differs from its guarded form only by being NaN, and NaN spreads through sums and
 //! products. So a whole expression is computed plainly, and again with guards only if one of its
