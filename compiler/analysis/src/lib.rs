@@ -121,11 +121,7 @@ impl Analysis {
         options: Options,
     ) -> Result<Analysis, Vec<Refusal>> {
         let spread = info_span!("spread").in_scope(|| Spread::run(program, thunk, options));
-        let spread = spread.map_err(|cause| {
-            let (subject, help) =
-                ("this function".to_owned(), "rewrite it without that".to_owned());
-            vec![Refusal { subject, cause, help, trace: Vec::new() }]
-        })?;
+        let spread = spread.map_err(|cause| vec![refusal::for_thunk(program, thunk, cause)])?;
         let program = &*program;
         let demand = info_span!("demand").in_scope(|| Demand::run(program, &spread));
         let storage = Storage::choose(&spread, &demand, options);

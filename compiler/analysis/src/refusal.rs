@@ -110,6 +110,15 @@ fn rule_to_write(program: &dyn Program, spread: &Spread, site: Site, symbol: Sym
     )
 }
 
+pub(crate) fn for_thunk(program: &mut dyn Program, thunk: Symbol, cause: String) -> Refusal {
+    Refusal {
+        subject: "this function".to_owned(),
+        cause,
+        help: format!("rewrite it without that, or {WRAP}"),
+        trace: Vec::from_iter(program.culprit(thunk)),
+    }
+}
+
 pub(crate) fn for_raw_pointer(spread: &Spread, site: Site) -> Refusal {
     refusal(
         spread,

@@ -109,6 +109,9 @@ pub trait Program {
     /// results of calls to it.
     fn body(&mut self, function: Symbol) -> Result<Function, String>;
 
+    /// Where the instruction stands that kept [`Program::body`] from answering, if one did.
+    fn culprit(&mut self, function: Symbol) -> Option<Location>;
+
     /// The addresses inside a [`Role::ConstantData`] global.
     fn pointees(&mut self, global: Symbol) -> Vec<Pointee>;
 

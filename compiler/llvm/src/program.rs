@@ -128,6 +128,12 @@ impl Program for Host {
         lifted
     }
 
+    fn culprit(&mut self, function: Symbol) -> Option<Location> {
+        let copy = self.copies.get(self.symbols[function])?.function;
+        let jump = copy.instructions().find(|it| it.is(Opcode::LLVMCallBr))?;
+        Some(self.locations.number(jump.location()?))
+    }
+
     fn pointees(&mut self, global: Symbol) -> Vec<Pointee> {
         let global = self.symbols[global];
         if !global.is_variable() {

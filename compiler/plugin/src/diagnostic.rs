@@ -77,7 +77,11 @@ impl Diagnostic {
             self.span.iter().map(|at| format!("  --> {}:{}:{}", at.file, at.line, at.column)),
         );
         lines.extend(self.notes.iter().map(|note| format!("   = note: {note}")));
-        lines.extend(self.help.iter().map(|help| format!("   = help: {help}")));
+        lines.extend(
+            self.help
+                .iter()
+                .map(|help| format!("   = help: {}", help.replace('\n', "\n           "))),
+        );
         lines.join("\n")
     }
 

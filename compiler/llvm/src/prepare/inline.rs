@@ -116,7 +116,6 @@ pub fn measure(function: Node, spent: &Spent) -> Prepared {
     };
     let is_inlinable = !Shape::new(function).catches_panics()
         && !function.content_type().is_variadic()
-        // What cannot be lifted stays a call, so that the error can point to it.
-        && !function.instructions().any(|it| says_inactive(it) || it.is(Opcode::LLVMCallBr));
+        && !function.instructions().any(says_inactive);
     Prepared { function, size, chain_work: spent.chain_work + size, is_inlinable }
 }
