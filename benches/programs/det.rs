@@ -2,21 +2,10 @@
 //! with little arithmetic.
 //! tolerance: 1e-7
 
+use crate::harness::Lcg;
+
 pub struct Data {
     order: usize,
-}
-
-struct Lcg(u64);
-
-impl Lcg {
-    fn uniform(&mut self, low: f64, high: f64) -> f64 {
-        self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1);
-        low + (high - low) * (self.0 >> 11) as f64 / (1u64 << 53) as f64
-    }
-
-    fn vector(&mut self, len: usize, low: f64, high: f64) -> Vec<f64> {
-        (0..len).map(|_| self.uniform(low, high)).collect()
-    }
 }
 
 /// `x` holds the matrix, row by row.

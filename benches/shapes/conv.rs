@@ -2,6 +2,8 @@
 //! padding, a bias and a rectifier, then the squared misfit of the output.
 //! tolerance: 1e-4
 
+use crate::harness::Lcg;
+
 const WINDOW: usize = 3;
 const TAPS: usize = WINDOW * WINDOW;
 
@@ -16,19 +18,6 @@ pub struct Data {
 impl Data {
     fn output_side(&self) -> usize {
         self.side + 1 - WINDOW
-    }
-}
-
-struct Lcg(u64);
-
-impl Lcg {
-    fn uniform(&mut self, low: f64, high: f64) -> f64 {
-        self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1);
-        low + (high - low) * (self.0 >> 11) as f64 / (1u64 << 53) as f64
-    }
-
-    fn vector(&mut self, len: usize, low: f64, high: f64) -> Vec<f64> {
-        (0..len).map(|_| self.uniform(low, high)).collect()
     }
 }
 

@@ -3,6 +3,8 @@
 
 use std::collections::HashMap;
 
+use crate::harness::Lcg;
+
 type Vec3 = [f64; 3];
 
 struct Triangle {
@@ -19,19 +21,6 @@ pub struct Data {
     mu: f64,
     lambda: f64,
     bending: f64,
-}
-
-struct Lcg(u64);
-
-impl Lcg {
-    fn uniform(&mut self, low: f64, high: f64) -> f64 {
-        self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1);
-        low + (high - low) * (self.0 >> 11) as f64 / (1u64 << 53) as f64
-    }
-
-    fn vector(&mut self, len: usize, low: f64, high: f64) -> Vec<f64> {
-        (0..len).map(|_| self.uniform(low, high)).collect()
-    }
 }
 
 /// `x` holds the positions of the vertices, which lie on an irregular grid at rest.

@@ -1,6 +1,8 @@
 //! Explicit time stepping of the Gray-Scott reaction of two diffusing species on a periodic
 //! square, then the squared misfit of the second one's final pattern.
 
+use crate::harness::Lcg;
+
 pub struct Data {
     side: usize,
     steps: usize,
@@ -14,19 +16,6 @@ struct Rates {
     diffusion_v: f64,
     feed: f64,
     kill: f64,
-}
-
-struct Lcg(u64);
-
-impl Lcg {
-    fn uniform(&mut self, low: f64, high: f64) -> f64 {
-        self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1);
-        low + (high - low) * (self.0 >> 11) as f64 / (1u64 << 53) as f64
-    }
-
-    fn vector(&mut self, len: usize, low: f64, high: f64) -> Vec<f64> {
-        (0..len).map(|_| self.uniform(low, high)).collect()
-    }
 }
 
 /// `x` holds the four rates, then the initial state: all of u, then all of v.

@@ -3,6 +3,8 @@
 
 use std::ops::Range;
 
+use crate::harness::Lcg;
+
 pub struct Data {
     row_starts: Vec<usize>,
     columns: Vec<usize>,
@@ -13,19 +15,6 @@ pub struct Data {
 impl Data {
     fn rows(&self) -> impl Iterator<Item = Range<usize>> {
         self.row_starts.windows(2).map(|ends| ends[0]..ends[1])
-    }
-}
-
-struct Lcg(u64);
-
-impl Lcg {
-    fn uniform(&mut self, low: f64, high: f64) -> f64 {
-        self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1);
-        low + (high - low) * (self.0 >> 11) as f64 / (1u64 << 53) as f64
-    }
-
-    fn vector(&mut self, len: usize, low: f64, high: f64) -> Vec<f64> {
-        (0..len).map(|_| self.uniform(low, high)).collect()
     }
 }
 

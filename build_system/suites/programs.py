@@ -16,27 +16,23 @@ USUAL_BENCHMARKS = ("kernels", "shapes", "programs", "scalar", "forward/nbody", 
 
 
 def examples(session: Session) -> None:
-    sandbox, profile = session.sandbox, session.profile
+    sandbox = session.sandbox
     members = tomllib.loads((EXAMPLES / "Cargo.toml").read_text())["workspace"]["members"]
     names = session.options.names or members
     # Built together, the examples share their dependencies.
-    options = ["--quiet", *(f"--package={name}" for name in names), "--profile", profile]
+    options = ["--quiet", *(f"--package={name}" for name in names), "--release"]
     output(["cargo", "+enzyme", "build", *options], cwd=EXAMPLES, env=sandbox.env)
 
     def record(name: str, command: Command, folder: Path, env: Environment) -> None:
         done = capture(command, cwd=folder, env=env)
         session.tally.record(name, done.stdout + done.stderr if done.returncode else None)
 
-    built = sandbox.target / ("debug" if profile == "dev" else profile)
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Path(temporary)
         for name in names:
-            record(f"{name} ({profile})", [built / name], scratch, sandbox.env)
-        if profile == "release":
-            record(
-                "the examples' tests", ["cargo", "+enzyme", "test", *options], EXAMPLES, sandbox.env
-            )
-        if profile == "release" and not session.options.names:
+            record(name, [sandbox.target / "release" / name], scratch, sandbox.env)
+        record("the examples' tests", ["cargo", "+enzyme", "test", *options], EXAMPLES, sandbox.env)
+        if not session.options.names:
             # As a new user would, in a rustup home without the toolchain.
             rustup = private_rustup(scratch / "rustup", sandbox.rust)
             env = rustup.env | {"RUSTUP_TOOLCHAIN": BASE, "CARGO_TARGET_DIR": str(TARGET)}

@@ -15,6 +15,8 @@
 
 #![forbid(unsafe_code)]
 
+mod advice;
+mod aliases;
 mod bits;
 mod canonical;
 mod content;
@@ -23,6 +25,7 @@ mod fusion;
 mod instance;
 mod lifetimes;
 mod memory;
+mod obstructions;
 mod offsets;
 mod partition;
 mod refusal;
@@ -45,7 +48,7 @@ use crate::demand::Demand;
 pub use crate::fusion::{Factor, Fused, Sum};
 pub use crate::instance::{Instance, InstanceData, Site};
 use crate::lifetimes::Lifetimes;
-use crate::memory::{Object, Origin};
+use crate::memory::Object;
 use crate::partition::Partition;
 pub use crate::refusal::Hazard;
 use crate::replay::Replays;
@@ -127,39 +130,11 @@ impl Analysis {
         let storage = Storage::choose(&spread, &demand, options);
         let replays = Replays::find(program, &spread, &demand, options.is_split);
 
-        let (mut refusals, mut deferred) = (Vec::new(), FxHashMap::default());
-        for &site in &demand.blocked {
-            let refusal = refusal::for_obstacle(program, &spread, site);
-            if only_may_run(&spread, site) {
-                deferred.insert(site, refusal);
-            } else if !refusals.iter().any(|earlier| says_the_same(earlier, &refusal)) {
-                refusals.push(refusal);
-            }
-        }
-        // Starting a thread takes other calls that cannot be seen into, which are no news.
-        if refusals.iter().any(|it| it.subject == refusal::THREADS) {
-            refusals.retain(|it| !it.subject.contains("`pthread_"));
-        }
-        for object in demand.twinned.iter().filter(|_| options.reverse) {
-            if let (Origin::LentRaw(site), Form::Bytes) =
-                (spread.memory.objects[object].origin, storage.of_object(object))
-            {
-                refusals.push(refusal::for_raw_pointer(&spread, site));
-            }
-        }
-        refusals
-            .extend(replays.strays.first().map(|&site| refusal::for_stray_write(&spread, site)));
-        let mut probed = spread.instances.sites().take_while(|_| !spread.probes.is_empty());
-        let intrusion = probed.find(|&site| demand.is_intruding(program, &spread, site));
-        drop(probed);
-        refusals.extend(intrusion.map(|site| refusal::for_intrusion(&spread, site)));
-        if !refusals.is_empty() {
-            return Err(refusals);
-        }
+        let deferred = obstructions::find(program, &spread, &demand, &storage, &replays, options)?;
 
         let mut analysis = Analysis {
             warnings: refusal::for_statics(program, &spread),
-            aliases: aliases(program, &spread),
+            aliases: aliases::find(program, &spread),
             options,
             replays,
             lifetimes: Lifetimes::default(),
@@ -368,47 +343,4 @@ impl Analysis {
     pub fn refusal_at(&self, site: Site) -> Option<&Refusal> {
         self.deferred.get(&site)
     }
-}
-
-/// Starting, waking and joining a thread are one mistake, so one error tells of them all.
-fn says_the_same(a: &Refusal, b: &Refusal) -> bool {
-    a == b || [a, b].iter().all(|it| it.subject == refusal::THREADS)
-}
-
-/// Whether the way to `site` passes an indirect call that has other targets.
-fn only_may_run(spread: &Spread, site: Site) -> bool {
-    spread.instances.chain(site).any(|site| {
-        let dispatch = spread.instances.all[site.instance].dispatch.as_ref();
-        dispatch.is_some_and(|dispatch| dispatch.is_exhaustive || dispatch.targets.len() > 1)
-    })
-}
-
-fn aliases(program: &dyn Program, spread: &Spread) -> Partition {
-    let mut aliases = Partition::default();
-    let (mut written, mut cloned) = (EntitySet::new(), Vec::new());
-    for site in spread.instances.sites() {
-        let instruction = spread.instances.instruction(site);
-        if site.instance != Instance::ROOT
-            && role_of(program, &instruction.op) == Some(Role::Outside)
-        {
-            cloned.extend(spread.content(site.with(instruction.args[1])).objects());
-        }
-        if let Some(touch) = touch(spread.instances.all[site.instance].function(), site.value) {
-            let objects = || spread.content(site.with(touch.pointer())).objects();
-            aliases.merge(objects());
-            if let Touch::Write { .. } = touch {
-                objects().for_each(|object| _ = written.insert(object));
-            }
-        }
-    }
-    // Memory that came from outside is also foreign memory, under another name.
-    let is_outside = |&object: &Object| match spread.memory.objects[object].origin {
-        Origin::Foreign | Origin::Adopted(_) | Origin::LentRaw(_) => true,
-        Origin::Lent(_) => written.contains(object),
-        _ => false,
-    };
-    // So is what unseen code was given, since it may hand the address back.
-    let exposed = spread.exposed.values().flatten().copied().chain(spread.memory.reach(cloned));
-    aliases.merge(spread.memory.objects.keys().filter(is_outside).chain(exposed));
-    aliases
 }

@@ -1,8 +1,9 @@
 //! The words for what cannot be differentiated.
 
-use autodiff_ir::{Constant, Op, Program, Refusal, Scalar, Symbol, Type};
+use autodiff_ir::{Constant, Op, Program, Refusal, Symbol};
 
 use crate::Analysis;
+use crate::advice::rule_to_write;
 use crate::instance::Site;
 use crate::spread::{Obstacle, Spread};
 use crate::touch::{Source, Touch, touch};
@@ -43,7 +44,11 @@ pub(crate) fn for_obstacle(program: &dyn Program, spread: &Spread, site: Site) -
                 site,
                 call(*symbol),
                 cause,
-                rule_to_write(program, spread, site, *symbol),
+                rule_to_write(
+                    &program.name(*symbol),
+                    spread.instances.all[site.instance].function(),
+                    site.value,
+                ),
             )
         }
         Obstacle::Unliftable(symbol, why) => {
@@ -62,52 +67,6 @@ pub(crate) fn for_obstacle(program: &dyn Program, spread: &Spread, site: Site) -
             refusal(spread, site, subject, "active data passes through it", in_rust)
         }
     }
-}
-
-/// Spells out the rules for a function of numbers. Any other needs a wrapper that has Rust's types.
-fn rule_to_write(program: &dyn Program, spread: &Spread, site: Site, symbol: Symbol) -> String {
-    let function = spread.instances.all[site.instance].function();
-    let (instruction, name) = (&function[site.value], program.name(symbol));
-    let spell = |ty: Type| match ty.scalar {
-        _ if ty.lanes.is_some() => None,
-        Scalar::Float(width) => Some((format!("f{}", 8 * width.bytes()), true)),
-        Scalar::Int(bits @ (8 | 16 | 32 | 64)) => Some((format!("i{bits}"), false)),
-        _ => None,
-    };
-    let parameters: Option<Vec<_>> =
-        instruction.args.iter().map(|&arg| spell(function[arg].ty)).collect();
-    let result = match &instruction.op {
-        Op::Call(call) if let [only] = call.results[..] => spell(only).filter(|it| it.1),
-        _ => None,
-    };
-    let (Some(parameters), Some((result, _))) = (parameters, result) else {
-        return format!(
-            "call it from a function over slices or values that has a rule, such as \
-             `#[rule({name}_reverse, Reverse, Duplicated, Active)]`, or mark it `#[inactive]`"
-        );
-    };
-    let list = |item: &dyn Fn(usize, &str, bool) -> Option<String>| {
-        let items = parameters.iter().enumerate().filter_map(|(at, it)| item(at + 1, &it.0, it.1));
-        items.collect::<Vec<_>>().join(", ")
-    };
-    let activities = |active: &str| {
-        list(&|_, _, is_float| Some(if is_float { active } else { "Const" }.to_owned()))
-    };
-    let values = list(&|at, ty, _| Some(format!("x{at}: {ty}")));
-    let duals = list(&|at, ty, is_float| {
-        Some(
-            format!("x{at}: {ty}")
-                + &if is_float { format!(", dx{at}: {ty}") } else { String::new() },
-        )
-    });
-    let gradients = list(&|_, ty, is_float| is_float.then(|| ty.to_owned()));
-    let gradients = if gradients.contains(',') { format!("({gradients})") } else { gradients };
-    let (forward, reverse) = (activities("Dual"), activities("Active"));
-    format!(
-        "mark `{name}` `#[inactive]` if no derivative should pass, or give it a rule for each mode you use:\n\
-         `#[rule({name}_forward, Forward, {forward}, Dual)]`, with `fn {name}_forward({duals}, y: &{result}) -> {result}`\n\
-         `#[rule({name}_reverse, Reverse, {reverse}, Active)]`, with `fn {name}_reverse({values}, y: &{result}, seed: {result}) -> {gradients}`"
-    )
 }
 
 pub(crate) fn for_thunk(program: &mut dyn Program, thunk: Symbol, cause: String) -> Refusal {

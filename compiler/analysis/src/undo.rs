@@ -8,8 +8,7 @@
 use std::collections::BTreeMap;
 
 use autodiff_ir::flow::{Loops, homes};
-use autodiff_ir::{Block, Op, Program, Role, Value};
-use cranelift_entity::EntitySet;
+use autodiff_ir::{Op, Program, Role, Value};
 
 use crate::instance::{Instance, Site};
 use crate::memory::{Object, Origin};
@@ -50,26 +49,10 @@ pub fn find(program: &dyn Program, analysis: &mut Analysis) {
         !class.is_unfit && !class.stores.is_empty() && class.loads.iter().any(is_lost)
     };
     for class in classify(program, analysis).into_values().filter(is_candidate).take(MOST_CLASSES) {
-        let leading_to = |writers: &[Value]| {
-            let (mut seen, mut pending) =
-                (EntitySet::new(), Vec::from_iter(writers.iter().map(|&it| home(it))));
-            while let Some(block) = pending.pop() {
-                if seen.insert(block) {
-                    pending.extend(&graph.predecessors[block]);
-                }
-            }
-            seen
-        };
-        let before_others = leading_to(&class.others);
+        let before_others = graph.leading_to(class.others.iter().map(|&it| home(it)));
         let loads: Vec<_> =
             class.loads.iter().map(|&it| (it, !before_others.contains(home(it)))).collect();
-        let mut after_loads = EntitySet::<Block>::new();
-        let mut pending: Vec<Block> = loads.iter().filter(|it| it.1).map(|it| home(it.0)).collect();
-        while let Some(block) = pending.pop() {
-            if after_loads.insert(block) {
-                pending.extend(&graph.successors[block]);
-            }
-        }
+        let after_loads = graph.reach(loads.iter().filter(|it| it.1).map(|it| home(it.0)));
         let stores: Vec<_> =
             class.stores.into_iter().filter(|&it| after_loads.contains(home(it))).collect();
         if !stores.is_empty() {

@@ -18,6 +18,16 @@ pub fn homes(function: &Function, blocks: &[Block]) -> Homes {
 
 type Edges = SecondaryMap<Block, SmallVec<[Block; 2]>>;
 
+fn follow(edges: &Edges, mut pending: Vec<Block>) -> EntitySet<Block> {
+    let mut seen = EntitySet::new();
+    while let Some(block) = pending.pop() {
+        if seen.insert(block) {
+            pending.extend(&edges[block]);
+        }
+    }
+    seen
+}
+
 /// A graph over some of a function's blocks, with its dominator tree.
 pub struct Graph {
     /// Reverse postorder from the root, so a block comes after its dominators.
@@ -47,15 +57,13 @@ impl Graph {
     pub fn returning(function: &Function) -> Graph {
         let normal = Graph::new(function.entry, |block| function[block].end.successors());
         let is_exit = |block: &Block| matches!(function[*block].end, Terminator::Return(_));
-        let mut pending: Vec<Block> = normal.order.iter().copied().filter(is_exit).collect();
-        let mut returns = SecondaryMap::<Block, bool>::new();
-        while let Some(block) = pending.pop() {
-            if !std::mem::replace(&mut returns[block], true) {
-                pending.extend(&normal.predecessors[block]);
-            }
-        }
+        let returns = normal.leading_to(normal.order.iter().copied().filter(is_exit));
         Graph::new(function.entry, |block| {
-            normal.successors[block].iter().copied().filter(|&next| returns[next]).collect()
+            normal.successors[block]
+                .iter()
+                .copied()
+                .filter(|&next| returns.contains(next))
+                .collect()
         })
     }
 
@@ -128,15 +136,14 @@ impl Graph {
         a
     }
 
-    /// The blocks that can run after `start`, and `start`, without going past `stop`.
-    pub fn reach(&self, start: Block, stop: Option<Block>) -> EntitySet<Block> {
-        let (mut seen, mut pending) = (EntitySet::new(), vec![start]);
-        while let Some(block) = pending.pop() {
-            if seen.insert(block) && Some(block) != stop {
-                pending.extend(&self.successors[block]);
-            }
-        }
-        seen
+    /// `starts`, and the blocks that can run after one of them.
+    pub fn reach(&self, starts: impl IntoIterator<Item = Block>) -> EntitySet<Block> {
+        follow(&self.successors, starts.into_iter().collect())
+    }
+
+    /// `ends`, and the blocks that can run before one of them.
+    pub fn leading_to(&self, ends: impl IntoIterator<Item = Block>) -> EntitySet<Block> {
+        follow(&self.predecessors, ends.into_iter().collect())
     }
 
     pub fn contains(&self, block: Block) -> bool {

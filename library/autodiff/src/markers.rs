@@ -21,6 +21,10 @@ use crate::runtime::Table;
 /// A function that the engine differentiates, or runs outside a derivative.
 pub type Thunk = unsafe extern "C-unwind" fn(data: *mut u8);
 
+/// Frees a record. The runtime stores these pointers, so an enclosing derivative may have to follow
+/// every function of their signature. The idle parameters keep that from being half the program.
+pub type Discard = unsafe extern "C-unwind" fn(record: *mut u8, u16, f32);
+
 unsafe extern "C-unwind" {
     /// Runs the derivative of `thunk` on `data`. Nothing else may use `thunk`.
     #[link_name = "__autodiff_v1_request__build_with_cargo_+enzyme"]
@@ -35,7 +39,7 @@ unsafe extern "C-unwind" {
     /// In reverse mode, has the reverse sweep run `plain` outside when it gets back to this point,
     /// which it may do any number of times. `discard` runs when it never will again.
     #[link_name = "__autodiff_v1_backward__build_with_cargo_+enzyme"]
-    pub fn backward(plain: Thunk, data: *mut u8, discard: Thunk);
+    pub fn backward(plain: Thunk, data: *mut u8, discard: Discard);
 
     /// In reverse mode, has the reverse sweep run and reverse `step(closure, record)` for as long as
     /// `next(record)`, which runs outside, is true. What `closure` and `state` reach is then as it

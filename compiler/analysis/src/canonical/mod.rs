@@ -83,25 +83,21 @@ impl Canonical {
 fn cut_catches(function: &mut Function) -> Vec<(Block, Value)> {
     let graph = Graph::whole(function);
     let is_exit = |block: &Block| matches!(function[*block].end, Terminator::Return(_));
-    let mut pending: Vec<Block> = graph.order.iter().copied().filter(is_exit).collect();
-    let mut returns = SecondaryMap::<Block, bool>::new();
-    while let Some(block) = pending.pop() {
-        if !std::mem::replace(&mut returns[block], true) {
-            pending.extend(&graph.predecessors[block]);
-        }
-    }
+    let returns = graph.leading_to(graph.order.iter().copied().filter(is_exit));
     // The handler runs, so that the panic is over, and ends where it would rejoin the normal path.
     let normal = Graph::new(function.entry, |block| function[block].end.successors());
     let mut catches = Vec::new();
     let mut landings = SecondaryMap::<Block, Option<Value>>::new();
-    for &block in graph.order.iter().filter(|&&block| returns[block] && !normal.contains(block)) {
+    for &block in
+        graph.order.iter().filter(|&&block| returns.contains(block) && !normal.contains(block))
+    {
         let lands = |value: &Value| {
             matches!(function[*value].op, Op::Opaque { effect: Effect::Landing, .. })
         };
         let own = function[block].body.iter().copied().find(lands);
         landings[block] =
             own.or_else(|| graph.predecessors[block].iter().find_map(|&it| landings[it]));
-        let rejoins = |next: Block| normal.contains(next) && returns[next];
+        let rejoins = |next: Block| normal.contains(next) && returns.contains(next);
         let (end, Some(landing)) = (&function[block].end, landings[block]) else { continue };
         if matches!(end, Terminator::Return(_)) {
             function[block].end = Terminator::Unreachable;

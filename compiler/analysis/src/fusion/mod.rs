@@ -130,7 +130,7 @@ impl Thunk<'_> {
     fn try_loop(&self, frame: Frame) -> Option<Vec<Sum>> {
         let blocks = &self.loops.all[frame.id].blocks;
         let values = || blocks.iter().flat_map(|&block| self.function[block].body.iter().copied());
-        let after = self.graph.reach(frame.exit, None);
+        let after = self.graph.reach([frame.exit]);
         let phis = self.function.phis(frame.header).filter(|&phi| self.has_adjoint(phi));
         let sums: Vec<Sum> = phis.map(|phi| self.sum(frame, phi)).collect::<Option<_>>()?;
         for value in values().filter(|&value| self.has_adjoint(value)) {

@@ -66,7 +66,7 @@ impl Thunk<'_> {
             }
         }
 
-        let since = self.graph.reach(frame.header, None);
+        let since = self.graph.reach([frame.header]);
         let is_member = |value: &Value| chains.contains_key(value);
         let keeps_it_once = |&value: &Value| match function[value].op {
             Op::Phi(_) => {

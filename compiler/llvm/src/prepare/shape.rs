@@ -2,19 +2,17 @@
 
 use autodiff_ir::Block;
 use autodiff_ir::flow::Graph;
-use cranelift_entity::{PrimaryMap, SecondaryMap};
+use cranelift_entity::{EntitySet, PrimaryMap};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::api::{BasicBlock, Node, Opcode};
 
-type Set = SecondaryMap<Block, bool>;
-
 pub struct Shape {
     blocks: PrimaryMap<Block, BasicBlock>,
     numbers: FxHashMap<BasicBlock, Block>,
     graph: Graph,
-    returning: Set,
+    returning: EntitySet<Block>,
 }
 
 impl Shape {
@@ -30,8 +28,7 @@ impl Shape {
             next
         });
         let returns = |&block: &Block| blocks[block].terminator().opcode() == Opcode::LLVMRet;
-        let exits = graph.order.iter().copied().filter(returns).collect();
-        let returning = closure(exits, &graph.predecessors);
+        let returning = graph.leading_to(graph.order.iter().copied().filter(returns));
         Shape { blocks, numbers, graph, returning }
     }
 
@@ -45,7 +42,7 @@ impl Shape {
     }
 
     pub fn can_return(&self, block: BasicBlock) -> bool {
-        self.returning[self.numbers[&block]]
+        self.returning.contains(self.numbers[&block])
     }
 
     pub fn catches_panics(&self) -> bool {
@@ -78,19 +75,12 @@ impl Shape {
     /// LLVM cannot reroute the edge to a landing pad, so none may lie on such a cycle.
     pub fn can_become_reducible(&self) -> bool {
         self.irreducible_blocks().all(|block| {
-            let after = closure(vec![block], &self.graph.successors);
-            let before = closure(vec![block], &self.graph.predecessors);
-            !self.blocks.iter().any(|(at, block)| after[at] && before[at] && block.is_landing())
+            let after = self.graph.reach([block]);
+            let before = self.graph.leading_to([block]);
+            !self
+                .blocks
+                .iter()
+                .any(|(at, block)| after.contains(at) && before.contains(at) && block.is_landing())
         })
     }
-}
-
-fn closure(mut pending: Vec<Block>, edges: &SecondaryMap<Block, SmallVec<[Block; 2]>>) -> Set {
-    let mut reached = Set::new();
-    while let Some(block) = pending.pop() {
-        if !std::mem::replace(&mut reached[block], true) {
-            pending.extend(&edges[block]);
-        }
-    }
-    reached
 }

@@ -60,6 +60,8 @@ fn add_unchecked_copy(
         if !matches!(function[block].end, Terminator::Jump(_)) {
             let stays = scan.stays(function, block)?;
             let builder = &mut Builder::new(function, test);
+            // It may be poison if an earlier branch leaves at once.
+            let stays = builder.push(Op::Freeze, &[stays], Type::I64);
             count = Some(count.map_or(stays, |count| {
                 let is_fewer = builder.compare(IntPredicate::UnsignedLess, stays, count);
                 builder.select(is_fewer, stays, count)

@@ -210,7 +210,7 @@ unsafe extern "C-unwind" fn forget_replay<S, F>(record: *mut u8) {
     unsafe { (*record.cast::<Record<S, F>>()).replay = None }
 }
 
-unsafe extern "C-unwind" fn discard<S, F>(record: *mut u8) {
+unsafe extern "C-unwind" fn discard<S, F>(record: *mut u8, _: u16, _: f32) {
     // SAFETY: `first_pass` leaked this box.
     drop(unsafe { Box::from_raw(record.cast::<Record<S, F>>()) });
 }

@@ -143,7 +143,7 @@ fn reverse<V, R, U: Rule<V, R, Output: Keep<R>>>((values, _, rule): (V, impl Siz
     // engine's to discard from `backward` on.
     unsafe {
         let record = harvested(&values, rule, begin_reverse::<V, R, U>);
-        markers::backward(pull_back::<V, R, U>, record.cast(), discard::<V, R, U>);
+        markers::backward(pull_back::<V, R, U>, record.cast(), discard_later::<V, R, U>);
         Record::hand_over(record, &values)
     }
 }
@@ -215,4 +215,9 @@ unsafe extern "C-unwind" fn pull_back<V, R, U: Rule<V, R>>(data: *mut u8) {
 unsafe extern "C-unwind" fn discard<V, R, U: Rule<V, R>>(data: *mut u8) {
     // SAFETY: the record was boxed, and this is its last use.
     unsafe { Record::<V, R, U>::release(data.cast()) }
+}
+
+unsafe extern "C-unwind" fn discard_later<V, R, U: Rule<V, R>>(data: *mut u8, _: u16, _: f32) {
+    // SAFETY: as for `discard`.
+    unsafe { discard::<V, R, U>(data) }
 }

@@ -10,7 +10,7 @@ use super::pages::Pages;
 use super::tape::Tape;
 use super::tickets::{self, Tickets};
 use super::twins::Twins;
-use crate::markers::Thunk;
+use crate::markers::Discard;
 
 #[repr(C)]
 pub(super) struct Context {
@@ -34,14 +34,14 @@ pub(super) struct Context {
 
 /// A record of the library's that the reverse sweep needs.
 struct Kept {
-    discard: Thunk,
+    discard: Discard,
     data: *mut u8,
 }
 
 impl Drop for Kept {
     fn drop(&mut self) {
         // SAFETY: these are the arguments of the `backward` marker.
-        unsafe { (self.discard)(self.data) }
+        unsafe { (self.discard)(self.data, 0, 0.0) }
     }
 }
 
@@ -191,7 +191,7 @@ pub(super) unsafe extern "C-unwind" fn enter_alone(
     unsafe { body(data, &raw mut *Context::new()) }
 }
 
-pub(super) extern "C-unwind" fn keep(context: &mut Context, discard: Thunk, data: *mut u8) {
+pub(super) extern "C-unwind" fn keep(context: &mut Context, discard: Discard, data: *mut u8) {
     context.kept.push(Kept { discard, data });
 }
 
