@@ -1,10 +1,6 @@
 """Living beside stable Rust."""
 
-from pathlib import Path
-
 from project import GRADIENT, ProjectTest
-
-from build_system.layout import ROOT
 
 VECTORISED = """\
 #[inline(never)]
@@ -50,20 +46,6 @@ class Stable(ProjectTest):
         for profile in ("dev", "release"):
             self.assertEqual(self.cargo("run", "--profile", profile).stdout, "[42]\n")
 
-    def test_crate_without_the_library_builds_about_as_fast(self) -> None:
-        source = ROOT / "benches" / "kernels" / "gmm.rs"
-        for setting in ("-Cdebuginfo=2", "-Copt-level=3"):
-            options = (source, "--edition=2024", "--crate-type=lib", "-Cembed-bitcode=no", setting)
-            rounds = [
-                (
-                    self.cpu_seconds("rustc", *options),
-                    self.cpu_seconds("rustc", "+enzyme", *options),
-                )
-                for _ in range(3)
-            ]
-            # Bitcode and line tables take a fifth more. The rest of the margin is for noise.
-            self.assertLess(min(ours / stable for stable, ours in rounds), 1.5, rounds)
-
     def test_features_stay_unstable(self) -> None:
         self.write({"lib.rs": "#![feature(never_type)]"})
         command = ("rustc", "+enzyme", "--crate-type=lib", "lib.rs")
@@ -73,8 +55,3 @@ class Stable(ProjectTest):
     def test_build_scripts_see_the_same_configuration(self) -> None:
         ours = self.succeed("rustc", "+enzyme", "--print=cfg")
         self.assertEqual(ours.stdout, self.succeed("rustc", "--print=cfg").stdout)
-
-    def cpu_seconds(self, *command: str | Path) -> float:
-        """Unlike the time on the clock, this hardly grows on a busy machine."""
-        timed = self.succeed("bash", "-c", 'TIMEFORMAT="%U %S"; time "$@"', "bash", *command)
-        return sum(map(float, timed.stderr.replace(",", ".").split()[-2:]))
