@@ -81,17 +81,7 @@ impl Demand {
     /// Whether an instruction of a probe surely writes memory that is not its own, and may leave a
     /// shadow stale there.
     pub fn is_intruding(&self, program: &dyn Program, spread: &Spread, site: Site) -> bool {
-        let data = &spread.instances.all[site.instance];
-        let instruction = &data.function()[site.value];
-        let (pointer, bytes) =
-            match (touch(data.function(), site.value), role_of(program, &instruction.op)) {
-                _ if !data.is_probe => return false,
-                (Some(Touch::Write { pointer, extent, .. }), _) => (pointer, extent.bytes),
-                (_, Some(Role::Free { .. } | Role::Reallocate { .. })) => {
-                    (instruction.args[0], None)
-                }
-                _ => return false,
-            };
+        let Some((pointer, bytes)) = written_by_probe(program, spread, site) else { return false };
         let targets = &spread.content(site.with(pointer)).targets;
         let is_shadowed = |&target: &(Object, _)| {
             target.0 != Object::FOREIGN
@@ -102,8 +92,32 @@ impl Demand {
             && targets.iter().any(is_shadowed)
     }
 
+    /// Whether an instruction of a probe may write memory whose shadow is in the pages. Only the run
+    /// can tell whether those bytes are active, since foreign memory is one object.
+    pub fn may_write_pages(&self, program: &dyn Program, spread: &Spread, site: Site) -> bool {
+        self.twinned.contains(Object::FOREIGN)
+            && written_by_probe(program, spread, site).is_some_and(|(pointer, _)| {
+                spread.content(site.with(pointer)).objects().any(|it| it == Object::FOREIGN)
+            })
+    }
+
     pub fn carries(&self, content: &Content) -> bool {
         !content.floats.is_none() || self.carries_address(content)
+    }
+}
+
+/// The pointer through which an instruction of a probe writes or frees, and how many bytes.
+fn written_by_probe(
+    program: &dyn Program,
+    spread: &Spread,
+    site: Site,
+) -> Option<(Value, Option<u64>)> {
+    let data = Some(&spread.instances.all[site.instance]).filter(|it| it.is_probe)?;
+    let instruction = &data.function()[site.value];
+    match (touch(data.function(), site.value), role_of(program, &instruction.op)) {
+        (Some(Touch::Write { pointer, extent, .. }), _) => Some((pointer, extent.bytes)),
+        (_, Some(Role::Free { .. } | Role::Reallocate { .. })) => Some((instruction.args[0], None)),
+        _ => None,
     }
 }
 

@@ -196,7 +196,10 @@ impl Analysis {
         };
         let has_hazard = !data.code.catches.is_empty()
             || data.dispatch.as_ref().is_some_and(|dispatch| dispatch.is_exhaustive);
-        !data.is_probe && (has_hazard || self.sites_of(instance).any(has_work))
+        match data.is_probe {
+            true => self.sites_of(instance).any(|site| self.may_write_pages(program, site)),
+            false => has_hazard || self.sites_of(instance).any(has_work),
+        }
     }
 
     fn needs_reversing(&self, instance: Instance) -> bool {
@@ -245,6 +248,16 @@ impl Analysis {
     /// Whether an instruction makes, writes, frees or moves memory that a replayed step may read.
     pub fn is_guarded(&self, site: Site) -> bool {
         self.replays.guarded.contains(&site)
+    }
+
+    /// Whether a function with a rule, or the rule, may here overwrite active foreign memory.
+    pub fn may_write_pages(&self, program: &dyn Program, site: Site) -> bool {
+        self.demand.may_write_pages(program, &self.spread, site)
+    }
+
+    /// The instance that a call of outside code runs, if that must have its writes checked.
+    pub fn checked_probe(&self, call: Site) -> Option<Instance> {
+        self.spread.probes.get(&call).copied().filter(|&probe| self.is_rewritten(probe))
     }
 
     /// Whether float arithmetic may ever be given bytes that are not one whole float.

@@ -15,6 +15,7 @@ pub enum Hazard {
     UnknownOperation,
     CaughtPanic,
     UnknownTarget,
+    Intrusion,
 }
 
 pub(crate) const THREADS: &str = "across threads";
@@ -152,6 +153,7 @@ impl Analysis {
     pub fn explain(&self, program: &dyn Program, site: Site, hazard: Hazard) -> Refusal {
         let with_floats = format!("compute the value with float arithmetic or, {MAKE_CONSTANT}");
         let (subject, cause, help) = match hazard {
+            Hazard::Intrusion => return for_intrusion(&self.spread, site),
             Hazard::BitArithmetic => (
                 "integer arithmetic on the bits of a float".to_owned(),
                 "the bits are those of an active value, and the result is used as a float",

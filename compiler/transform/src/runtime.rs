@@ -76,6 +76,9 @@ pub enum Helper {
     /// `(mark, step, closure, closure's shadow, record, next)`: rolls the journal back, and runs
     /// `step(closure, record, context, shadow)` while `next(record)` holds.
     Replay,
+    /// `(address, bytes, text, length)`: has the call end in a panic, unless the pages of that
+    /// memory are all zeros.
+    RequireConstant,
 }
 
 impl Helper {

@@ -5,7 +5,7 @@
 use serde::{Deserialize, Serialize};
 
 /// Changes whenever the description, the markers or the runtime's table do.
-pub const PROTOCOL: u32 = 2;
+pub const PROTOCOL: u32 = 3;
 
 /// The direction in which derivatives flow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

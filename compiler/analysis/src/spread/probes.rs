@@ -1,8 +1,8 @@
 //! Looks into a function that has a rule, and into the rule, if they could write active memory.
 //!
-//! Both run outside the derivative, on copies. But a `Const` argument or a skipped field may still
-//! lead to a cell whose shadow they would leave stale. A *probe* finds what they write, and changes
-//! nothing that the other instances see.
+//! Both run outside the derivative, on copies. But a `Const` argument, a skipped field or a static
+//! may still lead to a cell whose shadow they would leave stale. A *probe* finds what they write,
+//! and changes nothing that the other instances see. Without one they may write all that they reach.
 
 use autodiff_ir::{Constant, Marker, Op, Role};
 use cranelift_entity::EntitySet;
@@ -36,16 +36,25 @@ impl Solver<'_> {
         let calls: Vec<Site> = instances.sites().filter(runs_outside).collect();
         let known = self.found.probes.len();
         for calls in calls.chunk_by(|a, b| a.instance == b.instance) {
-            if self.is_given_active_memory(calls) {
-                calls.iter().for_each(|&call| self.start_probe(call));
+            let Some(open) = self.open_to_rule(calls) else { continue };
+            let is_active = open.iter().any(|&it| self.found.memory.holds_floats(it));
+            for &call in calls {
+                self.found.exposed.insert(call, open.clone());
+                if is_active {
+                    self.start_probe(call);
+                }
             }
         }
         self.found.probes.len() > known
     }
 
-    /// Whether the calls of one instance can reach a varied float that it does not hand to a rule.
-    fn is_given_active_memory(&self, calls: &[Site]) -> bool {
+    /// What the calls of one instance could write: all that they reach, less what they get a copy
+    /// of. Nothing if they are a checkpoint's, whose steps are looked into anyway.
+    fn open_to_rule(&self, calls: &[Site]) -> Option<Vec<Object>> {
         let (spread, instances) = (&self.found, &self.found.instances);
+        if spread.replays.iter().any(|&it| instances.callee(it) == Some(calls[0].instance)) {
+            return None;
+        }
         let argument =
             |call: Site, at: usize| spread.content(call.with(instances.instruction(call).args[at]));
         let mut copied = EntitySet::new();
@@ -53,17 +62,20 @@ impl Solver<'_> {
             for site in instances.all[instance].values().map(|value| Site { instance, value }) {
                 match instances.instruction(site).op.marker() {
                     Some(Marker::Harvest(_)) => copied.extend(argument(site, 0).objects()),
-                    // The steps of a checkpoint are looked into anyway.
-                    Some(Marker::Replay) => return false,
+                    Some(Marker::Replay) => return None,
                     _ => {}
                 }
             }
         }
-        let reach = spread.memory.reach(calls.iter().flat_map(|&call| argument(call, 1).objects()));
-        let is_step =
-            spread.replays.iter().any(|&it| instances.callee(it) == Some(calls[0].instance));
-        !is_step
-            && reach.into_iter().any(|it| !copied.contains(it) && spread.memory.holds_floats(it))
+        let given = calls.iter().flat_map(|&call| argument(call, 1).objects());
+        let mut reach = spread.memory.reach(given.chain([Object::FOREIGN]));
+        // A second way to a copied object may be a constant's, which is not copied.
+        let (mut reached, mut twice) = (EntitySet::new(), vec![Object::FOREIGN]);
+        let cells = reach.iter().flat_map(|&it| &spread.memory.objects[it].cells);
+        twice.extend(cells.flat_map(|it| it.content.objects()).filter(|&it| !reached.insert(it)));
+        spread.memory.reach(twice).into_iter().for_each(|it| _ = copied.remove(it));
+        reach.retain(|&it| !copied.contains(it));
+        Some(reach)
     }
 
     fn start_probe(&mut self, call: Site) {

@@ -74,6 +74,9 @@ impl Sweep<'_> {
     pub(super) fn call(&mut self, value: Value, call: &Call) {
         let (analysis, site) = (self.job.analysis, self.site(value));
         let args = &self.source.function()[value].args;
+        if let Some(probe) = analysis.checked_probe(site).filter(|_| !self.is_spent_marker(value)) {
+            return self.run_checked(value, probe);
+        }
         match self.source.callees.get(&value) {
             Some(&step) if analysis.is_replayed(step) => return self.replay(value, step),
             Some(&callee) if analysis.is_rewritten(callee) => {

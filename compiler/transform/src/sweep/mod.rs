@@ -11,6 +11,7 @@ mod calls;
 mod copies;
 mod exponentials;
 mod integers;
+mod intrusions;
 mod memory;
 mod registers;
 mod replays;
@@ -218,6 +219,9 @@ impl Sweep<'_> {
             self.refuse(refusal, instruction.op.unwind());
             self.keep_primal(value);
             return drop(self.take_results(value));
+        }
+        if self.job.analysis.may_write_pages(self.job.program, self.site(value)) {
+            self.check_write(value);
         }
         if self.job.analysis.is_guarded(self.site(value)) {
             self.preserve(value);

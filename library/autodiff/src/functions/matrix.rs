@@ -139,6 +139,7 @@ pub fn jacobian(f: impl Fn(&[f64]) -> Vec<f64>, x: &[f64]) -> Matrix {
 /// assert_eq!(m.as_slice(), [6.0, 4.0, 4.0, 0.0]);
 /// ```
 pub fn hessian(f: impl Fn(&[f64]) -> f64, x: &[f64]) -> Matrix {
+    // Not in batches: they need tickets for the tape, which makes long loops up to three times slower.
     let mut matrix = Matrix::zeros(x.len(), x.len());
     for row in 0..x.len() {
         matrix.row_mut(row).copy_from_slice(&hvp(&f, x, &unit_vector(x.len(), row)));

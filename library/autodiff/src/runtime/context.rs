@@ -25,6 +25,8 @@ pub(super) struct Context {
     pub tickets: Tickets,
     /// The message of the last edit that spoiled a shadow.
     pub spoiled: Option<&'static str>,
+    /// Why the call must end in a panic. One raised on the spot would leave the user's locks held.
+    pub refusal: Option<&'static str>,
     /// Primal allocations that the reverse sweep still reads.
     postponed: Vec<(*mut u8, Layout)>,
     kept: Vec<Kept>,
@@ -70,6 +72,7 @@ impl Context {
             pages: Pages::default(),
             tickets: Tickets::default(),
             spoiled: None,
+            refusal: None,
             postponed: Vec::new(),
             next: None,
         })
@@ -84,7 +87,15 @@ impl Context {
         self.twins.clear();
         self.pages.clear();
         self.tickets.clear();
-        self.spoiled = None;
+        (self.spoiled, self.refusal) = (None, None);
+    }
+
+    /// Panics if the sweep that has just ended was refused.
+    #[inline]
+    pub fn raise_refusal(&self) {
+        if let Some(refusal) = self.refusal {
+            panic!("{refusal}");
+        }
     }
 
     fn free_since(&mut self, kept: usize, postponed: usize) {
@@ -180,15 +191,20 @@ pub(super) unsafe extern "C-unwind" fn enter(
     replace_idle(context.next.take());
     let running = Running(Box::into_raw(context));
     // SAFETY: the engine wrote `body` to take the request's data and a context.
-    unsafe { body(data, running.0) }
+    unsafe {
+        body(data, running.0);
+        (*running.0).raise_refusal();
+    }
 }
 
 pub(super) unsafe extern "C-unwind" fn enter_alone(
     body: unsafe extern "C-unwind" fn(*mut u8, *mut Context),
     data: *mut u8,
 ) {
+    let mut context = Context::new();
     // SAFETY: as in `enter`.
-    unsafe { body(data, &raw mut *Context::new()) }
+    unsafe { body(data, &raw mut *context) };
+    context.raise_refusal();
 }
 
 pub(super) extern "C-unwind" fn keep(context: &mut Context, discard: Discard, data: *mut u8) {

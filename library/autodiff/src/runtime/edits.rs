@@ -208,10 +208,10 @@ fn judge(context: &mut Context, edit: &Edit, code: u64, message: &'static str) -
 
 #[cold]
 #[inline(never)]
-pub(super) fn refuse_spoiled(context: &Context) -> ! {
+pub(super) fn refuse_spoiled(context: &mut Context) {
     const TORN: &str = "cannot differentiate a float that was put together from pieces of others\n\
                         help: compute the value with float arithmetic";
-    panic!("{}", context.spoiled.unwrap_or(TORN));
+    context.refusal.get_or_insert(context.spoiled.unwrap_or(TORN));
 }
 
 #[inline]

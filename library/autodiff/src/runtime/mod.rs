@@ -27,7 +27,7 @@ pub(crate) use self::suspended::Suspended;
 
 /// The runtime's entry points, in the order that the engine expects.
 #[repr(C)]
-pub struct Table([*const (); 33]);
+pub struct Table([*const (); 34]);
 
 // SAFETY: the table holds only the addresses of functions.
 unsafe impl Sync for Table {}
@@ -67,6 +67,7 @@ pub static TABLE: Table = Table([
     journal::preserve as _,
     context::reallocate_later as _,
     replay::replay as _,
+    pages::require_constant as _,
 ]);
 
 extern "C-unwind" fn lasting_twin(context: &mut Context, bytes: usize) -> *mut u8 {

@@ -1,7 +1,7 @@
 //! Shadows for memory that can have no twin, keyed by address and kept for one call.
 
 use alloc::collections::BTreeMap;
-use core::ptr;
+use core::{ptr, slice};
 
 use super::context::Context;
 
@@ -81,6 +81,25 @@ impl Side {
 pub(super) fn locate(context: &mut Context, primal: *const u8, bytes: usize) -> (*mut u8, usize) {
     let side = Side { twin: ptr::null_mut(), primal: primal.addr() };
     (side.locate(context, 0, true), bytes.min(side.together(0, false)))
+}
+
+pub(super) unsafe extern "C" fn require_constant(
+    context: &mut Context,
+    primal: *const u8,
+    bytes: usize,
+    text: *const u8,
+    length: usize,
+) {
+    let (start, end) = (primal.addr(), primal.addr().saturating_add(bytes));
+    for (&number, &page) in context.pages.by_number.range(start / PAGE..=end / PAGE) {
+        let [from, to] = [start, end].map(|at| at.saturating_sub(number * PAGE).min(PAGE));
+        // SAFETY: a page has `PAGE` bytes, and the engine passes one of its messages.
+        unsafe {
+            if slice::from_raw_parts(page, PAGE)[from..to].iter().any(|&byte| byte != 0) {
+                context.refusal.get_or_insert(super::message(text, length));
+            }
+        }
+    }
 }
 
 pub(super) unsafe extern "C-unwind" fn copy_shadow(

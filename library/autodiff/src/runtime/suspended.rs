@@ -28,6 +28,8 @@ impl Suspended {
         let sweep = Sweep(&raw mut *self.context);
         // SAFETY: the engine wrote `reverse` for this tape, which a reverse sweep only reads.
         unsafe { (self.reverse)(sweep.0, self.top) };
+        drop(sweep);
+        self.context.raise_refusal();
     }
 }
 

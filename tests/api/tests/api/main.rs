@@ -19,6 +19,7 @@ mod places;
 mod pullbacks;
 mod reach;
 mod reverse;
+mod rule_effects;
 mod rule_failures;
 mod rule_places;
 mod rules;

@@ -28,6 +28,18 @@ fn root(x: Counted, constant: Counted) -> Counted {
 }
 
 #[test]
+fn refusing_a_bit_trick_leaves_no_lock_held() {
+    static LOCK: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    let f = |x: &f64| {
+        let _guard = LOCK.lock().unwrap();
+        f64::from_bits((x.to_bits() >> 1) + (1023 << 51)) * x
+    };
+    let message = panic_message(|| autodiff::jvp(f, &std::hint::black_box(1.5), &1.0));
+    assert!(message.starts_with("cannot differentiate integer arithmetic"), "{message}");
+    assert!(LOCK.try_lock().is_ok());
+}
+
+#[test]
 fn values_are_dropped_once_on_return() {
     let token = Rc::new(());
     let new = |values: &[f64]| counted(values, &token);
