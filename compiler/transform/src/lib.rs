@@ -127,8 +127,9 @@ pub fn differentiate(
         } else {
             (swept.function, None)
         };
-        needs_context |= polish(&mut forward, request).contains(context);
-        reverse.iter_mut().for_each(|reverse| _ = polish(reverse, request));
+        needs_context |=
+            polish(&mut forward, request, instance == Instance::ROOT).contains(context);
+        reverse.iter_mut().for_each(|reverse| _ = polish(reverse, request, false));
         for part in [forward].into_iter().chain(reverse) {
             remarks.iter_mut().for_each(|remarks| remarks.add_slow_paths(instance, &part));
             functions.push(part);

@@ -33,14 +33,15 @@ pub fn expand(function: &mut Function, blocks: &[Block]) {
         for value in body {
             if is_guarded(builder.function, value) {
                 builder.location = builder.function[value].location;
-                guard(builder, value);
+                guard(builder, value, None);
             }
             builder.place(value);
         }
     }
 }
 
-fn guard(builder: &mut Builder, product: Value) {
+/// Guards a product that is yet to be placed, except where `waiver` holds.
+pub fn guard(builder: &mut Builder, product: Value, waiver: Option<Value>) {
     unguard(builder.function, product);
     let plain = builder.function[product].clone();
     let (unguarded, zero) = (builder.push(plain.op, &plain.args, plain.ty), builder.zero(plain.ty));
@@ -49,6 +50,7 @@ fn guard(builder: &mut Builder, product: Value) {
     // A select rather than an `and`: the partial of a value that nothing uses may be poison.
     let neither = builder.zero(builder.ty(first));
     let stands = builder.select(first, second, neither);
+    let stands = waiver.map_or(stands, |waiver| builder.select(waiver, waiver, stands));
     builder.function[product].op = Op::Select;
     builder.function[product].args = [stands, unguarded, zero].into();
 }

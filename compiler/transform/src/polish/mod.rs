@@ -7,7 +7,9 @@ mod guards;
 mod optimism;
 mod overlaps;
 mod promotion;
+mod ranges;
 mod reductions;
+mod seeds;
 mod streams;
 mod versions;
 
@@ -25,7 +27,7 @@ use crate::{Mode, Request};
 const FEW_PRODUCTS: usize = 12;
 
 /// Returns the values that the function uses.
-pub fn polish(function: &mut Function, request: &Request) -> EntitySet<Value> {
+pub fn polish(function: &mut Function, request: &Request, is_thunk: bool) -> EntitySet<Value> {
     let (is_nested, is_reverse) = (request.is_nested, request.mode == Mode::Reverse);
     let blocks = Graph::whole(function).order;
     remove_dead(function, &blocks, &[]);
@@ -49,9 +51,23 @@ pub fn polish(function: &mut Function, request: &Request) -> EntitySet<Value> {
     if !is_nested {
         checks::hoist(function);
         speed_up_loops(function, is_reverse);
+        if is_thunk {
+            prepare_for_inlining(function);
+        }
         guards::expand(function, &Graph::whole(function).order);
     }
     remove_dead(function, &Graph::whole(function).order, &[])
+}
+
+/// Only a small thunk without loops is inlined, where its seeds may be constants.
+fn prepare_for_inlining(function: &mut Function) {
+    let graph = Graph::returning(function);
+    let values = graph.order.iter().flat_map(|&block| &function[block].body);
+    if values.filter(|&&it| guards::is_guarded(function, it)).count() <= FEW_PRODUCTS
+        && Loops::new(&graph).all.is_empty()
+    {
+        graph.order.iter().for_each(|&block| seeds::waive_guards(function, block));
+    }
 }
 
 /// Appends each block to its predecessor, if that always goes there and nothing else does.
