@@ -177,6 +177,10 @@ impl Scan<'_> {
         let (phi, ahead) = self.peel(builder.function, moving);
         let Induction { start, stride } = self.induction(builder.function, phi)?;
         let [(step, is_added)] = stride[..] else { return None };
+        if !is_added && predicate == UnsignedGreaterOrEqual && step == bound {
+            let first = add_up(builder, start, &ahead);
+            return (builder.ty(first) == Type::I64).then(|| whole_chunks(builder, first, step));
+        }
         let step = builder.function.signed_of(step)?.checked_mul(if is_added { 1 } else { -1 })?;
         let (ty, is_unit) = (builder.ty(moving), step.unsigned_abs() == 1);
         let is_exact = match predicate {
@@ -201,6 +205,15 @@ impl Scan<'_> {
         }
         Some(builder.resize(repeats, Type::I64))
     }
+}
+
+/// How often `size` can be taken from `length`, as `chunks_exact` does. Zero can for ever.
+fn whole_chunks(builder: &mut Builder, length: Value, size: Value) -> Value {
+    let (is_endless, one, most) =
+        (builder.equals_zero(size), builder.size(1), builder.size(u64::MAX));
+    let divisor = builder.select(is_endless, one, size);
+    let chunks = builder.int(IntOp::UnsignedDiv, length, divisor);
+    builder.select(is_endless, most, chunks)
 }
 
 pub fn add_up(builder: &mut Builder, start: Value, terms: &[(Value, bool)]) -> Value {

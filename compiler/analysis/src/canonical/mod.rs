@@ -5,8 +5,10 @@
 //! - No branch tests whether a pointer into an allocation is null.
 //! - A blend by a mask is spelled with `and` and `or`.
 //! - What depends on the mode or the width has been settled.
+//! - Loops that gain from it run several iterations side by side.
 //! - For reverse mode, each loop has the shape that [`loops`] describes.
 
+mod interleave;
 mod loops;
 mod null_tests;
 mod questions;
@@ -43,6 +45,9 @@ impl Canonical {
         null_tests::fold(&mut function);
         prune_phis(&mut function);
         spell_out_blends(&mut function);
+        if options.directions == 1 && !options.force_general && !is_inactive {
+            interleave::interleave(&mut function);
+        }
         if options.reverse {
             loops::shape(&mut function);
         }

@@ -22,6 +22,17 @@ fn value_is_the_same_to_the_bit() {
 }
 
 #[test]
+fn value_is_the_same_to_the_bit_when_iterations_run_side_by_side() {
+    let x: Vec<f64> = (1..8).map(|i| f64::from(i).sqrt()).collect();
+    for samples in 0..14 {
+        let polynomial = |x: &[f64], t: f64| x.iter().fold(0.0, |sum, c| sum * t + c);
+        let f = |x: &[f64]| (0..samples).map(|i| polynomial(x, 0.1 * f64::from(i))).sum::<f64>();
+        assert_eq!(value_and_grad(f, &x[..]).0.to_bits(), f(&x).to_bits());
+        assert_eq!(jvp(f, &x[..], &x).0.to_bits(), f(&x).to_bits());
+    }
+}
+
+#[test]
 fn effects_happen_once() {
     static CALLS: AtomicU32 = AtomicU32::new(0);
     let counting = |x| x * f64::from(CALLS.fetch_add(1, Ordering::Relaxed) / 2 + 5);
@@ -38,6 +49,25 @@ fn branch_taken_is_differentiated_even_after_an_equality_test() {
 fn zero_factor_wins() {
     assert_slope(|x| [x.sqrt(), 2.0 * x][black_box(1)], 0.0, 2.0);
     assert_slope(|x| x.sqrt() * black_box(0.0), 0.0, 0.0);
+}
+
+#[test]
+fn zero_factor_wins_in_a_formula_whatever_its_seed() {
+    #[autodiff(backwards, Reverse, Active, Active, ActiveOnly)]
+    #[autodiff(forwards, Forward, Dual, Dual, DualOnly)]
+    fn f(x: f64, y: f64) -> f64 {
+        x * x * x * y
+    }
+
+    let [zero, huge, infinity] = black_box([0.0, 1e200, f64::INFINITY]);
+    assert_eq!(backwards(2.0, black_box(3.0), 1.0), (36.0, 8.0));
+    assert_eq!(backwards(zero, infinity, 1.0), (0.0, 0.0));
+    assert_eq!(backwards(huge, zero, 1.0), (0.0, infinity));
+    assert_eq!(backwards(infinity, infinity, zero), (0.0, 0.0));
+    assert_eq!(backwards(zero, 1.0, infinity), (0.0, 0.0));
+    assert_eq!(forwards(zero, 1.0, infinity, 1.0), 0.0);
+    assert_eq!(forwards(huge, 1.0, zero, zero), 0.0);
+    assert_eq!(forwards(zero, infinity, 1.0, 1.0), 0.0);
 }
 
 #[test]

@@ -8,11 +8,11 @@ use crate::ast::Counter::{I, J};
 use crate::ast::Int::Literal;
 use crate::ast::Statement::{Assign, Store};
 use crate::ast::{
-    Binary, Buffer, Condition, Contents, Counter, Edit, Exit, Expr, Int, Loop, Scalar, Slice,
-    Statement, Stepping, Unary,
+    Binary, Buffer, Condition, Contents, Counter, Edit, Exit, Expr, Fold, Int, Loop, Reduction,
+    Scalar, Slice, Statement, Stepping, Unary,
 };
 
-pub const KINDS: usize = 16;
+pub const KINDS: usize = 18;
 const N: Int = Int::Length(Buffer::Input);
 const OUTER: Int = Int::Counter(I);
 const INNER: Int = Int::Counter(J);
@@ -38,7 +38,8 @@ impl Generator<'_> {
             11 | 12 => self.matrix(),
             13 => self.extremum(),
             14 => self.gather(),
-            _ => self.pairs(),
+            15 => self.pairs(),
+            _ => self.reductions(),
         };
         if self.written.scalars.contains(&Scalar::B) {
             let finished = match self.random.below(10) {
@@ -334,6 +335,37 @@ impl Generator<'_> {
             let entry = Expr::Load(buffer, this.random.pick(&[OUTER, listed()]));
             let term = this.formula([entry, x(listed())]);
             vec![scatter, this.accumulate(term)]
+        })]
+    }
+
+    /// An inner reduction in each iteration, which may be able to run beside the next one's.
+    fn reductions(&mut self) -> Vec<Statement> {
+        let (element, partner) = (Expr::Scalar(Scalar::P), Expr::Scalar(Scalar::Q));
+        let size = self.random.pick(&[N, N, N * Literal(2)]);
+        vec![self.over(I, Literal(0), size.clone(), |this| {
+            let own = if matches!(size, Int::Length(_)) { x(OUTER) } else { Expr::FromInt(OUTER) };
+            let before = this.random.pick(&[Expr::Literal(0.5), CARRIED, CARRIED, PARTIAL, SUM]);
+            let over = match this.random.below(8) {
+                0 => Slice::Part(Buffer::Input, Literal(0), OUTER % N),
+                1 => Slice::Whole(Buffer::V),
+                _ => Slice::Whole(Buffer::Input),
+            };
+            let is_zipped = this.random.percent(40);
+            let weight = if is_zipped { partner } else { this.literal() };
+            let fold = Fold {
+                over,
+                partner: is_zipped.then_some(Slice::Whole(Buffer::Input)),
+                is_reversed: this.random.percent(20),
+                filter: None,
+                term: this.formula([element * weight, CARRIED]),
+                reduction: this.random.pick(&[Reduction::Sum, Reduction::Horner, Reduction::Max]),
+            };
+            let term = this.formula([PARTIAL, CARRIED]);
+            vec![
+                Assign(Scalar::C, own * Expr::Literal(0.25) + before * Expr::Literal(0.5)),
+                Assign(Scalar::D, Expr::Fold(Box::new(fold))),
+                this.accumulate(term),
+            ]
         })]
     }
 
