@@ -22,6 +22,7 @@ mod canonical;
 mod content;
 mod demand;
 mod fusion;
+mod growth;
 mod instance;
 mod lifetimes;
 mod memory;

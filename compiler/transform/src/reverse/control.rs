@@ -35,6 +35,7 @@ impl<'a> Mirror<'a> {
         let mut images = SecondaryMap::new();
         for &block in graph.order.iter().rev() {
             let image = function.add_block();
+            function[image].is_cold = function[block].is_cold;
             (images[block], images[image]) = (Some(image), Some(block));
         }
         let (counters, repeats) = Default::default();

@@ -90,6 +90,7 @@ struct Sweep<'a> {
 pub fn sweep(job: &Job, instance: Instance) -> Swept {
     let source = job.analysis.instance(instance);
     let mut function = source.function().clone();
+    source.growth_blocks(job.program).into_iter().for_each(|it| function[it].is_cold = true);
     let context = function.add_parameter(Type::POINTER);
     let tape = function.variables.push(Type::POINTER);
     let mut homes = SecondaryMap::with_default(Some(function.entry));

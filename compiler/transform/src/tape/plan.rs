@@ -75,7 +75,8 @@ impl Planner<'_> {
             }
             Op::Load(_) if (self.is_reloadable)(value) => LOAD_COST,
             Op::Math(math, ..) => match math {
-                Math::Div | Math::Sqrt => DIVIDE_COST,
+                Math::Div => DIVIDE_COST,
+                Math::Sqrt => 2 * DIVIDE_COST,
                 Math::Add | Math::Sub | Math::Mul | Math::Neg | Math::Abs | Math::Convert => 1,
                 Math::ChainMul | Math::CopySign | Math::Min | Math::Max => 3,
                 Math::PowI if self.function.bits_of(instruction.args[1]).is_some() => 3,
