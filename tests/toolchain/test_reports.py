@@ -138,6 +138,14 @@ class Reports(ProjectTest):
         for phase in ("prepare", "lift", "analyse", "emit", "lower", "finish"):
             self.assertIn(phase, log)
 
+    def test_a_folder_that_cannot_be_written_is_a_warning(self) -> None:
+        self.package()
+        taken = self.scratch / "taken"
+        taken.write_text("a file")
+        said = self.cargo("build", env={"AUTODIFF_DUMP": str(taken)}).stderr
+        self.assertIn(f"warning: cannot write to `AUTODIFF_DUMP` ({taken})", said)
+        self.assertEqual(taken.read_text(), "a file")
+
     def test_a_changed_switch_runs_the_engine_again(self) -> None:
         self.package(manifest="[profile.dev]\nincremental = true")
         dumps = self.scratch / "back\\slash"

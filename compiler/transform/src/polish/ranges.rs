@@ -139,11 +139,12 @@ mod tests {
 
     #[test]
     fn a_result_lies_in_the_range_of_its_operation() {
+        type Operation = fn(f64, f64) -> f64;
         let numbers: Vec<f64> =
             SAMPLES.iter().flat_map(|&it| [it, -it]).chain([f64::NAN]).collect();
         let pairs = numbers.iter().flat_map(|&a| numbers.iter().map(move |&b| (a, b)));
         let ranges: Vec<Range> = pairs.map(|(a, b)| Range::between(a, b)).collect();
-        let operations: [(Math, usize, fn(f64, f64) -> f64); 9] = [
+        let operations: [(Math, usize, Operation); 9] = [
             (Math::Add, 2, |a, b| a + b),
             (Math::Sub, 2, |a, b| a - b),
             (Math::Mul, 2, |a, b| a * b),
