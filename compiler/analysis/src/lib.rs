@@ -195,7 +195,7 @@ impl Analysis {
                 || op.marker().is_some_and(|marker| !marker.is_for_every_level())
                 || role_of(program, op) == Some(Role::Outside)
         };
-        let has_hazard = !data.code.catches.is_empty()
+        let has_hazard = !data.code.catches.handled.is_empty()
             || data.dispatch.as_ref().is_some_and(|dispatch| dispatch.is_exhaustive);
         match data.is_probe {
             true => self.sites_of(instance).any(|site| self.may_write_pages(program, site)),

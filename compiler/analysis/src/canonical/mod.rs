@@ -1,24 +1,25 @@
 //! Puts a lifted function in the form that the analyses and the transforms assume.
 //!
 //! - It has at most one return, whose block has a phi for each result and nothing else.
-//! - No caught panic leads back to a return. The blocks that would are cut off, and listed.
+//! - No caught panic leads back to a return. [`catches`] says what happens instead.
 //! - No branch tests whether a pointer into an allocation is null.
 //! - A blend by a mask is spelled with `and` and `or`.
 //! - What depends on the mode or the width has been settled.
 //! - Loops that gain from it run several iterations side by side.
 //! - For reverse mode, each loop has the shape that [`loops`] describes.
 
+mod catches;
 mod interleave;
 mod loops;
 mod null_tests;
 mod questions;
 
 use autodiff_ir::flow::Graph;
-use autodiff_ir::{Block, Builder, Effect, Function, IntOp, Marker, Op, Terminator, Value};
-use cranelift_entity::SecondaryMap;
+use autodiff_ir::{Block, Builder, Function, IntOp, Marker, Op, Terminator, Value};
 use rustc_hash::FxHashMap;
 
 use crate::Options;
+pub use catches::Catches;
 
 /// A function in canonical form.
 #[derive(Clone)]
@@ -26,8 +27,7 @@ pub struct Canonical {
     pub function: Function,
     /// The one block that returns. It is unreachable in a function that never does.
     pub exit: Block,
-    /// The blocks where the handling of a caught panic ends, each with the panic's landing.
-    pub catches: Vec<(Block, Value)>,
+    pub catches: Catches,
     /// Whether it is marked inactive, or called by a function that is.
     pub is_inactive: bool,
     /// The calls of a function that was chosen by mode, each with the pointer that it replaced.
@@ -40,7 +40,7 @@ impl Canonical {
         let is_inactive = is_inactive
             || function.values.values().any(|it| it.op.marker() == Some(Marker::Inactive));
         let chosen = questions::answer(&mut function, options, is_inactive);
-        let catches = cut_catches(&mut function);
+        let catches = catches::cut(&mut function);
         let exit = merge_returns(&mut function);
         null_tests::fold(&mut function);
         prune_phis(&mut function);
@@ -83,37 +83,6 @@ impl Canonical {
     pub fn returned(&self) -> &[Value] {
         self.function[self.exit].end.args()
     }
-}
-
-fn cut_catches(function: &mut Function) -> Vec<(Block, Value)> {
-    let graph = Graph::whole(function);
-    let is_exit = |block: &Block| matches!(function[*block].end, Terminator::Return(_));
-    let returns = graph.leading_to(graph.order.iter().copied().filter(is_exit));
-    // The handler runs, so that the panic is over, and ends where it would rejoin the normal path.
-    let normal = Graph::new(function.entry, |block| function[block].end.successors());
-    let mut catches = Vec::new();
-    let mut landings = SecondaryMap::<Block, Option<Value>>::new();
-    for &block in
-        graph.order.iter().filter(|&&block| returns.contains(block) && !normal.contains(block))
-    {
-        let lands = |value: &Value| {
-            matches!(function[*value].op, Op::Opaque { effect: Effect::Landing, .. })
-        };
-        let own = function[block].body.iter().copied().find(lands);
-        landings[block] =
-            own.or_else(|| graph.predecessors[block].iter().find_map(|&it| landings[it]));
-        let rejoins = |next: Block| normal.contains(next) && returns.contains(next);
-        let (end, Some(landing)) = (&function[block].end, landings[block]) else { continue };
-        if matches!(end, Terminator::Return(_)) {
-            function[block].end = Terminator::Unreachable;
-            catches.push((block, landing));
-        } else if end.successors().into_iter().any(rejoins) {
-            let stop = function.add_block();
-            function[block].end.map_successors(|next| if rejoins(next) { stop } else { next });
-            catches.push((stop, landing));
-        }
-    }
-    catches
 }
 
 fn merge_returns(function: &mut Function) -> Block {

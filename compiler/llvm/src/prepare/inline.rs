@@ -114,8 +114,7 @@ pub fn measure(function: Node, spent: &Spent) -> Prepared {
         callee.filter(|it| it.is_declaration() && it.parameter_count() == 0).and_then(recognise)
             == Some(Kind::Engine(Marker::Inactive))
     };
-    let is_inlinable = !Shape::new(function).catches_panics()
-        && !function.content_type().is_variadic()
-        && !function.instructions().any(says_inactive);
+    let is_inlinable =
+        !function.content_type().is_variadic() && !function.instructions().any(says_inactive);
     Prepared { function, size, chain_work: spent.chain_work + size, is_inlinable }
 }

@@ -45,10 +45,6 @@ impl Shape {
         self.returning.contains(self.numbers[&block])
     }
 
-    pub fn catches_panics(&self) -> bool {
-        self.order().any(|block| self.can_return(block) && block.is_landing())
-    }
-
     fn retreating_edges(&self) -> impl Iterator<Item = (Block, Block)> + '_ {
         let graph = &self.graph;
         let edges_from = |&from: &Block| graph.successors[from].iter().map(move |&to| (from, to));

@@ -126,11 +126,7 @@ impl Sweep<'_> {
                 data.body.iter().for_each(|&value| self.keep_primal(value));
             }
         }
-        for &(block, landing) in &source.code.catches {
-            self.block = block;
-            let refusal = self.explain(landing, Hazard::CaughtPanic);
-            self.refuse(&refusal, None);
-        }
+        self.refuse_catches();
         self.block = original.entry;
         self.open();
         for &block in &source.graph.order {
@@ -201,6 +197,25 @@ impl Sweep<'_> {
     fn refuse(&mut self, refusal: &Refusal, unwind: Option<Block>) {
         let text = self.text_of(refusal);
         self.builder().call(Helper::Refuse.callee(), &text, &[], unwind);
+    }
+
+    /// Notes which panic was caught, and says so where the function would have returned.
+    fn refuse_catches(&mut self) {
+        let catches = &self.source.code.catches;
+        if catches.handled.is_empty() {
+            return;
+        }
+        let message = [Type::POINTER, Type::I64].map(|ty| self.out.function.variables.push(ty));
+        for &(block, landing) in &catches.handled {
+            self.block = block;
+            let text = self.text_of(&self.explain(landing, Hazard::CaughtPanic));
+            message.into_iter().zip(text).for_each(|(to, part)| self.builder().set(to, part));
+        }
+        for &block in &catches.stops {
+            self.block = block;
+            let text = message.map(|variable| self.builder().get(variable));
+            self.builder().call(Helper::Refuse.callee(), &text, &[], None);
+        }
     }
 
     /// Calls the runtime with the context and `args`.

@@ -40,6 +40,28 @@ fn refusing_a_bit_trick_leaves_no_lock_held() {
 }
 
 #[test]
+fn a_function_that_catches_a_panic_drops_its_values_before_it_is_refused() {
+    use std::panic::{catch_unwind, resume_unwind};
+    let token = std::sync::Arc::new(());
+    let root = |v: f64| if v < 0.0 { resume_unwind(Box::new(token.clone())) } else { v.sqrt() };
+    let f = |x: &Vec<f64>| {
+        let mut roots = Vec::new();
+        for &v in x {
+            roots.push((catch_unwind(|| root(v)).unwrap_or(v * v), token.clone()));
+        }
+        roots.iter().map(|(root, _)| root).sum::<f64>()
+    };
+    assert_eq!(autodiff::grad(f, &vec![4.0, 0.25]), [0.25, 1.0]);
+    let x = std::hint::black_box(vec![4.0, -1.0, 9.0, -2.0, 1.0]);
+    for message in
+        [panic_message(|| autodiff::grad(f, &x)), panic_message(|| autodiff::jvp(f, &x, &x))]
+    {
+        assert!(message.starts_with("cannot differentiate past a caught panic"), "{message}");
+    }
+    assert_eq!(std::sync::Arc::strong_count(&token), 1);
+}
+
+#[test]
 fn values_are_dropped_once_on_return() {
     let token = Rc::new(());
     let new = |values: &[f64]| counted(values, &token);
