@@ -57,6 +57,23 @@ fn main() {
     d_cost(&[0.5, 0.7], &mut [0.0; 2], std::hint::black_box(10), 1.0);
 }
 """
+LAYERS = """\
+#[autodiff::autodiff(d_cost, Reverse, Duplicated, Const, Active)]
+fn cost(x: &[f64], rounds: usize) -> f64 {
+    let layer = |signal: Vec<f64>, _| {
+        let respond = |row: &[f64]| {
+            let product = signal.iter().zip(row).map(|(s, w)| s * w).sum::<f64>();
+            product.exp()
+        };
+        x.chunks_exact(signal.len()).map(respond).collect()
+    };
+    (0..rounds).fold(x[..x.len().isqrt()].to_vec(), layer)[0]
+}
+
+fn main() {
+    d_cost(std::hint::black_box(&[0.1; 9]), &mut [0.0; 9], std::hint::black_box(3), 1.0);
+}
+"""
 # A call that breaks the contract between the library and the engine.
 MALFORMED = """\
 unsafe extern "C" {
@@ -127,6 +144,12 @@ class Reports(ProjectTest):
         text = (folder / "d_cost.txt").read_text()
         self.assertIn("src/main.rs:12: fused loop", text)
         self.assertIn(text, self.cargo("build", env={"AUTODIFF_REPORT": "1"}).stderr)
+
+    def test_a_vector_that_is_only_read_once_made_stays_off_the_tape(self) -> None:
+        self.package({"src/main.rs": LAYERS})
+        report = self.cargo("build", env={"AUTODIFF_REPORT": "1"}).stderr
+        self.assertIn("src/main.rs:6: tapes", report)
+        self.assertNotIn("src/main.rs:5: tapes", report)
 
     def test_log_and_dumps(self) -> None:
         self.package()

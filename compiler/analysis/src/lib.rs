@@ -21,6 +21,7 @@ mod bits;
 mod canonical;
 mod content;
 mod demand;
+mod filling;
 mod fusion;
 mod growth;
 mod instance;

@@ -2,14 +2,17 @@
 //!
 //! A backward dataflow collects, for each point, the objects that may be written after it. Growing
 //! an allocation and leaving a stack frame count as writes. So does freeing, unless the derivative
-//! can put it off until the reverse sweep is over.
+//! can put it off until the reverse sweep is over. Filling an allocation that is made later does not.
 
-use autodiff_ir::{Block, Callee, Marker, Op, Program, Role};
+use std::borrow::Cow;
+
+use autodiff_ir::{Block, Marker, Op, Program, Role, Value};
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashSet;
 
 use crate::Analysis;
+use crate::filling::{self, Filling};
 use crate::instance::{Instance, Site};
 use crate::memory::{Object, Origin};
 use crate::spread::Spread;
@@ -29,6 +32,7 @@ struct Writes<'a> {
     rewritten: &'a EntitySet<Instance>,
     /// What a call to each instance may write.
     by_instance: SecondaryMap<Instance, FixedBitSet>,
+    fillings: SecondaryMap<Instance, Filling>,
 }
 
 impl Lifetimes {
@@ -36,7 +40,9 @@ impl Lifetimes {
         let (spread, rewritten) = (&analysis.spread, &analysis.rewritten);
         let none = FixedBitSet::with_capacity(spread.memory.objects.len());
         let by_instance = SecondaryMap::with_default(none.clone());
-        let mut writes = Writes { spread, program, rewritten, by_instance };
+        let mut writes =
+            Writes { spread, program, rewritten, by_instance, fillings: SecondaryMap::new() };
+        writes.find_fillings(analysis);
         writes.summarise();
 
         let instances = &spread.instances.all;
@@ -104,10 +110,35 @@ impl Writes<'_> {
         role == Some(Role::Free { rust: true }) && self.rewritten.contains(site.instance)
     }
 
+    /// The pointer that an instruction writes through.
+    fn target(&self, site: Site) -> Option<Value> {
+        let function = self.spread.instances.all[site.instance].function();
+        let instruction = &function[site.value];
+        match (touch(function, site.value), role_of(self.program, &instruction.op)) {
+            _ if matches!(instruction.op.marker(), Some(Marker::Link | Marker::Seed(_))) => None,
+            (Some(Touch::Write { pointer, .. }), _) => Some(pointer),
+            (_, Some(Role::Reallocate { .. })) => Some(instruction.args[0]),
+            (_, Some(Role::Free { .. })) if !self.can_postpone(site) => Some(instruction.args[0]),
+            _ => None,
+        }
+    }
+
+    fn find_fillings(&mut self, analysis: &Analysis) {
+        let kept = filling::worth_keeping(analysis);
+        for instance in self.spread.instances.all.keys() {
+            let writes_kept = |site: Site| {
+                let pointer = self.target(site)?;
+                let mut objects = self.spread.content(site.with(pointer)).objects();
+                objects.any(|it| kept.contains(it)).then_some((site.value, pointer))
+            };
+            let writes = analysis.sites_of(instance).filter_map(writes_kept).collect();
+            self.fillings[instance] = Filling::new(self.program, analysis, instance, writes);
+        }
+    }
+
     fn add(&self, site: Site, written: &mut FixedBitSet) {
         let spread = self.spread;
-        let function = spread.instances.all[site.instance].function();
-        let instruction = &function[site.value];
+        let instruction = spread.instances.instruction(site);
         let can_change = |object: &Object| !spread.memory.is_constant(*object);
         if let Some(callee) = spread.instances.callee(site) {
             return written.union_with(&self.by_instance[callee]);
@@ -125,19 +156,12 @@ impl Writes<'_> {
             let objects = exposed.iter().copied().filter(can_change).filter(|at| !is_safe(at));
             return written.extend(objects.map(Object::index));
         }
-        let pointer = match (touch(function, site.value), role, &instruction.op) {
-            (_, _, Op::Call(call))
-                if matches!(call.callee, Callee::Marker(Marker::Link | Marker::Seed(_))) =>
-            {
-                return;
-            }
-            (Some(Touch::Write { pointer, .. }), ..) => pointer,
-            (_, Some(Role::Reallocate { .. }), _) => instruction.args[0],
-            (_, Some(Role::Free { .. }), _) if !self.can_postpone(site) => instruction.args[0],
-            _ => return,
-        };
-        let objects = spread.content(site.with(pointer)).objects();
-        written.extend(objects.filter(can_change).map(Object::index));
+        if let Some(pointer) = self.target(site)
+            && !self.fillings[site.instance].writes.contains(&site.value)
+        {
+            let objects = spread.content(site.with(pointer)).objects();
+            written.extend(objects.filter(can_change).map(Object::index));
+        }
     }
 
     /// Callees mostly come after their callers, so going backwards takes few rounds.
@@ -175,6 +199,15 @@ impl Writes<'_> {
         };
         let backwards = || data.graph.order.iter().copied().rev();
         while backwards().fold(false, |changed, block| through(block, &mut |_, _| {}) | changed) {}
-        backwards().for_each(|block| _ = through(block, &mut visit));
+        for block in backwards() {
+            through(block, &mut |site, later| {
+                let mut later = Cow::Borrowed(later);
+                for pointer in self.fillings[instance].unfinished(data, site.value) {
+                    let objects = self.spread.content(site.with(pointer)).objects();
+                    later.to_mut().extend(objects.map(Object::index));
+                }
+                visit(site, &later);
+            });
+        }
     }
 }

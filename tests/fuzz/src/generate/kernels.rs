@@ -4,7 +4,7 @@
 //! that is overwritten only in part, a sum that is read before it is complete, an early exit.
 
 use super::{Generator, is_vector};
-use crate::ast::Counter::{I, J};
+use crate::ast::Counter::{I, J, K};
 use crate::ast::Int::Literal;
 use crate::ast::Statement::{Assign, Store};
 use crate::ast::{
@@ -12,7 +12,7 @@ use crate::ast::{
     Scalar, Slice, Statement, Stepping, Unary,
 };
 
-pub const KINDS: usize = 18;
+pub const KINDS: usize = 20;
 const N: Int = Int::Length(Buffer::Input);
 const OUTER: Int = Int::Counter(I);
 const INNER: Int = Int::Counter(J);
@@ -39,7 +39,8 @@ impl Generator<'_> {
             13 => self.extremum(),
             14 => self.gather(),
             15 => self.pairs(),
-            _ => self.reductions(),
+            16 | 17 => self.reductions(),
+            _ => self.layers(),
         };
         if self.written.scalars.contains(&Scalar::B) {
             let finished = match self.random.below(10) {
@@ -366,6 +367,36 @@ impl Generator<'_> {
                 Assign(Scalar::D, Expr::Fold(Box::new(fold))),
                 this.accumulate(term),
             ]
+        })]
+    }
+
+    /// Makes each round's vector from the last one's, and sometimes writes to either afterwards.
+    fn layers(&mut self) -> Vec<Statement> {
+        let (old, new) = (self.writes_buffer(Buffer::V), Buffer::U);
+        let rounds = self.count(4);
+        vec![self.over(I, Literal(0), rounds, |this| {
+            let (element, partner) = (Expr::Scalar(Scalar::P), Expr::Scalar(Scalar::Q));
+            let response = Expr::Fold(Box::new(Fold {
+                over: Slice::Whole(old),
+                partner: Some(Slice::Whole(Buffer::Input)),
+                is_reversed: false,
+                filter: None,
+                term: this.nonlinear(element * (partner + x(Int::Counter(K)))),
+                reduction: Reduction::Sum,
+            }));
+            let entry = response.apply(Unary::Sin);
+            let mut body = vec![Statement::Renew(new, Contents::Collected(entry, N))];
+            let (edited, term) = (this.random.pick(&[old, new]), this.formula([x(Literal(0))]));
+            body.extend(match this.random.below(8) {
+                0 | 1 => Some(add_to(edited, Literal(0), term)),
+                2 => Some(Statement::Edit(edited, Edit::Push(term))),
+                3 => Some(Statement::Edit(edited, Edit::Reverse)),
+                _ => None,
+            });
+            let advance = this.random.pick(&[Edit::Exchange(new), Edit::CloneOf(new)]);
+            body.push(Statement::Edit(old, advance));
+            body.push(this.accumulate(Expr::Load(old, Literal(0))));
+            body
         })]
     }
 
