@@ -14,10 +14,12 @@ const BUILD_SECONDS: &str = "900";
 const RUN_SECONDS: &str = "20";
 /// Halves the time of an optimised build. The passes that would exploit a false promise of the
 /// engine's, such as the vectoriser, still run.
-const QUICK_BACKEND: [&str; 6] = [
+const QUICK_BACKEND: [&str; 7] = [
     "-unroll-runtime=false",
     "-disable-lsr",
     "-fast-isel",
+    // The fast selector drops some lifetime markers, so LLVM would merge stack slots that are live.
+    "-no-stack-coloring",
     "-enable-misched=false",
     "-optimize-regalloc=false",
     "-regalloc=fast",
