@@ -149,6 +149,8 @@ pub enum EditOp {
 pub const EDIT_TICKETS: u64 = 1 << 16;
 /// Set in an edit if an operand may be an address.
 pub const EDIT_ADDRESSES: u64 = 1 << 17;
+/// The operands may be two `f32`s side by side.
+pub const EDIT_PAIRS: u64 = 1 << 18;
 
 /// The alias classes of a derivative's accesses.
 pub mod class {

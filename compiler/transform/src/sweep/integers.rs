@@ -7,12 +7,9 @@
 use autodiff_analysis::{Floats, Hazard, byte_move};
 use autodiff_ir::{Builder, IntOp, IntPredicate, Op, Scalar, Type, Value, Width};
 
-use super::Sweep;
-use crate::runtime::{EDIT_ADDRESSES, EDIT_TICKETS, EditOp, Helper};
+use super::{Sweep, masks};
+use crate::runtime::{EDIT_ADDRESSES, EDIT_PAIRS, EDIT_TICKETS, EditOp, Helper};
 use crate::signature::bytes_type;
-
-/// A mask that keeps these bits of an address only aligns it or clears its tag.
-const MIDDLE_OF_ADDRESS: u128 = 0x0000_ffff_ffff_0000;
 
 impl Sweep<'_> {
     pub(super) fn integer(&mut self, value: Value, op: IntOp) -> Value {
@@ -26,9 +23,12 @@ impl Sweep<'_> {
         }
         let (a, b) = (self.bytes(left), self.bytes(right));
         let builder = &mut self.builder();
-        let aligns = mask.is_some_and(|mask| mask & MIDDLE_OF_ADDRESS == MIDDLE_OF_ADDRESS);
+        let address_mask = mask.filter(|_| floats.is_none());
         match op {
-            IntOp::And if aligns && floats.is_none() => a,
+            IntOp::And if address_mask.is_some_and(masks::aligns) => a,
+            IntOp::And if let Some(bytes) = address_mask.and_then(masks::low_bytes) => {
+                builder.int_by(IntOp::And, a, bytes as i64)
+            }
             IntOp::ShiftRightSigned if is_move && !floats.is_none() => {
                 builder.int(IntOp::ShiftRight, a, right)
             }
@@ -45,7 +45,14 @@ impl Sweep<'_> {
         let (args, ty) = (&function[value].args, function[value].ty);
         let is_bitwise = matches!(op, IntOp::And | IntOp::Or | IntOp::Xor);
         let fits = |bits: &u64| ty.bits() % bits == 0 && (is_bitwise || ty.lane_bits() == *bits);
-        let natural = floats.origin().map(|width| 8 * width.bytes());
+        let constant = function.bits_of(args[1]);
+        // The run cannot tell an `f32`'s shadow from half a distance, so the operation decides.
+        let suits_floats = ty.lane_bits() < 64 || is_bitwise && ty.lanes.is_some();
+        let is_address = self.job.analysis.is_address(self.site(value))
+            && (!suits_floats || constant.is_some_and(|it| masks::suits_address(op, it)));
+        let low_bytes =
+            constant.filter(|_| is_address && op == IntOp::And).and_then(masks::low_bytes);
+        let natural = floats.origin().filter(|_| !is_address).map(|width| 8 * width.bytes());
         let choices = natural.into_iter().chain([ty.lane_bits(), 64, 32]);
         let Some(bits) = choices.filter(|bits| matches!(bits, 32 | 64)).find(fits) else {
             if op == IntOp::Or {
@@ -67,7 +74,9 @@ impl Sweep<'_> {
         };
         let mut code = edit as u64 | if is_whole { width.bytes() << 8 } else { 0 };
         code |= if self.job.uses_tickets() { EDIT_TICKETS } else { 0 };
-        code |= if self.job.analysis.is_address(self.site(value)) { EDIT_ADDRESSES } else { 0 };
+        code |= if is_address { EDIT_ADDRESSES } else { 0 };
+        let may_be_pair = floats.has(Floats::of(Width::F32)) && bits == 64 && low_bytes.is_none();
+        code |= if may_be_pair { EDIT_PAIRS } else { 0 };
 
         let looks_back = op == IntOp::Or && ty.lane_bits() == bits;
         let [a, b] = [args[0], args[1]]
@@ -85,6 +94,12 @@ impl Sweep<'_> {
             });
             let args = [&[context, builder.size(code)], &inputs[..], &text].concat();
             let shadow = Helper::Edit.get(builder, &args);
+            let shadow = low_bytes.map_or(shadow, |bytes| {
+                // Only a distance comes back unchanged.
+                let is_distance = builder.compare(IntPredicate::Equal, shadow, inputs[1]);
+                let piece = builder.int_by(IntOp::And, shadow, bytes as i64);
+                builder.select(is_distance, piece, shadow)
+            });
             builder.resize(shadow, lanes.lane())
         });
         builder.reinterpret(shadow, ty)

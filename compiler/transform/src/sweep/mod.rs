@@ -12,6 +12,7 @@ mod copies;
 mod exponentials;
 mod integers;
 mod intrusions;
+mod masks;
 mod memory;
 mod registers;
 mod replays;

@@ -13,6 +13,7 @@ const SPOILED: u64 = 0x7ffd_a5c3;
 
 const TICKETS: u64 = 1 << 16;
 const ADDRESSES: u64 = 1 << 17;
+const PAIRS: u64 = 1 << 18;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Op {
@@ -115,6 +116,25 @@ impl Edit {
         })
     }
 
+    /// Whether a mask does more than align or tag an address. The shadows of two `f32`s can pass
+    /// for a distance, so it may be meant for them.
+    fn masks_no_address(&self) -> bool {
+        let (own, mask) = match (self.left.shadow, self.right.shadow) {
+            (_, 0) => (self.left, self.right.bits),
+            (0, _) => (self.right, self.left.bits),
+            _ => return false,
+        };
+        let touched = match self.op {
+            Op::And => !mask,
+            Op::Or | Op::Xor => mask,
+            _ => return false,
+        };
+        // As two floats, such bits would make the upper one subnormal.
+        let is_untagged = |bits: u64| (1 << 32..1 << 47).contains(&bits);
+        let is_tagging = is_untagged(own.bits) || is_untagged(self.result);
+        touched & 0x0000_7fff_ffff_0000 != 0 || touched >> 47 != 0 && !is_tagging
+    }
+
     fn mantissa_bits(&self) -> u32 {
         if self.width == 4 { 23 } else { 52 }
     }
@@ -197,7 +217,14 @@ pub(super) unsafe extern "C-unwind" fn edit(
 #[inline(never)]
 fn judge(context: &mut Context, edit: &Edit, code: u64, message: &'static str) -> u64 {
     let shadow = (edit.as_move())
-        .or_else(|| edit.as_address().filter(|_| code & ADDRESSES != 0))
+        .or_else(|| {
+            let distance = edit.as_address().filter(|_| code & ADDRESSES != 0)?;
+            // A spoiled shadow would not do: if this is an address after all, it will be followed.
+            if code & PAIRS != 0 && edit.masks_no_address() {
+                context.refusal.get_or_insert(message);
+            }
+            Some(distance)
+        })
         .or_else(|| edit.as_float(context, code & TICKETS != 0));
     shadow.unwrap_or_else(|| {
         let was_spoiled = is_spoiled(edit.left.shadow) || is_spoiled(edit.right.shadow);

@@ -4,6 +4,7 @@
 
 #![deny(warnings)]
 
+mod addresses;
 mod batches;
 mod checkpoints;
 mod closures;

@@ -7,7 +7,7 @@ use autodiff::{autodiff, grad, jvp, value_and_grad};
 
 /// Asserts the slope in both modes. The point is hidden so that nothing is folded beforehand.
 #[track_caller]
-fn assert_slope(f: impl Fn(f64) -> f64, x: f64, expected: f64) {
+pub fn assert_slope(f: impl Fn(f64) -> f64, x: f64, expected: f64) {
     let x = black_box(x);
     assert_eq!(grad(|x: &f64| f(*x), &x), expected, "reverse mode");
     assert_eq!(jvp(|x: &f64| f(*x), &x, &1.0).1, expected, "forward mode");
