@@ -36,7 +36,7 @@ pub fn byte_move(function: &Function, value: Value) -> Option<u64> {
             Some(grain(cuts))
         }
         IntOp::Or => {
-            let shared = used_bytes(function, left, 8) & used_bytes(function, right, 8);
+            let shared = used_bytes(function, left) & used_bytes(function, right);
             (shared == 0).then(|| grain(0))
         }
         _ => None,
@@ -44,7 +44,11 @@ pub fn byte_move(function: &Function, value: Value) -> Option<u64> {
 }
 
 /// A bit for each byte of a lane that may not be zero.
-fn used_bytes(function: &Function, value: Value, depth: u32) -> u32 {
+pub(crate) fn used_bytes(function: &Function, value: Value) -> u32 {
+    used_within(function, value, 8)
+}
+
+fn used_within(function: &Function, value: Value, depth: u32) -> u32 {
     let instruction = &function[value];
     let all = (1 << instruction.ty.lane_bits().div_ceil(8).min(16)) - 1;
     if let Some(bits) = function.bits_of(value) {
@@ -53,7 +57,7 @@ fn used_bytes(function: &Function, value: Value, depth: u32) -> u32 {
     if depth == 0 {
         return all;
     }
-    let operand = |index: usize| used_bytes(function, instruction.args[index], depth - 1);
+    let operand = |index: usize| used_within(function, instruction.args[index], depth - 1);
     let shift = || function.bits_of(instruction.args[1]).filter(|by| by % 8 == 0 && *by < 128);
     all & match instruction.op {
         Op::Cast(Cast::ZeroExtend, _) => operand(0),
@@ -63,7 +67,7 @@ fn used_bytes(function: &Function, value: Value, depth: u32) -> u32 {
         Op::Int(IntOp::ShiftRight, _) => shift().map_or(all, |by| operand(0) >> (by / 8)),
         Op::Select => operand(1) | operand(2),
         Op::Phi(_) if instruction.args.len() <= 4 => (instruction.args.iter())
-            .fold(0, |used, &arg| used | used_bytes(function, arg, depth / 4)),
+            .fold(0, |used, &arg| used | used_within(function, arg, depth / 4)),
         _ => all,
     }
 }

@@ -149,7 +149,7 @@ pub enum EditOp {
 pub const EDIT_TICKETS: u64 = 1 << 16;
 /// Set in an edit if an operand may be an address.
 pub const EDIT_ADDRESSES: u64 = 1 << 17;
-/// The operands may be two `f32`s side by side.
+/// Set in an edit if each half of an operand may be an `f32`.
 pub const EDIT_PAIRS: u64 = 1 << 18;
 
 /// The alias classes of a derivative's accesses.

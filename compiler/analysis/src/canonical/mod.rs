@@ -3,7 +3,7 @@
 //! - It has at most one return, whose block has a phi for each result and nothing else.
 //! - No caught panic leads back to a return. [`catches`] says what happens instead.
 //! - No branch tests whether a pointer into an allocation is null.
-//! - A blend by a mask is spelled with `and` and `or`.
+//! - A blend by a mask is spelled with `and` and `or`, and a repeated float with shifts.
 //! - What depends on the mode or the width has been settled.
 //! - Loops that gain from it run several iterations side by side.
 //! - For reverse mode, each loop has the shape that [`loops`] describes.
@@ -11,11 +11,12 @@
 mod catches;
 mod interleave;
 mod loops;
+mod moves;
 mod null_tests;
 mod questions;
 
 use autodiff_ir::flow::Graph;
-use autodiff_ir::{Block, Builder, Function, IntOp, Marker, Op, Terminator, Value};
+use autodiff_ir::{Block, Function, Marker, Op, Terminator, Value};
 use rustc_hash::FxHashMap;
 
 use crate::Options;
@@ -44,7 +45,7 @@ impl Canonical {
         let exit = merge_returns(&mut function);
         null_tests::fold(&mut function);
         prune_phis(&mut function);
-        spell_out_blends(&mut function);
+        moves::spell_out(&mut function);
         if options.directions == 1 && !options.force_general && !is_inactive {
             interleave::interleave(&mut function);
         }
@@ -112,36 +113,4 @@ fn prune_phis(function: &mut Function) {
             function.set_incoming(phi, edges);
         }
     }
-}
-
-/// The optimiser writes a blend as `((a ^ b) & mask) ^ b`, whose middle values are not floats.
-fn spell_out_blends(function: &mut Function) {
-    for block in function.blocks.keys().collect::<Vec<_>>() {
-        let body = std::mem::take(&mut function[block].body);
-        let mut builder = Builder::new(function, block);
-        for value in body {
-            if let Some([a, b, mask]) = as_blend(builder.function, value) {
-                builder.location = builder.function[value].location;
-                let inverse = builder.int_by(IntOp::Xor, mask, -1);
-                let parts = [builder.int(IntOp::And, a, mask), builder.int(IntOp::And, b, inverse)];
-                builder.function[value].op = Op::Int(IntOp::Or, Default::default());
-                builder.function[value].args = parts[..].into();
-            }
-            builder.place(value);
-        }
-    }
-}
-
-fn as_blend(function: &Function, value: Value) -> Option<[Value; 3]> {
-    let both_ways = |value: Value, wanted: IntOp| match (&function[value].op, &function[value].args)
-    {
-        (Op::Int(op, _), args) if *op == wanted => vec![(args[0], args[1]), (args[1], args[0])],
-        _ => Vec::new(),
-    };
-    both_ways(value, IntOp::Xor).into_iter().find_map(|(masked, b)| {
-        both_ways(masked, IntOp::And).into_iter().find_map(|(mixed, mask)| {
-            let mut orders = both_ways(mixed, IntOp::Xor).into_iter();
-            orders.find(|order| order.1 == b).map(|(a, _)| [a, b, mask])
-        })
-    })
 }

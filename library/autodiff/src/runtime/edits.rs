@@ -116,19 +116,37 @@ impl Edit {
         })
     }
 
+    /// The only operand with a shadow, and the bits of it that the other may change, carries aside.
+    fn touched(&self) -> Option<(Operand, u64)> {
+        let (own, other) = match (self.left.shadow, self.right.shadow) {
+            (_, 0) => (self.left, self.right.bits),
+            (0, _) if self.op != Op::Sub => (self.right, self.left.bits),
+            _ => return None,
+        };
+        match self.op {
+            Op::And => Some((own, !other)),
+            Op::Or | Op::Xor | Op::Add | Op::Sub => Some((own, other)),
+            _ => None,
+        }
+    }
+
+    /// An operand's shadow and the half of it that is left alone, as when the operation works on an
+    /// integer that is packed beside an `f32`.
+    fn spared_half(&self) -> Option<(u64, u64)> {
+        const LOW: u64 = 0xffff_ffff;
+        let (own, touched) = self.touched()?;
+        let changed = touched | (own.bits ^ self.result);
+        // The shadow of a whole `f64` is never confined to its low half.
+        let is_half = |half: u64| self.width == 0 || half == LOW && own.shadow <= LOW;
+        let half = [LOW, !LOW].into_iter().find(|&half| changed & half == 0 && is_half(half))?;
+        Some((own.shadow, half))
+    }
+
     /// Whether a mask does more than align or tag an address. The shadows of two `f32`s can pass
     /// for a distance, so it may be meant for them.
     fn masks_no_address(&self) -> bool {
-        let (own, mask) = match (self.left.shadow, self.right.shadow) {
-            (_, 0) => (self.left, self.right.bits),
-            (0, _) => (self.right, self.left.bits),
-            _ => return false,
-        };
-        let touched = match self.op {
-            Op::And => !mask,
-            Op::Or | Op::Xor => mask,
-            _ => return false,
-        };
+        let is_mask = matches!(self.op, Op::And | Op::Or | Op::Xor);
+        let Some((own, touched)) = self.touched().filter(|_| is_mask) else { return false };
         // As two floats, such bits would make the upper one subnormal.
         let is_untagged = |bits: u64| (1 << 32..1 << 47).contains(&bits);
         let is_tagging = is_untagged(own.bits) || is_untagged(self.result);
@@ -216,7 +234,9 @@ pub(super) unsafe extern "C-unwind" fn edit(
 
 #[inline(never)]
 fn judge(context: &mut Context, edit: &Edit, code: u64, message: &'static str) -> u64 {
+    let spared = edit.spared_half().filter(|_| code & PAIRS != 0);
     let shadow = (edit.as_move())
+        .or_else(|| spared.and_then(|(shadow, half)| (shadow & !half == 0).then_some(shadow)))
         .or_else(|| {
             let distance = edit.as_address().filter(|_| code & ADDRESSES != 0)?;
             // A spoiled shadow would not do: if this is an address after all, it will be followed.
@@ -229,7 +249,8 @@ fn judge(context: &mut Context, edit: &Edit, code: u64, message: &'static str) -
     shadow.unwrap_or_else(|| {
         let was_spoiled = is_spoiled(edit.left.shadow) || is_spoiled(edit.right.shadow);
         context.spoiled = context.spoiled.filter(|_| was_spoiled).or(Some(message));
-        SPOILED << 32 | SPOILED
+        let (shadow, half) = spared.unwrap_or((0, 0));
+        shadow & half | (SPOILED << 32 | SPOILED) & !half
     })
 }
 

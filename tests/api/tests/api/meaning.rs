@@ -33,6 +33,37 @@ fn value_is_the_same_to_the_bit_when_iterations_run_side_by_side() {
 }
 
 #[test]
+fn a_float_may_be_packed_twice_into_one_register() {
+    let product = black_box::<fn([f32; 2]) -> f32>(|[a, b]| a * b);
+    let twice = black_box::<fn(f32) -> [f32; 2]>(|x| [x, x]);
+    let second_twice = black_box::<fn([f32; 2]) -> [f32; 2]>(|[_, x]| [x, x]);
+    assert_slope(|x| product(twice(x as f32)).into(), 3.0, 6.0);
+    assert_slope(|x| product(second_twice([1.0, x as f32])).into(), 3.0, 6.0);
+}
+
+#[test]
+fn an_integer_may_change_in_the_register_that_it_shares_with_a_float() {
+    #[derive(Clone, Copy)]
+    #[repr(C)]
+    struct Counted(f32, u32);
+    type Step = fn([Counted; 1]) -> [Counted; 1];
+
+    let steps: [(Step, f64); 4] = [
+        (|[it]| [Counted(it.0, it.1 + 1)], 8.0),
+        (|[it]| [Counted(it.0, it.1 - 2)], 5.0),
+        (|[it]| [Counted(it.0, it.1 ^ 1)], 6.0),
+        (|[it]| [Counted(it.0, it.1 & 3)], 3.0),
+    ];
+    for (step, count) in steps {
+        let f = |x: f64| {
+            let [it] = black_box(step)([Counted(x as f32, 7)]);
+            f64::from(it.0) * f64::from(it.1)
+        };
+        assert_slope(f, 3.0, count);
+    }
+}
+
+#[test]
 fn effects_happen_once() {
     static CALLS: AtomicU32 = AtomicU32::new(0);
     let counting = |x| x * f64::from(CALLS.fetch_add(1, Ordering::Relaxed) / 2 + 5);
