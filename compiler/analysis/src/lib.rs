@@ -30,6 +30,7 @@ mod memory;
 mod obstructions;
 mod offsets;
 mod partition;
+mod pieces;
 mod refusal;
 mod replay;
 mod report;

@@ -14,7 +14,8 @@ use crate::demand::Demand;
 use crate::instance::Site;
 use crate::memory::{Extent, Object, Origin};
 use crate::partition::Partition;
-use crate::spread::{Spread, moved_operands};
+use crate::pieces::{before_cuts, misfits};
+use crate::spread::Spread;
 use crate::touch::{Source, Touch, touch};
 
 /// What a shadow holds.
@@ -34,7 +35,7 @@ pub struct Storage {
     held: SecondaryMap<Object, Floats>,
     /// The objects that share a pointer with memory that has no twin.
     pub beside_twinless: EntitySet<Object>,
-    /// The values that pass on a float which is later cut into pieces.
+    /// The values that pass on a float which is later cut into pieces, or what may be a piece.
     uncut: FxHashSet<Site>,
     uses_tickets: bool,
     force_general: bool,
@@ -102,7 +103,19 @@ impl Storage {
         // A raw pointer's extent is unknown, so only the user's own shadow can be its twin.
         let is_raw = |at: &Object| matches!(spread.memory.objects[*at].origin, Origin::LentRaw(_));
         let force_general = options.force_general && !demand.twinned.iter().any(|at| is_raw(&at));
-        let uncut = before_cuts(spread, demand, &|object| is_cut.contains(regions.leader(object)));
+        let mut uncut =
+            before_cuts(spread, demand, &|object| is_cut.contains(regions.leader(object)));
+        let raw: FxHashSet<_> =
+            demand.twinned.iter().filter(is_raw).map(|at| regions.leader(at)).collect();
+        for width in [Width::F32, Width::F64].into_iter().filter(|_| options.uses_tickets()) {
+            let misfits = misfits(spread, demand, &regions, width);
+            uncut.extend(misfits.values);
+            for &region in misfits.regions.difference(&raw) {
+                if held[region] == Floats::of(width) {
+                    held[region] = Floats::ANY;
+                }
+            }
+        }
         Storage {
             regions,
             held,
@@ -149,50 +162,4 @@ impl Storage {
         };
         if transposes { Form::Derivatives(width) } else { Form::Bytes }
     }
-}
-
-/// The optimiser may take the halves of a float from two copies of it. They fit together only if
-/// both copies carry one ticket, so every move on the way to a cut keeps bytes.
-fn before_cuts(
-    spread: &Spread,
-    demand: &Demand,
-    is_cut: &dyn Fn(Object) -> bool,
-) -> FxHashSet<Site> {
-    let instances = &spread.instances;
-    let cuts = |&site: &Site| demand.needs(site) && spread.content(site).floats.is_split();
-    let stored_to_cut =
-        |site: Site| match (&instances.instruction(site).op, &instances.instruction(site).args[..])
-        {
-            (Op::Store(_), &[pointer, value]) if demand.effects.contains(&site) => {
-                spread.content(site.with(pointer)).objects().any(is_cut).then(|| site.with(value))
-            }
-            _ => None,
-        };
-    let mut pending: Vec<Site> =
-        instances.sites().filter(cuts).chain(instances.sites().filter_map(stored_to_cut)).collect();
-    let mut found = FxHashSet::default();
-    while let Some(site) = pending.pop() {
-        let data = &instances.all[site.instance];
-        if !demand.needs(site)
-            || matches!(instances.instruction(site).op, Op::Math(..))
-            || !found.insert(site)
-        {
-            continue;
-        }
-        pending.extend(moved_operands(data.function(), site.value).iter().map(|&it| site.with(it)));
-        pending.extend(instances.returned_to(site));
-        for &caller in &data.callers {
-            if let Op::Parameter(index) = instances.instruction(site).op {
-                pending.push(caller.with(instances.instruction(caller).args[index as usize]));
-            }
-            // Every caller takes a result in the same form.
-            let results = instances.all[caller.instance].code.results_of(caller.value);
-            pending.extend(
-                results
-                    .filter(|it| data.code.returned()[it.0] == site.value)
-                    .map(|it| caller.with(it.1)),
-            );
-        }
-    }
-    found
 }

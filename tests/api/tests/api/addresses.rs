@@ -49,6 +49,28 @@ fn a_box_that_shares_its_bytes_with_two_floats_is_followed() {
     assert_slope(f, 2.0, 3.0);
 }
 
+#[test]
+fn a_constant_may_share_its_bytes_with_active_floats_of_the_other_width() {
+    let weigh = |x: f64, items: &[Item]| x * items.iter().map(Item::weight).sum::<f64>();
+    let double = |x: f64| {
+        let item = if x > 0.0 { Item::Double(0.1) } else { Item::Pair(x as f32, x as f32) };
+        weigh(x, &Vec::from([item]))
+    };
+    assert_slope(double, 3.0, 0.1);
+    assert_slope(double, -2.0, 12.0);
+
+    let constants = |x: f64| {
+        let items = black_box([Item::Pair(x as f32, 2.0), Item::Double(0.5)]);
+        weigh(x, &black_box(Vec::from(items)))
+    };
+    assert_slope(constants, 3.0, 12.5);
+    let singles = |x: f64| {
+        let items = black_box([Item::Pair(0.5, 3.0), Item::Double(x)]);
+        weigh(x, &black_box(Vec::from(items)))
+    };
+    assert_slope(singles, 3.0, 7.5);
+}
+
 /// Takes an address apart at byte `CUT` and joins it again, as the optimiser does: its mask leaves
 /// out the bits that alignment makes zero.
 fn rejoined<const CUT: u32, T>(pointer: &T) -> &T {
