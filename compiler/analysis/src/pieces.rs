@@ -2,10 +2,10 @@
 //!
 //! Where derivatives turn into bytes, each gets a new ticket. That is right for a whole float only.
 
-use autodiff_ir::{Op, Width};
+use autodiff_ir::{Instruction, Op, Width};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::content::Floats;
+use crate::content::{Content, Floats};
 use crate::demand::Demand;
 use crate::instance::Site;
 use crate::memory::Object;
@@ -41,65 +41,118 @@ pub fn before_cuts(
     found
 }
 
-/// The values, and the leaders of regions, on the way to arithmetic of the other width.
+/// The values, and the leaders of regions, whose bytes are later used as something else than the
+/// varied float that they may hold.
+///
+/// What is a float in one variant of an enum may be a constant of the other width in another, or the
+/// address of a constant. Its shadow must stay zero, so on the way there only arithmetic may issue a
+/// ticket.
 #[derive(Default)]
 pub struct Misfits {
     pub values: FxHashSet<Site>,
     pub regions: FxHashSet<Object>,
 }
 
-/// Bytes that hold a varied float of `width` in one variant of an enum may hold a constant of the
-/// other width in another. A ticket would tear that constant, so only arithmetic may issue one.
-pub fn misfits(spread: &Spread, demand: &Demand, regions: &Partition, width: Width) -> Misfits {
-    let instances = &spread.instances;
-    let holds = |site: Site| spread.content(site).floats.has(Floats::of(width));
-    let mut pending = Vec::new();
-    for site in instances.sites().filter(|&site| demand.needs(site)) {
-        let function = instances.all[site.instance].function();
-        if matches!(function[site.value].op, Op::Math(..)) {
-            let operands = moved_operands(function, site.value).iter();
-            let others = operands.filter(|&&it| function[it].ty.width() != Some(width));
-            pending.extend(others.map(|&it| site.with(it)).filter(|&it| holds(it)));
-        }
-    }
-    let mut found = Misfits::default();
-    if pending.is_empty() {
-        return found;
-    }
+impl Misfits {
+    /// `followed` lists the pointers whose shadows are taken as distances.
+    pub fn find(
+        spread: &Spread,
+        demand: &Demand,
+        regions: &Partition,
+        followed: Vec<Site>,
+    ) -> Misfits {
+        let instances = &spread.instances;
+        let function = |site: Site| instances.all[site.instance].function();
+        let operands = |site: Site| {
+            moved_operands(function(site), site.value).iter().map(move |&it| site.with(it))
+        };
+        let mut trace = Trace { spread, demand, regions, found: Misfits::default() };
 
-    let behind = |pointer: Site| {
-        let twinned = spread.content(pointer).objects().filter(|&to| demand.twinned.contains(to));
-        twinned.map(|object| regions.leader(object))
-    };
-    let mut writes = FxHashMap::<Object, Vec<(Site, Source)>>::default();
-    for &site in &demand.effects {
-        let function = instances.all[site.instance].function();
-        if let Some(Touch::Write { pointer, source, .. }) = touch(function, site.value)
-            && let Some(region) = behind(site.with(pointer)).next()
-        {
-            writes.entry(region).or_default().push((site, source));
+        let has_floats = |content: &Content| !content.floats.is_none();
+        trace.back_from(followed, &|content| has_floats(content) && !content.targets.is_empty());
+        // Shadows add up as their integers do, so that of an offset must be zero as well.
+        let mut offsets = Vec::new();
+        for &site in &trace.found.values {
+            if let Instruction { op: Op::Int(..), args, .. } = instances.instruction(site) {
+                let is_address =
+                    |at: usize| !spread.content(site.with(args[at])).targets.is_empty();
+                offsets
+                    .extend((0..2).filter(|at| is_address(1 - at)).map(|at| site.with(args[at])));
+            }
         }
+        trace.back_from(offsets, &has_floats);
+
+        let is_math = |site: &Site| matches!(instances.instruction(*site).op, Op::Math(..));
+        for width in [Width::F32, Width::F64] {
+            let needed = instances.sites().filter(|&site| demand.needs(site));
+            let others = (needed.filter(is_math).flat_map(operands))
+                .filter(|&it| instances.instruction(it).ty.width() != Some(width));
+            trace.back_from(others.collect(), &|content| content.floats.has(Floats::of(width)));
+        }
+        trace.found
     }
-    while let Some(site) = pending.pop() {
-        if !holds(site) || !is_needed_move(spread, demand, site) || !found.values.insert(site) {
-            continue;
+}
+
+struct Trace<'a> {
+    spread: &'a Spread,
+    demand: &'a Demand,
+    regions: &'a Partition,
+    found: Misfits,
+}
+
+impl Trace<'_> {
+    /// Adds the moves, in registers and in memory, that bring to `pending` what `may_misfit`.
+    fn back_from(&mut self, mut pending: Vec<Site>, may_misfit: &dyn Fn(&Content) -> bool) {
+        let Trace { spread, demand, regions, .. } = *self;
+        pending.retain(|&site| may_misfit(spread.content(site)));
+        if pending.is_empty() {
+            return;
         }
-        step_back(spread, site, &mut pending);
-        let function = instances.all[site.instance].function();
-        let Some(Touch::Read { pointer, .. }) = touch(function, site.value) else { continue };
-        let mut read: Vec<Object> = behind(site.with(pointer)).collect();
-        while let Some(region) = read.pop() {
-            found.regions.insert(region);
-            for (write, source) in writes.remove(&region).unwrap_or_default() {
-                match source {
-                    Source::Value(value) => pending.push(write.with(value)),
-                    Source::Memory(from) => read.extend(behind(write.with(from))),
-                    Source::Inputs(_) | Source::Constants => {}
+        let touch = |site: Site| touch(spread.instances.all[site.instance].function(), site.value);
+        let behind = |pointer: Site| {
+            let objects = spread.content(pointer).objects();
+            objects.filter(|&to| demand.twinned.contains(to)).map(|object| regions.leader(object))
+        };
+        let mut writes = FxHashMap::<Object, Vec<_>>::default();
+        for &site in &demand.effects {
+            if let Some(Touch::Write { pointer, source, extent, .. }) = touch(site)
+                && let Some(region) = behind(site.with(pointer)).next()
+            {
+                writes.entry(region).or_default().push((site, source, extent));
+            }
+        }
+        let mut seen = FxHashSet::default();
+        while let Some(site) = pending.pop() {
+            if !may_misfit(spread.content(site))
+                || !is_needed_move(spread, demand, site)
+                || !seen.insert(site)
+            {
+                continue;
+            }
+            step_back(spread, site, &mut pending);
+            // An atomic exchange hands over what it read as its result.
+            let instruction = spread.instances.instruction(site);
+            let is_result = matches!(instruction.op, Op::Result(_));
+            let reader = if is_result { site.with(instruction.args[0]) } else { site };
+            let Some(access) = touch(reader) else { continue };
+            let mut read: Vec<Object> = behind(site.with(access.pointer())).collect();
+            while let Some(region) = read.pop() {
+                self.found.regions.insert(region);
+                for (write, source, extent) in writes.remove(&region).unwrap_or_default() {
+                    match source {
+                        Source::Value(value) => pending.push(write.with(value)),
+                        Source::Memory(from)
+                            if may_misfit(&spread.read(write.with(from), extent)) =>
+                        {
+                            read.extend(behind(write.with(from)));
+                        }
+                        _ => {}
+                    }
                 }
             }
         }
+        self.found.values.extend(seen);
     }
-    found
 }
 
 fn is_needed_move(spread: &Spread, demand: &Demand, site: Site) -> bool {

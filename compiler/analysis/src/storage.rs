@@ -14,7 +14,7 @@ use crate::demand::Demand;
 use crate::instance::Site;
 use crate::memory::{Extent, Object, Origin};
 use crate::partition::Partition;
-use crate::pieces::{before_cuts, misfits};
+use crate::pieces::{Misfits, before_cuts};
 use crate::spread::Spread;
 use crate::touch::{Source, Touch, touch};
 
@@ -35,7 +35,7 @@ pub struct Storage {
     held: SecondaryMap<Object, Floats>,
     /// The objects that share a pointer with memory that has no twin.
     pub beside_twinless: EntitySet<Object>,
-    /// The values that pass on a float which is later cut into pieces, or what may be a piece.
+    /// The values that pass on a float which is later cut into pieces, or what may be no such float.
     uncut: FxHashSet<Site>,
     uses_tickets: bool,
     force_general: bool,
@@ -44,7 +44,7 @@ pub struct Storage {
 impl Storage {
     pub fn choose(spread: &Spread, demand: &Demand, options: Options) -> Storage {
         let mut regions = Partition::default();
-        let mut cuts = Vec::new();
+        let (mut cuts, mut followed) = (Vec::new(), Vec::new());
         let mut beside_twinless = EntitySet::new();
         for site in spread.instances.sites() {
             let function = spread.instances.all[site.instance].function();
@@ -52,6 +52,7 @@ impl Storage {
                 let targets = &spread.content(site.with(pointer)).targets;
                 let twinned = || targets.iter().filter(|to| demand.twinned.contains(to.0));
                 let leader = regions.merge(twinned().map(|target| target.0));
+                followed.extend(leader.map(|_| site.with(pointer)));
                 if leader == Some(Object::FOREIGN) || twinned().count() < targets.len() {
                     twinned().for_each(|target| _ = beside_twinless.insert(target.0));
                 }
@@ -105,16 +106,13 @@ impl Storage {
         let force_general = options.force_general && !demand.twinned.iter().any(|at| is_raw(&at));
         let mut uncut =
             before_cuts(spread, demand, &|object| is_cut.contains(regions.leader(object)));
-        let raw: FxHashSet<_> =
-            demand.twinned.iter().filter(is_raw).map(|at| regions.leader(at)).collect();
-        for width in [Width::F32, Width::F64].into_iter().filter(|_| options.uses_tickets()) {
-            let misfits = misfits(spread, demand, &regions, width);
-            uncut.extend(misfits.values);
-            for &region in misfits.regions.difference(&raw) {
-                if held[region] == Floats::of(width) {
-                    held[region] = Floats::ANY;
-                }
+        if options.uses_tickets() {
+            let mut misfits = Misfits::find(spread, demand, &regions, followed);
+            for raw in demand.twinned.iter().filter(is_raw) {
+                misfits.regions.remove(&regions.leader(raw));
             }
+            misfits.regions.into_iter().for_each(|region| held[region] = Floats::ANY);
+            uncut.extend(misfits.values);
         }
         Storage {
             regions,

@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::ptr;
 
-use autodiff::grad;
+use autodiff::{autodiff, grad};
 
 use super::meaning::assert_slope;
 
@@ -69,6 +69,70 @@ fn a_constant_may_share_its_bytes_with_active_floats_of_the_other_width() {
         weigh(x, &black_box(Vec::from(items)))
     };
     assert_slope(singles, 3.0, 7.5);
+}
+
+enum Parameter<'a> {
+    Free(f64),
+    Borrowed(&'a f64),
+    Boxed(Box<f64>),
+}
+
+impl Parameter<'_> {
+    fn get(&self) -> &f64 {
+        match self {
+            Parameter::Free(value) => value,
+            Parameter::Borrowed(value) => value,
+            Parameter::Boxed(value) => value,
+        }
+    }
+}
+
+#[autodiff(slope_beside, Reverse, Active, Const, Active)]
+#[autodiff(slopes_beside, Forward, 2, Dual, Const, Dual)]
+fn beside_constants(x: f64, given: &f64) -> f64 {
+    let parameters = black_box([
+        Parameter::Free(x),
+        Parameter::Borrowed(&0.5),
+        Parameter::Borrowed(given),
+        Parameter::Boxed(Box::new(3.0)),
+        Parameter::Free(x + 1.0),
+    ]);
+    parameters.iter().map(Parameter::get).product()
+}
+
+#[test]
+fn the_address_of_a_constant_may_share_its_bytes_with_an_active_float() {
+    assert_eq!(slope_beside(2.0, &4.0, 1.0), (36.0, 30.0));
+    assert_eq!(slopes_beside(2.0, 1.0, 2.0, &4.0), [36.0, 30.0, 60.0]);
+}
+
+#[test]
+fn an_offset_may_share_its_bytes_with_an_active_float() {
+    enum Entry {
+        Value(f64),
+        Offset(usize),
+    }
+    enum Wrapped {
+        Boxed(Box<f64>),
+        Entry(Entry),
+    }
+    let f = |x: f64| {
+        let table = black_box([x, x * x]);
+        let entries = black_box(vec![Entry::Value(x), Entry::Offset(8)]);
+        let mut all = vec![Wrapped::Boxed(Box::new(x))];
+        all.extend(entries.into_iter().map(Wrapped::Entry));
+        let start = table.as_ptr().expose_provenance();
+        let value = |wrapped: &Wrapped| match wrapped {
+            Wrapped::Boxed(value) => **value,
+            Wrapped::Entry(Entry::Value(value)) => *value,
+            // SAFETY: the only offset is that of the table's second float.
+            Wrapped::Entry(Entry::Offset(bytes)) => unsafe {
+                *ptr::with_exposed_provenance(start + bytes)
+            },
+        };
+        black_box(&all).iter().map(value).product::<f64>()
+    };
+    assert_slope(f, 2.0, 32.0);
 }
 
 /// Takes an address apart at byte `CUT` and joins it again, as the optimiser does: its mask leaves
