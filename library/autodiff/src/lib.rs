@@ -255,8 +255,7 @@ pub mod __private {
     pub use crate::inactive::{DetachFloats, LeaveAlone, Probe, run_body};
     pub use crate::markers::inactive;
     pub use crate::rule::{
-        ByValue, Cloned, Fixed, Mutable, Owned, Shared, Varied, with_forward_rule,
-        with_reverse_rule,
+        ByValue, Cloned, Fixed, Mutable, Owned, Shared, Varied, begin_call, shorten,
     };
     pub use crate::shape::{Difference, in_field, other_variant};
     pub use crate::walk::{Walker, locate_field, skip_field};

@@ -1,7 +1,7 @@
 //! Writes the function with its new body.
 
 use autodiff_request::Mode;
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 
@@ -9,30 +9,56 @@ use super::body;
 use super::model::{Kind, Parameter, Rule, entry_point};
 use crate::attribute::Function;
 use crate::tokens::{free_function_witness, list, local, tuple_or_single};
+use crate::types::mentions;
+
+/// The method that ends the call, and that each rule goes before.
+const RUN: &str = "__run_with_rules";
 
 pub fn function(mut function: Function, rule: &Rule) -> TokenStream {
     let name = rule.name.unraw().to_string();
-    let subject = format!("{name}_for_{}", function.signature.ident.unraw());
-    let (witness, witness_use) =
-        (!rule.associated).then(|| free_function_witness(&subject)).unzip();
     let entry_point = format_ident!("{}", entry_point(rule.mode));
-    let values = list(rule.parameters.iter().map(|parameter| parameter.name.to_token_stream()));
     let kinds = list(rule.parameters.iter().map(kind));
     let output = if rule.varied_result().is_some() { quote!(Varied) } else { quote!(Fixed) };
-    let call = function_adapter(&function, rule);
     let derive = rule_adapter(&function, rule);
-    let body = body::take_closure(&mut function, &rule.parameters);
+    let addition = quote!(#entry_point((#name, #kinds, ::autodiff::__private::#output), #derive).);
+
+    let is_wrapped = mentions(&function.body, &|word| word == RUN);
+    let witness = if is_wrapped { None } else { wrap_body(&mut function, rule) };
+    function.body = insert_before_run(function.body, &addition);
+    quote!(#witness #function)
+}
+
+/// Returns the item, if any, that the new body needs beside the function.
+fn wrap_body(function: &mut Function, rule: &Rule) -> Option<TokenStream> {
+    let lends_copies = rule.parameters.iter().any(|parameter| parameter.kind == Kind::Mutable);
+    let subject = format!("{}_for_{}", rule.name.unraw(), function.signature.ident.unraw());
+    let (witness, witness_use) =
+        (lends_copies && !rule.associated).then(|| free_function_witness(&subject)).unzip();
+    let check = lends_copies.then(|| borrow_check(function, rule));
+    let values = list(rule.parameters.iter().map(|parameter| parameter.name.to_token_stream()));
+    let body = body::take_closure(function, &rule.parameters);
+    let run = format_ident!("{RUN}");
     function.body = quote!({
         #witness_use
-        ::autodiff::__private::#entry_point(
-            #values,
-            (#name, #kinds, ::autodiff::__private::#output),
-            #body,
-            #call,
-            #derive,
-        )
+        #check
+        ::autodiff::__private::begin_call(#values, #body).#run()
     });
-    quote!(#witness #function)
+    witness
+}
+
+fn insert_before_run(tokens: TokenStream, addition: &TokenStream) -> TokenStream {
+    let mut extended = TokenStream::new();
+    for mut token in tokens {
+        match &mut token {
+            TokenTree::Ident(word) if word == RUN => extended.extend(addition.clone()),
+            TokenTree::Group(group) if mentions(group, &|word| word == RUN) => {
+                *group = Group::new(group.delimiter(), insert_before_run(group.stream(), addition));
+            }
+            _ => {}
+        }
+        extended.extend([token]);
+    }
+    extended
 }
 
 fn kind(parameter: &Parameter) -> TokenStream {
@@ -54,13 +80,21 @@ fn bindings(rule: &Rule, stem: &str) -> (Vec<Ident>, TokenStream) {
     (names, pattern)
 }
 
-fn function_adapter(function: &Function, rule: &Rule) -> TokenStream {
-    let (values, values_pattern) = bindings(rule, "value");
-    let (kept, kept_pattern) = bindings(rule, "kept");
-    let arguments: Vec<_> =
-        kept.iter().zip(values).map(|(kept, value)| quote!(#kept.for_function(#value))).collect();
+/// A call that never runs, and that compiles only if the function keeps no `&mut` argument.
+fn borrow_check(function: &Function, rule: &Rule) -> TokenStream {
+    let (mut holders, mut arguments) = (Vec::new(), Vec::new());
+    for (Parameter { name, kind, .. }, holder) in
+        rule.parameters.iter().zip(bindings(rule, "held").0)
+    {
+        if *kind == Kind::Mutable {
+            holders.push(quote!(let mut #holder = #name;));
+            arguments.push(quote!(::autodiff::__private::shorten(&mut #holder)));
+        } else {
+            arguments.push(name.to_token_stream());
+        }
+    }
     let call = function.call(rule.associated, &arguments);
-    quote!(|#values_pattern, #kept_pattern| #call)
+    quote!(if false { #(#holders)* return #call; })
 }
 
 /// The arguments of the rule, or what it returns: each expression with its type.

@@ -1,7 +1,6 @@
-//! `#[rule]`: hands a function's body to the library, with adapters for the function and the rule.
+//! `#[rule]`: hands a function's body to the library, with an adapter for the rule.
 //!
-//! Each attribute wraps the body that it finds, so the rules of the two modes need not know of each
-//! other.
+//! The first attribute on a function wraps its body in a call, and each adds its rule to that call.
 
 mod body;
 mod emit;

@@ -85,7 +85,7 @@ impl Rule {
     }
 }
 
-/// The library's function for a rule of `mode`.
+/// The library's method for a rule of `mode`.
 pub fn entry_point(mode: Mode) -> &'static str {
     match mode {
         Mode::Forward => "with_forward_rule",

@@ -28,6 +28,13 @@ pub unsafe trait Argument<V>: Copy {
 
     fn keep(&self, value: &V) -> Self::Kept;
 
+    /// What the function takes in the argument's place.
+    ///
+    /// # Safety
+    ///
+    /// A `&mut` in the result borrows from `kept`, whatever its type says.
+    unsafe fn for_function(value: &V, kept: &mut Self::Kept) -> V;
+
     /// The floats of the initial value, and of the final one if the function can write it.
     #[inline]
     fn extents(_kept: &Self::Kept) -> (Extent, Extent) {
@@ -84,6 +91,9 @@ unsafe impl Argument<()> for () {
     fn keep(&self, (): &()) {}
 
     #[inline]
+    unsafe fn for_function((): &(), (): &mut ()) {}
+
+    #[inline]
     fn load((): &(), _: Mode, _: usize) {}
 }
 
@@ -95,6 +105,17 @@ unsafe impl<V, Vs, First: Argument<V>, Rest: Argument<Vs>> Argument<(V, Vs)> for
     #[inline]
     fn keep(&self, values: &(V, Vs)) -> Self::Kept {
         (self.0.keep(&values.0), self.1.keep(&values.1))
+    }
+
+    #[inline]
+    unsafe fn for_function(values: &(V, Vs), kept: &mut Self::Kept) -> (V, Vs) {
+        // SAFETY: what the caller promises for the list holds for its parts.
+        unsafe {
+            (
+                First::for_function(&values.0, &mut kept.0),
+                Rest::for_function(&values.1, &mut kept.1),
+            )
+        }
     }
 
     #[inline]
@@ -128,7 +149,7 @@ unsafe impl<V, Vs, First: Argument<V>, Rest: Argument<Vs>> Argument<(V, Vs)> for
 
     #[inline]
     unsafe fn harvest(kept: *const Self::Kept, values: *const (V, Vs)) {
-        // SAFETY: what the caller promises for the list holds for its parts.
+        // SAFETY: as above.
         unsafe {
             First::harvest(&raw const (*kept).0, &raw const (*values).0);
             Rest::harvest(&raw const (*kept).1, &raw const (*values).1);
@@ -169,6 +190,11 @@ unsafe impl<T: Clone> Argument<T> for Cloned {
     }
 
     #[inline]
+    unsafe fn for_function(value: &T, _: &mut Self::Kept) -> T {
+        value.clone()
+    }
+
+    #[inline]
     fn load(_: &Self::Kept, _: Mode, _: usize) {}
 }
 
@@ -177,13 +203,18 @@ unsafe impl<T: Clone> Argument<T> for Cloned {
 pub struct Owned;
 
 // SAFETY: the argument has no lanes.
-unsafe impl<T: ToOwned + ?Sized> Argument<&T> for Owned {
+unsafe impl<'p, T: ToOwned + ?Sized> Argument<&'p T> for Owned {
     type Kept = OwnedCopy<T, T::Owned>;
     type Scratch = ();
 
     #[inline]
-    fn keep(&self, value: &&T) -> Self::Kept {
+    fn keep(&self, value: &&'p T) -> Self::Kept {
         OwnedCopy(T::to_owned(value), PhantomData)
+    }
+
+    #[inline]
+    unsafe fn for_function(value: &&'p T, _: &mut Self::Kept) -> &'p T {
+        value
     }
 
     #[inline]
@@ -202,6 +233,11 @@ unsafe impl<T: Differentiable> Argument<T> for ByValue {
     #[inline]
     fn keep(&self, value: &T) -> Self::Kept {
         ValueCopy(Tracked::new(self.0, value))
+    }
+
+    #[inline]
+    unsafe fn for_function(value: &T, _: &mut Self::Kept) -> T {
+        copy_of(value)
     }
 
     #[inline]
@@ -245,6 +281,11 @@ unsafe impl<'p, T: Input + ?Sized> Argument<&'p T> for Shared {
     #[inline]
     fn keep(&self, value: &&'p T) -> Self::Kept {
         SharedCopy(Tracked::new(self.0, *value))
+    }
+
+    #[inline]
+    unsafe fn for_function(value: &&'p T, _: &mut Self::Kept) -> &'p T {
+        value
     }
 
     #[inline]
@@ -294,6 +335,13 @@ unsafe impl<'p, T: Items + ?Sized> Argument<&'p mut T> for Mutable {
     fn keep(&self, value: &&'p mut T) -> Self::Kept {
         let copy = || Tracked::<T>::new(self.0, value);
         MutableCopies { initial: copy(), last: copy() }
+    }
+
+    #[inline]
+    unsafe fn for_function(_: &&'p mut T, kept: &mut Self::Kept) -> &'p mut T {
+        let copy: *mut T = kept.last.copy.borrow_mut();
+        // SAFETY: the caller lets the reference go before it uses `kept` again.
+        unsafe { &mut *copy }
     }
 
     #[inline]

@@ -1,7 +1,7 @@
 //! The copies that a record keeps of each kind of argument.
 //!
-//! Each kind has a `for_function` and a `for_rule`, which the macro's adapters call to get what the
-//! function and the rule take in the argument's place.
+//! Each kind has a `for_rule`, which the macro's adapter calls to get what the rule takes in the
+//! argument's place.
 
 use alloc::vec::Vec;
 use core::borrow::{Borrow, BorrowMut};
@@ -62,16 +62,7 @@ impl<T: Input + ?Sized> Tracked<T> {
 
 pub struct ClonedCopy<T>(pub(super) T);
 
-// With the bounds on the methods, a type that lacks one gets a single error.
 impl<T> ClonedCopy<T> {
-    #[inline]
-    pub fn for_function(&mut self, value: &T) -> T
-    where
-        T: Clone,
-    {
-        value.clone()
-    }
-
     #[inline]
     pub fn for_rule(&self, _: &mut ()) -> (T, ())
     where
@@ -85,11 +76,6 @@ pub struct OwnedCopy<T: ?Sized, O>(pub(super) O, pub(super) PhantomData<T>);
 
 impl<T: ?Sized, O> OwnedCopy<T, O> {
     #[inline]
-    pub fn for_function<'v>(&mut self, value: &&'v T) -> &'v T {
-        value
-    }
-
-    #[inline]
     pub fn for_rule(&self, _: &mut ()) -> (&T, ())
     where
         O: Borrow<T>,
@@ -101,11 +87,6 @@ impl<T: ?Sized, O> OwnedCopy<T, O> {
 pub struct ValueCopy<T: Differentiable>(pub(super) Tracked<T>);
 
 impl<T: Differentiable> ValueCopy<T> {
-    #[inline]
-    pub fn for_function(&mut self, value: &T) -> T {
-        copy_of(value)
-    }
-
     /// The slot brings the tangent, or receives the gradient.
     #[inline]
     pub fn for_rule<'s>(&self, slot: &'s mut Option<T>) -> (T, &'s mut Option<T>) {
@@ -116,11 +97,6 @@ impl<T: Differentiable> ValueCopy<T> {
 pub struct SharedCopy<T: Input + ?Sized>(pub(super) Tracked<T>);
 
 impl<T: Input + ?Sized> SharedCopy<T> {
-    #[inline]
-    pub fn for_function<'v>(&mut self, value: &&'v T) -> &'v T {
-        value
-    }
-
     #[inline]
     pub fn for_rule<'s>(&self, shadow: &'s mut T::Gradient) -> (&T, &'s mut T) {
         (self.0.value(), shadow.borrow_mut())
@@ -134,11 +110,6 @@ pub struct MutableCopies<T: Input + ?Sized> {
 }
 
 impl<T: Input + ?Sized> MutableCopies<T> {
-    #[inline]
-    pub fn for_function(&mut self, _: &&mut T) -> &mut T {
-        self.last.copy.borrow_mut()
-    }
-
     #[inline]
     pub fn for_rule<'s>(
         &self,

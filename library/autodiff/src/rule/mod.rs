@@ -6,6 +6,7 @@
 
 mod argument;
 mod copies;
+mod function;
 mod output;
 mod record;
 
@@ -15,19 +16,18 @@ use core::ptr;
 
 use crate::markers;
 pub use argument::{Argument, ByValue, Cloned, Mutable, Owned, Shared};
+use function::Function;
+pub use function::{begin_call, shorten};
 pub use output::{Fixed, Keep, Output, Varied};
 use record::Record;
 
-/// A function from the list of arguments `V` to `R`, and its rule for one mode.
+/// The rule, for one mode, of a function from the list of arguments `V` to `R`.
 trait Rule<V, R>: Copy {
     type Arguments: Argument<V>;
     type Output: Output<R>;
 
     fn name(&self) -> &'static str;
     fn arguments(&self) -> &Self::Arguments;
-
-    /// Calls the function by its name, so that an enclosing derivative meets the rule in turn.
-    fn call(&self, values: &V, kept: &mut Kept<V, Self::Arguments>) -> R;
 
     /// Calls the rule. `derivative` brings the result's seed, or receives its tangent.
     fn derive(
@@ -44,19 +44,17 @@ type Scratch<V, A> = <A as Argument<V>>::Scratch;
 
 /// What the macro says about a rule.
 #[derive(Clone, Copy)]
-struct Adapters<A, O, Call, Derive> {
+struct Adapters<A, O, Derive> {
     name: &'static str,
     arguments: A,
     _output: O,
-    call: Call,
     derive: Derive,
 }
 
-impl<V, R, A, O, Call, Derive> Rule<V, R> for Adapters<A, O, Call, Derive>
+impl<V, R, A, O, Derive> Rule<V, R> for Adapters<A, O, Derive>
 where
     A: Argument<V>,
     O: Output<R>,
-    Call: Fn(&V, &mut A::Kept) -> R + Copy,
     Derive: Fn(&A::Kept, &mut A::Scratch, &R, &mut Option<R>) + Copy,
 {
     type Arguments = A;
@@ -73,41 +71,9 @@ where
     }
 
     #[inline]
-    fn call(&self, values: &V, kept: &mut A::Kept) -> R {
-        (self.call)(values, kept)
-    }
-
-    #[inline]
     fn derive(&self, kept: &A::Kept, scratch: &mut A::Scratch, result: &R, slot: &mut Option<R>) {
         (self.derive)(kept, scratch, result, slot);
     }
-}
-
-/// Runs `body` on `values`, a list such as `(a, (b, ()))`, or the rule in forward mode.
-#[inline]
-pub fn with_forward_rule<V, R, A: Argument<V>, O: Output<R>>(
-    values: V,
-    (name, arguments, _output): (&'static str, A, O),
-    body: impl FnOnce(V) -> R,
-    call: impl Fn(&V, &mut A::Kept) -> R + Copy,
-    derive: impl Fn(&A::Kept, &mut A::Scratch, &R, &mut Option<R>) + Copy,
-) -> R {
-    let rule = Adapters { name, arguments, _output, call, derive };
-    call_chosen((values, body, rule), plain, forward, plain)
-}
-
-/// As [`with_forward_rule`], for reverse mode, whose rule runs when every borrow may have ended.
-#[inline]
-pub fn with_reverse_rule<V, R: 'static, A: Argument<V, Kept: 'static>, O: Keep<R>>(
-    values: V,
-    (name, arguments, _output): (&'static str, A, O),
-    body: impl FnOnce(V) -> R,
-    call: impl Fn(&V, &mut A::Kept) -> R + Copy,
-    derive: impl Fn(&A::Kept, &mut A::Scratch, &R, &mut Option<R>) + Copy,
-) -> R {
-    assert!(size_of_val(&derive) == 0, "the adapter outlives whatever it captures");
-    let rule = Adapters { name, arguments, _output, call, derive };
-    call_chosen((values, body, rule), plain, plain, reverse)
 }
 
 #[inline(always)]
@@ -120,16 +86,11 @@ fn call_chosen<I, R>(input: I, plain: fn(I) -> R, forward: fn(I) -> R, reverse: 
 }
 
 #[inline]
-fn plain<V, R, U>((values, body, _): (V, impl FnOnce(V) -> R, U)) -> R {
-    body(values)
-}
-
-#[inline]
-fn forward<V, R, U: Rule<V, R>>((values, _, rule): (V, impl Sized, U)) -> R {
+fn forward<V, R, F: Function<V, R>, U: Rule<V, R>>(values: V, function: F, rule: U) -> R {
     // SAFETY: only the engine chooses this function. Each step is given the record that it expects,
     // and `push_forward` frees the record if it unwinds.
     unsafe {
-        let record = harvested(&values, rule, begin_forward::<V, R, U>);
+        let record = harvested(&values, function, rule, begin_forward::<V, R, F, U>);
         markers::outside(push_forward::<V, R, U>, record.cast());
         let result = Record::hand_over(record, &values);
         markers::outside(discard::<V, R, U>, record.cast());
@@ -138,19 +99,24 @@ fn forward<V, R, U: Rule<V, R>>((values, _, rule): (V, impl Sized, U)) -> R {
 }
 
 #[inline]
-fn reverse<V, R, U: Rule<V, R, Output: Keep<R>>>((values, _, rule): (V, impl Sized, U)) -> R {
+fn reverse<V, R, F: Function<V, R>, U: Rule<V, R, Output: Keep<R>>>(
+    values: V,
+    function: F,
+    rule: U,
+) -> R {
     // SAFETY: only the engine chooses this function. The record borrows nothing, and is the
     // engine's to discard from `backward` on.
     unsafe {
-        let record = harvested(&values, rule, begin_reverse::<V, R, U>);
+        let record = harvested(&values, function, rule, begin_reverse::<V, R, F, U>);
         markers::backward(pull_back::<V, R, U>, record.cast(), discard_later::<V, R, U>);
         Record::hand_over(record, &values)
     }
 }
 
 /// What the first step outside is given, and where it leaves the record.
-struct Start<V, R, U: Rule<V, R>> {
+struct Start<V, R, F, U: Rule<V, R>> {
     values: *const V,
+    function: F,
     rule: U,
     width: usize,
     record: *mut Record<V, R, U>,
@@ -158,35 +124,44 @@ struct Start<V, R, U: Rule<V, R>> {
 
 /// Has `begin` run the function, and harvests the arguments into the record that it makes.
 #[inline(always)]
-unsafe fn harvested<V, R, U: Rule<V, R>>(
+unsafe fn harvested<V, R, F, U: Rule<V, R>>(
     values: *const V,
+    function: F,
     rule: U,
     begin: markers::Thunk,
 ) -> *mut Record<V, R, U> {
     // SAFETY: the caller is a chosen function, and `begin` fills in the record or unwinds.
     unsafe {
-        let mut start = Start { values, rule, width: markers::width(1), record: ptr::null_mut() };
+        let width = markers::width(1);
+        let mut start = Start { values, function, rule, width, record: ptr::null_mut() };
         markers::outside(begin, (&raw mut start).cast());
         Record::harvest(start.record, values);
         start.record
     }
 }
 
-unsafe extern "C-unwind" fn begin_forward<V, R, U: Rule<V, R>>(data: *mut u8) {
+unsafe extern "C-unwind" fn begin_forward<V, R, F: Function<V, R>, U: Rule<V, R>>(data: *mut u8) {
     // SAFETY: `harvested` passes such a start, whose values are alive.
     unsafe {
-        let start = &mut *data.cast::<Start<V, R, U>>();
-        start.record =
-            Box::into_raw(Box::new(Record::new(start.rule, &*start.values, start.width)));
+        let start = &mut *data.cast::<Start<V, R, F, U>>();
+        let record = Record::new(start.function, start.rule, &*start.values, start.width);
+        start.record = Box::into_raw(Box::new(record));
     }
 }
 
-unsafe extern "C-unwind" fn begin_reverse<V, R, U: Rule<V, R, Output: Keep<R>>>(data: *mut u8) {
+unsafe extern "C-unwind" fn begin_reverse<
+    V,
+    R,
+    F: Function<V, R>,
+    U: Rule<V, R, Output: Keep<R>>,
+>(
+    data: *mut u8,
+) {
     // SAFETY: `harvested` passes such a start, whose values are alive.
     unsafe {
-        let start = &mut *data.cast::<Start<V, R, U>>();
-        let record = Record::new(start.rule, &*start.values, start.width).for_reverse();
-        start.record = Box::into_raw(Box::new(record));
+        let start = &mut *data.cast::<Start<V, R, F, U>>();
+        let record = Record::new(start.function, start.rule, &*start.values, start.width);
+        start.record = Box::into_raw(Box::new(record.for_reverse()));
     }
 }
 

@@ -4,7 +4,7 @@ use alloc::boxed::Box;
 use core::mem::MaybeUninit;
 
 use super::argument::Mode;
-use super::{Argument, Keep, Kept, Output, Rule, call_chosen};
+use super::{Argument, Function, Keep, Kept, Output, Rule, call_chosen};
 use crate::lanes::{Lanes, Part};
 
 /// Until `hand_over`, it owns the result and the final values of the `&mut` arguments.
@@ -25,11 +25,12 @@ pub(super) struct Record<V, R, U: Rule<V, R>> {
 }
 
 impl<V, R, U: Rule<V, R>> Record<V, R, U> {
-    /// Runs the function.
+    /// Runs the function, such that an enclosing derivative meets its rules in turn.
     #[inline]
-    pub fn new(rule: U, values: &V, width: usize) -> Self {
+    pub fn new(function: impl Function<V, R>, rule: U, values: &V, width: usize) -> Self {
         let mut kept = rule.arguments().keep(values);
-        let result = rule.call(values, &mut kept);
+        // SAFETY: the macro has checked that the function keeps no `&mut` argument.
+        let result = function.call(unsafe { U::Arguments::for_function(values, &mut kept) });
 
         let (input_extent, final_extent) = U::Arguments::extents(&kept);
         let output_extent = final_extent + U::Output::extent(&result);

@@ -155,6 +155,51 @@ fn method_of_a_trait_object() {
     assert_eq!(jvp(|x: &f64| curve.height(*x), &3.0, &1.0), (3.0, 2000.0));
 }
 
+trait Loss {
+    fn energy(&self, x: f64) -> f64;
+    fn stiffen(&mut self);
+}
+
+impl Loss for Spring {
+    #[rule(loss_forward, Forward, Const, Dual, Dual)]
+    #[rule(loss_reverse, Reverse, Duplicated, Active, Active)]
+    fn energy(&self, x: f64) -> f64 {
+        self.energy(x).powi(2)
+    }
+
+    #[rule(Self::stiffen_either, Forward, Dual)]
+    fn stiffen(&mut self) {
+        self.stiffness += 1.0;
+    }
+}
+
+fn loss_forward(_: &Spring, _: f64, dx: f64, loss: &f64) -> f64 {
+    loss * dx
+}
+
+fn loss_reverse(_: &Spring, _: &mut Spring, _: f64, loss: &f64, seed: f64) -> f64 {
+    2.0 * loss * seed
+}
+
+#[test]
+fn trait_method_that_an_inherent_one_hides() {
+    let loss = |x: &f64| Loss::energy(&spring(2.0), *x);
+    assert_eq!(jvp(loss, &3.0, &1.0), (36.0, 36.0));
+    assert_eq!(autodiff::value_and_grad(loss, &3.0), (36.0, 72.0));
+
+    // The rules read the result, so the outer derivative must meet them in turn.
+    let (forward, reverse) = (|x: &f64| jvp(loss, x, &1.0).1, |x: &f64| grad(loss, x));
+    assert_eq!((jvp(forward, &3.0, &1.0).1, grad(forward, &3.0)), (36.0, 72.0));
+    assert_eq!((jvp(reverse, &3.0, &1.0).1, grad(reverse, &3.0)), (72.0, 144.0));
+
+    let stiffened = |x: &f64| {
+        let mut spring = spring(*x);
+        Loss::stiffen(&mut spring);
+        spring.stiffness
+    };
+    assert_eq!(jvp(stiffened, &2.0, &1.0), (3.0, 20.0));
+}
+
 #[rule(double_reverse::<T, N>, Reverse, Active, Const, Active)]
 fn double<T, const N: usize>(x: T, label: &'static str) -> T
 where
@@ -208,4 +253,26 @@ unsafe fn step_reverse(
 fn unsafe_function_with_patterns() {
     let f = |x: &[f64; 4]| unsafe { step((x[0], x[1]), 3, &x[3..], x[2]) };
     assert_eq!(autodiff::value_and_grad(f, &[1.0, 2.0, 3.0, 4.0]), (15.0, [1.0, 2.0, 3.0, 4.0]));
+}
+
+#[rule(lower_either, Forward, Dual, Const, Const)]
+#[inline]
+#[rule(lower_either, Reverse, Duplicated, Const, Const)]
+fn lower<'a>(x: &'a mut [f64], floors: &'a [f64], map: impl Fn(f64) -> f64 + Copy + 'static) {
+    let longer: &[f64] = if x.len() > floors.len() { x } else { floors };
+    x[0] = map(x[0] - longer[1]);
+}
+
+fn lower_either(_: &mut [f64], shadow: &mut [f64], _: &[f64], map: impl Fn(f64) -> f64) {
+    shadow[0] *= map(5.0);
+}
+
+#[test]
+fn mutable_parameter_that_shares_its_lifetime() {
+    let f = |x: &f64| {
+        let mut values = [*x];
+        lower(&mut values, &[0.0, 1.0], |v| 2.0 * v);
+        values[0]
+    };
+    assert_eq!((jvp(f, &4.0, &1.0), grad(f, &4.0)), ((6.0, 10.0), 10.0));
 }
