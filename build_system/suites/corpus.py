@@ -26,9 +26,18 @@ AT_EVERY_OPT_LEVEL = "seeds"
 # These take minutes to build, so they wait to be named or for `--opt`.
 SLOW = ("faer_ridge_regression", "rustfft_spectral_filter")
 # Here a clear refusal is as good as a right derivative.
-REFUSABLE = ("limits", "threads")
+REFUSABLE = ("hazards", "limits", "threads")
+# In one program, each case with threads would be analysed with the others' too.
+BUILT_ALONE = ("limits", "threads")
+# Here so is a `check_gradient` that names the branch to blame.
+EXPLAINABLE = "boundaries"
+EXCUSE = """if let Err(error) = autodiff::check_gradient(case::f, case::X) {
+            return crate::harness::explains(&error.to_string());
+        }"""
 REFUSAL = "cannot differentiate"
 ACTIVITIES = {"reverse": "Reverse, Duplicated, Active", "forward": "Forward, Dual, Dual"}
+# The one mode of a case that checks itself.
+MAIN = "main"
 RUN_SECONDS = 30
 VALGRIND_SECONDS = 600
 VALGRIND_ERROR = 99
@@ -58,7 +67,7 @@ def run(session: Session) -> None:
         raise Failure("--valgrind needs `valgrind`; install it and put it on PATH")
     if options.bless and session.profile == "dev":
         _pin_crates(session)
-    cases = _select(options.names)
+    cases = _runnable(_select(options.names), session)
     _check_pinned(cases)
     for level in options.opt_levels or OPT_LEVELS:
         is_for_all = options.opt_levels or level in USUAL_OPT_LEVELS
@@ -80,6 +89,18 @@ def _select(names: Sequence[str]) -> list[Path]:
         if not any(name in spellings(case) for case in cases):
             raise Failure(f"`{name}` is neither a suite, nor a folder or case in {FOLDER}")
     return [case for case in cases if not names or spellings(case) & set(names)]
+
+
+def _runnable(cases: list[Path], session: Session) -> list[Path]:
+    features = set(Path("/proc/cpuinfo").read_text().split())
+    lacking = [case for case in cases if not features.issuperset(headers(case, "cpu"))]
+    for case in lacking if session.profile == "dev" else ():
+        progress("Skipping", f"{case.parent.name}/{case.stem}: this processor cannot run it")
+    return [case for case in cases if case not in lacking]
+
+
+def _modes(case: Path) -> Iterable[str]:
+    return [MAIN] if "pub fn main()" in case.read_text() else ACTIVITIES
 
 
 def _needs(cases: Iterable[Path]) -> list[str]:
@@ -106,9 +127,8 @@ def _run_level(session: Session, cases: list[Path], level: str) -> None:
     package = Package(
         session.sandbox, "corpus", _needs(cases), [setting], lock=LOCK, variant=session.profile
     )
-    checks = [Check(case, mode) for case in cases for mode in ACTIVITIES]
-    # In one program, each case with threads would be analysed with the others' too.
-    runs = groupby(checks, lambda check: check.case if check.folder in REFUSABLE else check.folder)
+    checks = [Check(case, mode) for case in cases for mode in _modes(case)]
+    runs = groupby(checks, lambda it: it.case if it.folder in BUILT_ALONE else it.folder)
     groups = [tuple(group) for _, group in runs]
     while groups:
         sources = {_file_name(group): _main(group) for group in groups}
@@ -132,10 +152,12 @@ def _run_level(session: Session, cases: list[Path], level: str) -> None:
 
 def _blamed(group: Group, program: Program) -> dict[Check, Program]:
     """The checks whose derivatives the errors name, each with its own errors."""
-    errors = {
-        check: [error for error in program.errors if f"reached from `{_module(check)}`" in error]
-        for check in group
-    }
+    def names(check: Check, error: str) -> bool:
+        if check.mode == MAIN:
+            return f"{check.case}:" in error
+        return f"reached from `{_module(check)}`" in error
+
+    errors = {check: [it for it in program.errors if names(check, it)] for check in group}
     return {check: Program(diagnostics=own) for check, own in errors.items() if own}
 
 
@@ -173,14 +195,19 @@ def _modules(group: Group) -> Iterator[str]:
     for case in dict.fromkeys(check.case for check in group):
         yield f"#[path = {quoted(case)}] mod {case.stem};\n"
     for check in group:
+        if check.mode == MAIN:
+            yield f"mod {_module(check)} {{ pub use crate::{check.case.stem}::main as run; }}\n"
+            continue
         gradient = "Some(case::GRADIENT)" if "const GRADIENT" in check.case.read_text() else "None"
         tolerance = next(iter(headers(check.case, "tolerance")), "1e-6")
+        excuse = EXCUSE if check.folder == EXPLAINABLE else ""
         yield f"""\
 mod {_module(check)} {{
     use crate::{{harness::Case, {check.case.stem} as case}};
     #[autodiff::autodiff({_module(check)}, {ACTIVITIES[check.mode]})]
     fn f(x: &[f64]) -> f64 {{ case::f(x) }}
     pub fn run() {{
+        {excuse}
         let (gradient, tolerance) = ({gradient}, {tolerance});
         Case {{ x: case::X, f: case::f, gradient, tolerance }}.{check.mode}({_module(check)});
     }}

@@ -24,7 +24,9 @@ pub struct Host {
     pub(crate) templates: Numbering<Template, Node>,
     pub(crate) locations: Numbering<Location, Metadata>,
     pub(crate) known: FxHashMap<Node, Facts>,
-    pub(crate) copies: Copies,
+    /// The functions that were asked whether they only format, with the answers.
+pub(crate) formatters: FxHashMap<Node, bool>,
+pub(crate) copies: Copies,
     pub(crate) thunks: Thunks,
     pub(crate) targets: Targets,
     /// Every function that was lowered, in order.
@@ -40,6 +42,7 @@ pub struct Host {
 /// What the name and the signature of a global say.
 pub(crate) struct Facts {
     pub path: String,
+pub is_std: bool,
     pub role: Role,
     pub maths: Option<Known>,
 }
@@ -54,7 +57,8 @@ impl Host {
             templates: Numbering::new(),
             locations: Numbering::new(),
             known: FxHashMap::default(),
-            copies: Copies::default(),
+            formatters: FxHashMap::default(),
+copies: Copies::default(),
             thunks: Thunks::default(),
             targets: Targets::default(),
             derived: Vec::new(),
@@ -68,7 +72,8 @@ impl Host {
     pub(crate) fn facts(&mut self, global: Node) -> &Facts {
         self.known.entry(global).or_insert_with(|| Facts {
             path: names::path(&global.name()),
-            role: roles::of(global),
+            is_std: names::is_std(&global.name()),
+role: roles::of(global),
             maths: global.is_function().then(|| maths::recognise(global)).flatten(),
         })
     }

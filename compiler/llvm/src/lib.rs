@@ -8,6 +8,7 @@
 
 mod api;
 mod finish;
+mod formatters;
 mod hooks;
 mod host;
 mod layout;

@@ -49,15 +49,18 @@ pub fn recognise(function: Node) -> Option<Known> {
     if function.name().starts_with(CHAIN_PRODUCT) {
         return Some(Known::Plain(Math::ChainMul));
     }
-    let name = match function.intrinsic_name() {
-        Some(name) => name,
-        None if function.is_declaration() && !function.name().starts_with('_') => function.name(),
-        None => libm_name(function)?,
-    };
-    let known = by_name(&name)
-        .or_else(|| by_name(name.strip_suffix('f')?))
-        .or_else(|| by_name(&name.replace("f_r", "_r")))?;
-    fits(known, &parameters, signature.result()).then_some(known)
+    let known = match function.intrinsic_name() {
+Some(name) => intrinsic(&name)?,
+None => {
+let is_c = function.is_declaration() && !function.name().starts_with('_');
+let name = if is_c { function.name() } else { libm_name(function)? };
+let is_single = parameters[0].kind() == TypeKind::LLVMFloatTypeKind;
+// The crate's generic functions have one name for both widths.
+let single = || single_precision(&name).filter(|_| is_single);
+single().or_else(|| c_function(&name).filter(|_| !is_c || !is_single))?
+}
+};
+fits(known, &parameters, signature.result()).then_some(known)
 }
 
 /// The last part of the name of a function of the `libm` crate.
@@ -68,7 +71,22 @@ fn libm_name(function: Node) -> Option<String> {
     inside.rsplit("::").next().map(str::to_owned)
 }
 
-fn by_name(name: &str) -> Option<Known> {
+fn intrinsic(name: &str) -> Option<Known> {
+Some(Known::Plain(match name {
+"minnum" | "minimum" | "minimumnum" => Math::Min,
+"maxnum" | "maximum" | "maximumnum" => Math::Max,
+"fmuladd" => Math::MulAdd,
+"powi" => Math::PowI,
+_ => return c_function(name),
+}))
+}
+
+fn single_precision(name: &str) -> Option<Known> {
+c_function(if name == "lgammaf_r" { "lgamma_r" } else { name.strip_suffix('f')? })
+}
+
+/// A function of the C library, by the name that it has for `double`.
+fn c_function(name: &str) -> Option<Known> {
     use Math::*;
     Some(Known::Plain(match name {
         "sincos" => return Some(Known::Pair(Pair::SinCos)),
@@ -78,12 +96,11 @@ fn by_name(name: &str) -> Option<Known> {
         "remquo" => return Some(Known::Pair(Pair::RemainderQuotient)),
         "ilogb" | "lround" | "llround" | "lrint" | "llrint" => return Some(Known::Discrete),
         "floor" | "ceil" | "trunc" | "rint" | "nearbyint" | "roundeven" | "logb" => Round,
-        "minnum" | "minimum" | "minimumnum" | "fminimum" | "fminimum_num" => Min,
-        "maxnum" | "maximum" | "maximumnum" | "fmaximum" | "fmaximum_num" => Max,
-        "fmuladd" => MulAdd,
-        "scalbn" => LdExp,
+        "fminimum" | "fminimum_num" => Min,
+"fmaximum" | "fmaximum_num" => Max,
+"scalbn" => LdExp,
         _ => {
-            let is_instruction = |math| matches!(math, Add | Sub | Mul | Div | Neg | Convert);
+            let is_instruction = |math| matches!(math, Add | Sub | Mul | Div | Neg | Convert | PowI);
             let is_ours = |math| matches!(math, ChainMul | RecipEstimate | RsqrtEstimate);
             let mut functions = Math::ALL.iter().copied();
             functions

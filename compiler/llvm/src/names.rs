@@ -26,6 +26,45 @@ pub fn path(symbol: &str) -> String {
     }
 }
 
+/// Whether the standard library defines the function, and not merely its type or its trait.
+pub fn is_std(symbol: &str) -> bool {
+    let is_std_crate = |name: &str| matches!(name, "core" | "alloc" | "std" | "std_detect" | "__rustc");
+    if let Some(mangled) = symbol.strip_prefix("_R") {
+        return defining_crate(mangled).is_some_and(is_std_crate);
+    }
+    let is_in_std = |path: &str| path.split_once("::").is_some_and(|(root, _)| is_std_crate(root));
+    if !readable(symbol).starts_with('<') {
+        return is_in_std(&readable(symbol));
+    }
+    // The older mangling leaves out the module of an `impl` that stands beside its type or trait.
+    let path = path(symbol);
+    path.split_once(" as ").is_some_and(|(ty, item)| {
+        let ty = ty.rsplit(['&', '[', ' ', '(']).next().unwrap_or(ty);
+        is_in_std(item) && (is_in_std(ty) || !ty.contains("::"))
+    })
+}
+
+/// The crate at the root of a path in the v0 mangling, which for a method is that of its `impl`.
+fn defining_crate(mut path: &str) -> Option<&str> {
+    fn after_disambiguator(text: &str) -> Option<&str> {
+        if text.starts_with('s') { Some(text.split_once('_')?.1) } else { Some(text) }
+    }
+    loop {
+        let (tag, rest) = path.split_at_checked(1)?;
+        path = match tag {
+            "I" => rest,
+            "N" => rest.get(1..)?,
+            "M" | "X" => after_disambiguator(rest)?,
+            "C" => {
+                let rest = after_disambiguator(rest)?;
+                let (length, name) = rest.split_at(rest.find(|it: char| !it.is_ascii_digit())?);
+                return name.strip_prefix('_').unwrap_or(name).get(..length.parse().ok()?);
+            }
+            _ => return None,
+        };
+    }
+}
+
 /// Where the `>` stands that closes a bracket opened before `text`.
 fn closing_bracket(text: &str) -> usize {
     let mut depth = 1;
@@ -58,7 +97,23 @@ mod tests {
     }
 
     #[test]
-    fn generic_arguments_go() {
+fn an_impl_belongs_to_the_crate_that_holds_it() {
+let legacy = |path: &[&str]| {
+let parts: String = path.iter().map(|part| format!("{}{part}", part.len())).collect();
+is_std(&format!("_ZN{parts}17h0123456789abcdefE"))
+};
+assert!(legacy(&["core", "ptr", "read"]));
+assert!(legacy(&["_$LT$$RF$T$u20$as$u20$core..fmt..Debug$GT$", "fmt"]));
+assert!(!legacy(&["_$LT$$RF$demo..A$u20$as$u20$core..fmt..Debug$GT$", "fmt"]));
+assert!(!legacy(&["_$LT$std..io..stdio..Stderr$u20$as$u20$demo..Watch$GT$", "watch"]));
+assert!(!legacy(&["demo", "_$LT$impl$u20$core..ops..Neg$u20$for$u20$f64$GT$", "neg"]));
+assert!(is_std("_RNvXs_NtCs1a_4core3fmtdNtB4_7Display3fmt"));
+assert!(is_std("_RNvCs1a_7___rustc12___rust_alloc"));
+assert!(!is_std("_RNvXs_Cs1a_4demodNtNtCs2b_4core3fmt7Display3fmt"));
+}
+
+#[test]
+fn generic_arguments_go() {
         assert_eq!(path("alloc::vec::Vec<T,A>::push"), "alloc::vec::Vec::push");
         assert_eq!(path("<alloc::vec::Vec<fn() -> u8>>::push"), "alloc::vec::Vec::push");
         assert_eq!(path("core::ptr::drop_in_place::<a::B<f64>>"), "core::ptr::drop_in_place");

@@ -114,13 +114,9 @@ impl Program for Host {
 
     fn body(&mut self, function: Symbol) -> Result<Function, String> {
         let original = self.symbols[function];
-        assert_eq!(
-            self.role(function),
-            Role::Defined,
-            "`{}` has no body to lift",
-            self.name(function)
-        );
-        let copy = self.canonical_copy(original)?;
+        let has_body = matches!(self.role(function), Role::Defined | Role::Formatting { .. });
+assert!(has_body, "`{}` has no body to lift", self.name(function));
+let copy = self.canonical_copy(original)?;
         self.thunks.note_lifted(function);
         let start = Instant::now();
         let lifted = lift::lift(self, function, copy);
@@ -128,7 +124,11 @@ impl Program for Host {
         lifted
     }
 
-    fn culprit(&mut self, function: Symbol) -> Option<Location> {
+    fn only_formats(&mut self, function: Symbol) -> bool {
+self.judge_formatter(self.symbols[function])
+}
+
+fn culprit(&mut self, function: Symbol) -> Option<Location> {
         let copy = self.copies.get(self.symbols[function])?.function;
         let jump = copy.instructions().find(|it| it.is(Opcode::LLVMCallBr))?;
         Some(self.locations.number(jump.location()?))

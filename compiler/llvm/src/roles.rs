@@ -1,160 +1,130 @@
-//! Says what a global is to the engine, mostly by its name.
+//! Says what a global is to the engine: by its whole name, and by who defines it.
 
 use autodiff_ir::Role;
 
-use crate::api::{Node, Place};
-use crate::{layout, markers, maths, names};
+use crate::api::Node;
+use crate::{markers, maths, names};
 
-/// Which arguments an inactive function may write through.
-#[derive(Clone, Copy)]
-enum Writes {
-    Nothing,
-    /// The result, if it is returned through a pointer.
-    Result,
-    /// The result and the first argument.
-    Receiver,
-    Last,
-    Everything,
-}
+/// C functions that move no float, run no code of the program, and write nothing that it can see.
+const C_READERS: &str = "memcmp bcmp memchr memrchr strlen strnlen strcmp strncmp \
+    write writev pwrite pwrite64 send sendto puts putchar printf fflush \
+    open open64 openat openat64 close lseek lseek64 fsync fdatasync ftruncate ftruncate64 flock \
+    mkdir rmdir unlink rename opendir readdir readdir64 closedir dirfd isatty \
+    getenv getpid gettid getauxval sysconf abort exit _exit __errno_location \
+    pthread_self __cxa_thread_atexit_impl malloc_usable_size";
 
-/// C functions that move no float and run no code of the program.
-const HARMLESS: &[(Writes, &[&str])] = &[
-    (
-        Writes::Nothing,
-        &[
-            "memcmp",
-            "bcmp",
-            "strlen",
-            "strnlen",
-            "strcmp",
-            "strncmp",
-            "write",
-            "writev",
-            "puts",
-            "putchar",
-            "printf",
-            "fflush",
-            "getenv",
-            "getpid",
-            "gettid",
-            "getauxval",
-            "sysconf",
-            "isatty",
-            "close",
-            "abort",
-            "exit",
-            "_exit",
-            "__errno_location",
-            "pthread_self",
-            "__cxa_thread_atexit_impl",
-            "malloc_usable_size",
-        ],
-    ),
-    (
-        Writes::Everything,
-        &[
-            "clock_gettime",
-            "gettimeofday",
-            "time",
-            "getrandom",
-            "getentropy",
-            "nanosleep",
-            "clock_nanosleep",
-            "sched_getaffinity",
-            "strerror_r",
-            "__xpg_strerror_r",
-            "snprintf",
-            "pthread_mutex_lock",
-            "pthread_mutex_trylock",
-            "pthread_mutex_unlock",
-        ],
-    ),
+/// Those that also fill in integers or text behind their pointers.
+const C_WRITERS: &str = "clock_gettime gettimeofday time nanosleep clock_nanosleep poll \
+    stat stat64 fstat fstat64 lstat lstat64 fstatat64 statx fcntl getcwd readlink \
+    getentropy sched_getaffinity strerror_r __xpg_strerror_r snprintf \
+    pthread_mutex_lock pthread_mutex_trylock pthread_mutex_unlock";
+
+/// Those that fill a buffer, at this position, with as many bytes as they return.
+const C_FILLERS: [(&str, u32); 5] =
+    [("read", 1), ("pread", 1), ("pread64", 1), ("recv", 1), ("getrandom", 0)];
+
+const C_THREADING: &str = "pthread_create pthread_join sched_yield \
+    pthread_cond_wait pthread_cond_timedwait pthread_cond_signal pthread_cond_broadcast";
+
+/// Items and modules of std that write nothing but their result and std's own state.
+const STD_READERS: &[&str] = &[
+    "core::panicking",
+    "std::panicking::begin_panic",
+    "std::panicking::panic_count::is_zero_slow_path",
+    "__rustc::__rust_no_alloc_shim_is_unstable_v2",
+    "std::sys::thread_local::destructors",
+    "std::sys::thread_local::guard",
+    "f32 as core::str::traits::FromStr",
+    "f64 as core::str::traits::FromStr",
+    "std_detect::detect::cache::detect_and_initialize",
+    "std::env::_var",
+    "std::env::_var_os",
+    "std::time::Instant::now",
+    "std::time::Instant::elapsed",
+    "std::time::SystemTime::now",
+    "std::sys::fs::unix::try_statx",
+    "std::sys::random::linux::hashmap_random_keys",
+    "std::thread::available_parallelism",
+    "std::thread::functions::available_parallelism",
+    "std::thread::sleep",
+    "std::thread::functions::sleep",
+    "std::io::stdio::stdout",
+    "std::io::stdio::stderr",
+    "std::io::stdio::Stdout::lock",
+    "std::io::stdio::Stderr::lock",
+    "std::sys::sync::mutex::futex::Mutex::lock_contended",
+    "std::sys::sync::mutex::futex::Mutex::wake",
+    "std::sys::sync::rwlock::futex::RwLock::read_contended",
+    "std::sys::sync::rwlock::futex::RwLock::write_contended",
+    "std::sys::sync::rwlock::futex::RwLock::wake_writer_or_readers",
+    "std::sys::sync::once::futex::CompletionGuard as core::ops::drop::Drop",
+    "std::sys::pal::unix::futex",
 ];
 
-/// The beginnings of the paths of inactive functions in std. The first match counts.
-const INACTIVE: &[(Writes, &[&str])] = &[
-    (
-        Writes::Nothing,
-        &[
-            "std::io::stdio::_print",
-            "std::io::stdio::_eprint",
-            "core::panicking::",
-            "std::panicking::begin_panic",
-            "std::panicking::panic_count::is_zero_slow_path",
-            "__rustc::__rust_no_alloc_shim",
-            "std::sys::thread_local::destructors::",
-            "std::sys::thread_local::guard::",
-        ],
-    ),
-    (
-        Writes::Result,
-        &[
-            "alloc::fmt::format::format_inner",
-            "core::num::dec2flt::",
-            "f32 as core::str::traits::FromStr::from_str",
-            "f64 as core::str::traits::FromStr::from_str",
-            "std_detect::detect::cache::detect_and_initialize",
-            "std::env::_var",
-            "std::time::Instant::now",
-            "std::time::Instant::elapsed",
-            "std::time::SystemTime::now",
-            "std::sys::random::linux::hashmap_random_keys",
-            "std::thread::available_parallelism",
-            "std::thread::functions::available_parallelism",
-            "std::thread::sleep",
-            "std::thread::functions::sleep",
-        ],
-    ),
-    (
-        Writes::Receiver,
-        &[
-            "core::fmt::write",
-            "core::fmt::Formatter::",
-            "core::fmt::Formatter as core::fmt::Write::",
-            "core::fmt::Write::write_fmt",
-            "std::io::Write::write_fmt",
-            "std::io::default_write_fmt",
-            "std::io::stdio::Stdout",
-            "std::io::stdio::Stderr",
-            "&std::io::stdio::Stdout as ",
-            "&std::io::stdio::Stderr as ",
-            "std::io::stdio::stdout",
-            "std::io::stdio::stderr",
-            "std::sys::sync::mutex::futex::Mutex::lock_contended",
-            "std::sys::sync::mutex::futex::Mutex::wake",
-            "std::sys::sync::rwlock::futex::RwLock::read_contended",
-            "std::sys::sync::rwlock::futex::RwLock::write_contended",
-            "std::sys::sync::rwlock::futex::RwLock::wake_writer_or_readers",
-            "std::sys::sync::once::futex::CompletionGuard as ",
-            "std::sys::pal::unix::futex::",
-        ],
-    ),
-    (Writes::Everything, &["core::fmt::float::", "core::num::flt2dec::", "std::sys::random::"]),
+/// Those that fill a buffer of their caller's, who is std too, with digits.
+const STD_WRITERS: &[&str] = &["core::num::flt2dec::strategy"];
+
+/// Those that format to a stream or to a new string.
+const STD_PRINTERS: &[&str] =
+    &["std::io::stdio::_print", "std::io::stdio::_eprint", "alloc::fmt::format::format_inner"];
+
+/// Those that format to a sink which they are given first.
+const STD_FORMATTERS: &[&str] = &[
+    "core::fmt::write",
+    "core::fmt::Formatter",
+    "core::fmt::Formatter as core::fmt::Write",
+    "core::fmt::builders::DebugStruct",
+    "core::fmt::builders::DebugTuple",
+    "core::fmt::builders::DebugList",
+    "core::fmt::builders::DebugSet",
+    "core::fmt::builders::DebugMap",
+    "core::fmt::float",
+    "alloc::string::String as core::fmt::Write",
 ];
 
-const FORMATTING_TRAITS: &[&str] = &[
-    "Display", "Debug", "LowerExp", "UpperExp", "LowerHex", "UpperHex", "Octal", "Binary",
-    "Pointer",
-];
+const STREAMS: &str = "Stdout Stderr StdoutLock StderrLock";
 
-const THREADING: &[&str] = &[
-    "pthread_create",
-    "pthread_join",
-    "pthread_cond_",
-    "sched_yield",
+/// The types whose formatting traits run no code but the sink's.
+const PLAIN_TYPES: &str = "f32 f64 u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize bool char \
+    str core::time::Duration core::fmt::Arguments";
+
+const STD_THREADING: &[&str] = &[
     "std::sys::thread::unix::Thread::new",
     "std::sys::thread::unix::Thread::join",
     "std::sys::thread::unix::yield_now",
     "std::thread::park",
+    "std::thread::park_timeout",
     "std::thread::functions::park",
+    "std::thread::functions::park_timeout",
     "std::thread::yield_now",
     "std::thread::functions::yield_now",
     "std::thread::Thread::park",
+    "std::thread::Thread::park_timeout",
     "std::thread::thread::Thread::park",
+    "std::thread::thread::Thread::park_timeout",
     "std::sys::sync::thread_parking::futex::Parker::park",
-    "std::sys::sync::condvar::futex::Condvar::",
-    "std::sync::poison::condvar::Condvar::notify",
+    "std::sys::sync::thread_parking::futex::Parker::park_timeout",
+    "std::sys::sync::condvar::futex::Condvar",
+    "std::sync::poison::condvar::Condvar::notify_one",
+    "std::sync::poison::condvar::Condvar::notify_all",
 ];
+
+/// The methods of these locks, those of their traits aside, only wait for the lock or hand it on.
+const LOCKS: &[&str] = &[
+    "parking_lot::raw_mutex::RawMutex",
+    "parking_lot::raw_rwlock::RawRwLock",
+    "dashmap::lock::RawRwLock",
+];
+
+fn has_word(list: &str, word: &str) -> bool {
+    list.split(' ').any(|it| it == word)
+}
+
+/// Whether `path` is one of the items, or lies within one.
+fn is_within(items: &[&str], path: &str) -> bool {
+    let mut rests = items.iter().filter_map(|item| path.strip_prefix(item));
+    rests.any(|rest| rest.is_empty() || rest.starts_with("::") && !rest.contains(" as "))
+}
 
 pub fn of(global: Node) -> Role {
     if !global.is_function() {
@@ -166,18 +136,80 @@ pub fn of(global: Node) -> Role {
     }
     let path = names::path(&global.name());
     // A program may define a function with a C name and mean something else by it.
-    let is_library = global.is_declaration() || path.contains("::");
-    if let Some(role) = allocator(&path).filter(|_| is_library) {
-        role
-    } else if is_library && THREADING.iter().any(|start| path.starts_with(start)) {
-        Role::Threading
-    } else if let Some(writes) = inactive(global, &path).filter(|_| is_library) {
-        Role::Inactive { writes: written_arguments(global, writes) }
-    } else if global.is_declaration() && maths::recognise(global).is_none() {
-        Role::Bodiless
+    let known = if names::is_std(&global.name()) {
+        let role = allocator(&path).or_else(|| of_std(global, &path));
+// A std that is linked dynamically cannot be followed.
+role.filter(|role| !matches!(role, Role::Formatting { .. }) || !global.is_declaration())
+    } else if global.is_declaration() {
+        allocator(&path).or_else(|| of_c(global, &path))
     } else {
-        Role::Defined
+        (is_within(LOCKS, &path) && global.has_flag("cold")).then_some(Role::Inactive { writes: 0 })
+    };
+    known.unwrap_or(match global.is_declaration() && maths::recognise(global).is_none() {
+        true => Role::Bodiless,
+        false => Role::Defined,
+    })
+}
+
+/// The argument that a C function fills with as many bytes as it returns.
+pub fn filled_buffer(function: Node) -> Option<u32> {
+    let name = function.is_declaration().then(|| function.name())?;
+    let at = C_FILLERS.iter().find(|filler| filler.0 == name)?.1;
+    let signature = function.content_type();
+    (signature.parameters().get(at as usize)?.is_pointer() && !signature.result().is_void())
+        .then_some(at)
+}
+
+fn of_c(function: Node, name: &str) -> Option<Role> {
+    let signature = function.content_type();
+    // None of them takes or gives a float, so a function that does only shares the name.
+    if signature.result().is_float() || signature.parameters().iter().any(|ty| ty.is_float()) {
+        None
+    } else if has_word(C_READERS, name) || filled_buffer(function).is_some() {
+        Some(Role::Inactive { writes: 0 })
+    } else if has_word(C_WRITERS, name) {
+        Some(Role::Inactive { writes: u32::MAX })
+    } else {
+        has_word(C_THREADING, name).then_some(Role::Threading)
     }
+}
+
+fn of_std(function: Node, path: &str) -> Option<Role> {
+    const FAST_CONVENTION: u32 = 8;
+    // Only its own caller can say what `FnOnce::call_once` of a diverging closure does.
+    if function.has_flag("noreturn") && !is_within(&["core::ops"], path) {
+        return Some(Role::Inactive { writes: 0 });
+    }
+    if is_within(STD_THREADING, path) {
+        return Some(Role::Threading);
+    }
+    // LLVM changes the convention of the functions whose parameters it feels free to rearrange.
+    let is_as_declared = function.convention() != FAST_CONVENTION;
+    let (ty, item) = path.split_once(" as ").unwrap_or_default();
+    let stream = ty.trim_start_matches('&').strip_prefix("std::io::stdio::");
+    let is_stream = stream.is_some_and(|it| has_word(STREAMS, it)) && is_within(&["std::io::Write"], item);
+    let is_plain = has_word(PLAIN_TYPES, ty) && is_within(&["core::fmt"], item);
+    let everything = u32::MAX;
+    Some(if is_within(STD_PRINTERS, path) || is_stream && is_as_declared {
+        Role::Formatting { writes: 0 }
+    } else if is_plain {
+        let last = 1 << (function.parameter_count().clamp(1, u32::BITS) - 1);
+        Role::Formatting { writes: if is_as_declared { last } else { everything } }
+    } else if is_within(STD_FORMATTERS, path) && !is_generic(path) {
+        let sink = 1 << u32::from(function.result_bytes().is_some());
+        Role::Formatting { writes: if is_as_declared { sink } else { everything } }
+    } else if is_within(STD_WRITERS, path) {
+        Role::Inactive { writes: everything }
+    } else if is_within(STD_READERS, path) {
+        Role::Inactive { writes: if is_as_declared { 0 } else { everything } }
+    } else {
+        return None;
+    })
+}
+
+/// Whether a formatter is compiled with code of its caller's, such as an iterator.
+fn is_generic(path: &str) -> bool {
+    path.split("::").any(|it| has_word("entries entry_with field_with key_with value_with", it))
 }
 
 pub fn allocator(path: &str) -> Option<Role> {
@@ -194,45 +226,3 @@ pub fn allocator(path: &str) -> Option<Role> {
     })
 }
 
-fn inactive(function: Node, path: &str) -> Option<Writes> {
-    let in_std =
-        ["core::", "alloc::", "std::", "__rustc::"].iter().any(|root| path.starts_with(root));
-    // Only its own caller can say what `FnOnce::call_once` of a diverging closure does.
-    if in_std && function.has_flag("noreturn") && !path.starts_with("core::ops::") {
-        return Some(Writes::Nothing);
-    }
-    let implemented = path.split_once(" as core::fmt::").and_then(|it| it.1.strip_suffix("::fmt"));
-    if implemented.is_some_and(|name| FORMATTING_TRAITS.contains(&name)) {
-        return Some(Writes::Last);
-    }
-    if path.ends_with(" as std::io::Write::write_fmt")
-        || path.ends_with(" as core::fmt::Write::write_fmt")
-    {
-        return Some(Writes::Receiver);
-    }
-    let harmless = HARMLESS.iter().find(|(_, names)| names.contains(&path));
-    let listed =
-        || INACTIVE.iter().find(|(_, starts)| starts.iter().any(|it| path.starts_with(it)));
-    harmless.or_else(listed).map(|entry| entry.0)
-}
-
-fn written_arguments(function: Node, writes: Writes) -> u32 {
-    const FAST_CONVENTION: u32 = 8;
-    let count = function.parameter_count();
-    let result = u32::from(count > 0 && function.attribute(Place::Parameter(0), "sret").is_some());
-    let written = match writes {
-        Writes::Nothing => 0..0,
-        Writes::Result => 0..result,
-        // LLVM changes the convention of the functions whose parameters it feels free to rearrange.
-        _ if function.convention() == FAST_CONVENTION => 0..count,
-        Writes::Receiver => 0..result + 1,
-        Writes::Last => count.saturating_sub(1)..count,
-        Writes::Everything => 0..count,
-    };
-    let parts = (0..).zip(function.parameters()).flat_map(|(index, parameter)| {
-        let is_written = written.contains(&index);
-        let parts = layout::flatten(parameter.ty()).unwrap_or_default();
-        parts.into_iter().map(move |part| is_written && part.is_pointer())
-    });
-    (0..u32::BITS).zip(parts).map(|(bit, is_written)| u32::from(is_written) << bit).sum()
-}

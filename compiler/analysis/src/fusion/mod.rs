@@ -12,7 +12,7 @@ mod sums;
 
 use autodiff_ir::flow::{Graph, Homes, Loop, Loops, homes};
 use autodiff_ir::induction::{Frame, Scan};
-use autodiff_ir::{Block, Function, Op, Program, Role, Value};
+use autodiff_ir::{Block, Function, Marker, Op, Program, Role, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -217,7 +217,7 @@ impl Thunk<'_> {
                     }
             }
             // Inputs and outputs must keep their order.
-            _ if instruction.op.marker().is_some() => true,
+            _ if instruction.op.marker().is_some_and(|it| it != Marker::Overwritten) => true,
             _ => match (analysis.spread.instances.callee(site), &instruction.op) {
                 (Some(instance), _) => {
                     let parameters = analysis.instance(instance).function().parameters.iter();

@@ -23,7 +23,7 @@ impl Solver<'_> {
             Callee::Marker(marker) => return self.visit_marker(site, args, marker),
             Callee::Indirect(_) if is_dispatcher => return self.find_targets(site, args),
             Callee::Indirect(template) => self.found.instances.add_dispatcher(site, call, template),
-            Callee::Direct(symbol, _) if self.program.role(symbol) == Role::Defined => {
+            Callee::Direct(symbol, _) if self.is_followed(site, args, symbol) => {
                 match self.found.instances.resolve(self.program, symbol, Some(site)) {
                     Ok(callee) => callee,
                     Err(why) => {
@@ -41,7 +41,25 @@ impl Solver<'_> {
         self.bind(site, args, callee);
     }
 
-    /// To every analysis, a replay is a call of its step.
+    /// Whether a call is looked into, rather than known by its role.
+fn is_followed(&mut self, site: Site, args: &[Value], symbol: Symbol) -> bool {
+let writes = match self.program.role(symbol) {
+Role::Formatting { writes } => writes,
+role => return role == Role::Defined,
+};
+let memory = &self.found.memory;
+let sink = memory.reach(self.union(site, &chosen(args, writes)).objects());
+let reach = memory.reach(self.union(site, args).objects());
+let callbacks = Vec::from_iter(reach.iter().flat_map(|&it| &memory.objects[it].functions).copied());
+// Foreign memory may hold any trait object, which only a callback of the program's would call.
+let is_std = |&it: &Symbol| matches!(self.program.role(it), Role::Formatting { .. });
+let may_call_anything = reach.contains(&Object::FOREIGN) && !callbacks.iter().all(is_std);
+let at_risk = may_call_anything.then(|| memory.reach([Object::FOREIGN])).unwrap_or_default();
+let may_write_floats = sink.into_iter().chain(at_risk).any(|it| memory.holds_floats(it));
+may_write_floats || !callbacks.into_iter().all(|it| self.program.only_formats(it))
+}
+
+/// To every analysis, a replay is a call of its step.
     fn find_step(&mut self, site: Site, args: &[Value]) -> Instance {
         let Op::Constant(Constant::Address(step, 0)) =
             self.found.instances.instruction(site.with(args[REPLAYED_STEP])).op
@@ -148,16 +166,25 @@ impl Solver<'_> {
             Role::Free { .. } => return,
             Role::Outside => return self.feed_probe(site),
             Role::Inactive { writes } => {
-                let is_written = |index: &usize| *index < 32 && writes >> index & 1 == 1;
-                let written: Vec<_> = (0..args.len()).filter(is_written).map(|i| args[i]).collect();
-                self.expose(site, &written, &Content::foreign());
-                // A formatter may change a cell behind a shared reference, though not a pointer.
-                let reach = self.found.memory.reach(self.union(site, args).objects());
-                self.subscribe(site, reach.iter().copied());
-                self.found.exposed.insert(site, reach);
-                Content::foreign()
-            }
-            Role::Threading => {
+let written = self.union(site, &chosen(args, writes));
+let cell = Cell { offsets: Offsets::ANY, bytes: 1, content: Content::foreign() };
+written.objects().for_each(|object| self.write(object, &cell));
+let given = self.union(site, args).objects().collect();
+self.found.exposed.insert(site, given);
+Content::foreign()
+}
+Role::Formatting { writes } => {
+let sink = chosen(args, writes);
+self.expose(site, &sink, &Content::foreign());
+let reach = self.found.memory.reach(self.union(site, args).objects());
+let outside = reach.contains(&Object::FOREIGN).then_some(Object::FOREIGN);
+self.subscribe(site, reach);
+let mut written = self.found.memory.reach(self.union(site, &sink).objects());
+written.extend(outside);
+self.found.exposed.insert(site, written);
+Content::foreign()
+}
+Role::Threading => {
                 return self.visit_obstacle(site, instruction, Obstacle::Threading(symbol));
             }
             _ => return self.visit_obstacle(site, instruction, Obstacle::Bodiless(symbol)),
@@ -202,4 +229,9 @@ impl Solver<'_> {
         output.join(&given.moved(Offsets::ANY));
         self.grow_results(site, |_, _| output.clone());
     }
+}
+
+/// The arguments whose bits are set.
+fn chosen(args: &[Value], bits: u32) -> Vec<Value> {
+    (0..u32::BITS).zip(args).filter(|(at, _)| bits >> at & 1 == 1).map(|it| *it.1).collect()
 }

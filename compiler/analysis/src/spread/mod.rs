@@ -14,7 +14,7 @@ mod registers;
 
 use std::collections::BTreeSet;
 
-use autodiff_ir::{Constant, Effect, Instruction, Op, Program, Symbol, Value};
+use autodiff_ir::{Constant, Effect, Instruction, Marker, Op, Program, Symbol, Value};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -285,7 +285,10 @@ impl Solver<'_> {
                 bytes: width.bytes(),
                 content: Content::floats(Floats::of(width)),
             }],
-            Source::Constants => Vec::new(),
+            Source::Constants if instruction.op.marker() == Some(Marker::Overwritten) => {
+vec![Cell { offsets: Offsets::pieces(1, extent.bytes), bytes: 1, content: Content::foreign() }]
+}
+Source::Constants => Vec::new(),
         };
         if self.found.instances.is_inactive(site) {
             cells.iter_mut().for_each(|cell| cell.content.floats = Floats::NONE);

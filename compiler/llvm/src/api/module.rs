@@ -51,7 +51,12 @@ impl Module {
         })
     }
 
-    pub fn strip_debug_information(self) {
+    pub fn triple(self) -> String {
+// SAFETY: the module owns a C string.
+unsafe { std::ffi::CStr::from_ptr(LLVMGetTarget(self.raw())) }.to_string_lossy().into()
+}
+
+pub fn strip_debug_information(self) {
         // SAFETY: the module is live.
         unsafe { llvm_sys::debuginfo::LLVMStripModuleDebugInfo(self.raw()) };
     }

@@ -1,6 +1,6 @@
 //! Lifts calls of functions, markers and inline assembly.
 
-use autodiff_ir::{Access, Block, Callee, Effect, FloatPredicate, IntOp, Math, Op, Type, Value};
+use autodiff_ir::{Access, Block, Callee, Cast, Effect, FloatPredicate, IntOp, IntPredicate, Marker, Math, Op, Role, Type, Value};
 use smallvec::smallvec;
 
 use super::{Lifted, Lifter, Parts};
@@ -8,7 +8,7 @@ use crate::api::{Node, Place};
 use crate::layout::flatten;
 use crate::markers::{self, Kind};
 use crate::maths::{Known, Pair};
-use crate::spelling;
+use crate::{roles, spelling};
 
 /// The number of Linux's `futex` system call.
 const FUTEX: u128 = if cfg!(target_arch = "x86_64") { 202 } else { 98 };
@@ -55,10 +55,25 @@ impl Lifter<'_> {
             }
         }
         let callee = Callee::Direct(self.host.symbol(function), self.host.templates.number(call));
-        self.make_call(call, callee, None, unwind)
-    }
+        // The engine does not follow these, so it must be told where their results go.
+let is_known = matches!(self.host.facts(function).role, Role::Inactive { .. } | Role::Formatting { .. });
+if let Some(bytes) = function.result_bytes().filter(|_| is_known) {
+let args = [self.operand(call, 0)?, self.at().size(bytes)];
+self.at().call(Callee::Marker(Marker::Overwritten), &args, &[], None);
+}
+let results = self.make_call(call, callee, None, unwind)?;
+if let Some(buffer) = roles::filled_buffer(function).filter(|_| is_known) {
+let buffer = self.operand(call, buffer)?;
+let mut at = self.at();
+let (count, nothing) = (at.cast(Cast::SignExtend, results[0], Type::I64), at.size(0));
+let has_failed = at.compare(IntPredicate::SignedLess, count, nothing);
+let args = [buffer, at.select(has_failed, nothing, count)];
+at.call(Callee::Marker(Marker::Overwritten), &args, &[], None);
+}
+Ok(results)
+}
 
-    fn make_call(
+fn make_call(
         &mut self,
         call: Node,
         callee: Callee,

@@ -226,10 +226,15 @@ fn shuffle_mask(node: Node) -> Vec<u32> {
 fn access(node: Node, offset: u64) -> Access {
     Access {
         align: 1 << (u64::from(node.align()) | offset).trailing_zeros(),
-        volatile: node.is_volatile(),
+        volatile: node.is_volatile() || is_errno(node.operand(0)),
         ordering: node.ordering() as u8,
         class: None,
     }
+}
+
+/// Any C function may change it, so it cannot be read again later.
+fn is_errno(pointer: Node) -> bool {
+pointer.is_call() && pointer.callee().is_function() && pointer.callee().name() == "__errno_location"
 }
 
 fn atomic_effect(node: Node) -> Effect {

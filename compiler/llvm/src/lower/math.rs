@@ -39,7 +39,7 @@ impl Lowerer<'_> {
             Math::RecipEstimate | Math::RsqrtEstimate => {
                 panic!("`{}` has no instruction of its own", math.name())
             }
-            _ => match intrinsic(math, flags) {
+            _ => match intrinsic(math, flags).filter(|_| self.unclaimed_name(math, ty).is_none()) {
                 Some(name) => {
                     let exponent = matches!(math, Math::PowI | Math::LdExp).then(|| args[1].ty());
                     let overloads: Vec<Ty> = [ty].into_iter().chain(exponent).collect();
@@ -112,17 +112,33 @@ impl Lowerer<'_> {
         call
     }
 
-    fn c_function(&mut self, math: Math, args: &[Node]) -> Node {
+    /// Another name for a function of the C library, if the program has taken the usual one for
+/// something of its own. Only glibc has such names.
+fn unclaimed_name(&self, math: Math, ty: Ty) -> Option<String> {
+let module = self.host.module;
+let is_taken = module.function(&c_name(math, ty)).is_some_and(|it| !it.is_declaration());
+let is_call = !math.is_instruction() && module.triple().contains("-linux-gnu");
+(is_taken && is_call).then(|| format!("{}f{}", math.name(), if is_single(ty) { 32 } else { 64 }))
+}
+
+fn c_function(&mut self, math: Math, args: &[Node]) -> Node {
         let (ty, module) = (args[0].ty(), self.host.module);
-        let is_single = lift_type(ty).is_ok_and(|ty| ty.width() == Some(Width::F32));
-        let name = format!("{}{}", math.name(), if is_single { "f" } else { "" });
-        let signature = ty.function(&vec![ty; args.len()]);
+        let name = self.unclaimed_name(math, ty).unwrap_or_else(|| c_name(math, ty));
+let signature = ty.function(&Vec::from_iter(args.iter().map(|arg| arg.ty())));
         let function =
             module.function(&name).unwrap_or_else(|| module.add_function(&name, signature));
         let call = self.cursor.call_as(signature, function, args, None);
         call.mark_pure();
         call
     }
+}
+
+fn is_single(ty: Ty) -> bool {
+lift_type(ty).is_ok_and(|ty| ty.width() == Some(Width::F32))
+}
+
+fn c_name(math: Math, ty: Ty) -> String {
+format!("{}{}", math.name(), if is_single(ty) { "f" } else { "" })
 }
 
 fn intrinsic(math: Math, flags: Flags) -> Option<&'static str> {

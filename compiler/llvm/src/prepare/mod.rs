@@ -15,7 +15,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use shape::Shape;
 
 use crate::Host;
-use crate::api::{Cursor, Node, Opcode};
+use crate::api::{Cursor, Node, Opcode, Place};
+use crate::host::Facts;
 use crate::protect::fence_equalities;
 
 /// Inlining makes indirect calls direct, and shows which pointers are to locals.
@@ -110,7 +111,11 @@ impl Host {
         copy.make_internal();
         for hint in ["noinline", "alwaysinline", "optnone", "optsize", "minsize"] {
             copy.remove_flag(hint);
-        }
+}
+// A derivative may call the original, so the copy must show every write that a caller can see.
+for index in 0..copy.parameter_count() {
+copy.remove_attribute(Place::Parameter(index), "dead_on_return");
+}
         // The alias classes of a derivative hold only within one call of it.
         let alias_classes = self.module.context().metadata_kind("tbaa");
         copy.instructions().for_each(|instruction| instruction.set_metadata(alias_classes, None));
@@ -138,11 +143,10 @@ impl Host {
     fn drop_undefined_behaviour_checks(&mut self, copy: Node) {
         for call in copy.instructions().filter(|call| call.opcode() == Opcode::LLVMCall) {
             let Some(callee) = self.direct_callee(call) else { continue };
-            let path = self.facts(callee).path.as_str();
-            if path.ends_with("::precondition_check") && is_in_std(path) && call.ty().is_void() {
+            let Facts { path, is_std: true, .. } = self.facts(callee) else { continue };
+if path.ends_with("::precondition_check") && call.ty().is_void() {
                 call.erase();
-            } else if matches!(
-                path,
+            } else if matches!(path.as_str(),
                 "core::panicking::panic_misaligned_pointer_dereference"
                     | "core::panicking::panic_null_pointer_dereference"
             ) {
@@ -172,12 +176,3 @@ impl Host {
     }
 }
 
-/// Only std can give a primitive type an inherent method.
-fn is_in_std(path: &str) -> bool {
-    const OWNERS: &[&str] = &[
-        "core", "alloc", "std", "usize", "isize", "u8", "u16", "u32", "u64", "u128", "i8", "i16",
-        "i32", "i64", "i128", "char", "str", "*const", "*mut",
-    ];
-    path.starts_with('[')
-        || path.split([':', ' ']).next().is_some_and(|owner| OWNERS.contains(&owner))
-}
