@@ -73,8 +73,10 @@ pub fn touch(function: &Function, value: Value) -> Option<Touch> {
                 Marker::Link => write(Extent::fixed(8, 8), Source::Value(args[1]), false),
                 Marker::Seed(width) => write(floats(args[2], width), Source::Inputs(width), false),
                 Marker::Detach(width) => write(floats(args[1], width), Source::Constants, false),
-                Marker::Overwritten => write(run(function, args[1], 1, 1), Source::Constants, false),
-Marker::Harvest(width) => {
+                Marker::Overwritten => {
+                    write(run(function, args[1], 1, 1), Source::Constants, false)
+                }
+                Marker::Harvest(width) => {
                     Touch::Read { pointer: args[0], extent: floats(args[2], width) }
                 }
                 _ => return None,

@@ -98,6 +98,12 @@ impl<'f> Builder<'f> {
         self.push(Op::Math(math, Flags::RELAXED, None), args, self.ty(args[0]))
     }
 
+    /// The same float, as a constant to every derivative.
+    pub fn detach(&mut self, value: Value) -> Value {
+        let zero = self.zero(self.ty(value));
+        self.math(Math::StraightThrough, &[zero, value])
+    }
+
     pub fn convert(&mut self, value: Value, ty: Type) -> Value {
         if self.ty(value) == ty {
             return value;

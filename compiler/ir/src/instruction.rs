@@ -148,6 +148,10 @@ impl FloatPredicate {
     pub const UNORDERED: Self = Self(8);
     /// Rust's `!=`, which is true of NaN.
     pub const NOT_EQUAL: Self = Self(2 | 4 | 8);
+
+    pub fn holds_if(self, outcome: Self) -> bool {
+        self.0 & outcome.0 != 0
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

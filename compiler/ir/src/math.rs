@@ -38,6 +38,10 @@ operations! {
     /// A product in which a zero factor wins over NaN and infinity. The engine expands it before
     /// it hands a function back.
     ChainMul "chain_mul" 2,
+    /// `[surrogate, value]`: the value, with the derivatives of the surrogate.
+    StraightThrough "straight_through" 2,
+    /// Its operand. Neither that nor its derivative has a slope in an enclosing derivative.
+    FirstOrder "first_order" 1,
     Rem "fmod" 2,
     Remainder "remainder" 2,
     MulAdd "fma" 3,
@@ -99,6 +103,9 @@ impl Math {
     pub fn is_instruction(self) -> bool {
         use Math::*;
         matches!(self, Add | Sub | Mul | Div | Neg | Convert | ChainMul)
-            || matches!(self, Abs | CopySign | Min | Max | Sqrt | PowI)
+            || matches!(
+                self,
+                Abs | CopySign | Min | Max | Sqrt | PowI | StraightThrough | FirstOrder
+            )
     }
 }

@@ -102,7 +102,7 @@ pub(crate) const MARKERS: &[(Marker, &str)] = &[
     (Marker::Detach(Width::F32), "detach_f32"),
     (Marker::Detach(Width::F64), "detach_f64"),
     (Marker::Overwritten, "overwritten"),
-(Marker::Choose, "choose"),
+    (Marker::Choose, "choose"),
     (Marker::Directions, "directions"),
     (Marker::Inactive, "inactive"),
     (Marker::Backward, "backward"),

@@ -36,9 +36,9 @@ pub enum Marker {
     Seed(Width),
     Harvest(Width),
     Detach(Width),
-/// `(pointer, bytes)`: a call beside it puts constants there. Only the host writes it.
-Overwritten,
-Choose,
+    /// `(pointer, bytes)`: a call beside it puts constants there. Only the host writes it.
+    Overwritten,
+    Choose,
     Directions,
     Inactive,
     Backward,
@@ -71,12 +71,12 @@ pub enum Role {
     /// `(pointer, bytes, align)`; C's takes `(pointer)`.
     Free { rust: bool },
     /// I/O or other bookkeeping that carries no derivative and keeps no pointer. Bit n of `writes`
-/// says that it may put integers behind argument n, where no float is ever kept.
-Inactive { writes: u32 },
-/// A function of std that formats. It calls the functions that its arguments reach, and writes
-/// text to what those in `writes` reach. [`Program::body`] answers for it.
-Formatting { writes: u32 },
-/// Starts, wakes or waits for another thread, other than to take a lock.
+    /// says that it may put integers behind argument n, where no float is ever kept.
+    Inactive { writes: u32 },
+    /// A function of std that formats. It calls the functions that its arguments reach, and writes
+    /// text to what those in `writes` reach. [`Program::body`] answers for it.
+    Formatting { writes: u32 },
+    /// Starts, wakes or waits for another thread, other than to take a lock.
     Threading,
     /// The library's `outside` marker, whose effects the engine is told to ignore.
     Outside,
@@ -115,10 +115,10 @@ pub trait Program {
     fn body(&mut self, function: Symbol) -> Result<Function, String>;
 
     /// Whether a function, and all that it names, writes nothing but its own stack and a
-/// formatter's sink.
-fn only_formats(&mut self, function: Symbol) -> bool;
+    /// formatter's sink.
+    fn only_formats(&mut self, function: Symbol) -> bool;
 
-/// Where the instruction stands that kept [`Program::body`] from answering, if one did.
+    /// Where the instruction stands that kept [`Program::body`] from answering, if one did.
     fn culprit(&mut self, function: Symbol) -> Option<Location>;
 
     /// The addresses inside a [`Role::ConstantData`] global.

@@ -20,6 +20,7 @@ struct Session {
   PassBuilder &builder;
   ModuleAnalysisManager &analyses;
   Module &module;
+  bool &fences;
 
   FunctionAnalysisManager &function_analyses() {
     return analyses.getResult<FunctionAnalysisManagerModuleProxy>(module).getManager();
@@ -28,8 +29,8 @@ struct Session {
 
 struct Hooks {
   void (*start)(Module *);
-  bool (*peephole)(Function *);
-  void (*machine_code)(Module *);
+  void (*before_pass)(Function *, const char *pass, size_t length);
+  bool (*machine_code)(Module *);
   void (*link)(Session *, Module *, bool optimised);
   bool (*holds_back)(const char *pass, size_t length);
 };
@@ -42,17 +43,6 @@ struct ModuleHook : PassInfoMixin<ModuleHook> {
   PreservedAnalyses run(Module &module, ModuleAnalysisManager &analyses) {
     body(module, analyses);
     return PreservedAnalyses::none();
-  }
-};
-
-struct PeepholeHook : PassInfoMixin<PeepholeHook> {
-  bool (*body)(Function *);
-
-  explicit PeepholeHook(bool (*body)(Function *)) : body(body) {}
-  PreservedAnalyses run(Function &function, FunctionAnalysisManager &) {
-    if (!body(&function))
-      return PreservedAnalyses::all();
-    return PreservedAnalyses::allInSet<CFGAnalyses>();
   }
 };
 
@@ -77,19 +67,23 @@ void autodiff_register(PassBuilder *builder, const Hooks *given) {
   Hooks hooks = *given;
   // Only pipelines that run before linking have a start.
   auto before_link = std::make_shared<bool>(false);
+  // Whether the engine has yet to see the code that is being optimised.
+  auto fences = std::make_shared<bool>(false);
   builder->registerPipelineStartEPCallback([=](ModulePassManager &passes, OptimizationLevel level) {
     *before_link = true;
     if (level != OptimizationLevel::O0)
-      passes.addPass(ModuleHook([=](Module &module, auto &) { hooks.start(&module); }));
-  });
-  builder->registerPeepholeEPCallback([=](FunctionPassManager &passes, OptimizationLevel) {
-    if (*before_link)
-      passes.addPass(PeepholeHook(hooks.peephole));
+      passes.addPass(ModuleHook([=](Module &module, auto &) {
+        *fences = true;
+        hooks.start(&module);
+      }));
   });
   builder->registerOptimizerEarlyEPCallback(
       [=](ModulePassManager &passes, OptimizationLevel, ThinOrFullLTOPhase phase) {
         if (phase == ThinOrFullLTOPhase::None || phase == ThinOrFullLTOPhase::ThinLTOPostLink)
-          passes.addPass(ModuleHook([=](Module &module, auto &) { hooks.machine_code(&module); }));
+          passes.addPass(ModuleHook([=](Module &module, auto &) {
+            if (hooks.machine_code(&module))
+              *fences = false;
+          }));
       });
   // The link's pipeline unrolls before it packs scalars into vectors, which slows down chains of
   // dependent operations. Unrolling waits until the end, where a build without LTO has it.
@@ -97,7 +91,7 @@ void autodiff_register(PassBuilder *builder, const Hooks *given) {
   builder->registerFullLinkTimeOptimizationEarlyEPCallback(
       [=](ModulePassManager &passes, OptimizationLevel level) {
         passes.addPass(ModuleHook([=](Module &module, ModuleAnalysisManager &analyses) {
-          Session session{*builder, analyses, module};
+          Session session{*builder, analyses, module, *fences};
           hooks.link(&session, &module, level != OptimizationLevel::O0);
           *unrolling_waits = late_unrolling(level) != nullptr;
         }));
@@ -109,12 +103,19 @@ void autodiff_register(PassBuilder *builder, const Hooks *given) {
           cantFail(builder->parsePassPipeline(passes, unrolling));
         }
       });
-  if (auto *instrumentation = builder->getPassInstrumentationCallbacks())
-    instrumentation->registerShouldRunOptionalPassCallback([=](StringRef pass, Any) {
-      if (*unrolling_waits && pass.ends_with("LoopUnrollPass"))
-        return false;
-      return !*before_link || !hooks.holds_back(pass.data(), pass.size());
-    });
+  auto *instrumentation = builder->getPassInstrumentationCallbacks();
+  if (!instrumentation)
+    return;
+  instrumentation->registerShouldRunOptionalPassCallback([=](StringRef pass, Any) {
+    if (*unrolling_waits && pass.ends_with("LoopUnrollPass"))
+      return false;
+    return !*before_link || !hooks.holds_back(pass.data(), pass.size());
+  });
+  // The hook adds only pure instructions, which no analysis has to hear of.
+  instrumentation->registerBeforeNonSkippedPassCallback([=](StringRef pass, Any unit) {
+    if (const auto *function = *fences ? any_cast<const Function *>(&unit) : nullptr)
+      hooks.before_pass(const_cast<Function *>(*function), pass.data(), pass.size());
+  });
 }
 
 bool autodiff_run_on_module(Session *session, const char *text, size_t length) {
@@ -127,12 +128,14 @@ bool autodiff_run_on_module(Session *session, const char *text, size_t length) {
 }
 
 bool autodiff_run_on_function(Session *session, Function *function, const char *text,
-                              size_t length) {
+                              size_t length, bool fences) {
   FunctionPassManager passes;
   if (errorToBool(session->builder.parsePassPipeline(passes, StringRef(text, length))))
     return false;
   auto &analyses = session->function_analyses();
+  session->fences = fences;
   passes.run(*function, analyses);
+  session->fences = false;
   // The caller edits functions behind the manager's back.
   analyses.clear(*function, function->getName());
   return true;

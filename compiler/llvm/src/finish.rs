@@ -54,7 +54,7 @@ impl Host {
             if is_optimised {
                 self.inline_helpers(function, &helpers);
             }
-            self.session.run(function, if is_optimised { OPTIMISE } else { CLEAN_UP });
+            self.session.run_freely(function, if is_optimised { OPTIMISE } else { CLEAN_UP });
             if self.optimised && !is_optimised {
                 ["noinline", "optnone"].into_iter().for_each(|flag| function.add_flag(flag));
             }

@@ -6,10 +6,10 @@
 use autodiff_ir::Role;
 use rustc_hash::FxHashSet;
 
-use crate::Host;
 use crate::api::{Node, Opcode};
 use crate::prepare::Shape;
 use crate::program::addresses_in;
+use crate::{Host, roles};
 
 impl Host {
     /// As [`autodiff_ir::Program::only_formats`].
@@ -31,8 +31,10 @@ impl Host {
         let facts = self.facts(global);
         // A vtable lists a destructor, which only code that writes has a reason to call.
         let is_destructor = facts.is_std && facts.path == "core::ptr::drop_in_place";
+        let starts_builder =
+            facts.is_std && global.is_function() && roles::starts_builder(global, &facts.path);
         match facts.role {
-            _ if facts.maths.is_some() || is_destructor => true,
+            _ if facts.maths.is_some() || is_destructor || starts_builder => true,
             Role::Formatting { .. } | Role::Inactive { writes: 0 } | Role::MutableData => true,
             Role::ConstantData => {
                 named.extend(addresses_in(self.module, global).into_iter().map(|it| it.1));
@@ -51,7 +53,8 @@ impl Host {
     /// Whether an instruction writes only its own function's stack.
     fn stays_in_frame(&mut self, instruction: Node, named: &mut Vec<Node>) -> bool {
         let module = self.module;
-        let is_local = |at: u32| module.strip_offsets(instruction.operand(at)).0.is(Opcode::LLVMAlloca);
+        let is_local =
+            |at: u32| module.strip_offsets(instruction.operand(at)).0.is(Opcode::LLVMAlloca);
         let globals = instruction.operands().map(|operand| module.strip_offsets(operand).0);
         named.extend(globals.filter(|it| it.is_global() && it.intrinsic_name().is_none()));
         match instruction.opcode() {
@@ -60,7 +63,12 @@ impl Host {
             Opcode::LLVMCall | Opcode::LLVMInvoke => match self.direct_callee(instruction) {
                 Some(callee) => match callee.intrinsic_name().as_deref() {
                     Some("memcpy" | "memmove" | "memset") => is_local(0),
-                    Some("lifetime.start" | "lifetime.end" | "assume" | "experimental.noalias.scope.decl") => true,
+                    Some(
+                        "lifetime.start"
+                        | "lifetime.end"
+                        | "assume"
+                        | "experimental.noalias.scope.decl",
+                    ) => true,
                     Some(_) => callee.touches_no_memory(),
                     None if self.facts(callee).path == "core::ptr::drop_in_place" => false,
                     None => callee.result_bytes().is_none() || is_local(0),

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::sync::LazyLock;
 
 use crate::api::{self, Hooks, Module, Node, PluginInfo, Session};
-use crate::{Host, protect};
+use crate::{Host, fences, protect};
 
 /// The part of a pass plugin that works on the whole program.
 pub trait Plugin {
@@ -30,14 +30,17 @@ impl<P: Plugin> Hooks for Stages<P> {
         protect::protect(module);
     }
 
-    fn peephole(function: Node) -> bool {
-        protect::fence_equalities(function)
+    fn before_pass(function: Node, pass: &[u8]) {
+        if fences::are_needed_before(pass) {
+            fences::raise(function);
+        }
     }
 
-    fn machine_code(module: Module) {
+    fn machine_code(module: Module) -> bool {
         if !*LINKS_FAT {
             protect::release(module);
         }
+        !*LINKS_FAT
     }
 
     fn link(session: Session, module: Module, optimised: bool) {

@@ -25,8 +25,8 @@ pub struct Host {
     pub(crate) locations: Numbering<Location, Metadata>,
     pub(crate) known: FxHashMap<Node, Facts>,
     /// The functions that were asked whether they only format, with the answers.
-pub(crate) formatters: FxHashMap<Node, bool>,
-pub(crate) copies: Copies,
+    pub(crate) formatters: FxHashMap<Node, bool>,
+    pub(crate) copies: Copies,
     pub(crate) thunks: Thunks,
     pub(crate) targets: Targets,
     /// Every function that was lowered, in order.
@@ -42,7 +42,7 @@ pub(crate) copies: Copies,
 /// What the name and the signature of a global say.
 pub(crate) struct Facts {
     pub path: String,
-pub is_std: bool,
+    pub is_std: bool,
     pub role: Role,
     pub maths: Option<Known>,
 }
@@ -58,7 +58,7 @@ impl Host {
             locations: Numbering::new(),
             known: FxHashMap::default(),
             formatters: FxHashMap::default(),
-copies: Copies::default(),
+            copies: Copies::default(),
             thunks: Thunks::default(),
             targets: Targets::default(),
             derived: Vec::new(),
@@ -73,7 +73,7 @@ copies: Copies::default(),
         self.known.entry(global).or_insert_with(|| Facts {
             path: names::path(&global.name()),
             is_std: names::is_std(&global.name()),
-role: roles::of(global),
+            role: roles::of(global),
             maths: global.is_function().then(|| maths::recognise(global)).flatten(),
         })
     }

@@ -7,6 +7,7 @@
 #![deny(unsafe_code)]
 
 mod api;
+mod fences;
 mod finish;
 mod formatters;
 mod hooks;

@@ -5,9 +5,11 @@ use autodiff_ir::Math;
 use crate::api::{Node, Ty, TypeKind};
 use crate::names;
 
-/// Begins the names of the functions that keep the chain rule's products whole in a derivative
+/// Begins the name of a function that keeps an operation of the engine's whole, in a derivative
 /// that will be differentiated again.
-pub const CHAIN_PRODUCT: &str = "autodiff:chain product ";
+pub fn own_name(math: Math) -> String {
+    format!("autodiff:{} ", math.name())
+}
 
 /// What a float function computes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,21 +48,22 @@ pub fn recognise(function: Node) -> Option<Known> {
     if !parameters.first()?.is_float() {
         return None;
     }
-    if function.name().starts_with(CHAIN_PRODUCT) {
-        return Some(Known::Plain(Math::ChainMul));
+    let is_named = |math: &Math| function.name().starts_with(&own_name(*math));
+    if let Some(math) = [Math::ChainMul, Math::StraightThrough].into_iter().find(is_named) {
+        return Some(Known::Plain(math));
     }
     let known = match function.intrinsic_name() {
-Some(name) => intrinsic(&name)?,
-None => {
-let is_c = function.is_declaration() && !function.name().starts_with('_');
-let name = if is_c { function.name() } else { libm_name(function)? };
-let is_single = parameters[0].kind() == TypeKind::LLVMFloatTypeKind;
-// The crate's generic functions have one name for both widths.
-let single = || single_precision(&name).filter(|_| is_single);
-single().or_else(|| c_function(&name).filter(|_| !is_c || !is_single))?
-}
-};
-fits(known, &parameters, signature.result()).then_some(known)
+        Some(name) => intrinsic(&name)?,
+        None => {
+            let is_c = function.is_declaration() && !function.name().starts_with('_');
+            let name = if is_c { function.name() } else { libm_name(function)? };
+            let is_single = parameters[0].kind() == TypeKind::LLVMFloatTypeKind;
+            // The crate's generic functions have one name for both widths.
+            let single = || single_precision(&name).filter(|_| is_single);
+            single().or_else(|| c_function(&name).filter(|_| !is_c || !is_single))?
+        }
+    };
+    fits(known, &parameters, signature.result()).then_some(known)
 }
 
 /// The last part of the name of a function of the `libm` crate.
@@ -72,17 +75,17 @@ fn libm_name(function: Node) -> Option<String> {
 }
 
 fn intrinsic(name: &str) -> Option<Known> {
-Some(Known::Plain(match name {
-"minnum" | "minimum" | "minimumnum" => Math::Min,
-"maxnum" | "maximum" | "maximumnum" => Math::Max,
-"fmuladd" => Math::MulAdd,
-"powi" => Math::PowI,
-_ => return c_function(name),
-}))
+    Some(Known::Plain(match name {
+        "minnum" | "minimum" | "minimumnum" => Math::Min,
+        "maxnum" | "maximum" | "maximumnum" => Math::Max,
+        "fmuladd" => Math::MulAdd,
+        "powi" => Math::PowI,
+        _ => return c_function(name),
+    }))
 }
 
 fn single_precision(name: &str) -> Option<Known> {
-c_function(if name == "lgammaf_r" { "lgamma_r" } else { name.strip_suffix('f')? })
+    c_function(if name == "lgammaf_r" { "lgamma_r" } else { name.strip_suffix('f')? })
 }
 
 /// A function of the C library, by the name that it has for `double`.
@@ -97,11 +100,17 @@ fn c_function(name: &str) -> Option<Known> {
         "ilogb" | "lround" | "llround" | "lrint" | "llrint" => return Some(Known::Discrete),
         "floor" | "ceil" | "trunc" | "rint" | "nearbyint" | "roundeven" | "logb" => Round,
         "fminimum" | "fminimum_num" => Min,
-"fmaximum" | "fmaximum_num" => Max,
-"scalbn" => LdExp,
+        "fmaximum" | "fmaximum_num" => Max,
+        "scalbn" => LdExp,
         _ => {
-            let is_instruction = |math| matches!(math, Add | Sub | Mul | Div | Neg | Convert | PowI);
-            let is_ours = |math| matches!(math, ChainMul | RecipEstimate | RsqrtEstimate);
+            let is_instruction =
+                |math| matches!(math, Add | Sub | Mul | Div | Neg | Convert | PowI);
+            let is_ours = |math| {
+                matches!(
+                    math,
+                    ChainMul | StraightThrough | FirstOrder | RecipEstimate | RsqrtEstimate
+                )
+            };
             let mut functions = Math::ALL.iter().copied();
             functions
                 .find(|&math| math.name() == name && !is_instruction(math) && !is_ours(math))?

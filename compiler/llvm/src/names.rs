@@ -28,7 +28,8 @@ pub fn path(symbol: &str) -> String {
 
 /// Whether the standard library defines the function, and not merely its type or its trait.
 pub fn is_std(symbol: &str) -> bool {
-    let is_std_crate = |name: &str| matches!(name, "core" | "alloc" | "std" | "std_detect" | "__rustc");
+    let is_std_crate =
+        |name: &str| matches!(name, "core" | "alloc" | "std" | "std_detect" | "__rustc");
     if let Some(mangled) = symbol.strip_prefix("_R") {
         return defining_crate(mangled).is_some_and(is_std_crate);
     }
@@ -97,23 +98,23 @@ mod tests {
     }
 
     #[test]
-fn an_impl_belongs_to_the_crate_that_holds_it() {
-let legacy = |path: &[&str]| {
-let parts: String = path.iter().map(|part| format!("{}{part}", part.len())).collect();
-is_std(&format!("_ZN{parts}17h0123456789abcdefE"))
-};
-assert!(legacy(&["core", "ptr", "read"]));
-assert!(legacy(&["_$LT$$RF$T$u20$as$u20$core..fmt..Debug$GT$", "fmt"]));
-assert!(!legacy(&["_$LT$$RF$demo..A$u20$as$u20$core..fmt..Debug$GT$", "fmt"]));
-assert!(!legacy(&["_$LT$std..io..stdio..Stderr$u20$as$u20$demo..Watch$GT$", "watch"]));
-assert!(!legacy(&["demo", "_$LT$impl$u20$core..ops..Neg$u20$for$u20$f64$GT$", "neg"]));
-assert!(is_std("_RNvXs_NtCs1a_4core3fmtdNtB4_7Display3fmt"));
-assert!(is_std("_RNvCs1a_7___rustc12___rust_alloc"));
-assert!(!is_std("_RNvXs_Cs1a_4demodNtNtCs2b_4core3fmt7Display3fmt"));
-}
+    fn an_impl_belongs_to_the_crate_that_holds_it() {
+        let legacy = |path: &[&str]| {
+            let parts: String = path.iter().map(|part| format!("{}{part}", part.len())).collect();
+            is_std(&format!("_ZN{parts}17h0123456789abcdefE"))
+        };
+        assert!(legacy(&["core", "ptr", "read"]));
+        assert!(legacy(&["_$LT$$RF$T$u20$as$u20$core..fmt..Debug$GT$", "fmt"]));
+        assert!(!legacy(&["_$LT$$RF$demo..A$u20$as$u20$core..fmt..Debug$GT$", "fmt"]));
+        assert!(!legacy(&["_$LT$std..io..stdio..Stderr$u20$as$u20$demo..Watch$GT$", "watch"]));
+        assert!(!legacy(&["demo", "_$LT$impl$u20$core..ops..Neg$u20$for$u20$f64$GT$", "neg"]));
+        assert!(is_std("_RNvXs_NtCs1a_4core3fmtdNtB4_7Display3fmt"));
+        assert!(is_std("_RNvCs1a_7___rustc12___rust_alloc"));
+        assert!(!is_std("_RNvXs_Cs1a_4demodNtNtCs2b_4core3fmt7Display3fmt"));
+    }
 
-#[test]
-fn generic_arguments_go() {
+    #[test]
+    fn generic_arguments_go() {
         assert_eq!(path("alloc::vec::Vec<T,A>::push"), "alloc::vec::Vec::push");
         assert_eq!(path("<alloc::vec::Vec<fn() -> u8>>::push"), "alloc::vec::Vec::push");
         assert_eq!(path("core::ptr::drop_in_place::<a::B<f64>>"), "core::ptr::drop_in_place");

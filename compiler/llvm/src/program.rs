@@ -115,8 +115,8 @@ impl Program for Host {
     fn body(&mut self, function: Symbol) -> Result<Function, String> {
         let original = self.symbols[function];
         let has_body = matches!(self.role(function), Role::Defined | Role::Formatting { .. });
-assert!(has_body, "`{}` has no body to lift", self.name(function));
-let copy = self.canonical_copy(original)?;
+        assert!(has_body, "`{}` has no body to lift", self.name(function));
+        let copy = self.canonical_copy(original)?;
         self.thunks.note_lifted(function);
         let start = Instant::now();
         let lifted = lift::lift(self, function, copy);
@@ -125,10 +125,10 @@ let copy = self.canonical_copy(original)?;
     }
 
     fn only_formats(&mut self, function: Symbol) -> bool {
-self.judge_formatter(self.symbols[function])
-}
+        self.judge_formatter(self.symbols[function])
+    }
 
-fn culprit(&mut self, function: Symbol) -> Option<Location> {
+    fn culprit(&mut self, function: Symbol) -> Option<Location> {
         let copy = self.copies.get(self.symbols[function])?.function;
         let jump = copy.instructions().find(|it| it.is(Opcode::LLVMCallBr))?;
         Some(self.locations.number(jump.location()?))

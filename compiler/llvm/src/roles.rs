@@ -138,8 +138,8 @@ pub fn of(global: Node) -> Role {
     // A program may define a function with a C name and mean something else by it.
     let known = if names::is_std(&global.name()) {
         let role = allocator(&path).or_else(|| of_std(global, &path));
-// A std that is linked dynamically cannot be followed.
-role.filter(|role| !matches!(role, Role::Formatting { .. }) || !global.is_declaration())
+        // A std that is linked dynamically cannot be followed.
+        role.filter(|role| !matches!(role, Role::Formatting { .. }) || !global.is_declaration())
     } else if global.is_declaration() {
         allocator(&path).or_else(|| of_c(global, &path))
     } else {
@@ -187,7 +187,8 @@ fn of_std(function: Node, path: &str) -> Option<Role> {
     let is_as_declared = function.convention() != FAST_CONVENTION;
     let (ty, item) = path.split_once(" as ").unwrap_or_default();
     let stream = ty.trim_start_matches('&').strip_prefix("std::io::stdio::");
-    let is_stream = stream.is_some_and(|it| has_word(STREAMS, it)) && is_within(&["std::io::Write"], item);
+    let is_stream =
+        stream.is_some_and(|it| has_word(STREAMS, it)) && is_within(&["std::io::Write"], item);
     let is_plain = has_word(PLAIN_TYPES, ty) && is_within(&["core::fmt"], item);
     let everything = u32::MAX;
     Some(if is_within(STD_PRINTERS, path) || is_stream && is_as_declared {
@@ -195,9 +196,11 @@ fn of_std(function: Node, path: &str) -> Option<Role> {
     } else if is_plain {
         let last = 1 << (function.parameter_count().clamp(1, u32::BITS) - 1);
         Role::Formatting { writes: if is_as_declared { last } else { everything } }
-    } else if is_within(STD_FORMATTERS, path) && !is_generic(path) {
-        let sink = 1 << u32::from(function.result_bytes().is_some());
-        Role::Formatting { writes: if is_as_declared { sink } else { everything } }
+    } else if is_within(STD_FORMATTERS, path)
+        && !is_generic(path)
+        && !starts_builder(function, path)
+    {
+        Role::Formatting { writes: if is_as_declared { 1 } else { everything } }
     } else if is_within(STD_WRITERS, path) {
         Role::Inactive { writes: everything }
     } else if is_within(STD_READERS, path) {
@@ -205,6 +208,11 @@ fn of_std(function: Node, path: &str) -> Option<Role> {
     } else {
         return None;
     })
+}
+
+/// Whether a function of std keeps a formatter in its result, as `debug_list` does.
+pub fn starts_builder(function: Node, path: &str) -> bool {
+    is_within(STD_FORMATTERS, path) && function.result_bytes().is_some()
 }
 
 /// Whether a formatter is compiled with code of its caller's, such as an iterator.
@@ -225,4 +233,3 @@ pub fn allocator(path: &str) -> Option<Role> {
         _ => return None,
     })
 }
-

@@ -82,6 +82,7 @@ pub fn differentiate(
         reverse: request.mode == Mode::Reverse,
         directions: request.directions,
         is_split: request.is_split,
+        is_nested: request.is_nested,
         force_general: request.force_general,
     };
     let analysis =

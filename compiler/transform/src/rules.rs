@@ -16,6 +16,8 @@ pub enum Partial {
     /// Also converts between widths.
     One,
     MinusOne,
+    /// One, and the product is a constant to an enclosing derivative.
+    Detached,
     Times(Value),
     /// One where the condition is as given, and zero elsewhere.
     Where(Value, bool),
@@ -28,6 +30,7 @@ impl Partial {
         match self {
             Partial::Zero => zero,
             Partial::One => builder.convert(change, ty),
+            Partial::Detached => builder.detach(change),
             Partial::MinusOne => builder.relaxed(Math::Neg, &[change]),
             Partial::Times(factor) => {
                 let factor = spread(builder, factor, ty);
@@ -240,7 +243,9 @@ impl Formula<'_, '_> {
                 q = div(y, x); slope = sub(j, q); => choose(origin, 0.5, slope)),
             BesselY1 => formula!(before = of(BesselY0, x); q = div(y, x); => sub(before, q)),
             Add | Sub | Neg | Convert | Rem | Remainder | Min | Max | PositiveDifference
-            | NextAfter | Round => unreachable!("`partial` handles the linear operations"),
+            | NextAfter | Round | StraightThrough | FirstOrder => {
+                unreachable!("`partial` handles the linear operations")
+            }
         }
     }
 }
@@ -260,6 +265,8 @@ pub fn partial(
     match (math, index) {
         (Round, _) | (CopySign | NextAfter | PowI | LdExp, 1) => Partial::Zero,
         (Add | Convert, _) | (Sub | Rem | Remainder | NextAfter, 0) | (MulAdd, 2) => Partial::One,
+        (StraightThrough, _) => Partial::One,
+        (FirstOrder, _) => Partial::Detached,
         (Neg, _) | (Sub, 1) => Partial::MinusOne,
         // Whichever way the operation treats NaN, its result says which operand it took.
         (Min | Max, _) => Partial::Where(f.test(FloatPredicate::EQUAL, y, x), index == 0),

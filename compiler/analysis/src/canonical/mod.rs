@@ -4,16 +4,21 @@
 //! - No caught panic leads back to a return. [`catches`] says what happens instead.
 //! - No branch tests whether a pointer into an allocation is null.
 //! - A blend by a mask is spelled with `and` and `or`, and a repeated float with shifts.
+//! - Kinks of one quantity take the same side, and a squared root has its radicand's derivatives.
 //! - What depends on the mode or the width has been settled.
 //! - Loops that gain from it run several iterations side by side.
 //! - For reverse mode, each loop has the shape that [`loops`] describes.
 
 mod catches;
 mod interleave;
+mod kinks;
 mod loops;
 mod moves;
 mod null_tests;
+mod quantity;
 mod questions;
+mod squares;
+mod surrogates;
 
 use autodiff_ir::flow::Graph;
 use autodiff_ir::{Block, Function, Marker, Op, Terminator, Value};
@@ -46,6 +51,10 @@ impl Canonical {
         null_tests::fold(&mut function);
         prune_phis(&mut function);
         moves::spell_out(&mut function);
+        if !is_inactive {
+            squares::cancel_roots(&mut function);
+            kinks::take_sides(&mut function, options.is_nested);
+        }
         if options.directions == 1 && !options.force_general && !is_inactive {
             interleave::interleave(&mut function);
         }

@@ -42,24 +42,26 @@ impl Solver<'_> {
     }
 
     /// Whether a call is looked into, rather than known by its role.
-fn is_followed(&mut self, site: Site, args: &[Value], symbol: Symbol) -> bool {
-let writes = match self.program.role(symbol) {
-Role::Formatting { writes } => writes,
-role => return role == Role::Defined,
-};
-let memory = &self.found.memory;
-let sink = memory.reach(self.union(site, &chosen(args, writes)).objects());
-let reach = memory.reach(self.union(site, args).objects());
-let callbacks = Vec::from_iter(reach.iter().flat_map(|&it| &memory.objects[it].functions).copied());
-// Foreign memory may hold any trait object, which only a callback of the program's would call.
-let is_std = |&it: &Symbol| matches!(self.program.role(it), Role::Formatting { .. });
-let may_call_anything = reach.contains(&Object::FOREIGN) && !callbacks.iter().all(is_std);
-let at_risk = may_call_anything.then(|| memory.reach([Object::FOREIGN])).unwrap_or_default();
-let may_write_floats = sink.into_iter().chain(at_risk).any(|it| memory.holds_floats(it));
-may_write_floats || !callbacks.into_iter().all(|it| self.program.only_formats(it))
-}
+    fn is_followed(&mut self, site: Site, args: &[Value], symbol: Symbol) -> bool {
+        let writes = match self.program.role(symbol) {
+            Role::Formatting { writes } => writes,
+            role => return role == Role::Defined,
+        };
+        let memory = &self.found.memory;
+        let sink = memory.reach(self.union(site, &chosen(args, writes)).objects());
+        let reach = memory.reach(self.union(site, args).objects());
+        let callbacks =
+            Vec::from_iter(reach.iter().flat_map(|&it| &memory.objects[it].functions).copied());
+        // Foreign memory may hold any trait object, which only a callback of the program's would call.
+        let is_std = |&it: &Symbol| matches!(self.program.role(it), Role::Formatting { .. });
+        let may_call_anything = reach.contains(&Object::FOREIGN) && !callbacks.iter().all(is_std);
+        let at_risk =
+            may_call_anything.then(|| memory.reach([Object::FOREIGN])).unwrap_or_default();
+        let may_write_floats = sink.into_iter().chain(at_risk).any(|it| memory.holds_floats(it));
+        may_write_floats || !callbacks.into_iter().all(|it| self.program.only_formats(it))
+    }
 
-/// To every analysis, a replay is a call of its step.
+    /// To every analysis, a replay is a call of its step.
     fn find_step(&mut self, site: Site, args: &[Value]) -> Instance {
         let Op::Constant(Constant::Address(step, 0)) =
             self.found.instances.instruction(site.with(args[REPLAYED_STEP])).op
@@ -133,11 +135,7 @@ may_write_floats || !callbacks.into_iter().all(|it| self.program.only_formats(it
                         Content::pointer(object, Offsets::ZERO)
                     }
                 };
-                let content = Content::floats(Floats::of(width));
-                self.write(
-                    pointer.targets[0].0,
-                    &Cell { offsets: Offsets::ANY, bytes: 1, content },
-                );
+                self.write(pointer.targets[0].0, &anywhere(Content::floats(Floats::of(width))));
                 pointer
             }
             Marker::Constant => {
@@ -166,25 +164,35 @@ may_write_floats || !callbacks.into_iter().all(|it| self.program.only_formats(it
             Role::Free { .. } => return,
             Role::Outside => return self.feed_probe(site),
             Role::Inactive { writes } => {
-let written = self.union(site, &chosen(args, writes));
-let cell = Cell { offsets: Offsets::ANY, bytes: 1, content: Content::foreign() };
-written.objects().for_each(|object| self.write(object, &cell));
-let given = self.union(site, args).objects().collect();
-self.found.exposed.insert(site, given);
-Content::foreign()
-}
-Role::Formatting { writes } => {
-let sink = chosen(args, writes);
-self.expose(site, &sink, &Content::foreign());
-let reach = self.found.memory.reach(self.union(site, args).objects());
-let outside = reach.contains(&Object::FOREIGN).then_some(Object::FOREIGN);
-self.subscribe(site, reach);
-let mut written = self.found.memory.reach(self.union(site, &sink).objects());
-written.extend(outside);
-self.found.exposed.insert(site, written);
-Content::foreign()
-}
-Role::Threading => {
+                let written = self.union(site, &chosen(args, writes));
+                written
+                    .objects()
+                    .for_each(|object| self.write(object, &anywhere(Content::foreign())));
+                let given = self.union(site, args).objects().collect();
+                self.found.exposed.insert(site, given);
+                Content::foreign()
+            }
+            Role::Formatting { writes } => {
+                let (sink, memory) = (self.union(site, &chosen(args, writes)), &self.found.memory);
+                let reach = memory.reach(self.union(site, args).objects());
+                let mut written = memory.reach(sink.objects());
+                // A string may get a new buffer. What leads to a vtable is a formatter, and stays as it is.
+                let is_text = |&object: &Object| {
+                    memory
+                        .reach([object])
+                        .iter()
+                        .all(|&it| memory.objects[it].origin != Origin::Code)
+                };
+                for object in written.iter().copied().filter(is_text).collect::<Vec<_>>() {
+                    self.write(object, &anywhere(Content::foreign()));
+                }
+                written.extend(reach.iter().filter(|&&it| it == Object::FOREIGN));
+                self.found.exposed.insert(site, written);
+                self.subscribe(site, reach);
+                // A builder gives itself back.
+                if sink.is_empty() { Content::foreign() } else { sink }
+            }
+            Role::Threading => {
                 return self.visit_obstacle(site, instruction, Obstacle::Threading(symbol));
             }
             _ => return self.visit_obstacle(site, instruction, Obstacle::Bodiless(symbol)),
@@ -197,7 +205,7 @@ Role::Threading => {
         let reach = self.found.memory.reach(self.union(site, args).objects());
         self.subscribe(site, reach.iter().copied());
         for object in reach {
-            self.write(object, &Cell { offsets: Offsets::ANY, bytes: 1, content: content.clone() });
+            self.write(object, &anywhere(content.clone()));
         }
     }
 
@@ -234,4 +242,8 @@ Role::Threading => {
 /// The arguments whose bits are set.
 fn chosen(args: &[Value], bits: u32) -> Vec<Value> {
     (0..u32::BITS).zip(args).filter(|(at, _)| bits >> at & 1 == 1).map(|it| *it.1).collect()
+}
+
+fn anywhere(content: Content) -> Cell {
+    Cell { offsets: Offsets::ANY, bytes: 1, content }
 }

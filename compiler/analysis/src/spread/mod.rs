@@ -286,9 +286,13 @@ impl Solver<'_> {
                 content: Content::floats(Floats::of(width)),
             }],
             Source::Constants if instruction.op.marker() == Some(Marker::Overwritten) => {
-vec![Cell { offsets: Offsets::pieces(1, extent.bytes), bytes: 1, content: Content::foreign() }]
-}
-Source::Constants => Vec::new(),
+                vec![Cell {
+                    offsets: Offsets::pieces(1, extent.bytes),
+                    bytes: 1,
+                    content: Content::foreign(),
+                }]
+            }
+            Source::Constants => Vec::new(),
         };
         if self.found.instances.is_inactive(site) {
             cells.iter_mut().for_each(|cell| cell.content.floats = Floats::NONE);

@@ -57,6 +57,7 @@ pub fn moved_operands(function: &Function, value: Value) -> &[Value] {
     let args = &function[value].args;
     match function[value].op {
         Op::Math(Math::Round, ..) => &[],
+        Op::Math(Math::StraightThrough, ..) => &args[..1],
         Op::Math(Math::Add | Math::Sub, ..) if is_rounding(function, value) => &[],
         Op::Math(Math::PowI | Math::LdExp | Math::CopySign | Math::NextAfter, ..) => &args[..1],
         Op::Offset(_) if function.bits_of(args[0]) == Some(0) => &args[1..],

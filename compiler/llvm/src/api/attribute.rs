@@ -93,12 +93,13 @@ impl Node {
     }
 
     /// The size of the result, if a function returns it through its first parameter.
-pub fn result_bytes(self) -> Option<u64> {
-let slot = (self.parameter_count() > 0).then(|| self.attribute(Place::Parameter(0), "sret"))??;
-Some(self.module().target().size_of(slot.ty()))
-}
+    pub fn result_bytes(self) -> Option<u64> {
+        let slot =
+            (self.parameter_count() > 0).then(|| self.attribute(Place::Parameter(0), "sret"))??;
+        Some(self.module().target().size_of(slot.ty()))
+    }
 
-pub fn has_flag(self, name: &str) -> bool {
+    pub fn has_flag(self, name: &str) -> bool {
         self.attribute(Place::Function, name).is_some()
     }
 
@@ -107,11 +108,11 @@ pub fn has_flag(self, name: &str) -> bool {
     }
 
     pub fn remove_flag(self, name: &str) {
-self.remove_attribute(Place::Function, name);
-}
+        self.remove_attribute(Place::Function, name);
+    }
 
-pub fn remove_attribute(self, place: Place, name: &str) {
-let (node, at) = (self.raw(), place.index());
+    pub fn remove_attribute(self, place: Place, name: &str) {
+        let (node, at) = (self.raw(), place.index());
         let (text, length) = (name.as_ptr().cast(), name.len() as u32);
         // SAFETY: as in `attribute`.
         unsafe {

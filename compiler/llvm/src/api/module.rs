@@ -52,11 +52,11 @@ impl Module {
     }
 
     pub fn triple(self) -> String {
-// SAFETY: the module owns a C string.
-unsafe { std::ffi::CStr::from_ptr(LLVMGetTarget(self.raw())) }.to_string_lossy().into()
-}
+        // SAFETY: the module owns a C string.
+        unsafe { std::ffi::CStr::from_ptr(LLVMGetTarget(self.raw())) }.to_string_lossy().into()
+    }
 
-pub fn strip_debug_information(self) {
+    pub fn strip_debug_information(self) {
         // SAFETY: the module is live.
         unsafe { llvm_sys::debuginfo::LLVMStripModuleDebugInfo(self.raw()) };
     }

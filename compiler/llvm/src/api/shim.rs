@@ -13,6 +13,7 @@ unsafe extern "C" {
         function: Node,
         text: *const u8,
         length: usize,
+        fences: bool,
     ) -> bool;
     fn autodiff_target_allows_inlining(session: Session, caller: Node, callee: Node) -> bool;
     fn autodiff_clone_function(function: Node) -> Node;
@@ -28,10 +29,10 @@ unsafe extern "C" {
 pub trait Hooks {
     /// Before a crate is optimised.
     fn start(module: Module);
-    /// After each round of peephole optimisation before linking. Says whether it changed anything.
-    fn peephole(function: Node) -> bool;
-    /// When a module goes on to machine code, with no fat link ahead.
-    fn machine_code(module: Module);
+    /// Before the pass of this class name runs on code that the engine has yet to see.
+    fn before_pass(function: Node, pass: &[u8]);
+    /// When a module may go on to machine code. Says whether it does, with no fat link ahead.
+    fn machine_code(module: Module) -> bool;
     /// On the whole program, before its final optimisation. Runs on a thread with a large stack.
     fn link(session: Session, module: Module, optimised: bool);
     /// Whether to skip the pass of this class name before linking.
@@ -41,8 +42,8 @@ pub trait Hooks {
 #[repr(C)]
 struct RawHooks {
     start: extern "C" fn(Module),
-    peephole: extern "C" fn(Node) -> bool,
-    machine_code: extern "C" fn(Module),
+    before_pass: unsafe extern "C" fn(Node, *const u8, usize),
+    machine_code: extern "C" fn(Module) -> bool,
     link: extern "C" fn(Session, Module, bool),
     holds_back: unsafe extern "C" fn(*const u8, usize) -> bool,
 }
@@ -71,11 +72,14 @@ unsafe extern "C" fn register<H: Hooks>(pass_builder: *mut c_void) {
     extern "C" fn start<H: Hooks>(module: Module) {
         H::start(module);
     }
-    extern "C" fn peephole<H: Hooks>(function: Node) -> bool {
-        H::peephole(function)
+    unsafe extern "C" fn before_pass<H: Hooks>(function: Node, pass: *const u8, length: usize) {
+        if length != 0 {
+            // SAFETY: the shim passes a name with its length.
+            H::before_pass(function, unsafe { std::slice::from_raw_parts(pass, length) });
+        }
     }
-    extern "C" fn machine_code<H: Hooks>(module: Module) {
-        H::machine_code(module);
+    extern "C" fn machine_code<H: Hooks>(module: Module) -> bool {
+        H::machine_code(module)
     }
     unsafe extern "C" fn holds_back<H: Hooks>(pass: *const u8, length: usize) -> bool {
         // SAFETY: the shim passes a name with its length.
@@ -83,7 +87,7 @@ unsafe extern "C" fn register<H: Hooks>(pass_builder: *mut c_void) {
     }
     let hooks = RawHooks {
         start: start::<H>,
-        peephole: peephole::<H>,
+        before_pass: before_pass::<H>,
         machine_code: machine_code::<H>,
         link: link::<H>,
         holds_back: holds_back::<H>,
@@ -122,10 +126,20 @@ impl Session {
         assert!(parsed, "LLVM does not know the pipeline `{passes}`");
     }
 
+    /// Optimises code that the engine has yet to see, with [`Hooks::before_pass`].
     pub fn run(self, function: Node, passes: &str) {
+        self.run_on_function(function, passes, true);
+    }
+
+    /// Optimises code that the engine is done with.
+    pub fn run_freely(self, function: Node, passes: &str) {
+        self.run_on_function(function, passes, false);
+    }
+
+    fn run_on_function(self, function: Node, passes: &str, fences: bool) {
+        let (text, length) = (passes.as_ptr(), passes.len());
         // SAFETY: the session and the function are live, and the text comes with its length.
-        let parsed =
-            unsafe { autodiff_run_on_function(self, function, passes.as_ptr(), passes.len()) };
+        let parsed = unsafe { autodiff_run_on_function(self, function, text, length, fences) };
         assert!(parsed, "LLVM does not know the pipeline `{passes}`");
     }
 

@@ -36,6 +36,7 @@ impl Context {
 impl Ty {
     bind! {
         fn kind() -> TypeKind = LLVMGetTypeKind;
+        fn context() -> Context = LLVMGetTypeContext;
         fn int_bits() -> u32 = LLVMGetIntTypeWidth;
         fn address_space() -> u32 = LLVMGetPointerAddressSpace;
         /// Of an array or a vector.

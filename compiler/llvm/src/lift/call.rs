@@ -1,6 +1,9 @@
 //! Lifts calls of functions, markers and inline assembly.
 
-use autodiff_ir::{Access, Block, Callee, Cast, Effect, FloatPredicate, IntOp, IntPredicate, Marker, Math, Op, Role, Type, Value};
+use autodiff_ir::{
+    Access, Block, Callee, Cast, Effect, FloatPredicate, IntOp, IntPredicate, Marker, Math, Op,
+    Role, Type, Value,
+};
 use smallvec::smallvec;
 
 use super::{Lifted, Lifter, Parts};
@@ -56,24 +59,27 @@ impl Lifter<'_> {
         }
         let callee = Callee::Direct(self.host.symbol(function), self.host.templates.number(call));
         // The engine does not follow these, so it must be told where their results go.
-let is_known = matches!(self.host.facts(function).role, Role::Inactive { .. } | Role::Formatting { .. });
-if let Some(bytes) = function.result_bytes().filter(|_| is_known) {
-let args = [self.operand(call, 0)?, self.at().size(bytes)];
-self.at().call(Callee::Marker(Marker::Overwritten), &args, &[], None);
-}
-let results = self.make_call(call, callee, None, unwind)?;
-if let Some(buffer) = roles::filled_buffer(function).filter(|_| is_known) {
-let buffer = self.operand(call, buffer)?;
-let mut at = self.at();
-let (count, nothing) = (at.cast(Cast::SignExtend, results[0], Type::I64), at.size(0));
-let has_failed = at.compare(IntPredicate::SignedLess, count, nothing);
-let args = [buffer, at.select(has_failed, nothing, count)];
-at.call(Callee::Marker(Marker::Overwritten), &args, &[], None);
-}
-Ok(results)
-}
+        let is_known = matches!(
+            self.host.facts(function).role,
+            Role::Inactive { .. } | Role::Formatting { writes: 0 }
+        );
+        if let Some(bytes) = function.result_bytes().filter(|_| is_known) {
+            let args = [self.operand(call, 0)?, self.at().size(bytes)];
+            self.at().call(Callee::Marker(Marker::Overwritten), &args, &[], None);
+        }
+        let results = self.make_call(call, callee, None, unwind)?;
+        if let Some(buffer) = roles::filled_buffer(function).filter(|_| is_known) {
+            let buffer = self.operand(call, buffer)?;
+            let mut at = self.at();
+            let (count, nothing) = (at.cast(Cast::SignExtend, results[0], Type::I64), at.size(0));
+            let has_failed = at.compare(IntPredicate::SignedLess, count, nothing);
+            let args = [buffer, at.select(has_failed, nothing, count)];
+            at.call(Callee::Marker(Marker::Overwritten), &args, &[], None);
+        }
+        Ok(results)
+    }
 
-fn make_call(
+    fn make_call(
         &mut self,
         call: Node,
         callee: Callee,
@@ -130,7 +136,8 @@ fn make_call(
     /// `math` of the call's leading arguments, computed by the call itself.
     pub(super) fn math_like(&mut self, call: Node, math: Math) -> Lifted<Value> {
         let args = self.operands(call)?;
-        let template = (math != Math::ChainMul).then(|| self.host.templates.number(call));
+        let is_ours = matches!(math, Math::ChainMul | Math::StraightThrough);
+        let template = (!is_ours).then(|| self.host.templates.number(call));
         let op = Op::Math(math, spelling::lift_flags(call), template);
         Ok(self.same_type(op, &args[..math.arity()]))
     }

@@ -1,14 +1,18 @@
 //! Lifts the instructions that are neither calls nor control flow.
 
 use std::ops::Range;
+use std::path::{Path, PathBuf};
 
-use autodiff_ir::{Access, Cast, Effect, Flags, FloatPredicate, IntOp, Math, Op, Type, Value};
+use autodiff_ir::{
+    Access, Cast, Effect, Flags, FloatPredicate, Instruction, IntOp, Math, Op, Type, Value,
+};
 use smallvec::smallvec;
 
 use super::{Lifted, Lifter, Parts};
-use crate::api::{AtomicOp, Node, Opcode};
+use crate::api::{AtomicOp, Metadata, Node, Opcode};
 use crate::layout::{flatten, lift_type, part_offsets};
-use crate::spelling;
+use crate::program::position;
+use crate::{names, spelling};
 
 impl Lifter<'_> {
     pub(super) fn instruction(&mut self, node: Node) -> Lifted {
@@ -25,6 +29,7 @@ impl Lifter<'_> {
                 parts[member_range(node)?].copy_from_slice(&self.parts(node.operand(1))?);
                 return Ok(parts);
             }
+            LLVMSelect if let Some(clamped) = self.clamp(node)? => return Ok(smallvec![clamped]),
             LLVMSelect => {
                 let condition = self.operand(node, 0)?;
                 let pairs =
@@ -64,9 +69,41 @@ impl Lifter<'_> {
         self.at().push(op, args, ty)
     }
 
+    /// One half of std's `clamp`, as the `min` or `max` that it is. Any other choice between two
+    /// floats is the user's, and has the slope of the side that it takes.
+    fn clamp(&mut self, select: Node) -> Lifted<Option<Value>> {
+        let test = select.operand(0);
+        if !select.ty().is_float()
+            || !test.is(Opcode::LLVMFCmp)
+            || !test.location().is_some_and(is_in_clamp)
+        {
+            return Ok(None);
+        }
+        let [a, b] = [self.operand(test, 0)?, self.operand(test, 1)?];
+        let sides = [self.operand(select, 1)?, self.operand(select, 2)?];
+        if sides != [a, b] && sides != [b, a] {
+            return Ok(None);
+        }
+        let predicate = FloatPredicate(test.float_predicate() as u8);
+        let taken = |outcome| sides[usize::from(!predicate.holds_if(outcome))];
+        let extremum = if taken(FloatPredicate::GREATER) == a { Math::Max } else { Math::Min };
+        let order = if taken(FloatPredicate::EQUAL) == a { [a, b] } else { [b, a] };
+        let mut at = self.at();
+        let constant = at.detach(a);
+        let holds = at.compare_floats(predicate, constant, b);
+        let parts = [at.math(extremum, &order), at.select(holds, sides[0], sides[1])];
+        Ok(Some(at.math(Math::StraightThrough, &parts)))
+    }
+
     fn reinterpret(&mut self, node: Node) -> Lifted {
         let (value, ty) = (self.operand(node, 0)?, lift_type(node.ty())?);
         let from = self.ty(value);
+        // A fence around an integer leaves a cast there and back.
+        if let Instruction { op: Op::Cast(Cast::Bits, _), args, .. } = &self.function[value]
+            && self.ty(args[0]) == ty
+        {
+            return Ok(smallvec![args[0]]);
+        }
         let mut at = self.at();
         Ok(smallvec![match (from.is_pointer(), ty.is_pointer()) {
             (true, false) => {
@@ -232,9 +269,19 @@ fn access(node: Node, offset: u64) -> Access {
     }
 }
 
+fn is_in_clamp(location: Metadata) -> bool {
+    let is_clamp = |name: &str| name.rsplit("::").next() == Some("clamp");
+    is_clamp(&names::readable(&location.scope().scope_function())) && {
+        let file = PathBuf::from(position(location).file);
+        ["f32.rs", "f64.rs"].iter().any(|name| file.ends_with(Path::new("core/src/num").join(name)))
+    }
+}
+
 /// Any C function may change it, so it cannot be read again later.
 fn is_errno(pointer: Node) -> bool {
-pointer.is_call() && pointer.callee().is_function() && pointer.callee().name() == "__errno_location"
+    pointer.is_call()
+        && pointer.callee().is_function()
+        && pointer.callee().name() == "__errno_location"
 }
 
 fn atomic_effect(node: Node) -> Effect {

@@ -6,7 +6,7 @@ use super::Lowerer;
 use crate::api::LLVMRealPredicate::LLVMRealUNE;
 use crate::api::{Cursor, Node, Opcode, Ty};
 use crate::layout::lift_type;
-use crate::maths::CHAIN_PRODUCT;
+use crate::maths::own_name;
 use crate::spelling::with_flags;
 
 impl Lowerer<'_> {
@@ -30,11 +30,14 @@ impl Lowerer<'_> {
             Math::Rem => binary(Opcode::LLVMFRem),
             Math::Neg => self.cursor.negate(args[0]),
             Math::Convert => return self.cursor.convert_float(args[0], ty),
-            Math::ChainMul => {
-                let product = |lowerer: &mut Self, args: &[Node]| {
-                    with_flags(lowerer.chain_product(args), flags)
+            Math::FirstOrder => {
+                return self.math(Math::StraightThrough, flags, None, &[ty.zero(), args[0]], ty);
+            }
+            Math::ChainMul | Math::StraightThrough => {
+                let call = |lowerer: &mut Self, args: &[Node]| {
+                    with_flags(lowerer.own_function(math, args), flags)
                 };
-                return self.lane_by_lane(args, product);
+                return self.lane_by_lane(args, call);
             }
             Math::RecipEstimate | Math::RsqrtEstimate => {
                 panic!("`{}` has no instruction of its own", math.name())
@@ -58,6 +61,10 @@ impl Lowerer<'_> {
         let call = |lowerer: &mut Self, args: &[Node]| {
             let call =
                 with_flags(lowerer.call_like(template, template.callee(), args, None), flags);
+            // The optimiser may now rewrite it as it does the original.
+            if lowerer.host.optimised {
+                call.remove_flag("nobuiltin");
+            }
             // Of the functions with two results, only `sincos` has a second that is float arithmetic.
             match call.ty().is_struct() {
                 true => lowerer.cursor.extract_member(call, u32::from(math == Math::Cos)),
@@ -91,10 +98,10 @@ impl Lowerer<'_> {
         })
     }
 
-    /// Calls a function that multiplies two floats, unless one of them is zero.
-    fn chain_product(&mut self, args: &[Node]) -> Node {
+    /// Calls a function that stands for an operation of the engine's.
+    fn own_function(&mut self, math: Math, args: &[Node]) -> Node {
         let (ty, module) = (args[0].ty(), self.host.module);
-        let name = format!("{CHAIN_PRODUCT}{}", lift_type(ty).map_or(0, |ty| ty.bits()));
+        let name = format!("{}{}", own_name(math), lift_type(ty).map_or(0, |ty| ty.bits()));
         let function = module.function(&name).unwrap_or_else(|| {
             let function = module.add_function(&name, ty.function(&[ty, ty]));
             function.make_internal();
@@ -103,8 +110,12 @@ impl Lowerer<'_> {
             let unless_zero = |product, factor| {
                 cursor.select(cursor.compare_floats(LLVMRealUNE, factor, zero), product, zero)
             };
-            let product = cursor.binary(Opcode::LLVMFMul, a, b);
-            cursor.return_value([a, b].into_iter().fold(product, unless_zero));
+            cursor.return_value(match math {
+                Math::ChainMul => {
+                    [a, b].into_iter().fold(cursor.binary(Opcode::LLVMFMul, a, b), unless_zero)
+                }
+                _ => b,
+            });
             function
         });
         let call = self.cursor.call(function, args, None);
@@ -113,18 +124,19 @@ impl Lowerer<'_> {
     }
 
     /// Another name for a function of the C library, if the program has taken the usual one for
-/// something of its own. Only glibc has such names.
-fn unclaimed_name(&self, math: Math, ty: Ty) -> Option<String> {
-let module = self.host.module;
-let is_taken = module.function(&c_name(math, ty)).is_some_and(|it| !it.is_declaration());
-let is_call = !math.is_instruction() && module.triple().contains("-linux-gnu");
-(is_taken && is_call).then(|| format!("{}f{}", math.name(), if is_single(ty) { 32 } else { 64 }))
-}
+    /// something of its own. Only glibc has such names.
+    fn unclaimed_name(&self, math: Math, ty: Ty) -> Option<String> {
+        let module = self.host.module;
+        let is_taken = module.function(&c_name(math, ty)).is_some_and(|it| !it.is_declaration());
+        let is_call = !math.is_instruction() && module.triple().contains("-linux-gnu");
+        (is_taken && is_call)
+            .then(|| format!("{}f{}", math.name(), if is_single(ty) { 32 } else { 64 }))
+    }
 
-fn c_function(&mut self, math: Math, args: &[Node]) -> Node {
+    fn c_function(&mut self, math: Math, args: &[Node]) -> Node {
         let (ty, module) = (args[0].ty(), self.host.module);
         let name = self.unclaimed_name(math, ty).unwrap_or_else(|| c_name(math, ty));
-let signature = ty.function(&Vec::from_iter(args.iter().map(|arg| arg.ty())));
+        let signature = ty.function(&Vec::from_iter(args.iter().map(|arg| arg.ty())));
         let function =
             module.function(&name).unwrap_or_else(|| module.add_function(&name, signature));
         let call = self.cursor.call_as(signature, function, args, None);
@@ -134,11 +146,11 @@ let signature = ty.function(&Vec::from_iter(args.iter().map(|arg| arg.ty())));
 }
 
 fn is_single(ty: Ty) -> bool {
-lift_type(ty).is_ok_and(|ty| ty.width() == Some(Width::F32))
+    lift_type(ty).is_ok_and(|ty| ty.width() == Some(Width::F32))
 }
 
 fn c_name(math: Math, ty: Ty) -> String {
-format!("{}{}", math.name(), if is_single(ty) { "f" } else { "" })
+    format!("{}{}", math.name(), if is_single(ty) { "f" } else { "" })
 }
 
 fn intrinsic(math: Math, flags: Flags) -> Option<&'static str> {

@@ -17,7 +17,6 @@ pub use shape::Shape;
 use crate::Host;
 use crate::api::{Cursor, Node, Opcode, Place};
 use crate::host::Facts;
-use crate::protect::fence_equalities;
 
 /// Inlining makes indirect calls direct, and shows which pointers are to locals.
 const ROUNDS: usize = 6;
@@ -75,7 +74,7 @@ impl Host {
         let copy = self.copy(source);
         self.copies.made.insert(copy);
         let mut spent = inline::Spent::default();
-        fence_equalities(copy);
+
         simplify::tidy(self.session, copy);
         for round in 0..ROUNDS {
             if !self.inline_calls(copy, &mut spent) && round > 0 {
@@ -111,11 +110,11 @@ impl Host {
         copy.make_internal();
         for hint in ["noinline", "alwaysinline", "optnone", "optsize", "minsize"] {
             copy.remove_flag(hint);
-}
-// A derivative may call the original, so the copy must show every write that a caller can see.
-for index in 0..copy.parameter_count() {
-copy.remove_attribute(Place::Parameter(index), "dead_on_return");
-}
+        }
+        // A derivative may call the original, so the copy must show every write that a caller can see.
+        for index in 0..copy.parameter_count() {
+            copy.remove_attribute(Place::Parameter(index), "dead_on_return");
+        }
         // The alias classes of a derivative hold only within one call of it.
         let alias_classes = self.module.context().metadata_kind("tbaa");
         copy.instructions().for_each(|instruction| instruction.set_metadata(alias_classes, None));
@@ -144,9 +143,10 @@ copy.remove_attribute(Place::Parameter(index), "dead_on_return");
         for call in copy.instructions().filter(|call| call.opcode() == Opcode::LLVMCall) {
             let Some(callee) = self.direct_callee(call) else { continue };
             let Facts { path, is_std: true, .. } = self.facts(callee) else { continue };
-if path.ends_with("::precondition_check") && call.ty().is_void() {
+            if path.ends_with("::precondition_check") && call.ty().is_void() {
                 call.erase();
-            } else if matches!(path.as_str(),
+            } else if matches!(
+                path.as_str(),
                 "core::panicking::panic_misaligned_pointer_dereference"
                     | "core::panicking::panic_null_pointer_dereference"
             ) {
@@ -175,4 +175,3 @@ if path.ends_with("::precondition_check") && call.ty().is_void() {
         }
     }
 }
-

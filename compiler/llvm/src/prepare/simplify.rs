@@ -3,7 +3,6 @@
 use super::Shape;
 use super::locals::select_between_locals;
 use crate::api::{Node, Opcode, Session};
-use crate::protect::fence_equalities;
 
 /// Enough to see which calls are real.
 const TIDY: &str = "sroa<modify-cfg>,early-cse,simplifycfg";
@@ -46,11 +45,7 @@ pub fn tidy(session: Session, function: Node) {
 }
 
 pub fn simplify(session: Session, function: Node) {
-    // Peephole rewrites make new equality tests, so each stage starts with fences.
-    let run = |passes| {
-        fence_equalities(function);
-        session.run(function, passes);
-    };
+    let run = |passes| session.run(function, passes);
     select_between_locals(function);
     if size(function) <= TINY_INSTRUCTIONS && !Shape::new(function).has_loops() {
         return run(TINY);

@@ -90,10 +90,10 @@ impl Sweep<'_> {
         to.address.twin = self.new_twin(bytes, from.form);
         to.paged = from.paged.map(|_| pointer);
         self.copy(to, Some(from), kept);
-if from.paged.is_some() {
-let old_bytes = self.builder().select(has_failed, nothing, old_bytes);
-self.clear_pages_beside([old, old_bytes], [pointer, kept]);
-}
+        if from.paged.is_some() {
+            let old_bytes = self.builder().select(has_failed, nothing, old_bytes);
+            self.clear_pages_beside([old, old_bytes], [pointer, kept]);
+        }
         if self.job.mode == Mode::Forward {
             let ([twin, _], null) =
                 (self.runtime_place(Some(from)), self.out.function.zero(Type::POINTER));
@@ -108,39 +108,40 @@ self.clear_pages_beside([old, old_bytes], [pointer, kept]);
     }
 
     /// Clears the pages of what a reallocation gives up: `old` less `kept`, which it may overlap.
-fn clear_pages_beside(&mut self, old: [Value; 2], kept: [Value; 2]) {
-let builder = &mut self.builder();
-let [(start, end), (kept_start, kept_end)] = [old, kept].map(|[pointer, bytes]| {
-let start = builder.reinterpret(pointer, Type::I64);
-(start, builder.int(IntOp::Add, start, bytes))
-});
-let [below, above] = [kept_start, kept_end].map(|edge| {
-let is_before = builder.compare(IntPredicate::UnsignedLess, edge, start);
-let is_after = builder.compare(IntPredicate::UnsignedGreater, edge, end);
-let edge = builder.select(is_before, start, edge);
-builder.select(is_after, end, edge)
-});
-for (from, to) in [(start, below), (above, end)] {
-let builder = &mut self.builder();
-let (primal, bytes) = (builder.reinterpret(from, Type::POINTER), builder.int(IntOp::Sub, to, from));
-self.clear_pages(primal, bytes);
-}
-}
+    fn clear_pages_beside(&mut self, old: [Value; 2], kept: [Value; 2]) {
+        let builder = &mut self.builder();
+        let [(start, end), (kept_start, kept_end)] = [old, kept].map(|[pointer, bytes]| {
+            let start = builder.reinterpret(pointer, Type::I64);
+            (start, builder.int(IntOp::Add, start, bytes))
+        });
+        let [below, above] = [kept_start, kept_end].map(|edge| {
+            let is_before = builder.compare(IntPredicate::UnsignedLess, edge, start);
+            let is_after = builder.compare(IntPredicate::UnsignedGreater, edge, end);
+            let edge = builder.select(is_before, start, edge);
+            builder.select(is_after, end, edge)
+        });
+        for (from, to) in [(start, below), (above, end)] {
+            let builder = &mut self.builder();
+            let (primal, bytes) =
+                (builder.reinterpret(from, Type::POINTER), builder.int(IntOp::Sub, to, from));
+            self.clear_pages(primal, bytes);
+        }
+    }
 
-fn clear_pages(&mut self, primal: Value, bytes: Value) {
-let null = self.out.function.zero(Type::POINTER);
-self.run_helper(Helper::CopyShadow, &[null, primal, null, null, bytes]);
-}
+    fn clear_pages(&mut self, primal: Value, bytes: Value) {
+        let null = self.out.function.zero(Type::POINTER);
+        self.run_helper(Helper::CopyShadow, &[null, primal, null, null, bytes]);
+    }
 
-/// Ends the shadow of memory that is freed. `bytes` is known for Rust's allocator.
+    /// Ends the shadow of memory that is freed. `bytes` is known for Rust's allocator.
     pub(super) fn free(&mut self, pointer: Value, bytes: Option<Value>) {
         let place = self.job.analysis.place(self.site(pointer));
         let shadow = self.shadow_behind(pointer, 1);
         let [twin, primal] = self.runtime_place(Some(shadow));
         if let (Some(bytes), Some(Route::TwinOrPages)) = (bytes, place.map(|place| place.route)) {
             self.clear_pages(primal, bytes);
-}
-if self.job.mode == Mode::Forward {
+        }
+        if self.job.mode == Mode::Forward {
             self.run_helper(Helper::FreeTwin, &[twin]);
         }
     }
@@ -169,10 +170,10 @@ if self.job.mode == Mode::Forward {
                 return self.copy(to, from, bytes);
             }
             Marker::Overwritten => {
-let to = self.shadow_behind(args[0], 1);
-return self.copy(to, None, args[1]);
-}
-Marker::Harvest(width) => return self.harvest(call, width),
+                let to = self.shadow_behind(args[0], 1);
+                return self.copy(to, None, args[1]);
+            }
+            Marker::Harvest(width) => return self.harvest(call, width),
             Marker::Backward if self.job.mode == Mode::Reverse => {
                 self.run_helper(Helper::Keep, &[args[2], args[1]]);
                 return self

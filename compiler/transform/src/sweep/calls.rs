@@ -1,7 +1,7 @@
 //! Redirects calls to derived functions, and passes shadows to them and back.
 
 use autodiff_analysis::{Form, Hazard, Instance};
-use autodiff_ir::{Call, Callee, Flags, IntOp, Op, Role, Type, Value};
+use autodiff_ir::{Call, Callee, Cast, Flags, IntOp, Math, Op, Role, Type, Value};
 
 use super::Sweep;
 use crate::Mode;
@@ -21,6 +21,11 @@ impl Sweep<'_> {
         match function[value].op {
             Op::Call(_) if self.is_spent_marker(value) => return,
             Op::Call(_) => self.restore_choice(value),
+            // Only an enclosing derivative has a use for the surrogate's value.
+            Op::Math(Math::StraightThrough, ..) if !self.job.is_nested => {
+                self.out.function[value].op = Op::Cast(Cast::Bits, Flags::NONE);
+                self.out.function[value].args.remove(0);
+            }
             // In the blocks that return, results were placed with their instruction.
             Op::Result(_) if self.source.graph.contains(self.block) => return,
             Op::Result(_) if self.is_spent_marker(function[value].args[0]) => self.unmark(value),

@@ -1,0 +1,305 @@
+//! Makes the kinks of one quantity take the same side.
+//!
+//! `z.max(0.0) + (-z.abs()).exp().ln_1p()` is smooth, but its parts are not. If each chose a slope
+//! at zero by itself, the sum would be wrong. If all take zero for a small positive number, or all
+//! for a small negative one, the sum is a one-sided derivative, and so the derivative.
+//!
+//! A test of the sign cannot be overruled, so it *leads*. Without one, the first `min` or `max`
+//! does. A kink that has no leader is left to its rule.
+
+use autodiff_ir::flow::Graph;
+use autodiff_ir::{
+    Block, Builder, Cast, FloatPredicate, Function, IntOp, IntPredicate, Math, Op, Scalar,
+    Terminator, Value,
+};
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+
+use super::quantity::{Factor, Quantity};
+use super::surrogates;
+
+/// A kink follows at most this many leaders, out of at most as many as the second number.
+const MOST_FOLLOWED: usize = 3;
+const MOST_CONSIDERED: usize = 32;
+
+/// The side on which a leader puts its quantity when that is zero.
+#[derive(Clone, Copy)]
+enum Side {
+    Fixed {
+        is_positive: bool,
+    },
+    /// That of the zero's own sign.
+    OfZero,
+}
+
+#[derive(Clone)]
+struct Leader {
+    value: Value,
+    quantity: Quantity,
+    side: Side,
+    is_test: bool,
+}
+
+/// How a kink gets its slope at zero.
+#[derive(Clone)]
+enum Plan {
+    Follow(Quantity, Vec<Leader>),
+    /// It is `copysign` of a magnitude, which counts as positive.
+    Magnitude,
+    /// An `abs` keeps its slope of zero. Where the flag is set, its square is one all the same,
+    /// as the second derivative of `a + (-2.0 * a).exp().ln_1p()` needs.
+    Alone {
+        squares_to_one: bool,
+    },
+}
+
+struct Survey<'a> {
+    function: &'a Function,
+    graph: Graph,
+    places: SecondaryMap<Value, Option<(Block, usize)>>,
+    /// How often each value is used, other than in a comparison or on the way to a panic.
+    uses: SecondaryMap<Value, u32>,
+    leaders: FxHashMap<Factor, Vec<Leader>>,
+}
+
+pub fn take_sides(function: &mut Function, is_nested: bool) {
+    if function.values.values().any(|it| as_kink(&it.op).is_some()) {
+        let plans = Survey::new(function).plans(is_nested);
+        surrogates::add(function, plans, surrogate);
+    }
+}
+
+fn as_kink(op: &Op) -> Option<Math> {
+    match *op {
+        Op::Math(math @ (Math::Abs | Math::CopySign | Math::Min | Math::Max), ..) => Some(math),
+        _ => None,
+    }
+}
+
+impl<'a> Survey<'a> {
+    fn new(function: &'a Function) -> Self {
+        let (places, uses, leaders) = Default::default();
+        let mut survey =
+            Survey { function, graph: Graph::returning(function), places, uses, leaders };
+        for &block in &survey.graph.order {
+            for (position, &value) in function[block].body.iter().enumerate() {
+                survey.places[value] = Some((block, position));
+                if !matches!(function[value].op, Op::FloatCompare(_)) {
+                    function[value].args.iter().for_each(|&arg| survey.uses[arg] += 1);
+                }
+            }
+            // An assertion decides nothing, and dev builds have more of them.
+            if survey.graph.successors[block].len() > 1
+                || matches!(function[block].end, Terminator::Return(_))
+            {
+                function[block].end.args().iter().for_each(|&arg| survey.uses[arg] += 1);
+            }
+        }
+        // Nor do the parts of an assertion's condition.
+        for value in survey.values().into_iter().rev() {
+            if survey.uses[value] == 0
+                && function[value].ty.scalar == Scalar::Int(1)
+                && matches!(function[value].op, Op::Int(..) | Op::Select)
+            {
+                function[value].args.iter().for_each(|&arg| survey.uses[arg] -= 1);
+            }
+        }
+        let used = survey.values().into_iter().filter(|&value| survey.uses[value] > 0);
+        for leader in used.filter_map(|value| as_leader(function, value)).collect::<Vec<_>>() {
+            for &factor in &leader.quantity.factors {
+                let known = survey.leaders.entry(factor).or_default();
+                known.extend((known.len() < MOST_CONSIDERED).then(|| leader.clone()));
+            }
+        }
+        survey
+    }
+
+    fn values(&self) -> Vec<Value> {
+        self.graph.order.iter().flat_map(|&block| self.function[block].body.clone()).collect()
+    }
+
+    fn order(&self, value: Value) -> Option<(u32, usize)> {
+        self.places[value].map(|(block, position)| (self.graph.rank(block), position))
+    }
+
+    /// Whether `value` has been computed on every path to `user`.
+    fn precedes(&self, value: Value, user: Value) -> bool {
+        self.places[value].zip(self.places[user]).is_none_or(|((home, _), (at, _))| {
+            self.graph.dominates(home, at) && self.order(value) < self.order(user)
+        })
+    }
+
+    /// The leaders of a kink, strongest first.
+    fn leaders_of(&self, kink: Value, quantity: &Quantity, is_extremum: bool) -> Vec<Leader> {
+        let can_lead = |leader: &&Leader| {
+            let mut needed = leader.quantity.without(quantity).into_iter().flat_map(Factor::values);
+            (leader.is_test || !is_extremum || self.order(leader.value) < self.order(kink))
+                && needed.all(|value| self.precedes(value, kink))
+        };
+        let sharing = quantity.factors.iter().filter_map(|factor| self.leaders.get(factor));
+        let mut found: Vec<Leader> = sharing.flatten().filter(can_lead).cloned().collect();
+        found.sort_by_key(|it| {
+            // Of several tests, the last one on the way here speaks for this path.
+            let on_the_way =
+                self.order(it.value).filter(|_| it.is_test && self.precedes(it.value, kink));
+            (!it.is_test, std::cmp::Reverse(on_the_way), self.order(it.value))
+        });
+        found.dedup_by_key(|leader| leader.value);
+        let whole = found.iter().position(|it| it.quantity.factors == quantity.factors);
+        found.truncate(whole.map_or(MOST_FOLLOWED, |at| MOST_FOLLOWED.min(at + 1)));
+        found
+    }
+
+    fn plans(&self, is_nested: bool) -> FxHashMap<Value, Plan> {
+        let function = self.function;
+        let (mut plans, mut signs) = (FxHashMap::default(), Vec::new());
+        for value in self.values() {
+            let (Some(math), args) = (as_kink(&function[value].op), &function[value].args) else {
+                continue;
+            };
+            let is_extremum = matches!(math, Math::Min | Math::Max);
+            let quantity = match is_extremum {
+                true => Quantity::of_difference(function, args[0], args[1]),
+                false => Quantity::of(function, args[0]),
+            };
+            let leaders = self.leaders_of(value, &quantity, is_extremum);
+            if math == Math::CopySign && leaders.is_empty() && !quantity.factors.is_empty() {
+                signs.push(value);
+            } else if !leaders.is_empty() {
+                plans.insert(value, Plan::Follow(quantity, leaders));
+            } else if math == Math::Abs && is_nested {
+                plans.insert(value, Plan::Alone { squares_to_one: self.uses[value] > 1 });
+            }
+        }
+        let is_leading = |sign: &Value| {
+            plans.values().any(|plan| matches!(plan, Plan::Follow(_, leaders) if leaders.iter().any(|it| it.value == *sign)))
+        };
+        signs.retain(is_leading);
+        plans.extend(signs.into_iter().map(|sign| (sign, Plan::Magnitude)));
+        plans
+    }
+}
+
+fn as_leader(function: &Function, value: Value) -> Option<Leader> {
+    let args = &function[value].args;
+    let difference = || Quantity::of_difference(function, args[0], args[1]);
+    let of_bits = |bits: Value| {
+        let is_cast = matches!(function[bits].op, Op::Cast(Cast::Bits, _));
+        let float = is_cast.then(|| function[bits].args[0])?;
+        (function[float].ty.width().is_some() && function[float].ty.as_int() == function[bits].ty)
+            .then(|| (Quantity::of(function, float), Side::OfZero))
+    };
+    let sign_bit = || function[value].ty.lane_bits().checked_sub(1).filter(|&bit| bit < 64);
+    let (quantity, side) = match function[value].op {
+        Op::Math(math @ (Math::Min | Math::Max), ..) => {
+            (difference(), Side::Fixed { is_positive: math == Math::Max })
+        }
+        Op::Math(Math::CopySign, ..) => (Quantity::of(function, args[1]), Side::OfZero),
+        Op::FloatCompare(predicate) => {
+            use FloatPredicate as P;
+            let [above, at, below] =
+                [P::GREATER, P::EQUAL, P::LESS].map(|it| predicate.holds_if(it));
+            (above != below).then(|| (difference(), Side::Fixed { is_positive: at == above }))?
+        }
+        Op::IntCompare(IntPredicate::SignedLess) if function.signed_of(args[1]) == Some(0) => {
+            of_bits(args[0])?
+        }
+        Op::IntCompare(IntPredicate::SignedGreater) if function.signed_of(args[1]) == Some(-1) => {
+            of_bits(args[0])?
+        }
+        Op::Int(IntOp::ShiftRight | IntOp::ShiftRightSigned, _)
+            if function.bits_of(args[1]) == Some(sign_bit()?.into()) =>
+        {
+            of_bits(args[0])?
+        }
+        Op::Int(IntOp::And, _) if function.bits_of(args[1]) == Some(1 << sign_bit()?) => {
+            of_bits(args[0])?
+        }
+        _ => return None,
+    };
+    let is_test = !matches!(function[value].op, Op::Math(Math::Min | Math::Max, ..));
+    Some(Leader { value, quantity, side, is_test })
+}
+
+/// Whether `leader` decides for `quantity`, which is zero, and whether it makes that negative.
+fn verdict(builder: &mut Builder, quantity: &Quantity, leader: &Leader, yes: Value) -> [Value; 2] {
+    let ty = builder.ty(yes);
+    let unshared = [quantity.without(&leader.quantity), leader.quantity.without(quantity)].concat();
+    let mut is_negative = quantity.is_negated;
+    let mut signs = Vec::new();
+    match leader.side {
+        Side::Fixed { is_positive } => {
+            is_negative ^= leader.quantity.is_negated == is_positive;
+            signs.extend(unshared.iter().map(|it| it.test(builder, FloatPredicate::LESS)));
+        }
+        // Products keep the sign of a zero. A difference is `+0.0` as the leader computes it.
+        Side::OfZero => {
+            for factor in &quantity.factors {
+                signs.push(match factor.as_value() {
+                    Some(value) => {
+                        let (constant, bits) = (builder.detach(value), builder.ty(value).as_int());
+                        let (bits, zero) =
+                            (builder.reinterpret(constant, bits), builder.zero(bits));
+                        builder.compare(IntPredicate::SignedLess, bits, zero)
+                    }
+                    None => factor.test(builder, FloatPredicate::LESS),
+                });
+            }
+            let is_reversed =
+                |it: &&Factor| leader.quantity.reversed.contains(it) && !unshared.contains(it);
+            is_negative ^= quantity.factors.iter().filter(is_reversed).count() % 2 == 1;
+        }
+    }
+    let start = builder.integer(ty, is_negative.into());
+    let is_negative = signs.into_iter().fold(start, |sign, it| builder.int(IntOp::Xor, sign, it));
+    // Otherwise it may be a factor of its own that makes one of the two zero.
+    let decides = unshared.iter().fold(yes, |all, factor| {
+        let is_apart = factor.test(builder, FloatPredicate::NOT_EQUAL);
+        builder.int(IntOp::And, all, is_apart)
+    });
+    [decides, is_negative]
+}
+
+fn surrogate(builder: &mut Builder, kink: Value, plan: Plan) -> Value {
+    let (ty, args) = (builder.ty(kink), builder.function[kink].args.clone());
+    let math = as_kink(&builder.function[kink].op).expect("only kinks have plans");
+    let [zero, one, minus_one] = [0.0, 1.0, -1.0].map(|number| builder.float(ty, number));
+    let first = builder.detach(args[0]);
+    let is_extremum = matches!(math, Math::Min | Math::Max);
+    let is_tie = builder.compare_floats(
+        FloatPredicate::EQUAL,
+        first,
+        if is_extremum { args[1] } else { zero },
+    );
+    let verdicts = match &plan {
+        Plan::Follow(quantity, leaders) => {
+            leaders.iter().rev().map(|leader| verdict(builder, quantity, leader, is_tie)).collect()
+        }
+        _ => Vec::new(),
+    };
+    if is_extremum {
+        let usual = builder.compare_floats(FloatPredicate::EQUAL, kink, first);
+        let takes_first = verdicts.into_iter().fold(usual, |otherwise, [decides, is_negative]| {
+            let is_taken = builder.int_by(IntOp::Xor, is_negative, (math == Math::Max).into());
+            builder.select(decides, is_taken, otherwise)
+        });
+        return builder.select(takes_first, args[0], args[1]);
+    }
+    let counts_as_positive = matches!(plan, Plan::Magnitude | Plan::Alone { squares_to_one: true });
+    let sign = builder.math(Math::CopySign, &[one, first]);
+    let usual = builder.select(is_tie, if counts_as_positive { one } else { zero }, sign);
+    let mut slope = verdicts.into_iter().fold(usual, |otherwise, [decides, is_negative]| {
+        let side = builder.select(is_negative, minus_one, one);
+        builder.select(decides, side, otherwise)
+    });
+    if math == Math::CopySign {
+        let source = builder.detach(args[1]);
+        let sign = builder.math(Math::CopySign, &[one, source]);
+        slope = builder.math(Math::Mul, &[slope, sign]);
+    }
+    let line = builder.math(Math::Mul, &[args[0], slope]);
+    let Plan::Alone { squares_to_one: true } = plan else { return line };
+    let at_zero = builder.select(is_tie, args[0], zero);
+    let correction = builder.math(Math::FirstOrder, &[at_zero]);
+    builder.math(Math::Sub, &[line, correction])
+}

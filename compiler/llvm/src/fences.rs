@@ -1,0 +1,151 @@
+//! Hides from the optimiser what a test says about a float.
+//!
+//! LLVM keeps values, not slopes. Once it knows that `x == 1.0` it puts one for the other, and it
+//! turns `if x < 0.0 { -x } else { x }` into `abs`. So a test gets its floats through a *fence*, an
+//! identity that LLVM cannot see through, and no rewrite can connect the outcome with the value.
+
+use crate::api::{Cursor, LLVMRealPredicate, Module, Node, Opcode, Ty, TypeKind};
+use crate::markers;
+
+const FENCE: &str = "llvm.arithmetic.fence";
+
+/// How many integer instructions may lie between a float and a test of its bits.
+const DEEPEST: u32 = 4;
+
+/// Whether a pass draws conclusions from tests. Inlining and other passes keep making new ones.
+pub fn are_needed_before(pass: &[u8]) -> bool {
+    const PASSES: [&str; 6] = [
+        "InstCombinePass",
+        "InstSimplifyPass",
+        "EarlyCSEPass",
+        "GVNPass",
+        "JumpThreadingPass",
+        "CorrelatedValuePropagationPass",
+    ];
+    PASSES.iter().any(|name| pass.ends_with(name.as_bytes()))
+}
+
+pub fn raise(function: Node) {
+    use LLVMRealPredicate::{LLVMRealORD, LLVMRealUNO};
+    for instruction in function.instructions() {
+        match instruction.opcode() {
+            // A NaN has no slope to lose.
+            Opcode::LLVMFCmp
+                if matches!(instruction.float_predicate(), LLVMRealORD | LLVMRealUNO) => {}
+            Opcode::LLVMFCmp => (0..2).for_each(|index| fence_float(instruction, index)),
+            Opcode::LLVMICmp => (0..2).for_each(|index| fence_bits(instruction, index)),
+            Opcode::LLVMSwitch => fence_bits(instruction, 0),
+            Opcode::LLVMCall if is_root_by_power(instruction) => hide(instruction, 1),
+            _ => {}
+        }
+    }
+}
+
+pub fn lower(module: Module) {
+    for function in module.functions().filter(|&function| is_intrinsic(function, FENCE)) {
+        for fence in markers::calls_of(function) {
+            fence.replace_uses(fence.operand(0));
+            fence.erase();
+        }
+    }
+}
+
+/// Whether `function` is the intrinsic of this name, for any type.
+fn is_intrinsic(function: Node, name: &str) -> bool {
+    function.is_function()
+        && function.intrinsic_id() != 0
+        && function.name().strip_prefix(name).is_some_and(|types| types.starts_with('.'))
+}
+
+fn is_fence(value: Node) -> bool {
+    value.is(Opcode::LLVMCall) && is_intrinsic(value.callee(), FENCE)
+}
+
+fn fence(cursor: &Cursor, value: Node) -> Node {
+    let module = cursor.block().function().module();
+    cursor.call(module.intrinsic(FENCE, &[value.ty()]), &[value], None)
+}
+
+fn hide(user: Node, index: u32) {
+    user.set_operand(index, fence(&Cursor::before(user), user.operand(index)));
+}
+
+fn fence_float(user: Node, index: u32) {
+    let operand = user.operand(index);
+    if !is_fence(operand) && !operand.is_constant() && operand.ty().is_float() {
+        hide(user, index);
+    } else if is_fence(operand) && operand.operand(0).is_constant() {
+        // It would keep a test of constants from folding.
+        user.set_operand(index, operand.operand(0));
+    }
+}
+
+/// LLVM spells `pow(x, 0.5)` with tests and an `abs` of its own.
+fn is_root_by_power(call: Node) -> bool {
+    let is_half = |it: Node| it.bits().and_then(|bits| magnitude(bits, it.ty())) == Some(0.5);
+    call.argument_count() == 2
+        && is_half(call.operand(1))
+        && is_intrinsic(call.callee(), "llvm.pow")
+}
+
+/// Fences an operand of an integer test, if it may be the bits of a float.
+fn fence_bits(test: Node, index: u32) {
+    let operand = test.operand(index);
+    if operand.is_constant() || operand.ty().lane().kind() != TypeKind::LLVMIntegerTypeKind {
+        return;
+    }
+    fence_sources(operand, DEEPEST);
+    let is_hidden = operand.is(Opcode::LLVMBitCast) && is_fence(operand.operand(0));
+    let Some(float) = float_as_wide(operand.ty()).filter(|_| !is_hidden) else { return };
+    let is_like_float = |other: Node| {
+        let size = other.bits().and_then(|bits| magnitude(bits, other.ty()));
+        size.is_some_and(|size| (1e-9..1e18).contains(&size))
+    };
+    let is_compared_with_float = match test.opcode() {
+        Opcode::LLVMSwitch => {
+            (1..test.successor_count()).any(|it| is_like_float(test.case_value(it)))
+        }
+        _ => is_like_float(test.operand(1 - index)),
+    };
+    if is_compared_with_float || operand.users().into_iter().any(is_use_as_float) {
+        let cursor = Cursor::before(test);
+        let hidden = fence(&cursor, cursor.cast(Opcode::LLVMBitCast, operand, float));
+        test.set_operand(index, cursor.cast(Opcode::LLVMBitCast, hidden, operand.ty()));
+    }
+}
+
+/// Fences the floats from whose bits an integer is computed.
+fn fence_sources(value: Node, depth: u32) {
+    use Opcode::*;
+    match value.is_instruction().then(|| value.opcode()) {
+        Some(LLVMBitCast) => fence_float(value, 0),
+        Some(LLVMAnd | LLVMOr | LLVMXor | LLVMShl | LLVMLShr | LLVMAShr | LLVMTrunc)
+            if depth > 0 =>
+        {
+            value.operands().for_each(|operand| fence_sources(operand, depth - 1));
+        }
+        _ => {}
+    }
+}
+
+/// Whether an instruction takes an integer as a float, other than for a fence.
+fn is_use_as_float(user: Node) -> bool {
+    user.is(Opcode::LLVMBitCast) && user.ty().is_float() && !user.users().into_iter().all(is_fence)
+}
+
+fn float_as_wide(ty: Ty) -> Option<Ty> {
+    match ty.kind() {
+        TypeKind::LLVMIntegerTypeKind if ty.int_bits() == 32 => Some(ty.context().float()),
+        TypeKind::LLVMIntegerTypeKind if ty.int_bits() == 64 => Some(ty.context().double()),
+        _ => None,
+    }
+}
+
+/// The size of the float that a scalar's bits spell.
+fn magnitude(bits: u128, ty: Ty) -> Option<f64> {
+    match float_as_wide(ty).unwrap_or(ty).kind() {
+        TypeKind::LLVMFloatTypeKind => Some(f32::from_bits(bits as u32).abs().into()),
+        TypeKind::LLVMDoubleTypeKind => Some(f64::from_bits(bits as u64).abs()),
+        _ => None,
+    }
+}
