@@ -7,7 +7,7 @@ pub struct Point(f64);
 const SCALE: f64 = 2.0;
 
 trait Curve {
-    #[autodiff(slope, Reverse, Const, Active, Active)]
+    #[autodiff::rule(slope, Reverse, Const, Active, Active)]
     fn height(&self, x: f64) -> f64;
 }
 

@@ -1,9 +1,9 @@
 //! Parses the function under the attribute. Its body stays unparsed, which keeps builds quick.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::parse::{ParseStream, Parser};
-use syn::{Attribute, Error, GenericParam, Result, Safety, Signature, Token, Visibility};
+use syn::{Attribute, Error, GenericParam, Result, Safety, Signature, Visibility};
 
 use crate::foreign;
 use crate::types::mentions;
@@ -12,13 +12,24 @@ pub struct Function {
     pub attributes: Vec<Attribute>,
     pub visibility: Visibility,
     pub signature: Signature,
-    /// With its braces.
+    /// With its braces, or the semicolon of a trait's required method.
     pub body: TokenStream,
 }
 
 impl Function {
-    /// An `extern` block gives the Rust function that stands for the one it declares.
+    /// For an attribute that rewrites the body.
     pub fn parse(attribute: &str, item: TokenStream) -> Result<Self> {
+        let function = Self::parse_declaration(attribute, item)?;
+        if function.is_required_method() {
+            let message =
+                format!("`#[{attribute}]` needs a body; put it on each implementation instead");
+            return Err(Error::new(function.signature.ident.span(), message));
+        }
+        Ok(function)
+    }
+
+    /// An `extern` block gives the Rust function that stands for the one it declares.
+    pub fn parse_declaration(attribute: &str, item: TokenStream) -> Result<Self> {
         let function = match syn::parse2(item.clone()) {
             Ok(block) => foreign::wrap(attribute, block)?,
             Err(_) => (|input: ParseStream| Self::parse_parts(attribute, input)).parse2(item)?,
@@ -41,11 +52,11 @@ impl Function {
         let visibility = input.parse()?;
         let start: Span = input.span();
         let signature: Signature = input.parse().map_err(|_| not_a_function(start))?;
-        if input.peek(Token![;]) {
-            let message = "cannot differentiate a function without a body";
-            return Err(Error::new(signature.ident.span(), message));
-        }
         Ok(Self { attributes, visibility, signature, body: input.parse()? })
+    }
+
+    fn is_required_method(&self) -> bool {
+        matches!(self.body.clone().into_iter().next(), Some(TokenTree::Punct(_)))
     }
 
     /// Fails for a `const fn`, into whose body `attribute` could put no marker.
@@ -83,6 +94,7 @@ impl Function {
             ["impl", "trait", "struct", "enum", "union", "macro_rules"].iter().any(|k| word == k)
         });
         self.signature.receiver().is_some()
+            || self.is_required_method()
             || mentions(&self.signature, &|word| word == "Self")
             || (!nests_items && mentions(&self.body, &|word| word == "Self"))
     }

@@ -26,7 +26,7 @@ fn derivative(
     arguments: TokenStream,
     item: TokenStream,
 ) -> syn::Result<TokenStream> {
-    let function = Function::parse("autodiff", item)?;
+    let function = Function::parse_declaration("autodiff", item)?;
     let arguments = (|input: ParseStream| Arguments::parse(input, mode)).parse2(arguments)?;
     Ok(emit::derivative(&Derivative::new(&function, &arguments)?))
 }

@@ -19,6 +19,7 @@ mod nesting;
 mod places;
 mod pullbacks;
 mod reach;
+mod required_methods;
 mod reverse;
 mod rule_effects;
 mod rule_failures;
