@@ -69,6 +69,8 @@ pub struct Options {
     pub directions: u64,
     /// Whether the reverse sweep is a call of its own, before which the user's code may run.
     pub is_split: bool,
+    /// Whether a function that has a rule only for the other mode gets that rule's transpose.
+    pub transposes_rules: bool,
     /// Keeps bytes wherever adjoints would do, and reloads nothing.
     pub force_general: bool,
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use autodiff_ir::{Program, Refusal};
 use autodiff_llvm::{Engine, Host, INNER_FAILURE, Lowered, Thunk};
-use autodiff_request::{DecodeError, Description};
+use autodiff_request::{DecodeError, Description, LoneRule};
 use autodiff_transform::{Mode, Request, differentiate};
 
 use crate::diagnostic::{Diagnostic, Level};
@@ -79,7 +79,7 @@ impl Deriver {
             }
         };
         let is_dumping = self.settings.dump.is_some();
-        let request = Request {
+        let mut request = Request {
             name: &description.name,
             thunk: thunk.symbol,
             mode: match description.mode {
@@ -88,12 +88,17 @@ impl Deriver {
             },
             directions: description.width.into(),
             is_split: description.is_split,
+            transposes_rules: description.lone_rule == LoneRule::Transposed,
             is_nested: thunk.is_nested,
             force_general: self.settings.force_general,
             wants_remarks: self.settings.report.is_some() && !thunk.is_nested,
             dump: is_dumping.then_some(&dump),
         };
-        let outcome = failure::catch(|| differentiate(host, &request));
+        let mut outcome = failure::catch(|| differentiate(host, &request));
+        if description.lone_rule == LoneRule::LastResort && matches!(outcome, Ok(Err(_))) {
+            request.transposes_rules = true;
+            outcome = failure::catch(|| differentiate(host, &request));
+        }
         if is_dumping {
             let copies =
                 host.lifted().into_iter().filter_map(|function| host.print_prepared(function));

@@ -55,6 +55,8 @@ pub struct Request<'a> {
     pub directions: u64,
     /// Whether the reverse sweep is left for a later call.
     pub is_split: bool,
+    /// Whether a function that has a rule only for the other mode gets that rule's transpose.
+    pub transposes_rules: bool,
     /// Whether the derivative will itself be differentiated. It then takes no short cut that
     /// holds only where a factor is zero.
     pub is_nested: bool,
@@ -82,6 +84,7 @@ pub fn differentiate(
         reverse: request.mode == Mode::Reverse,
         directions: request.directions,
         is_split: request.is_split,
+        transposes_rules: request.transposes_rules,
         force_general: request.force_general,
     };
     let analysis =

@@ -1,6 +1,6 @@
 //! Emits the type that carries a derivative's description to the engine.
 
-use autodiff_request::{Description, PROTOCOL};
+use autodiff_request::{Description, LoneRule, PROTOCOL};
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 use syn::ext::IdentExt;
@@ -18,6 +18,7 @@ pub fn describe(arguments: &Arguments, function: String) -> Description {
         file: String::new(),
         line: 0,
         is_split: false,
+        lone_rule: LoneRule::Ignored,
         column: 0,
         mode: arguments.mode,
         width: arguments.width,
@@ -39,9 +40,18 @@ pub fn declare(site: &Ident, description: &Description) -> TokenStream {
 
 pub fn library(input: ParseStream) -> Result<TokenStream> {
     syn::custom_keyword!(split);
+    syn::custom_keyword!(transposing);
+    syn::custom_keyword!(transposing_if_refused);
     let is_split = input.parse::<Option<split>>()?.is_some();
+    let lone_rule = if input.parse::<Option<transposing>>()?.is_some() {
+        LoneRule::Transposed
+    } else if input.parse::<Option<transposing_if_refused>>()?.is_some() {
+        LoneRule::LastResort
+    } else {
+        LoneRule::Ignored
+    };
     let site = input.parse()?;
     input.parse::<Token![,]>()?;
     let arguments = Arguments::parse(input, None)?;
-    Ok(declare(&site, &Description { is_split, ..describe(&arguments, "f".to_owned()) }))
+    Ok(declare(&site, &Description { is_split, lone_rule, ..describe(&arguments, "f".to_owned()) }))
 }

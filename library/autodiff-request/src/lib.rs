@@ -5,13 +5,24 @@
 use serde::{Deserialize, Serialize};
 
 /// Changes whenever the description, the markers or the runtime's table do.
-pub const PROTOCOL: u32 = 3;
+pub const PROTOCOL: u32 = 4;
 
 /// The direction in which derivatives flow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Mode {
     Forward,
     Reverse,
+}
+
+/// What becomes of a function that has a rule only for the other mode.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum LoneRule {
+    /// The body is differentiated, as the user asked for this mode.
+    Ignored,
+    /// The rule is transposed, as the library picked the mode.
+    Transposed,
+    /// The rule is ignored unless the derivative would then be refused.
+    LastResort,
 }
 
 /// One derivative, as the user asked for it.
@@ -30,6 +41,7 @@ pub struct Description {
     pub width: u32,
     /// Whether the reverse sweep is left for a later call.
     pub is_split: bool,
+    pub lone_rule: LoneRule,
     /// The activities as written, the result's last.
     pub activities: Vec<String>,
 }

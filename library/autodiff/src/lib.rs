@@ -160,7 +160,8 @@ pub use autodiff_macros::autodiff_reverse;
 ///
 /// Wherever a derivative of that mode reaches the function, it calls the function at the path
 /// `NAME`, once per direction, and does not look into the body. A mode without a rule differentiates
-/// the body as usual.
+/// the body as usual, unless the library picked it: [`jacobian`], [`hvp`], [`hessian`] and
+/// [`check_gradient`] transpose the other mode's rule, by one call for each output or input.
 ///
 /// The rule takes the parameters that [`#[autodiff]`](macro@autodiff) gives a derivative with these
 /// activities, and `&R`, the function's result, after them but before the seed. It returns only

@@ -60,11 +60,17 @@ unsafe extern "C" {
     #[link_name = "__autodiff_v1_describe__build_with_cargo_+enzyme"]
     pub fn describe(text: *const u8, length: usize, runtime: *const Table);
 
-    /// One of three functions of one signature: for ordinary code, or for the mode of the innermost
-    /// derivative. The result must be called at once. The markers below work in the chosen function
-    /// as they do in a thunk.
+    /// One of five functions of one signature: for ordinary code, for the mode of the innermost
+    /// derivative, or for that mode if the library picked it. The result must be called at once. The
+    /// markers below work in the chosen function as they do in a thunk.
     #[link_name = "__autodiff_v1_choose__build_with_cargo_+enzyme"]
-    pub fn choose(plain: *const (), forward: *const (), reverse: *const ()) -> *const ();
+    pub fn choose(
+        plain: *const (),
+        forward: *const (),
+        reverse: *const (),
+        picked_forward: *const (),
+        picked_reverse: *const (),
+    ) -> *const ();
 
     /// The number of directions of the innermost derivative. `one` must be 1.
     #[link_name = "__autodiff_v1_width__build_with_cargo_+enzyme"]
@@ -126,4 +132,32 @@ unsafe extern "C" {
     /// As [`detach_f64`].
     #[link_name = "__autodiff_v1_detach_f32__build_with_cargo_+enzyme"]
     pub fn detach_f32(floats: *mut f32, count: usize);
+}
+
+/// Calls the function that [`choose`] gives. Each pair is for forward and for reverse mode.
+#[inline(always)]
+pub fn call_chosen<I, R>(
+    input: I,
+    plain: fn(I) -> R,
+    asked: [fn(I) -> R; 2],
+    picked: [fn(I) -> R; 2],
+) -> R {
+    // SAFETY: the marker returns one of its arguments, and that is called at once.
+    unsafe {
+        let chosen =
+            choose(plain as _, asked[0] as _, asked[1] as _, picked[0] as _, picked[1] as _);
+        core::mem::transmute::<*const (), fn(I) -> R>(chosen)(input)
+    }
+}
+
+/// Whether a derivative sees this code, even if it runs outside an inner one.
+#[inline(always)]
+pub fn is_differentiated() -> bool {
+    // A chosen function without a marker or a derivative would give way to the plain one.
+    fn within((): ()) -> bool {
+        // SAFETY: the argument is 1.
+        unsafe { width(1) > 0 }
+    }
+
+    call_chosen((), |()| false, [within; 2], [within; 2])
 }

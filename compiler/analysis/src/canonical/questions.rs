@@ -11,7 +11,8 @@ pub fn answer(
     options: Options,
     is_inactive: bool,
 ) -> FxHashMap<Value, Value> {
-    let choice = if is_inactive { 0 } else { 1 + usize::from(options.reverse) };
+    let by_mode = 1 + usize::from(options.reverse) + 2 * usize::from(options.transposes_rules);
+    let choice = if is_inactive { 0 } else { by_mode };
     let mut answers = FxHashMap::default();
     for value in function.values.keys().collect::<Vec<_>>() {
         let (Op::Result(_), &[call]) = (&function[value].op, &function[value].args[..]) else {

@@ -12,6 +12,7 @@ use core::mem::{ManuallyDrop, transmute};
 use self::digest::Digest;
 use self::schedule::Schedule;
 use crate::lanes::Lanes;
+use crate::runtime::boxed;
 use crate::{Differentiable, markers};
 
 /// Runs `step(state, index)` for each index in `0..steps`, without a tape that grows with them.
@@ -47,7 +48,8 @@ where
         let (plain, recorded): (Run<S, F>, Run<S, F>) = (run_plainly, run_and_record);
         // SAFETY: the marker returns one of the functions.
         unsafe {
-            let chosen = markers::choose(plain as _, plain as _, recorded as _);
+            let chosen =
+                markers::choose(plain as _, plain as _, recorded as _, plain as _, recorded as _);
             transmute::<*const (), Run<S, F>>(chosen)(state, steps, snapshots, &step);
         }
     }
@@ -130,7 +132,7 @@ where
         let mut schedule = Schedule::new((*state).clone(), snapshots);
         let mut last = schedule.state_before(steps - 1, &*step);
         (*step)(&mut last, steps - 1);
-        *record = Box::into_raw(Box::new(Record {
+        *record = Box::into_raw(boxed(Record {
             step,
             steps,
             directions,

@@ -5,6 +5,8 @@
 
 use alloc::vec::Vec;
 
+use crate::runtime::push;
+
 pub struct Schedule<S> {
     /// Each with the number of steps before it, in order. The first is never given up.
     snapshots: Vec<(usize, S)>,
@@ -30,7 +32,7 @@ impl<S: Clone> Schedule<S> {
             (position..end).for_each(|index| step(&mut state, index));
             position = end;
             if position < target {
-                self.snapshots.push((position, state.clone()));
+                push(&mut self.snapshots, (position, state.clone()));
             }
         }
         state

@@ -80,7 +80,8 @@ impl fmt::Debug for Matrix {
 /// The Jacobian of `f` at `x`: `m[i][j]` is the derivative of output `i` by input `j`.
 ///
 /// Calls `f` once to count its outputs, then once per four rows in reverse mode if they are fewer
-/// than the inputs, and otherwise once per four columns in forward mode.
+/// than the inputs, and otherwise once per four columns in forward mode. A function's rule
+/// for either mode serves both.
 ///
 /// # Panics
 ///
@@ -94,8 +95,8 @@ impl fmt::Debug for Matrix {
 #[track_caller]
 pub fn jacobian(f: impl Fn(&[f64]) -> Vec<f64>, x: &[f64]) -> Matrix {
     const WIDTH: usize = 4;
-    library_site!(ByRows, jacobian, Reverse, 4, Duplicated, ActiveOnly);
-    library_site!(ByColumns, jacobian, Forward, 4, Dual, DualOnly);
+    library_site!(transposing ByRows, jacobian, Reverse, 4, Duplicated, ActiveOnly);
+    library_site!(transposing ByColumns, jacobian, Forward, 4, Dual, DualOnly);
     let mut matrix = Matrix::zeros(f(x).len(), x.len());
     let Matrix { rows, columns, .. } = matrix;
     let unit_vectors = |length, first| array::from_fn(|k| unit_vector(length, first + k));

@@ -114,6 +114,8 @@ pub fn jvp<X: Differentiable + ?Sized, Y: Differentiable>(
 
 /// The Hessian of `f` at `x` times `v`, by forward mode over reverse mode.
 ///
+/// A function's rule for either mode serves both.
+///
 /// # Panics
 ///
 /// If `v` does not have the shape of `x`.
@@ -125,8 +127,10 @@ pub fn jvp<X: Differentiable + ?Sized, Y: Differentiable>(
 #[inline]
 #[track_caller]
 pub fn hvp<X: Input + ?Sized, Y: Float>(f: impl Fn(&X) -> Y, x: &X, v: &X) -> X::Gradient {
-    library_site!(Hvp, hvp, Forward, Dual, DualOnly);
-    differentiate(Hvp, x, dual_shared("x", v), with_tangent(), |x: &X| grad(&f, x)).0.1
+    library_site!(transposing Hvp, hvp, Forward, Dual, DualOnly);
+    library_site!(transposing Gradient, hvp, Reverse, Duplicated, ActiveOnly);
+    let gradient = |x: &X| pull_back(Gradient, &f, x).1;
+    differentiate(Hvp, x, dual_shared("x", v), with_tangent(), gradient).0.1
 }
 
 /// `value`, as a constant to every enclosing derivative.

@@ -61,7 +61,7 @@ where
 {
     let (x, gradient) = (copy_of(x), x.zero_gradient());
     let pack = Pack::<X, Y, F> { suspended: None, f, x, gradient, outcome: None };
-    let pullback = Pullback(Box::into_raw(Box::new(pack)));
+    let pullback = Pullback(Box::into_raw(runtime::boxed(pack)));
     // SAFETY: the thunk is the one for this type of pack, and leaves an outcome.
     let y = unsafe {
         markers::request(thunk::<X, Y, F>, pullback.0.cast());

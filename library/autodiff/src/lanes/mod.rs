@@ -5,12 +5,13 @@
 
 mod part;
 
-use alloc::alloc::{Layout, alloc_zeroed, dealloc, handle_alloc_error};
+use alloc::alloc::{Layout, alloc_zeroed, dealloc};
 use core::borrow::BorrowMut;
 use core::cell::Cell;
 use core::ops::Add;
 use core::ptr::NonNull;
 
+use crate::runtime::out_of_memory;
 use crate::walk::{Harvest, Shadows, Walker, enter_with, walk_whole};
 use crate::{Differentiable, Float, Input, shape};
 pub use part::Part;
@@ -48,7 +49,8 @@ impl Extent {
         // The floats exist, so only the product can overflow.
         let bytes = (self.doubles * size_of::<f64>() + self.singles * size_of::<f32>())
             .saturating_mul(width);
-        Layout::from_size_align(bytes, align_of::<f64>()).expect("the batch is too large")
+        Layout::from_size_align(bytes, align_of::<f64>())
+            .unwrap_or_else(|_| out_of_memory("shadows", bytes))
     }
 }
 
@@ -102,7 +104,7 @@ impl Lanes {
         } else {
             // SAFETY: the layout has a size.
             let memory = unsafe { alloc_zeroed(layout) };
-            NonNull::new(memory.cast()).unwrap_or_else(|| handle_alloc_error(layout))
+            NonNull::new(memory.cast()).unwrap_or_else(|| out_of_memory("shadows", layout.size()))
         };
         let doubles = doubles.as_ptr();
         let singles = doubles.wrapping_add(extent.doubles * width).cast();

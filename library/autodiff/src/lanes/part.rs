@@ -16,6 +16,39 @@ impl Lanes {
     pub unsafe fn whole(&self) -> Part {
         Part::new(self.start, self.extent, self.width)
     }
+
+    /// How many floats the lanes are for.
+    #[inline]
+    pub fn count(&self) -> usize {
+        self.extent.doubles + self.extent.singles
+    }
+
+    /// One direction of one float. The `f64`s are counted first.
+    #[inline]
+    pub fn get(&self, float: usize, direction: usize) -> f64 {
+        // SAFETY: the place is within the lanes.
+        unsafe {
+            match self.locate(float, direction) {
+                Place::Double(lane) => *lane,
+                Place::Single(lane) => f64::from(*lane),
+            }
+        }
+    }
+
+    #[inline]
+    fn locate(&self, float: usize, direction: usize) -> Place {
+        assert!(float < self.count() && direction < self.width, "the lane is out of range");
+        let Self { start, extent, width } = *self;
+        match float.checked_sub(extent.doubles) {
+            None => Place::Double(start.doubles.wrapping_add(float * width + direction)),
+            Some(single) => Place::Single(start.singles.wrapping_add(single * width + direction)),
+        }
+    }
+}
+
+enum Place {
+    Double(*mut f64),
+    Single(*mut f32),
 }
 
 /// Some of the floats of lanes that something else owns. Parts may overlap.
@@ -54,6 +87,28 @@ impl Part {
     #[inline]
     pub fn clear(&mut self) {
         self.0.clear();
+    }
+
+    #[inline]
+    pub fn take_copy(&mut self) -> Lanes {
+        self.0.take_copy()
+    }
+
+    #[inline]
+    pub fn copy_from(&mut self, other: &Lanes) {
+        self.0.copy_from(other);
+    }
+
+    /// Sets what [`Lanes::get`] gives.
+    #[inline]
+    pub fn set(&mut self, float: usize, direction: usize, value: f64) {
+        // SAFETY: the place is within the lanes, which are ours to write.
+        unsafe {
+            match self.locate(float, direction) {
+                Place::Double(lane) => *lane = value,
+                Place::Single(lane) => *lane = value as f32,
+            }
+        }
     }
 
     /// Sets each NaN of one direction to zero.

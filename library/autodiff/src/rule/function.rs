@@ -2,7 +2,8 @@
 //!
 //! The function is never called by its name: in a trait's `impl`, an inherent method may hide it.
 
-use super::{Adapters, Argument, Keep, Output, Rule, call_chosen, forward, reverse};
+use super::{Adapters, Argument, Keep, Output, Rule, forward, reverse, transpose};
+use crate::markers::call_chosen;
 
 /// A function from a list of arguments `V`, such as `(a, (b, ()))`, to `R`.
 pub trait Function<V, R>: Copy {
@@ -15,6 +16,15 @@ pub trait Function<V, R>: Copy {
 /// What a derivative of one mode runs in the function's place.
 pub trait Choice<V, R>: Copy {
     fn run(self, values: V, function: impl Function<V, R>) -> R;
+
+    /// Serves a derivative of the other mode.
+    fn run_transposed(self, values: V, function: impl Function<V, R>) -> R;
+
+    /// Serves a mode that the library picked, for which the rule of the `other` will do.
+    #[inline]
+    fn run_or(self, _other: impl Choice<V, R>, values: V, function: impl Function<V, R>) -> R {
+        self.run(values, function)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -25,6 +35,16 @@ impl<V, R> Choice<V, R> for NoRule {
     fn run(self, values: V, function: impl Function<V, R>) -> R {
         function.call_body(values)
     }
+
+    #[inline]
+    fn run_transposed(self, values: V, function: impl Function<V, R>) -> R {
+        function.call_body(values)
+    }
+
+    #[inline]
+    fn run_or(self, other: impl Choice<V, R>, values: V, function: impl Function<V, R>) -> R {
+        other.run_transposed(values, function)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -33,7 +53,12 @@ struct ForwardRule<U>(U);
 impl<V, R, U: Rule<V, R>> Choice<V, R> for ForwardRule<U> {
     #[inline]
     fn run(self, values: V, function: impl Function<V, R>) -> R {
-        forward(values, function, self.0)
+        forward::<_, _, _, _, false>(values, function, self.0)
+    }
+
+    #[inline]
+    fn run_transposed(self, values: V, function: impl Function<V, R>) -> R {
+        transpose::reverse(values, function, self.0)
     }
 }
 
@@ -44,6 +69,11 @@ impl<V, R, U: Rule<V, R, Output: Keep<R>>> Choice<V, R> for ReverseRule<U> {
     #[inline]
     fn run(self, values: V, function: impl Function<V, R>) -> R {
         reverse(values, function, self.0)
+    }
+
+    #[inline]
+    fn run_transposed(self, values: V, function: impl Function<V, R>) -> R {
+        forward::<_, _, _, _, true>(values, function, self.0)
     }
 }
 
@@ -70,8 +100,14 @@ where
         call_chosen(
             (values, self),
             |(values, this)| this.call_body(values),
-            |(values, this)| this.forward.run(values, this),
-            |(values, this)| this.reverse.run(values, this),
+            [
+                |(values, this)| this.forward.run(values, this),
+                |(values, this)| this.reverse.run(values, this),
+            ],
+            [
+                |(values, this)| this.forward.run_or(this.reverse, values, this),
+                |(values, this)| this.reverse.run_or(this.forward, values, this),
+            ],
         )
     }
 }

@@ -9,12 +9,13 @@ mod copies;
 mod function;
 mod output;
 mod record;
+mod transpose;
 
 use alloc::boxed::Box;
-use core::mem::transmute;
 use core::ptr;
 
 use crate::markers;
+use crate::runtime::boxed;
 pub use argument::{Argument, ByValue, Cloned, Mutable, Owned, Shared};
 use function::Function;
 pub use function::{begin_call, shorten};
@@ -76,22 +77,18 @@ where
     }
 }
 
-#[inline(always)]
-fn call_chosen<I, R>(input: I, plain: fn(I) -> R, forward: fn(I) -> R, reverse: fn(I) -> R) -> R {
-    // SAFETY: the marker returns one of its arguments, and that is called at once.
-    unsafe {
-        let chosen = markers::choose(plain as _, forward as _, reverse as _);
-        transmute::<*const (), fn(I) -> R>(chosen)(input)
-    }
-}
-
+/// If it `TRANSPOSES`, the rule is one for reverse mode.
 #[inline]
-fn forward<V, R, F: Function<V, R>, U: Rule<V, R>>(values: V, function: F, rule: U) -> R {
+fn forward<V, R, F: Function<V, R>, U: Rule<V, R>, const TRANSPOSES: bool>(
+    values: V,
+    function: F,
+    rule: U,
+) -> R {
     // SAFETY: only the engine chooses this function. Each step is given the record that it expects,
     // and `push_forward` frees the record if it unwinds.
     unsafe {
         let record = harvested(&values, function, rule, begin_forward::<V, R, F, U>);
-        markers::outside(push_forward::<V, R, U>, record.cast());
+        markers::outside(push_forward::<V, R, U, TRANSPOSES>, record.cast());
         let result = Record::hand_over(record, &values);
         markers::outside(discard::<V, R, U>, record.cast());
         result
@@ -145,7 +142,7 @@ unsafe extern "C-unwind" fn begin_forward<V, R, F: Function<V, R>, U: Rule<V, R>
     unsafe {
         let start = &mut *data.cast::<Start<V, R, F, U>>();
         let record = Record::new(start.function, start.rule, &*start.values, start.width);
-        start.record = Box::into_raw(Box::new(record));
+        start.record = Box::into_raw(boxed(record));
     }
 }
 
@@ -161,11 +158,13 @@ unsafe extern "C-unwind" fn begin_reverse<
     unsafe {
         let start = &mut *data.cast::<Start<V, R, F, U>>();
         let record = Record::new(start.function, start.rule, &*start.values, start.width);
-        start.record = Box::into_raw(Box::new(record.for_reverse()));
+        start.record = Box::into_raw(boxed(record.for_reverse()));
     }
 }
 
-unsafe extern "C-unwind" fn push_forward<V, R, U: Rule<V, R>>(data: *mut u8) {
+unsafe extern "C-unwind" fn push_forward<V, R, U: Rule<V, R>, const TRANSPOSES: bool>(
+    data: *mut u8,
+) {
     /// Drops a record whose results nobody will take.
     struct OnUnwind<T>(*mut T);
 
@@ -178,7 +177,12 @@ unsafe extern "C-unwind" fn push_forward<V, R, U: Rule<V, R>>(data: *mut u8) {
 
     let guard = OnUnwind(data.cast::<Record<V, R, U>>());
     // SAFETY: `forward` passes such a record, and waits.
-    unsafe { (*guard.0).push_forward() };
+    let record = unsafe { &mut *guard.0 };
+    if const { TRANSPOSES } {
+        transpose::push_forward(record);
+    } else {
+        record.push_forward();
+    }
     core::mem::forget(guard);
 }
 

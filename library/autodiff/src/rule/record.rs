@@ -4,8 +4,10 @@ use alloc::boxed::Box;
 use core::mem::MaybeUninit;
 
 use super::argument::Mode;
-use super::{Argument, Function, Keep, Kept, Output, Rule, call_chosen};
+use super::transpose::Slope;
+use super::{Argument, Function, Keep, Kept, Output, Rule};
 use crate::lanes::{Lanes, Part};
+use crate::markers::is_differentiated;
 
 /// Until `hand_over`, it owns the result and the final values of the `&mut` arguments.
 pub(super) struct Record<V, R, U: Rule<V, R>> {
@@ -16,12 +18,12 @@ pub(super) struct Record<V, R, U: Rule<V, R>> {
     /// For a reverse rule, which runs when the result is long gone.
     result_copy: Option<R>,
     /// The lanes of all arguments.
-    inputs: Part,
+    pub inputs: Part,
     /// The lanes of the final values and the result.
-    outputs: Part,
-    width: usize,
+    pub outputs: Part,
+    pub width: usize,
     /// What every part lies in.
-    lanes: Lanes,
+    pub lanes: Lanes,
 }
 
 impl<V, R, U: Rule<V, R>> Record<V, R, U> {
@@ -102,11 +104,7 @@ impl<V, R, U: Rule<V, R>> Record<V, R, U> {
     pub fn push_forward(&mut self) {
         let Self { rule, kept, result, result_lanes, inputs, outputs, width, .. } = self;
         each_direction(inputs, outputs, *width, |direction| {
-            let mut scratch = U::Arguments::load(kept, Mode::Forward, direction);
-            let mut tangent = None;
-            rule.derive(kept, &mut scratch, result, &mut tangent);
-            U::Arguments::store(kept, scratch, rule.name(), Mode::Forward, direction);
-            U::Output::store(result_lanes, result, tangent, rule.name(), direction);
+            apply(rule, kept, result, result_lanes, Mode::Forward, direction);
         });
     }
 
@@ -116,37 +114,73 @@ impl<V, R, U: Rule<V, R>> Record<V, R, U> {
         let Self { rule, kept, result_copy, result_lanes, inputs, outputs, width, .. } = self;
         let Some(result) = result_copy else { unreachable!("reverse mode keeps the result") };
         each_direction(outputs, inputs, *width, |direction| {
-            let mut scratch = U::Arguments::load(kept, Mode::Reverse, direction);
-            let mut seed = U::Output::load(result_lanes, result, direction);
-            rule.derive(kept, &mut scratch, result, &mut seed);
-            U::Arguments::store(kept, scratch, rule.name(), Mode::Reverse, direction);
+            apply(rule, kept, result, result_lanes, Mode::Reverse, direction);
         });
         outputs.clear();
+    }
+
+    /// Shows `visit` the Jacobian, from one call of a rule of this `mode` for each column or row.
+    ///
+    /// It must come before `hand_over`, and leaves the lanes zero.
+    pub fn each_slope(&mut self, mode: Mode, mut visit: impl FnMut(Slope)) {
+        let Self { rule, kept, result, result_lanes, inputs, outputs, lanes, .. } = self;
+        let (from, to) = match mode {
+            Mode::Forward => (inputs, outputs),
+            Mode::Reverse => {
+                U::Arguments::require_unchanged_shapes(kept, rule.name());
+                (outputs, inputs)
+            }
+        };
+        for unit in 0..from.count() {
+            lanes.clear();
+            from.set(unit, 0, 1.0);
+            apply(rule, kept, result, result_lanes, mode, 0);
+            for other in 0..to.count() {
+                let (input, output) =
+                    if mode == Mode::Forward { (unit, other) } else { (other, unit) };
+                let value = to.get(other, 0);
+                if value != 0.0 || is_differentiated() {
+                    visit(Slope { input, output, value });
+                }
+            }
+        }
+        lanes.clear();
+    }
+}
+
+/// Calls a rule of this `mode` on one direction of the lanes.
+#[inline(always)]
+fn apply<V, R, U: Rule<V, R>>(
+    rule: &U,
+    kept: &mut Kept<V, U::Arguments>,
+    result: &R,
+    result_lanes: &mut Part,
+    mode: Mode,
+    direction: usize,
+) {
+    let mut scratch = U::Arguments::load(kept, mode, direction);
+    let mut derivative = match mode {
+        Mode::Forward => None,
+        Mode::Reverse => U::Output::load(result_lanes, result, direction),
+    };
+    rule.derive(kept, &mut scratch, result, &mut derivative);
+    U::Arguments::store(kept, scratch, rule.name(), mode, direction);
+    if mode == Mode::Forward {
+        U::Output::store(result_lanes, result, derivative, rule.name(), direction);
     }
 }
 
 /// Has `apply` fill `to` from `from`, such that zero gives zero even where a slope is not finite.
 #[inline]
 fn each_direction(from: &Lanes, to: &mut Part, width: usize, mut apply: impl FnMut(usize)) {
-    fn unless_zero((is_zero, step): (bool, impl FnOnce())) {
-        if !is_zero {
-            step();
-        }
-    }
-
-    fn always((_, step): (bool, impl FnOnce())) {
-        step();
-    }
-
     for direction in 0..width {
         let is_zero = from.is_zero(direction);
-        let step = || {
+        // To an enclosing derivative a zero may have a slope, which must go through the rule.
+        if !is_zero || is_differentiated() {
             apply(direction);
             if is_zero {
                 to.clear_nans(direction);
             }
-        };
-        // To an enclosing derivative a zero may have a slope, which must go through the rule.
-        call_chosen((is_zero, step), unless_zero, always, always);
+        }
     }
 }

@@ -10,6 +10,7 @@ use super::pages::Pages;
 use super::tape::Tape;
 use super::tickets::{self, Tickets};
 use super::twins::Twins;
+use super::{boxed, push};
 use crate::markers::Discard;
 
 #[repr(C)]
@@ -62,7 +63,7 @@ pub(super) struct Mark {
 impl Context {
     #[cold]
     pub fn new() -> Box<Context> {
-        Box::new(Context {
+        boxed(Context {
             tape: Tape::new(),
             arena: Arena::new(),
             derivatives: Arena::new(),
@@ -208,7 +209,7 @@ pub(super) unsafe extern "C-unwind" fn enter_alone(
 }
 
 pub(super) extern "C-unwind" fn keep(context: &mut Context, discard: Discard, data: *mut u8) {
-    context.kept.push(Kept { discard, data });
+    push(&mut context.kept, Kept { discard, data });
 }
 
 pub(super) unsafe extern "C-unwind" fn free_later(
@@ -218,7 +219,8 @@ pub(super) unsafe extern "C-unwind" fn free_later(
     align: usize,
 ) {
     // SAFETY: these are the arguments of a call to the allocator.
-    context.postponed.push((pointer, unsafe { Layout::from_size_align_unchecked(bytes, align) }));
+    let layout = unsafe { Layout::from_size_align_unchecked(bytes, align) };
+    push(&mut context.postponed, (pointer, layout));
 }
 
 pub(super) unsafe extern "C-unwind" fn reallocate_later(

@@ -6,7 +6,7 @@
 use alloc::vec::Vec;
 
 use super::context::Context;
-use super::{out_of_memory, pages};
+use super::{pages, push};
 
 /// Up to eight bytes of memory.
 struct Entry {
@@ -57,10 +57,12 @@ impl Journal {
     pub fn roll_back(&mut self, length: usize) {
         let latest = self.undone.last().filter(|run| run.start >= length);
         let run = length..latest.map_or(self.entries.len(), |run| run.start);
-        for entry in self.entries[run.clone()].iter_mut().rev() {
+        if !run.is_empty() {
+            push(&mut self.undone, run.clone());
+        }
+        for entry in self.entries[run].iter_mut().rev() {
             entry.word = entry.update(|_| entry.word).wrapping_sub(entry.word);
         }
-        self.undone.extend(Some(run).filter(|run| !run.is_empty()));
     }
 
     /// Takes back `roll_back` for the entries from `length` on.
@@ -111,12 +113,9 @@ unsafe fn record(context: &mut Context, address: *mut u8, paged: *const u8, byte
             true => pages::locate(context, paged.wrapping_add(done), most),
             false => (address.wrapping_add(done), most),
         };
-        let entries = &mut context.journal.entries;
-        if entries.try_reserve(1).is_err() {
-            out_of_memory("tape", size_of_val(&entries[..]));
-        }
         // SAFETY: the caller vouches for the memory.
-        entries.push(Entry { address, bytes, word: unsafe { read(address, bytes) } });
+        let word = unsafe { read(address, bytes) };
+        push(&mut context.journal.entries, Entry { address, bytes, word });
         done += bytes;
     }
 }

@@ -17,6 +17,9 @@ mod tape;
 mod tickets;
 mod twins;
 
+use alloc::alloc::{Layout, alloc};
+use alloc::boxed::Box;
+use alloc::vec::Vec;
 use core::{ptr, slice};
 
 use crate::markers::Thunk;
@@ -163,9 +166,34 @@ unsafe extern "C-unwind" fn refuse(text: *const u8, length: usize) {
     panic!("{}", unsafe { message(text, length) });
 }
 
+/// `Box::new` for what a derivative records, which panics rather than aborts for want of memory.
+#[inline]
+pub(crate) fn boxed<T>(record: T) -> Box<T> {
+    const { assert!(size_of::<T>() > 0) };
+    // SAFETY: the size is not zero.
+    let memory = unsafe { alloc(Layout::new::<T>()) }.cast::<T>();
+    if memory.is_null() {
+        out_of_memory("tape", size_of::<T>());
+    }
+    // SAFETY: the memory is new, and has the layout that a box would give it.
+    unsafe {
+        memory.write(record);
+        Box::from_raw(memory)
+    }
+}
+
+/// `Vec::push`, likewise.
+#[inline]
+pub(crate) fn push<T>(records: &mut Vec<T>, record: T) {
+    if records.try_reserve(1).is_err() {
+        out_of_memory("tape", size_of_val(&records[..]).max(size_of::<T>()).saturating_mul(2));
+    }
+    records.push(record);
+}
+
 #[cold]
 #[inline(never)]
-fn out_of_memory(what: &str, bytes: usize) -> ! {
+pub(crate) fn out_of_memory(what: &str, bytes: usize) -> ! {
     panic!(
         "out of memory for the derivative's {what}: could not get {bytes} bytes\n\
          help: each active allocation has a shadow for each direction; reverse mode also keeps \

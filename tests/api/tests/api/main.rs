@@ -14,6 +14,7 @@ mod crates;
 mod derived;
 mod forward;
 mod inactive;
+mod lone_rules;
 mod meaning;
 mod nesting;
 mod places;
