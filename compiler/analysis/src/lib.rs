@@ -71,6 +71,8 @@ pub struct Options {
     pub is_split: bool,
     /// Whether the derivative will itself be differentiated.
     pub is_nested: bool,
+    /// Whether a function that has a rule only for the other mode gets that rule's transpose.
+    pub transposes_rules: bool,
     /// Keeps bytes wherever adjoints would do, and reloads nothing.
     pub force_general: bool,
 }
