@@ -20,6 +20,7 @@ mod aliases;
 mod bits;
 mod canonical;
 mod content;
+mod decisions;
 mod demand;
 mod filling;
 mod fusion;
@@ -29,6 +30,7 @@ mod lifetimes;
 mod memory;
 mod obstructions;
 mod offsets;
+mod ownership;
 mod partition;
 mod pieces;
 mod refusal;
@@ -195,7 +197,8 @@ impl Analysis {
             let op = &data.function()[site.value].op;
             self.demand.needs(site)
                 || self.has_effect(site)
-                || self.deferred.contains_key(&site)
+                || self.is_decision(site)
+|| self.deferred.contains_key(&site)
                 || self.is_guarded(site)
                 // An enclosing derivative must not take this one's markers for its own.
                 || op.marker().is_some_and(|marker| !marker.is_for_every_level())

@@ -103,6 +103,11 @@ impl Offsets {
         }
     }
 
+    /// The offset, if there is just one.
+    pub fn only(self) -> Option<i64> {
+        (self.stride == 0).then_some(self.anchor)
+    }
+
     /// The largest power of two, up to eight, that divides them all.
     pub fn alignment(self) -> u64 {
         1 << (self.anchor | self.stride | 8).trailing_zeros()

@@ -73,7 +73,7 @@ pub fn touch(function: &Function, value: Value) -> Option<Touch> {
                 Marker::Link => write(Extent::fixed(8, 8), Source::Value(args[1]), false),
                 Marker::Seed(width) => write(floats(args[2], width), Source::Inputs(width), false),
                 Marker::Detach(width) => write(floats(args[1], width), Source::Constants, false),
-                Marker::Overwritten => {
+                Marker::Overwritten | Marker::DetachBytes => {
                     write(run(function, args[1], 1, 1), Source::Constants, false)
                 }
                 Marker::Harvest(width) => {

@@ -102,6 +102,8 @@ pub(crate) const MARKERS: &[(Marker, &str)] = &[
     (Marker::Detach(Width::F32), "detach_f32"),
     (Marker::Detach(Width::F64), "detach_f64"),
     (Marker::Overwritten, "overwritten"),
+    (Marker::DetachBytes, "detach_bytes"),
+    (Marker::Trace, "trace"),
     (Marker::Choose, "choose"),
     (Marker::Directions, "directions"),
     (Marker::Inactive, "inactive"),

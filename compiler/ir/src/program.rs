@@ -36,6 +36,8 @@ pub enum Marker {
     Seed(Width),
     Harvest(Width),
     Detach(Width),
+    DetachBytes,
+    Trace,
     /// `(pointer, bytes)`: a call beside it puts constants there. Only the host writes it.
     Overwritten,
     Choose,
@@ -48,7 +50,7 @@ pub enum Marker {
 impl Marker {
     /// Whether it speaks to every enclosing derivative, not only to the innermost.
     pub fn is_for_every_level(self) -> bool {
-        matches!(self, Marker::Detach(_) | Marker::Choose | Marker::Inactive)
+        matches!(self, Marker::Detach(_) | Marker::DetachBytes | Marker::Choose | Marker::Inactive)
     }
 }
 
@@ -135,6 +137,9 @@ pub trait Program {
 
     /// The frames of a location, innermost first.
     fn positions(&self, location: Location) -> Vec<Position>;
+
+    /// Where a trace, as that of a [`Refusal`], leads in the source, and from which line of the user's.
+    fn locate(&self, trace: &[Location]) -> String;
 
     /// The text of a panic that gives `refusal` at run time. It starts "cannot differentiate".
     fn render(&self, refusal: &Refusal) -> String;

@@ -6,6 +6,7 @@
 
 use crate::api::{Cursor, LLVMRealPredicate, Module, Node, Opcode, Ty, TypeKind};
 use crate::markers;
+use crate::maths::is_in_float_method;
 
 const FENCE: &str = "llvm.arithmetic.fence";
 
@@ -36,6 +37,7 @@ pub fn raise(function: Node) {
             Opcode::LLVMICmp => (0..2).for_each(|index| fence_bits(instruction, index)),
             Opcode::LLVMSwitch => fence_bits(instruction, 0),
             Opcode::LLVMCall if is_root_by_power(instruction) => hide(instruction, 1),
+            Opcode::LLVMCall if ends_asinh(instruction) => fence_float(instruction, 1),
             _ => {}
         }
     }
@@ -86,6 +88,11 @@ fn is_root_by_power(call: Node) -> bool {
     call.argument_count() == 2
         && is_half(call.operand(1))
         && is_intrinsic(call.callee(), "llvm.pow")
+}
+
+/// Whether a call is the last step of std's `asinh`, which gives the result its argument's sign.
+pub fn ends_asinh(call: Node) -> bool {
+    is_intrinsic(call.callee(), "llvm.copysign") && is_in_float_method(call, "asinh")
 }
 
 /// Fences an operand of an integer test, if it may be the bits of a float.

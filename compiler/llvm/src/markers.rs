@@ -27,6 +27,8 @@ pub fn recognise(function: Node) -> Option<Kind> {
         "adopt" => Marker::Adopt,
         "link" => Marker::Link,
         "constant" => Marker::Constant,
+        "detach_bytes" => Marker::DetachBytes,
+        "trace" => Marker::Trace,
         "choose" => Marker::Choose,
         "width" => Marker::Directions,
         "inactive" => Marker::Inactive,

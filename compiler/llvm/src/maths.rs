@@ -1,5 +1,7 @@
 //! Recognises float functions: LLVM's intrinsics, the C library's, and the `libm` crate's.
 
+use std::path::Path;
+
 use autodiff_ir::Math;
 
 use crate::api::{Node, Ty, TypeKind};
@@ -64,6 +66,24 @@ pub fn recognise(function: Node) -> Option<Known> {
         }
     };
     fits(known, &parameters, signature.result()).then_some(known)
+}
+
+/// Whether an instruction belongs to this method of `f32` or `f64`, or to one that it calls. rustc
+/// inlines them before LLVM sees them, so only the line tables can tell.
+pub fn is_in_float_method(instruction: Node, name: &str) -> bool {
+    let frames = std::iter::successors(instruction.location(), |frame| frame.inlined_at());
+    frames.take(2).map(|frame| frame.scope()).any(|scope| {
+        let is_of_floats = |file: &Path| {
+            let folder = file.parent().unwrap_or(file);
+            ["core/src/num", "std/src/num"].iter().any(|it| folder.ends_with(it))
+                && ["f32.rs", "f64.rs"].iter().any(|it| file.ends_with(it))
+        };
+        names::readable(&scope.scope_function()).rsplit("::").next() == Some(name)
+            && scope
+                .scope_file()
+                .map(|file| file.path())
+                .is_some_and(|(folder, file)| is_of_floats(&folder.join(file)))
+    })
 }
 
 /// The last part of the name of a function of the `libm` crate.

@@ -184,6 +184,10 @@ impl Program for Host {
         frames.map(position).collect()
     }
 
+    fn locate(&self, trace: &[Location]) -> String {
+        self.locate_for_user(trace)
+    }
+
     fn render(&self, refusal: &Refusal) -> String {
         self.render_refusal(refusal)
     }

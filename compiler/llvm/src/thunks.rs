@@ -5,7 +5,7 @@
 
 use std::rc::Rc;
 
-use autodiff_ir::{Position, Refusal, Symbol};
+use autodiff_ir::{Location, Position, Refusal, Symbol};
 use rustc_hash::FxHashMap;
 
 use crate::api::Node;
@@ -25,6 +25,9 @@ pub trait Engine {
 
     /// What the user calls the thunk's derivative.
     fn name(&self, thunk: &Thunk) -> Option<String>;
+
+    /// As [`autodiff_ir::Program::locate`].
+    fn locate(&self, host: &Host, trace: &[Location]) -> String;
 
     /// As [`autodiff_ir::Program::render`], for the thunk that is being differentiated.
     fn render(&self, host: &Host, thunk: &Thunk, refusal: &Refusal) -> String;
@@ -187,6 +190,10 @@ impl Host {
         let bytes = leading_bytes(text.initializer()?).get(start..)?.get(..length)?.to_vec();
         let entries = addresses_in(self.module, variable(call.operand(2))?.0);
         Some((bytes, entries.into_iter().map(|entry| entry.1).collect()))
+    }
+
+    pub(crate) fn locate_for_user(&self, trace: &[Location]) -> String {
+        self.thunks.engine.as_ref().map(|engine| engine.locate(self, trace)).unwrap_or_default()
     }
 
     pub(crate) fn render_refusal(&self, refusal: &Refusal) -> String {

@@ -6,7 +6,7 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use autodiff_ir::{Program, Refusal};
+use autodiff_ir::{Location, Program, Refusal};
 use autodiff_llvm::{Engine, Host, INNER_FAILURE, Lowered, Thunk};
 use autodiff_request::{DecodeError, Description, LoneRule};
 use autodiff_transform::{Mode, Request, differentiate};
@@ -50,6 +50,10 @@ impl Engine for Deriver {
 
     fn name(&self, thunk: &Thunk) -> Option<String> {
         Some(describe(thunk).ok()?.name)
+    }
+
+    fn locate(&self, host: &Host, trace: &[Location]) -> String {
+        report::place(host, trace)
     }
 
     fn render(&self, host: &Host, thunk: &Thunk, refusal: &Refusal) -> String {

@@ -65,6 +65,23 @@ pub fn blame(
     own.map(|frame| span_of(&frame)).or_else(|| request_span(thunk, description))
 }
 
+/// The innermost line of a trace outside std and the library, then the user's lines that lead to it.
+pub fn place(program: &dyn Program, trace: &[Location]) -> String {
+    let frames = trace.iter().flat_map(|&at| program.positions(at));
+    let frames: Vec<Position> =
+        frames.filter(|it| it.line != 0 && !is_std(it) && !is_library(it)).collect();
+    let spell = |frame: &Position| {
+        // A dependency's files start at its own folder, below that of its registry.
+        let within = frame.file.split_once("/registry/src/").and_then(|it| it.1.split_once('/'));
+        format!("{}:{}", within.map_or(&*frame.file, |it| it.1), frame.line)
+    };
+    let own = frames.iter().filter(|frame| is_users(frame));
+    let shown = [frames.first(), own.clone().next(), own.clone().next_back()];
+    let mut lines: Vec<String> = shown.into_iter().flatten().map(spell).collect();
+    lines.dedup();
+    if lines.is_empty() { "an unknown line".to_owned() } else { lines.join(", reached from ") }
+}
+
 fn call_path(derivative: &str, mut functions: Vec<&str>) -> String {
     // A closure says nothing new straight after the function that it stands in.
     functions.dedup_by(|later, earlier| {

@@ -79,6 +79,12 @@ pub enum Helper {
     /// `(address, bytes, text, length)`: has the call end in a panic, unless the pages of that
     /// memory are all zeros.
     RequireConstant,
+    /// `(trace)`: where the next two write.
+    StartTrace,
+    /// `(outcome, place, length)`
+    Decide,
+    /// `(whether a tangent is not finite, whether a slope is not, place, length)`
+    Watch,
 }
 
 impl Helper {

@@ -31,9 +31,12 @@ fn mark(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> {
     let rest = match &function.signature.output {
         ReturnType::Type(_, ty) if may_hold_floats(ty) => {
             let result = local("__result");
+            let is_opaque = types::mentions(ty, &|word| word == "impl");
+            let ty = if is_opaque { quote!(_) } else { quote!(#ty) };
             quote! {
                 let mut #result = ::autodiff::__private::run_body::<#ty>(|| #body);
-                ::autodiff::__private::Probe(&mut #result).__detach();
+                ::autodiff::__private::Probe(&mut #result)
+                    .__detach::<{ ::autodiff::__private::borrows::REFUSED }>();
                 #result
             }
         }
@@ -41,7 +44,7 @@ fn mark(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> {
     };
     function.body = quote!({
         #[allow(unused_imports)]
-        use ::autodiff::__private::{DetachFloats as _, LeaveAlone as _};
+        use ::autodiff::__private::{DetachBytes as _, DetachFloats as _, DetachReferent as _};
         unsafe { ::autodiff::__private::inactive() };
         #(#entry)*
         #rest
@@ -50,8 +53,7 @@ fn mark(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> {
 }
 
 fn may_hold_floats(ty: &Type) -> bool {
-    let is_opaque = types::mentions(ty, &|word| word == "impl");
-    !(is_opaque || types::is_unit(ty) || matches!(types::peel(ty), Type::Never(_)))
+    !(types::is_unit(ty) || matches!(types::peel(ty), Type::Never(_)))
 }
 
 /// The statements that detach a `&mut` parameter, which is given a name if it has none.
@@ -73,5 +75,6 @@ fn detach(input: &mut FnArg, position: usize) -> Option<TokenStream> {
             }
         },
     };
-    Some(quote!(::autodiff::__private::Probe(&mut *#name).__detach(); #binding))
+    let kept = quote!(::autodiff::__private::borrows::KEPT);
+    Some(quote!(::autodiff::__private::Probe(&mut *#name).__detach::<{ #kept }>(); #binding))
 }

@@ -253,7 +253,9 @@ pub mod __private {
     pub use crate::boundary::stacked::{split, split_mut};
     pub use crate::boundary::{Site, batch, differentiate};
     pub use crate::differentiable::{Contents, fit_tangent_by_replacing};
-    pub use crate::inactive::{DetachFloats, LeaveAlone, Probe, run_body};
+    pub use crate::inactive::{
+        DetachBytes, DetachFloats, DetachReferent, Probe, borrows, run_body,
+    };
     pub use crate::markers::inactive;
     pub use crate::rule::{
         ByValue, Cloned, Fixed, Mutable, Owned, Shared, Varied, begin_call, shorten,

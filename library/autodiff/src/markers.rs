@@ -81,6 +81,16 @@ unsafe extern "C" {
     #[link_name = "__autodiff_v1_inactive__build_with_cargo_+enzyme"]
     pub fn inactive();
 
+    /// Makes the floats in `bytes` of a value of any type constants, and those of what it owns. It
+    /// owns what the function that holds this call frees. `borrows` is one of `inactive::borrows`, and
+    /// `cuts` is zero if no pointer in the value can lose its derivatives.
+    #[link_name = "__autodiff_v1_detach_bytes__build_with_cargo_+enzyme"]
+    pub fn detach_bytes(value: *mut u8, bytes: usize, borrows: u8, cuts: u8);
+
+    /// Has a forward derivative of one direction note in `trace`, a `runtime::Trace`, what it meets.
+    #[link_name = "__autodiff_v1_trace__build_with_cargo_+enzyme"]
+    pub fn trace(trace: *mut u8);
+
     /// Gives `bytes` of existing memory a zeroed twin that the engine owns. The thunk may write,
     /// grow or free the memory. Each pointer inside it must be declared by `link` or `constant`.
     #[link_name = "__autodiff_v1_adopt__build_with_cargo_+enzyme"]

@@ -13,7 +13,7 @@ use autodiff_ir::{
     Terminator, Value,
 };
 use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::quantity::{Factor, Quantity};
 use super::surrogates;
@@ -171,10 +171,12 @@ impl<'a> Survey<'a> {
                 plans.insert(value, Plan::Alone { squares_to_one: self.uses[value] > 1 });
             }
         }
-        let is_leading = |sign: &Value| {
-            plans.values().any(|plan| matches!(plan, Plan::Follow(_, leaders) if leaders.iter().any(|it| it.value == *sign)))
-        };
-        signs.retain(is_leading);
+        let followed = plans.values().flat_map(|plan| match plan {
+            Plan::Follow(_, leaders) => &leaders[..],
+            _ => &[],
+        });
+        let followed: FxHashSet<Value> = followed.map(|leader| leader.value).collect();
+        signs.retain(|sign| followed.contains(sign));
         plans.extend(signs.into_iter().map(|sign| (sign, Plan::Magnitude)));
         plans
     }

@@ -146,6 +146,7 @@ impl Solver<'_> {
                 return self.write_through(&self.content(site, args[0]), extent, &[cell]);
             }
             Marker::Backward => return self.feed_probe(site),
+            Marker::Trace => return self.found.is_traced = true,
             _ => return,
         };
         self.grow_results(site, |_, _| pointer.clone());

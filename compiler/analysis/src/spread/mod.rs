@@ -52,6 +52,8 @@ pub struct Spread {
     pub replays: BTreeSet<Site>,
     /// The calls of code outside that are looked into.
     pub probes: FxHashMap<Site, Instance>,
+    /// Whether the `trace` marker was met.
+    pub is_traced: bool,
 }
 
 impl Spread {
@@ -66,6 +68,7 @@ impl Spread {
                 exposed: FxHashMap::default(),
                 replays: BTreeSet::new(),
                 probes: FxHashMap::default(),
+                is_traced: false,
             },
             program,
             users: PrimaryMap::new(),
@@ -291,6 +294,21 @@ impl Solver<'_> {
                     bytes: 1,
                     content: Content::foreign(),
                 }]
+            }
+            // A pointer that loses its shadow leads to foreign memory from then on.
+            Source::Constants
+                if instruction.op.marker() == Some(Marker::DetachBytes)
+                    && self.found.instances.all[site.instance]
+                        .function()
+                        .bits_of(instruction.args[3])
+                        != Some(0) =>
+            {
+                let mut cells = self.cells_behind(site, instruction.args[0], extent);
+                cells.retain(|cell| {
+                    cell.content.objects().any(|it| !self.found.memory.is_constant(it))
+                });
+                cells.iter_mut().for_each(|cell| cell.content = Content::foreign());
+                cells
             }
             Source::Constants => Vec::new(),
         };

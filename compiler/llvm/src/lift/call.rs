@@ -11,7 +11,7 @@ use crate::api::{Node, Place};
 use crate::layout::flatten;
 use crate::markers::{self, Kind};
 use crate::maths::{Known, Pair};
-use crate::{roles, spelling};
+use crate::{fences, roles, spelling};
 
 /// The number of Linux's `futex` system call.
 const FUTEX: u128 = if cfg!(target_arch = "x86_64") { 202 } else { 98 };
@@ -144,6 +144,13 @@ impl Lifter<'_> {
 
     fn maths(&mut self, call: Node, known: Known) -> Lifted {
         match known {
+            // std's formula divides by its argument, and loses the higher derivatives at zero.
+            Known::Plain(Math::CopySign) if fences::ends_asinh(call) => {
+                let (x, value) = (self.operand(call, 1)?, self.math_like(call, Math::CopySign)?);
+                let mut at = self.at();
+                let surrogate = at.math(Math::Asinh, &[x]);
+                Ok(smallvec![at.math(Math::StraightThrough, &[surrogate, value])])
+            }
             Known::Plain(math) => Ok(smallvec![self.math_like(call, math)?]),
             Known::Discrete => self.opaque(call, Effect::Discrete),
             Known::Pair(pair) if call.ty().is_struct() => {

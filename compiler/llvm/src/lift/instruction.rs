@@ -1,7 +1,6 @@
 //! Lifts the instructions that are neither calls nor control flow.
 
 use std::ops::Range;
-use std::path::{Path, PathBuf};
 
 use autodiff_ir::{
     Access, Cast, Effect, Flags, FloatPredicate, Instruction, IntOp, Math, Op, Type, Value,
@@ -9,10 +8,10 @@ use autodiff_ir::{
 use smallvec::smallvec;
 
 use super::{Lifted, Lifter, Parts};
-use crate::api::{AtomicOp, Metadata, Node, Opcode};
+use crate::api::{AtomicOp, Node, Opcode};
 use crate::layout::{flatten, lift_type, part_offsets};
-use crate::program::position;
-use crate::{names, spelling};
+use crate::maths::is_in_float_method;
+use crate::spelling;
 
 impl Lifter<'_> {
     pub(super) fn instruction(&mut self, node: Node) -> Lifted {
@@ -75,7 +74,7 @@ impl Lifter<'_> {
         let test = select.operand(0);
         if !select.ty().is_float()
             || !test.is(Opcode::LLVMFCmp)
-            || !test.location().is_some_and(is_in_clamp)
+            || !is_in_float_method(test, "clamp")
         {
             return Ok(None);
         }
@@ -266,14 +265,6 @@ fn access(node: Node, offset: u64) -> Access {
         volatile: node.is_volatile() || is_errno(node.operand(0)),
         ordering: node.ordering() as u8,
         class: None,
-    }
-}
-
-fn is_in_clamp(location: Metadata) -> bool {
-    let is_clamp = |name: &str| name.rsplit("::").next() == Some("clamp");
-    is_clamp(&names::readable(&location.scope().scope_function())) && {
-        let file = PathBuf::from(position(location).file);
-        ["f32.rs", "f64.rs"].iter().any(|name| file.ends_with(Path::new("core/src/num").join(name)))
     }
 }
 

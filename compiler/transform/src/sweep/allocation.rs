@@ -147,10 +147,13 @@ impl Sweep<'_> {
     }
 
     pub(super) fn marker(&mut self, call: Value, marker: Marker, result: Option<Value>) {
+        let args = &self.source.function()[call].args;
+        if marker == Marker::Trace {
+            self.run_helper(Helper::StartTrace, args);
+        }
         if !self.has_effect(call) {
             return;
         }
-        let args = &self.source.function()[call].args;
         let twin = match marker {
             Marker::Adopt => {
                 let form = self.form_made(call).expect("the marker has an effect");
@@ -173,6 +176,7 @@ impl Sweep<'_> {
                 let to = self.shadow_behind(args[0], 1);
                 return self.copy(to, None, args[1]);
             }
+            Marker::DetachBytes => return self.detach_bytes(call),
             Marker::Harvest(width) => return self.harvest(call, width),
             Marker::Backward if self.job.mode == Mode::Reverse => {
                 self.run_helper(Helper::Keep, &[args[2], args[1]]);
@@ -182,6 +186,26 @@ impl Sweep<'_> {
             _ => return,
         };
         result.into_iter().for_each(|pointer| self.define_twin(pointer, args[0], twin));
+    }
+
+    fn detach_bytes(&mut self, call: Value) {
+        let args = &self.source.function()[call].args;
+        let whole = self.shadow_behind(args[0], 1);
+        let kept = self.job.analysis.borrows_kept(self.job.program, self.site(call));
+        if kept.first().is_some_and(|borrow| borrow.end == u64::MAX) {
+            return;
+        }
+        let mut start = 0;
+        for borrow in kept.into_iter().map(Some).chain([None]) {
+            let builder = &mut self.builder();
+            let end = borrow.as_ref().map_or(args[1], |borrow| builder.size(borrow.start));
+            let mut part = whole;
+            part.address.twin = builder.offset_by(whole.address.twin, start as i64);
+            part.paged = whole.paged.map(|primal| builder.offset_by(primal, start as i64));
+            let bytes = builder.int_by(IntOp::Sub, end, start as i64);
+            self.copy(part, None, bytes);
+            start = borrow.map_or(start, |borrow| borrow.end);
+        }
     }
 
     fn lend(&mut self, call: Value, width: Width) -> Value {

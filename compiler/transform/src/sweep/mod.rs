@@ -18,6 +18,7 @@ mod registers;
 mod replays;
 mod sums;
 mod tangents;
+mod traces;
 
 use autodiff_analysis::{Analysis, Form, Fused, Hazard, Instance, InstanceData, Site};
 use autodiff_ir::{
@@ -138,6 +139,9 @@ impl Sweep<'_> {
             for &value in &original[block].body[phis.len()..] {
                 self.location = original[value].location;
                 self.visit(value);
+                if self.job.analysis.is_traced() {
+                    self.trace(value);
+                }
             }
         }
         for &block in &source.graph.order {

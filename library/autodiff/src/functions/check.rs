@@ -7,9 +7,13 @@ use alloc::vec::Vec;
 use core::borrow::{Borrow, BorrowMut};
 use core::fmt;
 
+use autodiff_macros::library_site;
+
 use super::entries::{self, Entry};
-use super::{Input, jvp, value_and_grad};
+use super::explain::{first_difference, traced_tangent};
+use super::{Input, pull_back};
 use crate::Float;
+use crate::runtime::Trace;
 
 /// The entry of a gradient that agrees least with finite differences.
 ///
@@ -31,16 +35,39 @@ pub struct GradientMismatch {
     pub forward: f64,
     /// The central difference at the step that usually suits the precision best.
     pub finite_difference: f64,
+    /// The first branch at which the function takes another path next to the point, as `file:line`,
+    /// and the lines that lead to it.
+    pub another_path: Option<&'static str>,
+    /// Likewise the first line that makes the derivative NaN or infinite, if it is.
+    pub not_finite: Option<&'static str>,
 }
 
 impl fmt::Display for GradientMismatch {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { entry, reverse, forward, finite_difference } = self;
+        let Self { entry, reverse, forward, finite_difference, another_path, not_finite } = self;
         write!(
             formatter,
             "entry {entry} of the gradient is {reverse:?} in reverse mode and {forward:?} in \
              forward mode, but {finite_difference:?} by finite differences"
-        )
+        )?;
+        if let Some(place) = not_finite {
+            write!(
+                formatter,
+                "\nnote: the derivative first becomes NaN or infinite at {place}\n\
+                 help: keep that operation's argument inside its domain and off its edge, as \
+                 `(x + 1e-12).sqrt()` does, or start from another point"
+            )?;
+        }
+        if let Some(place) = another_path {
+            write!(
+                formatter,
+                "\nnote: next to this point the function takes another path, first at {place}\n\
+                 note: a derivative is the slope of the path taken, and a test has none\n\
+                 help: give a solver, a search or a shortcut for a special value a `#[rule]`; \
+                 at a kink or a jump, check at a point beside it"
+            )?;
+        }
+        Ok(())
     }
 }
 
@@ -49,11 +76,13 @@ impl core::error::Error for GradientMismatch {}
 /// Checks the gradient of `f` at `x`, in both modes, against finite differences.
 ///
 /// The relative tolerance is 10⁻⁶, or 10⁻² where the entry or the result is an `f32`. It calls `f`
-/// up to 35 times per entry, and `f` should be smooth near `x`.
+/// up to 35 times per entry, and `f` should be smooth near `x`. A function that has a rule for only
+/// one mode is checked by that rule.
 ///
 /// # Errors
 ///
-/// Names the worst entry, if any is out of tolerance or not finite.
+/// Names the worst entry, if any is out of tolerance or not finite. It also names the branch at which
+/// `f` takes another path next to `x`, and the line that first makes the derivative NaN or infinite.
 ///
 /// ```
 /// autodiff::check_gradient(|x: &[f64]| x[0].sin() * x[1].exp(), &[0.3, 0.7][..])?;
@@ -63,7 +92,8 @@ pub fn check_gradient<X: Input + ?Sized, Y: Float>(
     f: impl Fn(&X) -> Y,
     x: &X,
 ) -> Result<(), GradientMismatch> {
-    let (value, gradient) = value_and_grad(&f, x);
+    library_site!(transposing Gradient, check_gradient, Reverse, Duplicated, Active);
+    let (value, gradient) = pull_back(Gradient, &f, x);
     let gradient = entries::read::<X>(gradient.borrow());
     let point = entries::read(x);
     let mut probe = x.zero_gradient();
@@ -73,8 +103,8 @@ pub fn check_gradient<X: Input + ?Sized, Y: Float>(
     let mut worst_excess = 1.0;
     for (entry, (&coordinate, reverse)) in point.iter().zip(gradient).enumerate() {
         entries::write(probe, |position| f64::from(position == entry));
-        let forward = jvp(&f, x, probe).1.widen();
-        let precision = if coordinate.single || size_of::<Y>() == 4 { SINGLE } else { DOUBLE };
+        let forward = traced_tangent(&f, x, probe, None);
+        let precision = Precision::of::<Y>(coordinate);
         let slopes = Slopes::measure(coordinate, value.widen(), precision, |moved| {
             entries::write(probe, |i| if i == entry { moved } else { point[i].value });
             f(probe).widen()
@@ -83,10 +113,46 @@ pub fn check_gradient<X: Input + ?Sized, Y: Float>(
         if excess > worst_excess {
             worst_excess = excess;
             let (reverse, finite_difference) = (reverse.value, slopes.usual.slope);
-            worst = Some(GradientMismatch { entry, reverse, forward, finite_difference });
+            let (another_path, not_finite) = (None, None);
+            worst = Some(GradientMismatch {
+                entry,
+                reverse,
+                forward,
+                finite_difference,
+                another_path,
+                not_finite,
+            });
         }
     }
-    worst.map_or(Ok(()), Err)
+    worst.map_or(Ok(()), |mismatch| Err(explained(&f, x, mismatch)))
+}
+
+fn explained<X: Input + ?Sized, Y: Float>(
+    f: &impl Fn(&X) -> Y,
+    x: &X,
+    mut mismatch: GradientMismatch,
+) -> GradientMismatch {
+    let (point, entry) = (entries::read(x), mismatch.entry);
+    let (mut moved, mut direction) = (x.zero_gradient(), x.zero_gradient());
+    entries::write::<X>(direction.borrow_mut(), |position| f64::from(position == entry));
+    let mut run = |step: f64, trace: &mut Trace| {
+        let coordinate = |i: usize| {
+            if i == entry && step != 0.0 { point[i].value + step } else { point[i].value }
+        };
+        entries::write::<X>(moved.borrow_mut(), coordinate);
+        traced_tangent(f, moved.borrow(), direction.borrow(), Some(trace));
+    };
+    if !(mismatch.reverse.is_finite() && mismatch.forward.is_finite()) {
+        let mut trace = Trace::new(0..0, 1);
+        run(0.0, &mut trace);
+        // A zero tangent can hide from forward mode a slope that reverse mode meets.
+        mismatch.not_finite = trace.wild_tangent.or(trace.wild_slope);
+    }
+    let step = Precision::of::<Y>(point[entry]).usual_step * point[entry].value.abs().max(1.0);
+    let beside =
+        |step: f64| first_difference(|is_here, trace| run(if is_here { 0.0 } else { step }, trace));
+    mismatch.another_path = [step, -step].into_iter().filter_map(beside).min().map(|found| found.1);
+    mismatch
 }
 
 #[derive(Clone, Copy)]
@@ -95,6 +161,12 @@ struct Precision {
     /// About the cube root of `epsilon`, where rounding and truncation balance.
     usual_step: f64,
     tolerance: f64,
+}
+
+impl Precision {
+    fn of<Y: Float>(coordinate: Entry) -> Precision {
+        if coordinate.single || size_of::<Y>() == 4 { SINGLE } else { DOUBLE }
+    }
 }
 
 const SINGLE: Precision =

@@ -2,6 +2,7 @@
 
 mod check;
 mod entries;
+mod explain;
 mod matrix;
 mod pullback;
 

@@ -9,6 +9,7 @@ use super::journal::Journal;
 use super::pages::Pages;
 use super::tape::Tape;
 use super::tickets::{self, Tickets};
+use super::trace::Trace;
 use super::twins::Twins;
 use super::{boxed, push};
 use crate::markers::Discard;
@@ -28,6 +29,8 @@ pub(super) struct Context {
     pub spoiled: Option<&'static str>,
     /// Why the call must end in a panic. One raised on the spot would leave the user's locks held.
     pub refusal: Option<&'static str>,
+    /// Where a traced derivative notes what it meets, or null.
+    pub trace: *mut Trace,
     /// Primal allocations that the reverse sweep still reads.
     postponed: Vec<(*mut u8, Layout)>,
     kept: Vec<Kept>,
@@ -74,6 +77,7 @@ impl Context {
             tickets: Tickets::default(),
             spoiled: None,
             refusal: None,
+            trace: core::ptr::null_mut(),
             postponed: Vec::new(),
             next: None,
         })
@@ -88,6 +92,7 @@ impl Context {
         self.twins.clear();
         self.pages.clear();
         self.tickets.clear();
+        self.trace = core::ptr::null_mut();
         (self.spoiled, self.refusal) = (None, None);
     }
 

@@ -15,6 +15,7 @@ mod runs;
 mod suspended;
 mod tape;
 mod tickets;
+mod trace;
 mod twins;
 
 use alloc::alloc::{Layout, alloc};
@@ -27,10 +28,11 @@ use crate::markers::Thunk;
 use self::context::Context;
 pub use self::context::release_memory;
 pub(crate) use self::suspended::Suspended;
+pub(crate) use self::trace::Trace;
 
 /// The runtime's entry points, in the order that the engine expects.
 #[repr(C)]
-pub struct Table([*const (); 34]);
+pub struct Table([*const (); 37]);
 
 // SAFETY: the table holds only the addresses of functions.
 unsafe impl Sync for Table {}
@@ -71,6 +73,9 @@ pub static TABLE: Table = Table([
     context::reallocate_later as _,
     replay::replay as _,
     pages::require_constant as _,
+    trace::start as _,
+    trace::decide as _,
+    trace::watch as _,
 ]);
 
 extern "C-unwind" fn lasting_twin(context: &mut Context, bytes: usize) -> *mut u8 {
