@@ -93,25 +93,29 @@ impl Solver<'_> {
         let mut targets: Vec<Symbol> = functions.copied().collect();
         let mut is_exhaustive = false;
         if pointer.objects().any(|object| object == Object::FOREIGN) {
-            // A function that is given foreign memory alone, while nothing of ours has got there,
-            // can only give back more of it. So it need not be found.
-            let given = self.union(site, &args[1..]);
-            let reach = memory.reach(given.objects().chain([Object::FOREIGN]));
-            let is_ours =
-                |&object: &Object| object != Object::FOREIGN && !memory.is_constant(object);
-            is_exhaustive = !given.floats.is_none()
-                || reach.iter().any(is_ours)
-                || memory.holds_floats(Object::FOREIGN)
-                // It might free what a replayed step will read.
-                || !self.found.replays.is_empty();
-            self.subscribe(site, [Object::FOREIGN]);
-            self.found.exposed.insert(site, vec![Object::FOREIGN]);
-            self.grow_results(site, |_, _| Content::foreign());
+            // A function that is given foreign memory alone, while no varied float can be reached from
+// there, can only hand out more of it. So it need not be found.
+let given = self.union(site, &args[1..]);
+let reach = memory.reach(given.objects().chain([Object::FOREIGN]));
+let is_ours = |object: Object| object != Object::FOREIGN && !memory.is_constant(object);
+let outside = memory.reach([Object::FOREIGN]);
+is_exhaustive = !given.floats.is_none()
+|| reach.iter().any(|&it| memory.holds_floats(it) || is_ours(it) && !outside.contains(&it))
+// It might free what a replayed step will read.
+|| !self.found.replays.is_empty();
+self.subscribe(site, outside.iter().copied());
+for &object in outside.iter().filter(|_| !is_exhaustive) {
+self.write(object, &anywhere(Content::foreign()));
+}
+self.found.exposed.insert(site, if is_exhaustive { vec![Object::FOREIGN] } else { outside });
+self.grow_results(site, |_, _| Content::foreign());
         }
-        let data = &mut self.found.instances.all[site.instance];
-        let dispatch = data.dispatch.as_mut().expect("the caller checked");
+        let trace = self.found.instances.trace(site);
+let data = &mut self.found.instances.all[site.instance];
+let dispatch = data.dispatch.as_mut().expect("the caller checked");
         if is_exhaustive && !std::mem::replace(&mut dispatch.is_exhaustive, true) {
             targets.extend(self.program.possible_targets(dispatch.template));
+tracing::debug!("a call at {} may reach {} functions", self.program.locate(&trace), targets.len());
         }
         let mut seen: FxHashSet<Symbol> = dispatch.targets.iter().copied().collect();
         targets.retain(|&to| seen.insert(to) && self.program.accepts(dispatch.template, to));
