@@ -108,6 +108,16 @@ impl Content {
         self.targets.iter().map(|target| target.0)
     }
 
+    /// Whether `bytes` behind this pointer may meet `other_bytes` behind the other.
+    pub fn overlaps(&self, bytes: Option<u64>, other: &Content, other_bytes: Option<u64>) -> bool {
+        self.targets.iter().any(|&(object, at)| {
+            other.targets.iter().filter(|it| it.0 == object).any(|&(_, other_at)| match bytes {
+                Some(bytes) => at.overlaps(bytes, other_at, other_bytes),
+                None => other_bytes.is_none_or(|length| other_at.overlaps(length, at, None)),
+            })
+        })
+    }
+
     /// Adds `other`, and says whether that changed anything.
     pub fn join(&mut self, other: &Content) -> bool {
         let mut changed = !self.floats.has(other.floats);

@@ -5,7 +5,7 @@
 //! spreads backwards from the outputs, by value in registers and by object in memory, and only
 //! grows, so the worklist ends.
 
-use autodiff_ir::{Effect, Marker, Op, Program, Role, Value};
+use autodiff_ir::{Effect, Function, IntOp, Marker, Op, Program, Role, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashSet;
 
@@ -82,6 +82,12 @@ impl Demand {
     /// shadow stale there.
     pub fn is_intruding(&self, program: &dyn Program, spread: &Spread, site: Site) -> bool {
         let Some((pointer, bytes)) = written_by_probe(program, spread, site) else { return false };
+        // Cloning and dropping an `Rc` leave no shadow stale, whatever it holds.
+        let function = spread.instances.all[site.instance].function();
+        let is_free = matches!(role_of(program, &function[site.value].op), Some(Role::Free { .. }));
+        if is_free || is_count(function, site.value) {
+            return false;
+        }
         let targets = &spread.content(site.with(pointer)).targets;
         let is_shadowed = |&target: &(Object, _)| {
             target.0 != Object::FOREIGN
@@ -103,6 +109,22 @@ impl Demand {
 
     pub fn carries(&self, content: &Content) -> bool {
         !content.floats.is_none() || self.carries_address(content)
+    }
+}
+
+/// Whether an instruction adds one to an integer in memory, or takes one from it.
+fn is_count(function: &Function, write: Value) -> bool {
+    let is_one = |value| function.signed_of(value).is_some_and(|step| step.unsigned_abs() == 1);
+    match (&function[write].op, &function[write].args[..]) {
+        (Op::Opaque { effect: Effect::Update, .. }, &[_, step]) => is_one(step),
+        (Op::Store(_), &[address, sum]) => match (&function[sum].op, &function[sum].args[..]) {
+            (Op::Int(IntOp::Add | IntOp::Sub, _), &[old, step]) => {
+                let old = &function[old];
+                is_one(step) && matches!(old.op, Op::Load(_)) && old.args[0] == address
+            }
+            _ => false,
+        },
+        _ => false,
     }
 }
 

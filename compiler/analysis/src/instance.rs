@@ -12,7 +12,7 @@ use cranelift_entity::{EntitySet, PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
 use crate::Options;
-use crate::canonical::Canonical;
+use crate::canonical::{Canonical, decline};
 
 /// The most instructions in all the copies of one function, beyond the first.
 const FUNCTION_BUDGET: usize = 16_000;
@@ -96,12 +96,20 @@ pub struct Instances {
     pub all: PrimaryMap<Instance, InstanceData>,
     bodies: FxHashMap<(Symbol, Setting), Body>,
     spent: usize,
+    /// The functions that are never to be chosen.
+    declined: Vec<Symbol>,
     options: Options,
 }
 
 impl Instances {
-    pub fn new(options: Options) -> Instances {
-        Instances { all: PrimaryMap::new(), bodies: FxHashMap::default(), spent: 0, options }
+    pub fn new(options: Options, declined: Vec<Symbol>) -> Instances {
+        Instances {
+            all: PrimaryMap::new(),
+            bodies: FxHashMap::default(),
+            spent: 0,
+            declined,
+            options,
+        }
     }
 
     /// The instance that serves a call of `symbol`, or why its body cannot be had.
@@ -150,6 +158,7 @@ impl Instances {
         let body = self.bodies.entry((symbol, setting)).or_insert_with(|| Body {
             code: program
                 .body(symbol)
+                .map(|function| decline(function, &self.declined))
                 .map(|function| Canonical::new(function, self.options, setting.is_inactive)),
             copies: Vec::new(),
         });

@@ -5,7 +5,8 @@
 //! 1. `spread`: where pointers point, and which bytes an input can reach.
 //! 2. `demand`: which of those can reach an output.
 //! 3. `storage`: whether each shadow holds derivatives or bytes.
-//! 4. `replay`: which memory the steps of a checkpoint need again.
+//! 4. `replay`: which memory the steps of a checkpoint need again. If that, or a skipped field,
+//!    rules out a function that the library offered, the analysis starts again without it.
 //! 5. `lifetimes`: which loads the reverse sweep may repeat.
 //! 6. `fusion`: which loops can be reversed one iteration at a time.
 //! 7. `undo`: which memory could be restored on the way back, instead of saving what is read.
@@ -19,7 +20,9 @@ mod advice;
 mod aliases;
 mod bits;
 mod canonical;
+mod cells;
 mod content;
+mod declining;
 mod demand;
 mod filling;
 mod fusion;
@@ -35,18 +38,22 @@ mod refusal;
 mod replay;
 mod report;
 mod rounding;
+mod skipped;
 mod spread;
 mod storage;
 mod touch;
 mod undo;
 
-use autodiff_ir::{Location, Program, Refusal, Role, Symbol};
+use autodiff_ir::{Location, Program, Refusal, Role, Symbol, Value};
 use cranelift_entity::{EntityRef, EntitySet};
 use rustc_hash::FxHashMap;
 use tracing::info_span;
 
 pub use crate::bits::byte_move;
+use crate::cells::CellUses;
+pub use crate::cells::{CellUse, Path};
 pub use crate::content::Floats;
+use crate::declining::decline;
 use crate::demand::Demand;
 pub use crate::fusion::{Factor, Fused, Sum};
 pub use crate::instance::{Instance, InstanceData, Site};
@@ -55,6 +62,7 @@ use crate::memory::Object;
 use crate::partition::Partition;
 pub use crate::refusal::Hazard;
 use crate::replay::Replays;
+pub use crate::replay::Watch;
 use crate::spread::Spread;
 pub use crate::spread::moved_operands;
 pub use crate::storage::Form;
@@ -108,6 +116,7 @@ pub struct Analysis {
     demand: Demand,
     storage: Storage,
     replays: Replays,
+    cell_uses: CellUses,
     lifetimes: Lifetimes,
     /// Objects whose primal bytes one access may touch.
     aliases: Partition,
@@ -128,17 +137,26 @@ impl Analysis {
         thunk: Symbol,
         options: Options,
     ) -> Result<Analysis, Vec<Refusal>> {
-        let spread = info_span!("spread").in_scope(|| Spread::run(program, thunk, options));
-        let spread = spread.map_err(|cause| vec![refusal::for_thunk(program, thunk, cause)])?;
+        let (mut declined, mut warnings) = (Vec::new(), Vec::new());
+        let (spread, demand, replays) = loop {
+            let spread = info_span!("spread")
+                .in_scope(|| Spread::run(program, thunk, options, declined.clone()));
+            let spread = spread.map_err(|cause| vec![refusal::for_thunk(program, thunk, cause)])?;
+            let demand = info_span!("demand").in_scope(|| Demand::run(program, &spread));
+            let replays = Replays::find(program, &spread, &demand, options.is_split);
+            if !decline(&spread, &replays, &mut declined, &mut warnings) {
+                break (spread, demand, replays);
+            }
+        };
         let program = &*program;
-        let demand = info_span!("demand").in_scope(|| Demand::run(program, &spread));
         let storage = Storage::choose(&spread, &demand, options);
-        let replays = Replays::find(program, &spread, &demand, options.is_split);
+        warnings.extend(refusal::for_statics(program, &spread));
 
         let deferred = obstructions::find(program, &spread, &demand, &storage, &replays, options)?;
 
         let mut analysis = Analysis {
-            warnings: refusal::for_statics(program, &spread),
+            warnings,
+            cell_uses: cells::find(&spread, &demand),
             aliases: aliases::find(program, &spread),
             options,
             replays,
@@ -195,6 +213,8 @@ impl Analysis {
                 || self.has_effect(site)
                 || self.deferred.contains_key(&site)
                 || self.is_guarded(site)
+                || !self.watches(site).is_empty()
+                || !self.cell_uses(site).is_empty()
                 // An enclosing derivative must not take this one's markers for its own.
                 || op.marker().is_some_and(|marker| !marker.is_for_every_level())
                 || role_of(program, op) == Some(Role::Outside)
@@ -253,6 +273,16 @@ impl Analysis {
     /// Whether an instruction makes, writes, frees or moves memory that a replayed step may read.
     pub fn is_guarded(&self, site: Site) -> bool {
         self.replays.guarded.contains(&site)
+    }
+
+    /// The pointers through which a replayed step may here meet what steps write.
+    pub fn watches(&self, site: Site) -> &[(Value, Watch)] {
+        self.replays.watches.get(&site).map_or(&[], Vec::as_slice)
+    }
+
+    /// The pointers through which an instruction may use a cell that has two paths.
+    pub fn cell_uses(&self, site: Site) -> &[(Value, CellUse, Path)] {
+        self.cell_uses.get(&site).map_or(&[], Vec::as_slice)
     }
 
     /// Whether a function with a rule, or the rule, may here overwrite active foreign memory.

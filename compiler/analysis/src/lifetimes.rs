@@ -15,6 +15,7 @@ use crate::Analysis;
 use crate::filling::{self, Filling};
 use crate::instance::{Instance, Site};
 use crate::memory::{Object, Origin};
+use crate::skipped;
 use crate::spread::Spread;
 use crate::touch::{Touch, role_of, touch};
 
@@ -60,7 +61,7 @@ impl Lifetimes {
             }
         }
         if analysis.options.is_split {
-            let users = spread.memory.reach([Object::FOREIGN]).into_iter();
+            let users = skipped::left_to_user(spread).into_iter();
             after_return[Instance::ROOT].extend(users.map(Object::index));
         }
         let mut stale: std::collections::BTreeSet<Instance> = rewritten.iter().collect();

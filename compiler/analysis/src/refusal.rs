@@ -5,6 +5,7 @@ use autodiff_ir::{Constant, Op, Program, Refusal, Symbol};
 use crate::Analysis;
 use crate::advice::rule_to_write;
 use crate::instance::Site;
+use crate::replay::Doubt;
 use crate::spread::{Obstacle, Spread};
 use crate::touch::{Source, Touch, touch};
 
@@ -16,6 +17,8 @@ pub enum Hazard {
     CaughtPanic,
     UnknownTarget,
     Intrusion,
+    DependentSteps,
+    TwoPaths,
 }
 
 pub(crate) const THREADS: &str = "across threads";
@@ -99,6 +102,34 @@ pub(crate) fn for_stray_write(spread: &Spread, site: Site) -> Refusal {
     )
 }
 
+/// A warning that a checkpoint saves no memory.
+pub(crate) fn for_doubt(spread: &Spread, site: Site, doubt: Doubt) -> Refusal {
+    let (cause, help) = match doubt {
+        Doubt::SkippedField => (
+            "a skipped field of the state may hold an active value",
+            "do not skip that field, or let the step capture the value",
+        ),
+        Doubt::StepWrites => (
+            "a step writes outside its state here, over what may be read or be active",
+            "make what the step writes a part of the state",
+        ),
+        Doubt::Input => (
+            "a step makes this call, which may give another answer when the step runs again",
+            "make the call before the loop, and let the step capture the answer",
+        ),
+        Doubt::Unjournaled => (
+            "this may change what a step reads, in a way that cannot be taken back",
+            "let the step capture a copy of what it reads, made inside the function",
+        ),
+        Doubt::LeftToUser => (
+            "steps use memory that could be changed or freed before the pullback is called",
+            "let the step capture a copy of what it reads, made inside the function",
+        ),
+    };
+    let subject = "this `checkpoint` keeps the tape of all its steps".to_owned();
+    refusal(spread, site, subject, cause, help.to_owned())
+}
+
 pub(crate) fn for_intrusion(spread: &Spread, site: Site) -> Refusal {
     refusal(
         spread,
@@ -154,6 +185,18 @@ impl Analysis {
         let with_floats = format!("compute the value with float arithmetic or, {MAKE_CONSTANT}");
         let (subject, cause, help) = match hazard {
             Hazard::Intrusion => return for_intrusion(&self.spread, site),
+            Hazard::DependentSteps => (
+                "this `checkpoint`".to_owned(),
+                "a step reads what steps write outside the state, so it cannot run again",
+                "keep all that changes from step to step, such as a random generator, in the state"
+                    .to_owned(),
+            ),
+            Hazard::TwoPaths => (
+                "a cell that is reached by two paths".to_owned(),
+                "this reads a cell in a differentiated argument, which another reference has written",
+                "use one of the references for the cell throughout, or put the cell in a `Box`"
+                    .to_owned(),
+            ),
             Hazard::BitArithmetic => (
                 "integer arithmetic on the bits of a float".to_owned(),
                 "the bits are those of an active value, and the result is used as a float",

@@ -106,6 +106,8 @@ pub(crate) const MARKERS: &[(Marker, &str)] = &[
     (Marker::Inactive, "inactive"),
     (Marker::Backward, "backward"),
     (Marker::Replay, "replay"),
+    (Marker::Conceal, "conceal"),
+    (Marker::Share, "share"),
 ];
 
 fn word<T: PartialEq>(table: &[(T, &'static str)], item: &T) -> &'static str {

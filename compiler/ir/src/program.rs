@@ -41,6 +41,8 @@ pub enum Marker {
     Inactive,
     Backward,
     Replay,
+    Conceal,
+    Share,
 }
 
 impl Marker {

@@ -32,6 +32,8 @@ pub fn recognise(function: Node) -> Option<Kind> {
         "inactive" => Marker::Inactive,
         "backward" => Marker::Backward,
         "replay" => Marker::Replay,
+        "conceal" => Marker::Conceal,
+        "share" => Marker::Share,
         _ => {
             let (name, width) = match name.rsplit_once('_')? {
                 (name, "f32") => (name, Width::F32),

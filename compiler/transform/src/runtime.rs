@@ -79,6 +79,12 @@ pub enum Helper {
     /// `(address, bytes, text, length)`: has the call end in a panic, unless the pages of that
     /// memory are all zeros.
     RequireConstant,
+    /// `(address, bytes, kind, text, length)`: has the call end in a panic, if replayed steps read
+    /// what they write.
+    Watch,
+    /// `(address, bytes, kind, path, text, length)`: has the call end in a panic, if a shared
+    /// argument's cell is read by another path than the one that left an active value in it.
+    UseCell,
 }
 
 impl Helper {

@@ -63,6 +63,9 @@ unsafe extern "C" {
     /// One of five functions of one signature: for ordinary code, for the mode of the innermost
     /// derivative, or for that mode if the library picked it. The result must be called at once. The
     /// markers below work in the chosen function as they do in a thunk.
+    ///
+    /// `plain` also takes the place of a function that the engine *declines*, having found that its
+    /// `replay` or `conceal` would lose a derivative.
     #[link_name = "__autodiff_v1_choose__build_with_cargo_+enzyme"]
     pub fn choose(
         plain: *const (),
@@ -94,6 +97,16 @@ unsafe extern "C" {
     /// Says that `bytes` of adopted memory may hold pointers to constant data.
     #[link_name = "__autodiff_v1_constant__build_with_cargo_+enzyme"]
     pub fn constant(memory: *const u8, bytes: usize);
+
+    /// Says that code outside will clone `bytes` of memory, and that the clone has no derivative. If
+    /// they could have one, the engine declines the chosen function that holds this call. In a split
+    /// thunk it says that the user may change what they lead to.
+    #[link_name = "__autodiff_v1_conceal__build_with_cargo_+enzyme"]
+    pub fn conceal(memory: *const u8, bytes: usize);
+
+    /// Says that `bytes` of adopted memory may be a cell, which other pointers lead to as well.
+    #[link_name = "__autodiff_v1_share__build_with_cargo_+enzyme"]
+    pub fn share(memory: *const u8, bytes: usize);
 
     /// Makes `shadow` the twin of `count` floats, in place. The floats must not be moved or freed
     /// by the thunk. If the thunk may write them, it must `harvest` them into the same shadow.

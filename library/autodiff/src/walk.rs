@@ -30,6 +30,13 @@ pub trait Walker: Copy {
     #[inline]
     unsafe fn opaque(self, _memory: *const u8, _bytes: usize) {}
 
+    /// Meets a skipped field, which may hold anything.
+    #[inline]
+    unsafe fn skipped(self, memory: *const u8, bytes: usize) {
+        // SAFETY: no derivative enters or leaves through it.
+        unsafe { self.opaque(memory, bytes) }
+    }
+
     /// Meets an owned allocation, and returns the pointer through which to go on into it.
     #[inline]
     unsafe fn allocation(self, memory: *const u8, _bytes: usize) -> *const u8 {
@@ -150,7 +157,7 @@ pub unsafe fn locate_field<F, T>(
 pub unsafe fn skip_field<F, W: Walker>(field: *const F, walker: W) {
     if size_of::<F>() > 0 {
         // SAFETY: the range is exactly the field.
-        unsafe { walker.opaque(field.cast(), size_of::<F>()) }
+        unsafe { walker.skipped(field.cast(), size_of::<F>()) }
     }
 }
 
@@ -186,6 +193,17 @@ impl<S: Shadows, const SHARED: bool> Walker for Enter<S, SHARED> {
     unsafe fn opaque(self, memory: *const u8, bytes: usize) {
         // SAFETY: as above.
         unsafe { markers::constant(memory, bytes) }
+    }
+
+    #[inline]
+    unsafe fn skipped(self, memory: *const u8, bytes: usize) {
+        // SAFETY: as above.
+        unsafe {
+            markers::constant(memory, bytes);
+            if const { SHARED } {
+                markers::share(memory, bytes);
+            }
+        }
     }
 
     #[inline]
@@ -244,6 +262,27 @@ impl Walker for Detach {
         // SAFETY: whoever detaches owns the value.
         unsafe { F::detach(floats.cast_mut(), count) }
     }
+}
+
+/// Tells the engine that code outside will clone the skipped fields of `value`.
+#[inline]
+pub fn conceal<T: Differentiable + ?Sized>(value: &T) {
+    #[derive(Clone, Copy)]
+    struct Conceal;
+
+    impl Walker for Conceal {
+        #[inline]
+        unsafe fn floats<F: Float>(self, _: *const F, _: *const F, _: usize) {}
+
+        #[inline]
+        unsafe fn skipped(self, memory: *const u8, bytes: usize) {
+            // SAFETY: the marker touches nothing.
+            unsafe { markers::conceal(memory, bytes) }
+        }
+    }
+
+    // SAFETY: a value has its own shape, and the walker touches nothing.
+    unsafe { walk_whole(value, value, Conceal) }
 }
 
 /// Lends `bytes` of flat `contents`.

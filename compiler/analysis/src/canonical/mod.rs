@@ -21,6 +21,7 @@ use rustc_hash::FxHashMap;
 
 use crate::Options;
 pub use catches::Catches;
+pub use questions::decline;
 
 /// A function in canonical form.
 #[derive(Clone)]

@@ -1,9 +1,23 @@
 //! Answers the markers by which the library asks about the derivative that it is part of.
 
-use autodiff_ir::{Callee, Constant, Function, Marker, Op, Type, Value};
+use autodiff_ir::{Callee, Constant, Function, Marker, Op, Symbol, Type, Value};
 use rustc_hash::FxHashMap;
 
 use crate::Options;
+
+/// Offers the plain function wherever one of `declined` could be chosen.
+pub fn decline(mut function: Function, declined: &[Symbol]) -> Function {
+    let is_choice = |&call: &Value| function[call].op.marker() == Some(Marker::Choose);
+    for call in function.values.keys().filter(is_choice).collect::<Vec<_>>() {
+        let offered = &function[call].args;
+        let replace = |&offer: &Value| match function[offer].op {
+            Op::Constant(Constant::Address(symbol, 0)) if declined.contains(&symbol) => offered[0],
+            _ => offer,
+        };
+        function[call].args = offered.iter().map(replace).collect();
+    }
+    function
+}
 
 /// Returns the calls that were made direct, each with the pointer that it went through.
 pub fn answer(

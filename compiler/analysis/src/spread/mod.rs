@@ -55,10 +55,15 @@ pub struct Spread {
 }
 
 impl Spread {
-    pub fn run(program: &mut dyn Program, thunk: Symbol, options: Options) -> Result<Self, String> {
+    pub fn run(
+        program: &mut dyn Program,
+        thunk: Symbol,
+        options: Options,
+        declined: Vec<Symbol>,
+    ) -> Result<Self, String> {
         let mut solver = Solver {
             found: Spread {
-                instances: Instances::new(options),
+                instances: Instances::new(options, declined),
                 memory: Memory::new(),
                 contents: PrimaryMap::new(),
                 allocated: FxHashMap::default(),

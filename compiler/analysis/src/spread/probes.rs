@@ -40,7 +40,8 @@ impl Solver<'_> {
             let is_active = open.iter().any(|&it| self.found.memory.holds_floats(it));
             for &call in calls {
                 self.found.exposed.insert(call, open.clone());
-                if is_active {
+                // A checkpoint must know of constants that change, too.
+                if is_active || !self.found.replays.is_empty() {
                     self.start_probe(call);
                 }
             }

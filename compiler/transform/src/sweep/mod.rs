@@ -18,6 +18,7 @@ mod registers;
 mod replays;
 mod sums;
 mod tangents;
+mod watches;
 
 use autodiff_analysis::{Analysis, Form, Fused, Hazard, Instance, InstanceData, Site};
 use autodiff_ir::{
@@ -240,6 +241,7 @@ impl Sweep<'_> {
         if self.job.analysis.may_write_pages(self.job.program, self.site(value)) {
             self.check_write(value);
         }
+        self.watch(value);
         if self.job.analysis.is_guarded(self.site(value)) {
             self.preserve(value);
         }

@@ -1,18 +1,21 @@
 //! Trades time for memory in long loops.
 //!
 //! In reverse mode the steps first run outside the derivative, on a copy of the state. The reverse
-//! sweep then has the engine run and reverse one step at a time, last first.
+//! sweep then has the engine run and reverse one step at a time, last first. Where the engine cannot
+//! be sure that a step would do the same again, it differentiates the plain loop instead.
 
 mod digest;
 mod schedule;
 
 use alloc::boxed::Box;
 use core::mem::{ManuallyDrop, transmute};
+use core::panic::Location;
 
 use self::digest::Digest;
 use self::schedule::Schedule;
 use crate::lanes::Lanes;
 use crate::runtime::boxed;
+use crate::walk::conceal;
 use crate::{Differentiable, markers};
 
 /// Runs `step(state, index)` for each index in `0..steps`, without a tape that grows with them.
@@ -21,9 +24,11 @@ use crate::{Differentiable, markers};
 /// and runs steps again on a binomial schedule. So a step should write only the state. What it
 /// captures is differentiated.
 ///
+/// Where a step might not do the same again, the loop keeps its whole tape, and the build says why.
+///
 /// # Panics
 ///
-/// If `snapshots` is zero, or if reverse mode sees a step give another result the second time.
+/// If `snapshots` is zero, or if reverse mode sees a step depend on what steps write outside the state.
 ///
 /// ```
 /// use autodiff::{checkpoint, grad};
@@ -45,26 +50,35 @@ where
 {
     assert!(snapshots > 0, "`checkpoint` needs at least one snapshot, for the initial state");
     if steps > 0 {
+        let plan = Plan { steps, snapshots, caller: Location::caller() };
         let (plain, recorded): (Run<S, F>, Run<S, F>) = (run_plainly, run_and_record);
         // SAFETY: the marker returns one of the functions.
         unsafe {
             let chosen =
                 markers::choose(plain as _, plain as _, recorded as _, plain as _, recorded as _);
-            transmute::<*const (), Run<S, F>>(chosen)(state, steps, snapshots, &step);
+            transmute::<*const (), Run<S, F>>(chosen)(state, plan, &step);
         }
     }
 }
 
-type Run<S, F> = unsafe fn(state: &mut S, steps: usize, snapshots: usize, step: &F);
+/// What the user asked for, and where.
+#[derive(Clone, Copy)]
+struct Plan {
+    steps: usize,
+    snapshots: usize,
+    caller: &'static Location<'static>,
+}
 
-fn run_plainly<S, F: Fn(&mut S, usize)>(state: &mut S, steps: usize, _: usize, step: &F) {
-    (0..steps).for_each(|index| step(state, index));
+type Run<S, F> = unsafe fn(state: &mut S, plan: Plan, step: &F);
+
+fn run_plainly<S, F: Fn(&mut S, usize)>(state: &mut S, plan: Plan, step: &F) {
+    (0..plan.steps).for_each(|index| step(state, index));
 }
 
 /// What the reverse sweep needs of one call. Only code that runs outside writes it.
 struct Record<S, F> {
     step: *const F,
-    steps: usize,
+    plan: Plan,
     directions: usize,
     schedule: Schedule<S>,
     /// The final state, until the caller gets it.
@@ -83,13 +97,15 @@ struct Replay<S> {
     state: ManuallyDrop<S>,
     before: (Lanes, Digest),
     after: (Lanes, Digest),
+    /// What the step has made of the state. It is dropped outside, so that the engine does not take
+    /// the count of an `Rc` in it for something that steps read and write.
+    result: Option<S>,
 }
 
 /// The arguments of `first_pass`, and its result.
 struct Start<S, F> {
     state: *const S,
-    steps: usize,
-    snapshots: usize,
+    plan: Plan,
     step: *const F,
     directions: usize,
     record: *mut *mut Record<S, F>,
@@ -98,7 +114,7 @@ struct Start<S, F> {
 /// # Safety
 ///
 /// Only a reverse-mode derivative may call this.
-unsafe fn run_and_record<S, F>(state: &mut S, steps: usize, snapshots: usize, step: &F)
+unsafe fn run_and_record<S, F>(state: &mut S, plan: Plan, step: &F)
 where
     S: Differentiable + Clone,
     F: Fn(&mut S, usize),
@@ -108,8 +124,8 @@ where
     // lives until `discard`. The final state is moved out of it once.
     unsafe {
         let directions = markers::width(1);
-        let mut start =
-            Start { state, steps, snapshots, step, directions, record: &raw mut record };
+        let mut start = Start { state, plan, step, directions, record: &raw mut record };
+        conceal(&*state);
         markers::outside(first_pass::<S, F>, (&raw mut start).cast());
         Lanes::harvest(&raw const (*record).initial, &*state);
         let (closure, reached) = ((&raw const *step).cast(), (&raw const *state).cast());
@@ -127,14 +143,14 @@ where
 {
     // SAFETY: `run_and_record` passes such a start, whose pointers are its own references.
     unsafe {
-        let Start { state, steps, snapshots, step, directions, record } =
-            data.cast::<Start<S, F>>().read();
+        let Start { state, plan, step, directions, record } = data.cast::<Start<S, F>>().read();
+        let Plan { steps, snapshots, .. } = plan;
         let mut schedule = Schedule::new((*state).clone(), snapshots);
         let mut last = schedule.state_before(steps - 1, &*step);
         (*step)(&mut last, steps - 1);
         *record = Box::into_raw(boxed(Record {
             step,
-            steps,
+            plan,
             directions,
             schedule,
             initial: Lanes::zeroed(&*state, directions),
@@ -160,7 +176,7 @@ where
     };
     let (end, after) = match record.replay.take() {
         Some(done) => (done.index, done.before),
-        None => (record.steps, (record.seeds.take_copy(), record.outcome)),
+        None => (record.plan.steps, (record.seeds.take_copy(), record.outcome)),
     };
     let Some(index) = end.checked_sub(1) else {
         record.initial.copy_from(&after.0);
@@ -168,7 +184,8 @@ where
     };
     let state = record.schedule.state_before(index, step);
     let before = (Lanes::zeroed(&state, record.directions), Digest::of(&state));
-    record.replay = Some(Replay { index, state: ManuallyDrop::new(state), before, after });
+    record.replay =
+        Some(Replay { index, state: ManuallyDrop::new(state), before, after, result: None });
     true
 }
 
@@ -186,21 +203,28 @@ where
         let initial = (&raw const (*replay).state).cast::<S>();
         let mut state = Lanes::enter::<S, false>(&raw const (*replay).before.0, initial).read();
         (*step.cast::<F>())(&mut state, (*replay).index);
-        let mut both = [replay.cast::<u8>(), (&raw const state).cast()];
-        markers::outside(compare::<S>, (&raw mut both).cast());
-        Lanes::harvest(&raw const (*replay).after.0, &state);
+        // The record comes to own the state. This copy stays to be harvested.
+        let state = ManuallyDrop::new(state);
+        conceal::<S>(&state);
+        let mut both = [record.cast_const(), (&raw const state).cast()];
+        markers::outside(compare::<S, F>, (&raw mut both).cast());
+        Lanes::harvest::<S>(&raw const (*replay).after.0, &*state);
     }
 }
 
-unsafe extern "C-unwind" fn compare<S: Differentiable>(data: *mut u8) {
-    // SAFETY: `one_step` passes such a pair.
-    let (replay, state) = unsafe {
-        let [replay, state] = data.cast::<[*const u8; 2]>().read();
-        (&*replay.cast::<Replay<S>>(), &*state.cast::<S>())
+/// Takes over a step's result, and makes sure that it fits the lanes. The digest also catches most
+/// changes by code that the engine cannot see.
+unsafe extern "C-unwind" fn compare<S: Differentiable, F>(data: *mut u8) {
+    // SAFETY: `one_step` passes such a pair, during a replay, and gives up the state.
+    let (caller, replay, state) = unsafe {
+        let [record, state] = data.cast::<[*mut u8; 2]>().read();
+        let record = &mut *record.cast::<Record<S, F>>();
+        (record.plan.caller, record.replay.as_mut().unwrap_unchecked(), state.cast::<S>().read())
     };
     assert!(
-        !replay.after.1.differs(Digest::of(state)),
-        "cannot differentiate this `checkpoint`: step {} gave another result when it ran again\n\
+        !replay.after.1.differs(Digest::of(replay.result.insert(state))),
+        "cannot differentiate this `checkpoint`: step {} gave another result when it ran again\n \
+         --> {caller}\n\
          help: keep all that changes from step to step, such as a random generator, in the state",
         replay.index
     );

@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 
 use super::{Contents, Differentiable};
 use crate::shape::Difference;
-use crate::walk::{Walker, skip_field};
+use crate::walk::Walker;
 
 macro_rules! float {
     ($float:ty, $contents:ident) => {
@@ -81,7 +81,7 @@ unsafe impl Differentiable for String {
     #[inline]
     unsafe fn walk<W: Walker>(this: *const Self, _: *const Self, walker: W) {
         // SAFETY: `this` is the value being walked.
-        unsafe { skip_field(this, walker) }
+        unsafe { walker.opaque(this.cast(), size_of::<Self>()) }
     }
 
     crate::__fit_tangent_by_replacing!();

@@ -12,7 +12,7 @@ use crate::boundary::Site;
 use crate::lanes::{copy_floats, copy_of};
 use crate::runtime::{self, Suspended};
 use crate::shape::Check;
-use crate::walk::{Harvest, Paired, enter, walk_whole};
+use crate::walk::{Harvest, Paired, conceal, enter, walk_whole};
 use crate::{Differentiable, markers};
 
 library_site!(split Vjp, vjp, Reverse, Duplicated, Active);
@@ -104,6 +104,7 @@ where
         // The pack comes to own the result. This copy stays to be harvested, as only it has a twin.
         let result = ManuallyDrop::new(((*pack).f)(&*x));
         let result = (&raw const result).cast::<Y>();
+        conceal(&*result);
         let mut exit = [(&raw const (*pack).outcome).cast::<u8>(), result.cast()];
         markers::outside(settle::<Y>, (&raw mut exit).cast());
         let seed = &raw mut (*pack).outcome.as_mut().unwrap_unchecked().1;

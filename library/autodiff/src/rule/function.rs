@@ -2,11 +2,17 @@
 //!
 //! The function is never called by its name: in a trait's `impl`, an inherent method may hide it.
 
-use super::{Adapters, Argument, Keep, Output, Rule, forward, reverse, transpose};
+use super::skipped::{Skipping, guard};
+use super::{Adapters, Keep, Output, Rule, forward, reverse, transpose};
 use crate::markers::call_chosen;
 
 /// A function from a list of arguments `V`, such as `(a, (b, ()))`, to `R`.
 pub trait Function<V, R>: Copy {
+    const IS_STAND_IN: bool;
+
+    /// The same rules, for a body that only repeats what this one has given.
+    fn with_stand_in(self, body: impl Fn(V) -> R + Copy) -> impl Function<V, R>;
+
     fn call_body(self, values: V) -> R;
 
     /// Lets the innermost derivative, if there is one, meet the rule for its mode.
@@ -53,12 +59,12 @@ struct ForwardRule<U>(U);
 impl<V, R, U: Rule<V, R>> Choice<V, R> for ForwardRule<U> {
     #[inline]
     fn run(self, values: V, function: impl Function<V, R>) -> R {
-        forward::<_, _, _, _, false>(values, function, self.0)
+        guard(values, function, self.0, forward::<_, _, _, _, false>)
     }
 
     #[inline]
     fn run_transposed(self, values: V, function: impl Function<V, R>) -> R {
-        transpose::reverse(values, function, self.0)
+        guard(values, function, self.0, transpose::reverse)
     }
 }
 
@@ -68,28 +74,35 @@ struct ReverseRule<U>(U);
 impl<V, R, U: Rule<V, R, Output: Keep<R>>> Choice<V, R> for ReverseRule<U> {
     #[inline]
     fn run(self, values: V, function: impl Function<V, R>) -> R {
-        reverse(values, function, self.0)
+        guard(values, function, self.0, reverse)
     }
 
     #[inline]
     fn run_transposed(self, values: V, function: impl Function<V, R>) -> R {
-        forward::<_, _, _, _, true>(values, function, self.0)
+        guard(values, function, self.0, forward::<_, _, _, _, true>)
     }
 }
 
 #[derive(Clone, Copy)]
-struct Ruled<Body, Forward, Reverse> {
+struct Ruled<Body, Forward, Reverse, const IS_STAND_IN: bool = false> {
     body: Body,
     forward: Forward,
     reverse: Reverse,
 }
 
-impl<V, R, Body, Forward, Reverse> Function<V, R> for Ruled<Body, Forward, Reverse>
+impl<V, R, Body, Forward, Reverse, const IS_STAND_IN: bool> Function<V, R>
+    for Ruled<Body, Forward, Reverse, IS_STAND_IN>
 where
     Body: Fn(V) -> R + Copy,
     Forward: Choice<V, R>,
     Reverse: Choice<V, R>,
 {
+    const IS_STAND_IN: bool = IS_STAND_IN;
+
+    fn with_stand_in(self, body: impl Fn(V) -> R + Copy) -> impl Function<V, R> {
+        Ruled::<_, _, _, true> { body, forward: self.forward, reverse: self.reverse }
+    }
+
     #[inline]
     fn call_body(self, values: V) -> R {
         (self.body)(values)
@@ -135,7 +148,7 @@ pub fn shorten<'s, T: ?Sized>(reference: &'s mut &mut T) -> &'s mut T {
 
 impl<V, R, Body: Fn(V) -> R + Copy, Forward, Reverse> Call<V, Body, Forward, Reverse> {
     #[inline]
-    pub fn with_forward_rule<A: Argument<V>, O: Output<R>>(
+    pub fn with_forward_rule<A: Skipping<V>, O: Output<R>>(
         self,
         (name, arguments, _output): (&'static str, A, O),
         derive: impl Fn(&A::Kept, &mut A::Scratch, &R, &mut Option<R>) + Copy,
@@ -147,7 +160,7 @@ impl<V, R, Body: Fn(V) -> R + Copy, Forward, Reverse> Call<V, Body, Forward, Rev
 
     /// The rule runs when every borrow may have ended.
     #[inline]
-    pub fn with_reverse_rule<A: Argument<V, Kept: 'static>, O: Keep<R>>(
+    pub fn with_reverse_rule<A: Skipping<V, Kept: 'static>, O: Keep<R>>(
         self,
         (name, arguments, _output): (&'static str, A, O),
         derive: impl Fn(&A::Kept, &mut A::Scratch, &R, &mut Option<R>) + Copy,

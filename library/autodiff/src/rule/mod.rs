@@ -9,6 +9,7 @@ mod copies;
 mod function;
 mod output;
 mod record;
+mod skipped;
 mod transpose;
 
 use alloc::boxed::Box;
@@ -21,10 +22,11 @@ use function::Function;
 pub use function::{begin_call, shorten};
 pub use output::{Fixed, Keep, Output, Varied};
 use record::Record;
+use skipped::Skipping;
 
 /// The rule, for one mode, of a function from the list of arguments `V` to `R`.
 trait Rule<V, R>: Copy {
-    type Arguments: Argument<V>;
+    type Arguments: Skipping<V>;
     type Output: Output<R>;
 
     fn name(&self) -> &'static str;
@@ -54,7 +56,7 @@ struct Adapters<A, O, Derive> {
 
 impl<V, R, A, O, Derive> Rule<V, R> for Adapters<A, O, Derive>
 where
-    A: Argument<V>,
+    A: Skipping<V>,
     O: Output<R>,
     Derive: Fn(&A::Kept, &mut A::Scratch, &R, &mut Option<R>) + Copy,
 {

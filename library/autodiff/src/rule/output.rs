@@ -1,5 +1,6 @@
 //! How a result reaches a rule, and how its derivative comes back.
 
+use super::skipped::add_derivatives;
 use crate::Differentiable;
 use crate::lanes::{Extent, Lanes, Part, copy_of};
 use crate::shape::Check;
@@ -34,6 +35,21 @@ pub unsafe trait Output<R>: Copy {
     unsafe fn enter(_lanes: *const Lanes, result: *const R) -> R {
         // SAFETY: the caller gives the result up.
         unsafe { result.read() }
+    }
+
+    /// What a stand-in for the body returns.
+    ///
+    /// # Safety
+    ///
+    /// The original must not be dropped until `merge` has been given this.
+    unsafe fn imitate(result: &R) -> R {
+        // SAFETY: only one of the two is dropped.
+        unsafe { core::ptr::read(result) }
+    }
+
+    /// Adds the derivatives that the rule has given the imitation to those of the body's result.
+    fn merge(_result: &mut R, imitation: R) {
+        core::mem::forget(imitation);
     }
 }
 
@@ -85,6 +101,14 @@ unsafe impl<R: Differentiable> Output<R> for Varied {
     unsafe fn enter(lanes: *const Lanes, result: *const R) -> R {
         // SAFETY: the lanes fit the result, whose slot is only read.
         unsafe { Lanes::enter::<R, false>(lanes, result).read() }
+    }
+
+    unsafe fn imitate(result: &R) -> R {
+        copy_of(result)
+    }
+
+    fn merge(result: &mut R, imitation: R) {
+        add_derivatives(result, &imitation);
     }
 }
 

@@ -5,11 +5,13 @@ use alloc::boxed::Box;
 use alloc::vec::Vec;
 
 use super::arena::{self, Arena};
+use super::cells::Cells;
 use super::journal::Journal;
 use super::pages::Pages;
 use super::tape::Tape;
 use super::tickets::{self, Tickets};
 use super::twins::Twins;
+use super::watch::Watch;
 use super::{boxed, push};
 use crate::markers::Discard;
 
@@ -21,6 +23,8 @@ pub(super) struct Context {
     /// The twins that hold adjoints.
     pub derivatives: Arena,
     pub journal: Journal,
+    pub watch: Watch,
+    pub cells: Cells,
     pub twins: Twins,
     pub pages: Pages,
     pub tickets: Tickets,
@@ -68,6 +72,8 @@ impl Context {
             arena: Arena::new(),
             derivatives: Arena::new(),
             journal: Journal::default(),
+            watch: Watch::default(),
+            cells: Cells::default(),
             kept: Vec::new(),
             twins: Twins::new(),
             pages: Pages::default(),
@@ -86,6 +92,8 @@ impl Context {
         self.arena.reset();
         self.derivatives.reset();
         self.twins.clear();
+        self.watch.clear();
+        self.cells.clear();
         self.pages.clear();
         self.tickets.clear();
         (self.spoiled, self.refusal) = (None, None);

@@ -6,6 +6,7 @@
 //! that `enter` passed in.
 
 mod arena;
+mod cells;
 mod context;
 mod edits;
 mod journal;
@@ -16,6 +17,7 @@ mod suspended;
 mod tape;
 mod tickets;
 mod twins;
+mod watch;
 
 use alloc::alloc::{Layout, alloc};
 use alloc::boxed::Box;
@@ -30,7 +32,7 @@ pub(crate) use self::suspended::Suspended;
 
 /// The runtime's entry points, in the order that the engine expects.
 #[repr(C)]
-pub struct Table([*const (); 34]);
+pub struct Table([*const (); 36]);
 
 // SAFETY: the table holds only the addresses of functions.
 unsafe impl Sync for Table {}
@@ -71,6 +73,8 @@ pub static TABLE: Table = Table([
     context::reallocate_later as _,
     replay::replay as _,
     pages::require_constant as _,
+    watch::watch as _,
+    cells::use_cell as _,
 ]);
 
 extern "C-unwind" fn lasting_twin(context: &mut Context, bytes: usize) -> *mut u8 {

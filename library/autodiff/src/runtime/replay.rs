@@ -21,6 +21,7 @@ pub(super) unsafe extern "C-unwind" fn replay(
         let _outer = OuterTape { context, tape: mem::replace(&mut (*context).tape, Tape::new()) };
         while next(record) {
             let mark = (*context).mark();
+            (*context).watch.begin_step();
             step(closure, record, context, shadow);
             (*context).release(mark);
         }

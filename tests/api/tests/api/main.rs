@@ -20,6 +20,7 @@ mod nesting;
 mod places;
 mod pullbacks;
 mod reach;
+mod replays;
 mod required_methods;
 mod reverse;
 mod rule_effects;
@@ -27,6 +28,7 @@ mod rule_failures;
 mod rule_places;
 mod rules;
 mod shapes;
+mod skipped;
 mod unwinding;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -4,13 +4,19 @@
 //! is neither freed nor moved before the derivative returns, and what later writes overwrite goes
 //! to a journal, which is rolled back for the replay.
 
+mod doubts;
+mod effects;
+
 use autodiff_ir::{Op, Program, Role};
 use cranelift_entity::EntitySet;
 use rustc_hash::FxHashSet;
 
+use self::doubts::Watches;
+pub use self::doubts::{Doubt, Watch};
 use crate::demand::Demand;
 use crate::instance::{Instance, Site};
 use crate::memory::Object;
+use crate::skipped;
 use crate::spread::Spread;
 use crate::touch::{Touch, role_of, touch};
 
@@ -27,6 +33,9 @@ pub struct Replays {
     pub guarded: FxHashSet<Site>,
     /// Where a step changes a derivative outside its state.
     pub strays: Vec<Site>,
+    /// The replays that cannot be trusted, each with the instruction that is to blame.
+    pub doubts: Vec<(Site, Site, Doubt)>,
+    pub watches: Watches,
 }
 
 impl Replays {
@@ -38,6 +47,8 @@ impl Replays {
         if found.steps.is_empty() {
             return found;
         }
+        let users = if is_split { skipped::left_to_user(spread) } else { Vec::new() };
+        found.examine(program, spread, demand, &users);
         for site in spread.instances.sites() {
             let function = spread.instances.all[site.instance].function();
             let instruction = &function[site.value];
@@ -46,10 +57,9 @@ impl Replays {
             let is_guarded = match (touch(function, site.value), &instruction.op) {
                 (_, Op::Stack { .. }) => reaches(site.value),
                 (_, Op::Store(access)) if !access.is_plain() => false,
-                // The user may free foreign memory before calling a pullback.
+                // The user may free such memory before calling a pullback.
                 (Some(Touch::Write { pointer, also_reads: false, .. }), _) => {
-                    reaches(pointer)
-                        && !(is_split && behind(pointer).any(|it| it == Object::FOREIGN))
+                    reaches(pointer) && !behind(pointer).any(|it| users.contains(&it))
                 }
                 (_, op) => match role_of(program, op) {
                     Some(Role::Free { rust: true } | Role::Reallocate { rust: true }) => {
@@ -67,17 +77,12 @@ impl Replays {
         let instances = &spread.instances;
         let step = instances.callee(replay).expect("a replay calls its step");
         self.steps.insert(step);
-        let given = |at: usize| spread.content(replay.with(instances.instruction(replay).args[at]));
-        let captured = spread.memory.reach(given(REPLAYED_CLOSURE).objects());
-        self.preserved.extend(captured.iter().copied());
-        let state = spread.memory.reach(given(REPLAYED_STATE).objects());
-        self.preserved.extend(state.iter().copied());
+        self.preserved.extend(given(spread, replay));
 
         let inside = instances.below(step);
-        let mut own = EntitySet::new();
-        own.extend(
-            spread.allocated.iter().filter(|it| inside.contains(it.0.instance)).map(|it| *it.1),
-        );
+        let mut own = made_in(spread, &inside);
+        let state = spread.content(replay.with(instances.instruction(replay).args[REPLAYED_STATE]));
+        let state = spread.memory.reach(state.objects());
         // The skipped fields of the step's copy of the state lead to foreign memory.
         own.extend(state.into_iter().filter(|&it| it == Object::FOREIGN));
         for instance in inside.iter() {
@@ -101,4 +106,20 @@ impl Replays {
             }
         }
     }
+}
+
+/// What the closure and the state of a replay reach.
+fn given(spread: &Spread, replay: Site) -> Vec<Object> {
+    let args = &spread.instances.instruction(replay).args;
+    let roots = [REPLAYED_CLOSURE, REPLAYED_STATE].map(|at| spread.content(replay.with(args[at])));
+    spread.memory.reach(roots.into_iter().flat_map(|it| it.objects()))
+}
+
+/// The objects that these instances allocate.
+fn made_in(spread: &Spread, instances: &EntitySet<Instance>) -> EntitySet<Object> {
+    let mut made = EntitySet::new();
+    made.extend(
+        spread.allocated.iter().filter(|it| instances.contains(it.0.instance)).map(|it| *it.1),
+    );
+    made
 }

@@ -1,0 +1,194 @@
+//! Decides whether the steps of a checkpoint would do the same again in the reverse sweep.
+//!
+//! They would if nothing that they read is changed behind the journal's back: by a step, whose first
+//! run is outside the derivative, by code that the engine does not rewrite, or by the user between
+//! `vjp` and its pullback. In doubt the loop is taped, which is always right.
+//!
+//! Foreign memory is one object, so there a step's counter would seem to change all that it reads.
+//! If each step makes the same few writes to it, the run compares their addresses instead.
+
+use autodiff_ir::{Marker, Op, Program, Value};
+use cranelift_entity::EntitySet;
+use rustc_hash::FxHashMap;
+
+use super::effects::{Access, Agent, Effects, is_fixed, runs_once};
+use super::{Replays, made_in};
+use crate::demand::Demand;
+use crate::instance::{Instance, Site};
+use crate::memory::Object;
+use crate::skipped;
+use crate::spread::Spread;
+
+/// Why a checkpoint keeps its tape.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Doubt {
+    SkippedField,
+    /// A step writes outside its state, over what a step reads or over an active value.
+    StepWrites,
+    /// A step calls code that may answer differently each time.
+    Input,
+    /// What a step reads is written where the journal cannot follow.
+    Unjournaled,
+    /// What a step reaches may be changed or freed before the pullback is called.
+    LeftToUser,
+}
+
+/// What a step does to foreign memory, for the run to compare. The runtime knows these numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Watch {
+    Read,
+    Set,
+    /// Writes what depends on the old value.
+    Update,
+}
+
+pub type Watches = FxHashMap<Site, Vec<(Value, Watch)>>;
+
+/// What the steps of one checkpoint do outside their state.
+struct Step {
+    replay: Site,
+    instance: Instance,
+    effects: Effects,
+}
+
+impl Replays {
+    /// Fills in `doubts` and `watches`. The `users` are what the user may change before a pullback.
+    pub(super) fn examine(
+        &mut self,
+        program: &dyn Program,
+        spread: &Spread,
+        demand: &Demand,
+        users: &[Object],
+    ) {
+        let steps: Vec<_> =
+            spread.replays.iter().map(|&it| Step::new(program, spread, it)).collect();
+        let everything = Effects::of(program, spread, spread.instances.all.keys());
+        for step in &steps {
+            let doubt = (step.effects.inputs.first().map(|&site| (site, Doubt::Input)))
+                .or_else(|| step.left_to_user(spread, users, &everything))
+                .or_else(|| step.overwrites_active(spread, demand))
+                .or_else(|| step.unjournaled(&everything))
+                .or_else(|| steps.iter().find_map(|it| step.watch(spread, it, &mut self.watches)));
+            self.doubts.extend(doubt.map(|(site, doubt)| (step.replay, site, doubt)));
+        }
+    }
+}
+
+impl Step {
+    fn new(program: &dyn Program, spread: &Spread, replay: Site) -> Step {
+        let instances = &spread.instances;
+        let instance = instances.callee(replay).expect("a replay calls its step");
+        let mut inside = instances.below(instance);
+        let probes = spread.probes.iter().filter(|it| inside.contains(it.0.instance));
+        let probed: Vec<_> = probes.map(|it| instances.below(*it.1)).collect();
+        inside.extend(probed.iter().flat_map(EntitySet::iter));
+        let own = made_in(spread, &inside);
+        let is_outside = |it: Object| {
+            !own.contains(it) && !spread.memory.is_constant(it) && !spread.is_of_probe(it)
+        };
+        let mut effects = Effects::of(program, spread, inside.iter());
+        for list in [&mut effects.reads, &mut effects.tallies, &mut effects.writes] {
+            *list = list.iter().filter_map(|it| it.within(is_outside)).collect();
+        }
+        Step { replay, instance, effects }
+    }
+
+    fn left_to_user(
+        &self,
+        spread: &Spread,
+        users: &[Object],
+        everything: &Effects,
+    ) -> Option<(Site, Doubt)> {
+        let Effects { reads, tallies, writes, .. } = &self.effects;
+        let is_users = |access: &&Access| access.place.objects().any(|it| users.contains(&it));
+        let (shared, private): (Vec<_>, Vec<_>) =
+            super::given(spread, self.replay).into_iter().partition(|it| users.contains(it));
+        // The journal leaves out every write that may go to the user's memory.
+        let is_mixed = |write: &&Access| {
+            is_users(write) && write.place.objects().any(|it| private.contains(&it))
+        };
+        let access = (reads.iter().chain(tallies).chain(writes).find(is_users))
+            .or_else(|| everything.writes.iter().find(is_mixed));
+        // Cloning or dropping a snapshot may follow whatever a skipped field borrows.
+        let chosen = skipped::chosen_around(spread, self.replay);
+        let skips = || {
+            skipped::fields(spread, Marker::Conceal)
+                .any(|it| skipped::chosen_around(spread, it.0) == chosen)
+        };
+        let site =
+            access.map(|it| it.site).or((!shared.is_empty() && skips()).then_some(self.replay))?;
+        Some((site, Doubt::LeftToUser))
+    }
+
+    /// The first run would leave the shadow of what it overwrites.
+    fn overwrites_active(&self, spread: &Spread, demand: &Demand) -> Option<(Site, Doubt)> {
+        let is_active = |write: &&Access| {
+            write.place.targets.iter().filter(|it| demand.twinned.contains(it.0)).any(|&target| {
+                spread.memory.cells_at(target, write.bytes).any(|it| demand.carries(&it.content))
+            })
+        };
+        self.effects.writes.iter().find(is_active).map(|write| (write.site, Doubt::StepWrites))
+    }
+
+    fn unjournaled(&self, everything: &Effects) -> Option<(Site, Doubt)> {
+        let changes = |write: &Access, read: &Access| {
+            let is_local =
+                || write.within(|it| it != Object::FOREIGN).is_some_and(|it| it.meets(read));
+            match write.agent {
+                Agent::Plain => false,
+                // Safe code reads an atomic as one, and text byte by byte.
+                Agent::Atomic if read.agent == Agent::Plain => is_local(),
+                Agent::Text if read.bytes.is_some_and(|bytes| bytes > 1) => is_local(),
+                _ => write.meets(read),
+            }
+        };
+        let mut writes = everything.writes.iter().filter(|it| it.agent != Agent::Plain);
+        let write =
+            writes.find(|write| self.effects.reads.iter().any(|read| changes(write, read)))?;
+        Some((write.site, Doubt::Unjournaled))
+    }
+
+    /// Has the run compare what this step reads with what `writer` writes, unless it cannot.
+    fn watch(
+        &self,
+        spread: &Spread,
+        writer: &Step,
+        watches: &mut Watches,
+    ) -> Option<(Site, Doubt)> {
+        let mut add = |access: &Access, kind| {
+            let list = watches.entry(access.site).or_default();
+            if !list.contains(&(access.pointer, kind)) {
+                list.push((access.pointer, kind));
+            }
+        };
+        for write in &writer.effects.writes {
+            let reads: Vec<_> = self.effects.reads.iter().filter(|it| it.meets(write)).collect();
+            if reads.is_empty() {
+                continue;
+            }
+            let is_here = |read: &Access| read.is_at(spread, write);
+            let is_tally =
+                writer.effects.tallies.iter().any(is_here) && !reads.iter().any(|it| is_here(it));
+            let is_seen = |it: &Access| matches!(it.agent, Agent::Plain | Agent::Atomic);
+            // An integer that is read back may only be logged, or limit the run. A float that steps
+            // hand on belongs in the state, and the run says so.
+            let may_be_harmless = |read: &Access| {
+                let ty = spread.instances.instruction(read.site).ty;
+                is_here(read) && (ty.width().is_none() || self.effects.does_io)
+            };
+            let address = write.site.with(write.pointer);
+            let can_watch = spread.content(address).objects().all(|it| it == Object::FOREIGN)
+                && is_seen(write)
+                && !matches!(spread.instances.instruction(write.site).op, Op::Call(_))
+                && is_fixed(spread, writer.instance, address)
+                && (is_tally || runs_once(spread, writer.instance, write.site))
+                && reads.iter().all(|it| is_seen(it) && !may_be_harmless(it));
+            if !can_watch {
+                return Some((write.site, Doubt::StepWrites));
+            }
+            reads.into_iter().for_each(|read| add(read, Watch::Read));
+            add(write, if is_tally { Watch::Update } else { Watch::Set });
+        }
+        None
+    }
+}

@@ -1,0 +1,60 @@
+//! Follows the fields that `Differentiable` skips, of which the library makes constant clones.
+
+use autodiff_ir::{Marker, Symbol};
+
+use crate::content::Content;
+use crate::instance::Site;
+use crate::memory::{Extent, Object};
+use crate::spread::Spread;
+use crate::touch::run;
+
+/// The calls of a marker that takes `(memory, bytes)`, each with that pointer and extent.
+pub fn fields(spread: &Spread, marker: Marker) -> impl Iterator<Item = (Site, &Content, Extent)> {
+    let instances = &spread.instances;
+    let is_call = move |&site: &Site| {
+        instances.instruction(site).op.marker() == Some(marker) && !instances.is_inactive(site)
+    };
+    instances.sites().filter(is_call).map(|site| {
+        let function = instances.all[site.instance].function();
+        let args = &function[site.value].args;
+        (site, spread.content(site.with(args[0])), run(function, args[1], 1, 1))
+    })
+}
+
+/// The innermost function around `site` that was chosen by mode.
+pub fn chosen_around(spread: &Spread, site: Site) -> Option<Symbol> {
+    let instances = &spread.instances;
+    let is_chosen =
+        |call: &Site| instances.all[call.instance].code.chosen.contains_key(&call.value);
+    let call = instances.chain(site).skip(1).find(is_chosen)?;
+    instances.all[instances.callee(call)?].symbol
+}
+
+/// The `conceal` markers whose clones would lose a derivative.
+///
+/// Foreign memory counts only for a checkpoint. To decline a rule is to look into its function,
+/// which may be refused, and that is too much for a doubt about all of foreign memory.
+pub fn active(spread: &Spread) -> impl Iterator<Item = Site> {
+    let memory = &spread.memory;
+    let is_active = |&(site, pointer, extent): &(Site, &Content, Extent)| {
+        let chosen = chosen_around(spread, site);
+        let is_state = spread.replays.iter().any(|&it| chosen_around(spread, it) == chosen);
+        let held = memory.read(pointer, extent);
+        let roots = held.objects().filter(|&it| is_state || it != Object::FOREIGN);
+        let counts = |&it: &Object| is_state || it != Object::FOREIGN;
+        !held.floats.is_none()
+            || memory.reach(roots).into_iter().filter(counts).any(|it| memory.holds_floats(it))
+    };
+    fields(spread, Marker::Conceal).filter(is_active).map(|field| field.0)
+}
+
+/// What the user may change or free between the two sweeps of a split derivative.
+pub fn left_to_user(spread: &Spread) -> Vec<Object> {
+    let mut roots = vec![Object::FOREIGN];
+    for (site, pointer, extent) in fields(spread, Marker::Conceal) {
+        if chosen_around(spread, site).is_none() {
+            roots.extend(spread.memory.read(pointer, extent).objects());
+        }
+    }
+    spread.memory.reach(roots)
+}

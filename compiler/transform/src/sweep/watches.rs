@@ -1,0 +1,44 @@
+//! Shows the runtime the accesses of which only the run can tell whether they meet.
+
+use autodiff_analysis::{Hazard, Path};
+use autodiff_ir::{Cast, Op, Type, Value};
+
+use super::Sweep;
+use crate::runtime::Helper;
+
+impl Sweep<'_> {
+    pub(super) fn watch(&mut self, value: Value) {
+        let (analysis, site) = (self.job.analysis, self.site(value));
+        for &(pointer, kind) in analysis.watches(site) {
+            let [address, bytes] = self.touched(value, pointer);
+            let kind = self.builder().size(kind as u64);
+            let [text, length] = self.text_of(&self.explain(value, Hazard::DependentSteps));
+            self.run_helper(Helper::Watch, &[address, bytes, kind, text, length]);
+        }
+        for &(pointer, kind, path) in analysis.cell_uses(site) {
+            let [address, bytes] = self.touched(value, pointer);
+            let kind = self.builder().size(kind as u64);
+            let path = match path {
+                Path::Distance => self.bytes(pointer),
+                Path::Foreign => self.builder().size(0),
+                Path::Other => self.builder().size(1),
+            };
+            let [text, length] = self.text_of(&self.explain(value, Hazard::TwoPaths));
+            self.run_helper(Helper::UseCell, &[address, bytes, kind, path, text, length]);
+        }
+    }
+
+    /// The address and the length of what an instruction touches through `pointer`.
+    fn touched(&mut self, value: Value, pointer: Value) -> [Value; 2] {
+        let instruction = &self.source.function()[value];
+        let last = instruction.args[instruction.args.len() - 1];
+        let bytes = match instruction.op {
+            Op::Copy { .. } | Op::Fill(_) | Op::Call(_) => last,
+            ref op => {
+                let bytes = self.ty(if let Op::Load(_) = op { value } else { last }).bytes();
+                self.builder().size(bytes)
+            }
+        };
+        [self.builder().cast(Cast::PointerToInt, pointer, Type::I64), bytes]
+    }
+}
