@@ -24,6 +24,8 @@ pub struct Host {
     pub(crate) templates: Numbering<Template, Node>,
     pub(crate) locations: Numbering<Location, Metadata>,
     pub(crate) known: FxHashMap<Node, Facts>,
+    /// The functions that were asked whether they only format, with the answers.
+    pub(crate) formatters: FxHashMap<Node, bool>,
     pub(crate) copies: Copies,
     pub(crate) thunks: Thunks,
     pub(crate) targets: Targets,
@@ -40,6 +42,7 @@ pub struct Host {
 /// What the name and the signature of a global say.
 pub(crate) struct Facts {
     pub path: String,
+    pub is_std: bool,
     pub role: Role,
     pub maths: Option<Known>,
 }
@@ -54,6 +57,7 @@ impl Host {
             templates: Numbering::new(),
             locations: Numbering::new(),
             known: FxHashMap::default(),
+            formatters: FxHashMap::default(),
             copies: Copies::default(),
             thunks: Thunks::default(),
             targets: Targets::default(),
@@ -68,6 +72,7 @@ impl Host {
     pub(crate) fn facts(&mut self, global: Node) -> &Facts {
         self.known.entry(global).or_insert_with(|| Facts {
             path: names::path(&global.name()),
+            is_std: names::is_std(&global.name()),
             role: roles::of(global),
             maths: global.is_function().then(|| maths::recognise(global)).flatten(),
         })

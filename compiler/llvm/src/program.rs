@@ -114,18 +114,18 @@ impl Program for Host {
 
     fn body(&mut self, function: Symbol) -> Result<Function, String> {
         let original = self.symbols[function];
-        assert_eq!(
-            self.role(function),
-            Role::Defined,
-            "`{}` has no body to lift",
-            self.name(function)
-        );
+        let has_body = matches!(self.role(function), Role::Defined | Role::Formatting { .. });
+        assert!(has_body, "`{}` has no body to lift", self.name(function));
         let copy = self.canonical_copy(original)?;
         self.thunks.note_lifted(function);
         let start = Instant::now();
         let lifted = lift::lift(self, function, copy);
         self.lifting += start.elapsed();
         lifted
+    }
+
+    fn only_formats(&mut self, function: Symbol) -> bool {
+        self.judge_formatter(self.symbols[function])
     }
 
     fn culprit(&mut self, function: Symbol) -> Option<Location> {

@@ -84,6 +84,7 @@ pub fn differentiate(
         reverse: request.mode == Mode::Reverse,
         directions: request.directions,
         is_split: request.is_split,
+        is_nested: request.is_nested,
         transposes_rules: request.transposes_rules,
         force_general: request.force_general,
     };
