@@ -45,6 +45,8 @@ pub enum Marker {
     Inactive,
     Backward,
     Replay,
+    Conceal,
+    Share,
 }
 
 impl Marker {

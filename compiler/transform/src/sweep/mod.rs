@@ -19,6 +19,7 @@ mod replays;
 mod sums;
 mod tangents;
 mod traces;
+mod watches;
 
 use autodiff_analysis::{Analysis, Form, Fused, Hazard, Instance, InstanceData, Site};
 use autodiff_ir::{
@@ -244,6 +245,7 @@ impl Sweep<'_> {
         if self.job.analysis.may_write_pages(self.job.program, self.site(value)) {
             self.check_write(value);
         }
+        self.watch(value);
         if self.job.analysis.is_guarded(self.site(value)) {
             self.preserve(value);
         }

@@ -36,7 +36,7 @@ impl Sweep<'_> {
         let tangent = self.bytes(value);
         let flags =
             [&[tangent][..], &slopes].map(|floats| any_not_finite(&mut self.builder(), floats));
-        self.tell(Helper::Watch, value, &flags);
+        self.tell(Helper::NoteWild, value, &flags);
     }
 
     fn tell(&mut self, helper: Helper, at: Value, words: &[Value]) {

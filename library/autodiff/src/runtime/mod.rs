@@ -6,6 +6,7 @@
 //! that `enter` passed in.
 
 mod arena;
+mod cells;
 mod context;
 mod edits;
 mod journal;
@@ -17,6 +18,7 @@ mod tape;
 mod tickets;
 mod trace;
 mod twins;
+mod watch;
 
 use alloc::alloc::{Layout, alloc};
 use alloc::boxed::Box;
@@ -32,7 +34,7 @@ pub(crate) use self::trace::Trace;
 
 /// The runtime's entry points, in the order that the engine expects.
 #[repr(C)]
-pub struct Table([*const (); 37]);
+pub struct Table([*const (); 39]);
 
 // SAFETY: the table holds only the addresses of functions.
 unsafe impl Sync for Table {}
@@ -75,7 +77,9 @@ pub static TABLE: Table = Table([
     pages::require_constant as _,
     trace::start as _,
     trace::decide as _,
-    trace::watch as _,
+    trace::note_wild as _,
+    watch::watch as _,
+    cells::use_cell as _,
 ]);
 
 extern "C-unwind" fn lasting_twin(context: &mut Context, bytes: usize) -> *mut u8 {

@@ -66,7 +66,7 @@ pub(super) unsafe extern "C-unwind" fn decide(
 }
 
 #[inline]
-pub(super) unsafe extern "C-unwind" fn watch(
+pub(super) unsafe extern "C-unwind" fn note_wild(
     context: &mut Context,
     tangent: u64,
     slope: u64,
