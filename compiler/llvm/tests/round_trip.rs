@@ -126,7 +126,8 @@ fn a_kernel_becomes_one_scalar_function() {
 #[cfg(target_arch = "x86_64")]
 fn x86_intrinsics_are_spelled_out() {
     for program in Program::from_file("x86") {
-        for name in ["sse_singles", "sse_doubles", "avx_singles", "avx_doubles", "avx512"] {
+        let narrow = ["sse_singles", "sse_doubles", "avx_singles", "avx_doubles"];
+        for name in narrow.into_iter().chain(["avx512", "avx512_masked"]) {
             let text = program.lifted(name);
             let is_unknown = |line: &&str| line.contains(": Pure ") || line.contains(": Unknown ");
             assert_eq!(text.lines().filter(is_unknown).collect::<Vec<_>>(), [""; 0], "{name}");

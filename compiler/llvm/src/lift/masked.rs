@@ -1,6 +1,6 @@
 //! Lifts masked loads, stores, gathers and scatters as a branch for each lane.
 
-use autodiff_ir::{Access, Op, Terminator, Type, Value};
+use autodiff_ir::{Access, IntOp, Op, Terminator, Type, Value};
 use smallvec::smallvec;
 
 use super::{Lifted, Lifter, Parts};
@@ -19,8 +19,30 @@ impl Lifter<'_> {
                 self.store_lanes(&addresses, mask, vector);
                 Ok(Parts::new())
             }
+            ("masked.expandload", &[start, mask, others]) => {
+                let addresses = self.packed_addresses(start, mask, self.ty(others));
+                Ok(smallvec![self.load_lanes(&addresses, mask, others)])
+            }
+            ("masked.compressstore", &[vector, start, mask]) => {
+                let addresses = self.packed_addresses(start, mask, self.ty(vector));
+                self.store_lanes(&addresses, mask, vector);
+                Ok(Parts::new())
+            }
             _ => self.unknown_intrinsic(call),
         }
+    }
+
+    /// The places of a vector's lanes if only those in the mask take up room.
+    fn packed_addresses(&mut self, start: Value, mask: Value, ty: Type) -> Vec<Value> {
+        let (mut at, mut next) = (self.at(), start);
+        let address = |lane| {
+            let is_set = at.lane(mask, lane);
+            let count = at.resize(is_set, Type::I64);
+            let bytes = at.int_by(IntOp::Mul, count, ty.lane().bytes() as i64);
+            let after = at.offset(next, bytes);
+            std::mem::replace(&mut next, after)
+        };
+        (0..ty.lane_count()).map(address).collect()
     }
 
     /// The lanes of a vector of pointers, or the places of a vector's lanes behind one pointer.

@@ -89,6 +89,32 @@ unsafe fn avx512(x: [f32; 16]) -> Vec<__m512> {
     ]
 }
 
+#[target_feature(enable = "avx512f,avx512dq,avx512vl")]
+unsafe fn avx512_masked(x: [f32; 16]) -> Vec<__m512> {
+    const UP: i32 = _MM_FROUND_TO_POS_INF | _MM_FROUND_NO_EXC;
+    let (a, b): (__m512, __m512) = (load(&x, 0), load(&x.map(|x| 3.1 - x), 0));
+    let (low, high, mask) = (load(&x, 0), load(&x, 4), _mm512_cmplt_ps_mask(a, b));
+    let (wide, bits) = (_mm512_cvtps_pd(load(&x, 2)), _mm512_castps_si512);
+    let mut stored = x;
+    _mm512_mask_compressstoreu_ps(stored.as_mut_ptr(), mask, b);
+    let short = [
+        _mm_mask_div_round_ss::<UP>(low, mask as u8, low, high), _mm_maskz_sqrt_ss(1, low, high),
+        _mm_mask_rcp14_ps(high, mask as u8, low), _mm_rsqrt14_ss(low, high),
+        _mm_mask_cvtpd_ps(low, mask as u8, _mm512_castpd512_pd128(wide)),
+        _mm_cvt_roundi32_ss::<UP>(low, mask.into()), _mm_getmant_ss::<1, 0>(low, high),
+    ];
+    let long = [
+        _mm512_mask_compress_ps(b, mask, a), _mm512_maskz_expand_ps(mask, a), load(&stored, 0),
+        _mm512_mask_expandloadu_ps(b, mask, x.as_ptr()), _mm512_mul_round_ps::<UP>(a, b),
+        _mm512_scalef_ps(b, a), _mm512_mask_getexp_ps(b, mask, a), _mm512_getmant_ps::<2, 1>(a),
+        _mm512_range_ps::<6>(a, b), _mm512_reduce_ps::<0x11>(a),
+        _mm512_maskz_fixupimm_ps::<0>(mask, b, a, _mm512_set1_epi32(0x1018_0a91)),
+        _mm512_castsi512_ps(_mm512_ternarylogic_epi32::<0xe8>(bits(a), bits(b), _mm512_set1_epi32(-9))),
+        _mm512_castsi512_ps(_mm512_ternarylogic_epi32::<0x1e>(bits(a), bits(b), load(&stored, 0))),
+    ];
+    short.map(|it| _mm512_zextps128_ps512(it)).into_iter().chain(long).collect()
+}
+
 pub fn main() {
     for x in INPUTS {
         if is_x86_feature_detected!("sse4.1") {
@@ -101,6 +127,9 @@ pub fn main() {
         }
         if is_x86_feature_detected!("avx512f") {
             same!(avx512, |x| unsafe { avx512(x) }, x, [f32; 16] => Vec<__m512>);
+        }
+        if is_x86_feature_detected!("avx512dq") && is_x86_feature_detected!("avx512vl") {
+            same!(avx512_masked, |x| unsafe { avx512_masked(x) }, x, [f32; 16] => Vec<__m512>);
         }
     }
 }
