@@ -4,6 +4,7 @@ use alloc::alloc::{Layout, alloc, dealloc};
 use alloc::vec::Vec;
 
 use super::out_of_memory;
+use super::twins::{most_padding, padding};
 
 const ALIGN: usize = 16;
 const SMALLEST_CHUNK: usize = 1 << 14;
@@ -65,11 +66,13 @@ impl Arena {
     /// Never null, and never the address of anything else, even for no bytes.
     #[inline]
     pub fn zeroed(&mut self, bytes: usize) -> *mut u8 {
-        if bytes >= self.room {
-            self.next_chunk(bytes);
+        let most = bytes.saturating_add(most_padding(bytes));
+        if most >= self.room {
+            self.next_chunk(most);
         }
-        let (start, taken) = (self.free, (bytes | (ALIGN - 1)) + 1);
-        (self.free, self.room) = (start.wrapping_add(taken), self.room - taken);
+        let (start, taken) =
+            (self.free.wrapping_add(padding(self.free, bytes)), (most | (ALIGN - 1)) + 1);
+        (self.free, self.room) = (self.free.wrapping_add(taken), self.room - taken);
         // SAFETY: the chunk had room for these bytes.
         unsafe { start.write_bytes(0, bytes) };
         start
