@@ -1,28 +1,99 @@
 //! Recognises rounding that is spelled as arithmetic.
 //!
-//! Adding 2⁵², or 2²³ to an `f32`, leaves no room for a fraction, so taking it away again gives the
-//! nearest integer. SIMD code rounds this way. The slope is zero, not the one that the sum suggests.
+//! Adding 2⁵², or 2²³ to an `f32`, leaves no room for a fraction. Taking it away again gives the
+//! nearest integer, and so does reading the sum's low bits. SIMD code rounds this way. The slope is
+//! zero, not the one that the sum suggests. A sum with neither of these uses is an ordinary one.
 
 use autodiff_ir::{Cast, Constant, Function, IntOp, Math, Op, Value, Width};
 
+/// A sum of some value and a number whose last digit counts one.
+struct Shifted {
+    other: Value,
+    magnitude: u64,
+    /// The sign that `other` has in the sum, and that of the number if it is known.
+    signs: (f64, Option<f64>),
+}
+
 pub fn is_rounding(function: &Function, value: Value) -> bool {
-    let Some(width) = function[value].ty.width() else { return false };
-    let (whole, and_a_half) = match width {
-        Width::F32 => (8388608f32.to_bits().into(), 12582912f32.to_bits().into()),
-        Width::F64 => (4503599627370496f64.to_bits(), 6755399441055744f64.to_bits()),
+    let Some(outer) = shifted(function, value) else { return false };
+    let takes_back = |inner: Shifted| {
+        let signs = inner.signs.1.zip(outer.signs.1);
+        inner.magnitude == outer.magnitude
+            && signs.is_none_or(|(added, then)| added * outer.signs.0 == -then)
     };
-    // The other operand of a sum or difference with this magnitude.
-    let beside = |sum: Value, magic: u64| match (&function[sum].op, &function[sum].args[..]) {
-        (Op::Math(Math::Add | Math::Sub, ..), &[a, b]) => {
-            [(a, b), (b, a)].into_iter().find_map(|(other, it)| {
-                (magnitude(function, it, width) == Some(magic)).then_some(other)
-            })
+    shifted(function, unhidden(function, outer.other)).is_some_and(takes_back)
+        || is_read_as_integer(function, value, outer.magnitude)
+}
+
+fn digits(width: Width) -> u32 {
+    if width == Width::F32 { 23 } else { 52 }
+}
+
+fn shifted(function: &Function, sum: Value) -> Option<Shifted> {
+    let width = function[sum].ty.width()?;
+    let bias = if width == Width::F32 { 127 } else { 1023 };
+    let with = |other, other_sign, number, sign: f64| {
+        let magnitude = magnitude(function, number, width)?;
+        let signs = (other_sign, function.float_of(number).map(|it| sign * it.signum()));
+        (magnitude >> digits(width) == u64::from(bias + digits(width))).then_some(Shifted {
+            other,
+            magnitude,
+            signs,
+        })
+    };
+    match (&function[sum].op, &function[sum].args[..]) {
+        (Op::Math(Math::Add, ..), &[a, b]) => with(a, 1.0, b, 1.0).or_else(|| with(b, 1.0, a, 1.0)),
+        (Op::Math(Math::Sub, ..), &[a, b]) => {
+            with(a, 1.0, b, -1.0).or_else(|| with(b, -1.0, a, 1.0))
         }
+        // A product is never the sum that is taken back, so it stands for itself.
+        (Op::Math(Math::MulAdd, ..), &[_, _, c]) => with(c, 1.0, c, 1.0),
         _ => None,
+    }
+}
+
+fn users(function: &Function, value: Value) -> impl Iterator<Item = Value> + '_ {
+    let all = function.blocks.values().flat_map(|block| &block.body).copied();
+    all.filter(move |&user| function[user].args.contains(&value))
+}
+
+/// What `black_box` or a volatile access was given, if `value` comes out of one.
+fn unhidden(function: &Function, value: Value) -> Value {
+    let (Op::Load(_), &[slot]) = (&function[value].op, &function[value].args[..]) else {
+        return value;
     };
-    // A power of two alone may be an ordinary offset. The other number has no other use.
-    beside(value, and_a_half).is_some()
-        || beside(value, whole).and_then(|it| beside(it, whole)).is_some()
+    let mut stores = users(function, slot).filter(|&it| matches!(function[it].op, Op::Store(_)));
+    match (&function[slot].op, stores.next(), stores.next()) {
+        (Op::Stack { .. }, Some(store), None) => function[store].args[1],
+        _ => value,
+    }
+}
+
+/// Whether the integer in the low bits of `sum` is taken out.
+fn is_read_as_integer(function: &Function, sum: Value, magnitude: u64) -> bool {
+    let Some(width) = function[sum].ty.width() else { return false };
+    let (size, mantissa) = (8 * width.bytes(), (1u64 << digits(width)) - 1);
+    let takes_low_bits = |user: Value| {
+        let constant = function[user].args.get(1).and_then(|&it| function.bits_of(it));
+        match (&function[user].op, constant.map(|it| it as u64)) {
+            (Op::Int(IntOp::ShiftLeft, _), Some(by)) => by >= size - u64::from(digits(width)),
+            (Op::Int(IntOp::And, _), Some(mask)) => mask <= mantissa >> 1,
+            // The bits of the number are subtracted, perhaps with a bias.
+            (Op::Int(IntOp::Add, _), Some(addend)) => {
+                let left = (addend.wrapping_add(magnitude) << (64 - size)) as i64 >> (64 - size);
+                left.unsigned_abs() <= mantissa
+            }
+            _ => false,
+        }
+    };
+    // The optimiser also cuts a float in halves to move it, and then it takes both.
+    let is_cut = |user: Value| matches!(function[user].op, Op::Cast(Cast::Truncate, _));
+    let is_cast = |user: &Value| matches!(function[*user].op, Op::Cast(Cast::Bits, _));
+    users(function, sum).filter(is_cast).any(|bits| {
+        let uses: Vec<Value> = users(function, bits).collect();
+        let reads = |&it: &Value| takes_low_bits(it) || is_cut(it);
+        function[bits].ty.lane_bits() == size && !uses.is_empty() && uses.iter().all(reads)
+    })
 }
 
 /// The bits, but for the sign, that every lane of `value` has when read as floats of `width`.
