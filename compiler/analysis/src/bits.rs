@@ -1,5 +1,7 @@
 //! Tells integer instructions that only move bytes from those that compute.
 
+pub(crate) mod readings;
+
 use autodiff_ir::{Cast, Constant, Function, IntOp, Op, Value};
 
 /// If the integer instruction `value` only moves, drops or merges whole bytes: what the places

@@ -2,7 +2,7 @@
 //!
 //! Where derivatives turn into bytes, each gets a new ticket. That is right for a whole float only.
 
-use autodiff_ir::{Instruction, Op, Width};
+use autodiff_ir::{Cast, Instruction, Op, Width};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::content::{Content, Floats};
@@ -156,7 +156,11 @@ impl Trace<'_> {
 }
 
 fn is_needed_move(spread: &Spread, demand: &Demand, site: Site) -> bool {
-    demand.needs(site) && !matches!(spread.instances.instruction(site).op, Op::Math(..))
+    demand.needs(site) && !computes_float(&spread.instances.instruction(site).op)
+}
+
+pub fn computes_float(op: &Op) -> bool {
+    matches!(op, Op::Math(..) | Op::Cast(Cast::SignedToFloat | Cast::UnsignedToFloat, _))
 }
 
 /// Adds the values that `site` passes on, and those that must take its form.

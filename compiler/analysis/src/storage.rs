@@ -14,7 +14,7 @@ use crate::demand::Demand;
 use crate::instance::Site;
 use crate::memory::{Extent, Object, Origin};
 use crate::partition::Partition;
-use crate::pieces::{Misfits, before_cuts};
+use crate::pieces::{Misfits, before_cuts, computes_float};
 use crate::spread::Spread;
 use crate::touch::{Source, Touch, touch};
 
@@ -106,7 +106,8 @@ impl Storage {
         let force_general = options.force_general && !demand.twinned.iter().any(|at| is_raw(&at));
         let mut uncut =
             before_cuts(spread, demand, &|object| is_cut.contains(regions.leader(object)));
-        if options.uses_tickets() {
+        let uses_tickets = options.uses_tickets();
+        if uses_tickets {
             let mut misfits = Misfits::find(spread, demand, &regions, followed);
             for raw in demand.twinned.iter().filter(is_raw) {
                 misfits.regions.remove(&regions.leader(raw));
@@ -114,14 +115,7 @@ impl Storage {
             misfits.regions.into_iter().for_each(|region| held[region] = Floats::ANY);
             uncut.extend(misfits.values);
         }
-        Storage {
-            regions,
-            held,
-            uncut,
-            beside_twinless,
-            uses_tickets: options.uses_tickets(),
-            force_general,
-        }
+        Storage { regions, held, uncut, beside_twinless, uses_tickets, force_general }
     }
 
     pub fn of_object(&self, object: Object) -> Form {
@@ -141,7 +135,7 @@ impl Storage {
             return Form::Bytes;
         }
         let transposes = match instruction.op {
-            Op::Math(..) => true,
+            ref op if computes_float(op) => true,
             Op::Load(_) => {
                 let mut objects = spread.content(site.with(args[0])).objects();
                 let twinned = objects.find(|&object| demand.twinned.contains(object));

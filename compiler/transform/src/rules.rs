@@ -2,11 +2,15 @@
 //!
 //! A rule reuses the operation's result where it can, and does not overflow where the operation
 //! does not. It may give NaN or infinity at a singular point, since a zero factor wins later.
+//!
+//! An enclosing derivative differentiates the formula, so a special case holds on an interval and
+//! never at one point.
 
 use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10, LOG2_E, LOG10_E, PI};
 
-use autodiff_ir::{Builder, Cast, Flags, FloatPredicate, IntOp, Math, Op, Type, Value};
+use autodiff_ir::{Builder, Cast, Flags, FloatPredicate, IntOp, Math, Op, Type, Value, Width};
 
+use crate::Mode;
 use crate::batch::spread;
 
 /// How a change in one operand changes the result.
@@ -17,11 +21,22 @@ pub enum Partial {
     One,
     MinusOne,
     Times(Value),
+    /// Each factor in turn, because their product may be out of range where the result is not.
+    InTurn {
+        /// A power of two, which comes first.
+        scale: Option<Value>,
+        first: Value,
+        second: Option<Value>,
+    },
     /// One where the condition is as given, and zero elsewhere.
     Where(Value, bool),
 }
 
 impl Partial {
+    pub fn in_turn(first: Value, second: Value) -> Partial {
+        Partial::InTurn { scale: None, first, second: Some(second) }
+    }
+
     /// Multiplies a tangent or an adjoint by it, giving a `ty`. A partial is its own transpose.
     pub fn apply(self, builder: &mut Builder, change: Value, ty: Type) -> Value {
         let zero = builder.zero(ty);
@@ -32,6 +47,19 @@ impl Partial {
             Partial::Times(factor) => {
                 let factor = spread(builder, factor, ty);
                 builder.relaxed(Math::ChainMul, &[change, factor])
+            }
+            Partial::InTurn { scale, first, second } => {
+                let mut product = builder.convert(change, ty);
+                let mut multiply = |math, factor, flags| {
+                    let factor = builder.convert(factor, builder.ty(factor).with_scalar(ty.scalar));
+                    let factor = spread(builder, factor, ty);
+                    product = builder.push(Op::Math(math, flags, None), &[product, factor], ty);
+                };
+                // Only the last product is relaxed, so that their order stays.
+                scale.into_iter().for_each(|scale| multiply(Math::Mul, scale, Flags::NONE));
+                second.into_iter().for_each(|_| multiply(Math::ChainMul, first, Flags::NONE));
+                multiply(Math::ChainMul, second.unwrap_or(first), Flags::RELAXED);
+                product
             }
             Partial::Where(mut condition, is_taken) => {
                 if builder.ty(condition).lanes.is_some() {
@@ -110,10 +138,76 @@ impl Formula<'_, '_> {
         self.choose(is_zero, 0.0, unit)
     }
 
-    /// `1 - x²`, without cancellation near one.
+    fn is_within(&mut self, x: Value, bound: f64) -> Value {
+        let size = self.of(Math::Abs, x);
+        self.test(FloatPredicate::LESS, size, bound)
+    }
+
+    /// The least normal number.
+    fn least(&self) -> f64 {
+        if self.ty.width() == Some(Width::F32) {
+            f32::MIN_POSITIVE.into()
+        } else {
+            f64::MIN_POSITIVE
+        }
+    }
+
+    /// `1 - x²`, without cancellation near one, or in its slope near zero.
     fn one_minus_square(&mut self, x: Value) -> Value {
-        let (below, above) = (self.sub(1.0, x), self.add(1.0, x));
-        self.mul(below, above)
+        let (below, above, square) = (self.sub(1.0, x), self.add(1.0, x), self.mul(x, x));
+        let (outer, inner) = (self.mul(below, above), self.sub(1.0, square));
+        let is_small = self.is_within(x, 0.5);
+        self.choose(is_small, inner, outer)
+    }
+
+    /// Divides by `x`, and then multiplies by `factor`.
+    fn over(&mut self, x: Value, factor: Option<Value>, mode: Mode) -> Partial {
+        // The reciprocal of a subnormal overflows. Its tangent is as small, so scaling both helps;
+        // its adjoint is as large as the reciprocal, so nothing would.
+        let is_normal = self.builder.function.float_of(x).is_some_and(|x| x.abs() >= self.least());
+        let scale = (mode == Mode::Forward && !is_normal).then(|| {
+            let is_tiny = self.is_within(x, self.least());
+            self.choose(is_tiny, 2f64.powi(52), 1.0)
+        });
+        let scaled = scale.map_or(x, |scale| self.mul(x, scale));
+        Partial::InTurn { scale, first: self.div(1.0, scaled), second: factor }
+    }
+
+    /// `1 - y²` near zero. Further out that cancels, and it is `exp(-2|x|) (1 + |y|)²`.
+    fn tanh_slope(&mut self, x: Value, y: Value) -> Value {
+        let (is_near, square) = (self.is_within(x, 2.5), self.mul(y, y));
+        let (size, height) = (self.of(Math::Abs, x), self.of(Math::Abs, y));
+        let (exponent, sum) = (self.mul(-2.0, size), self.add(1.0, height));
+        let (near, decay) = (self.sub(1.0, square), self.of(Math::Exp, exponent));
+        // Code generation skips a call that is the very operand of a select.
+        let slope = self.choose(is_near, near, decay);
+        let correction = self.mul(sum, sum);
+        let correction = self.choose(is_near, 1.0, correction);
+        self.mul(slope, correction)
+    }
+
+    /// `1 / (1 + x²)`, where `x²` may overflow.
+    fn atan_partial(&mut self, x: Value) -> Partial {
+        let (is_moderate, square) = (self.is_within(x, 1e18), self.mul(x, x));
+        let sum = self.add(1.0, square);
+        let divisor = self.choose(is_moderate, sum, x);
+        let inverse = self.div(1.0, divisor);
+        Partial::in_turn(inverse, self.choose(is_moderate, 1.0, inverse))
+    }
+
+    /// `J₁(x) / x`. Near zero it is a series, since the slopes of the quotient cancel there.
+    fn bessel_ratio(&mut self, x: Value, y: Value) -> Value {
+        const TERMS: u32 = 14;
+        let (is_near, square) = (self.is_within(x, 2.0), self.mul(x, x));
+        let mut series = 0.5.value(self);
+        for k in (1..TERMS).rev() {
+            let ratio = self.mul(square, -0.25 / f64::from(k * (k + 1)));
+            let tail = self.mul(series, ratio);
+            series = self.add(0.5, tail);
+        }
+        let divisor = self.choose(is_near, 1.0, x);
+        let quotient = self.div(y, divisor);
+        self.choose(is_near, series, quotient)
     }
 
     /// `n xⁿ⁻¹` for an `i32` exponent.
@@ -168,10 +262,13 @@ impl Formula<'_, '_> {
             let term = self.div(1.0, passed);
             sum = self.sub(sum, term);
         }
-        let fraction = self.of_two(Math::Rem, x, 1.0);
+        let pole = self.of(Math::Round, x);
+        let fraction = self.sub(x, pole);
         let angle = self.mul(PI, fraction);
-        let tangent = self.of(Math::Tan, angle);
-        let reflection = self.div(PI, tangent);
+        // The tangent has poles between those of gamma.
+        let (cosine, sine) = (self.of(Math::Cos, angle), self.of(Math::Sin, angle));
+        let cotangent = self.div(cosine, sine);
+        let reflection = self.mul(PI, cotangent);
         let left = self.sub(sum, reflection);
         self.choose(is_left, left, sum)
     }
@@ -188,7 +285,6 @@ impl Formula<'_, '_> {
         }
         match math {
             Mul | ChainMul | MulAdd => args[1],
-            Div => self.div(1.0, args[1]),
             Abs => self.sign(x),
             CopySign => formula!(s = sign(x); t = of_two(CopySign, 1.0, args[1]); => mul(s, t)),
             Sqrt => self.div(0.5, y),
@@ -203,9 +299,6 @@ impl Formula<'_, '_> {
             Exp10 => self.mul(LN_10, y),
             // `y + 1` would lose every digit far to the left.
             ExpM1 => self.of(Exp, x),
-            Log => self.div(1.0, x),
-            Log2 => self.div(LOG2_E, x),
-            Log10 => self.div(LOG10_E, x),
             Log1P => formula!(sum = add(1.0, x); => div(1.0, sum)),
             Pow => match self.builder.function.float_of(args[1]) {
                 Some(2.0) => self.add(x, x),
@@ -213,17 +306,15 @@ impl Formula<'_, '_> {
                     => of_two(ChainMul, args[1], power)),
             },
             PowI => self.power_slope(x, args[1]),
-            LdExp => self.of_two(LdExp, 1.0, args[1]),
             Sin => self.of(Cos, x),
             Cos => formula!(sine = of(Sin, x); => of(Neg, sine)),
             Tan => formula!(square = mul(y, y); => add(1.0, square)),
             Asin => formula!(d = one_minus_square(x); root = of(Sqrt, d); => div(1.0, root)),
             Acos => formula!(d = one_minus_square(x); root = of(Sqrt, d); => div(-1.0, root)),
-            Atan => formula!(square = mul(x, x); sum = add(1.0, square); => div(1.0, sum)),
             Atan2 => formula!(r = of_two(Hypot, x, args[1]); c = div(args[1], r); => div(c, r)),
             Sinh => self.of(Cosh, x),
             Cosh => self.of(Sinh, x),
-            Tanh => self.one_minus_square(y),
+            Tanh => self.tanh_slope(x, y),
             Asinh => formula!(root = of_two(Hypot, x, 1.0); => div(1.0, root)),
             Acosh => formula!(a = sub(x, 1.0); b = add(x, 1.0); c = of(Sqrt, a); d = of(Sqrt, b);
                 root = mul(c, d); => div(1.0, root)),
@@ -236,11 +327,14 @@ impl Formula<'_, '_> {
             LogGamma => self.digamma(x),
             BesselJ0 => formula!(next = of(BesselJ1, x); => of(Neg, next)),
             BesselY0 => formula!(next = of(BesselY1, x); => of(Neg, next)),
-            BesselJ1 => formula!(origin = test(FloatPredicate::EQUAL, x, 0.0); j = of(BesselJ0, x);
-                q = div(y, x); slope = sub(j, q); => choose(origin, 0.5, slope)),
+            BesselJ1 => {
+                formula!(before = of(BesselJ0, x); q = bessel_ratio(x, y); => sub(before, q))
+            }
             BesselY1 => formula!(before = of(BesselY0, x); q = div(y, x); => sub(before, q)),
             Add | Sub | Neg | Convert | Rem | Remainder | Min | Max | PositiveDifference
-            | NextAfter | Round => unreachable!("`partial` handles the linear operations"),
+            | NextAfter | Round | Div | Log | Log2 | Log10 | Atan | LdExp => {
+                unreachable!("`partial` handles what is not one product")
+            }
         }
     }
 }
@@ -252,6 +346,7 @@ pub fn partial(
     args: &[Value],
     y: Value,
     index: usize,
+    mode: Mode,
 ) -> Partial {
     use Math::*;
     let ty = builder.ty(y);
@@ -267,12 +362,23 @@ pub fn partial(
             let is_ahead = f.test(FloatPredicate::GREATER, x, args[1]);
             Partial::Times(f.choose(is_ahead, if index == 0 { 1.0 } else { -1.0 }, 0.0))
         }
+        (Div, _) => {
+            let factor = (index == 1).then(|| f.of(Neg, y));
+            f.over(args[1], factor, mode)
+        }
+        (Log, _) => f.over(x, None, mode),
+        (Log2 | Log10, _) => {
+            let factor = if math == Log2 { LOG2_E } else { LOG10_E }.value(f);
+            f.over(x, Some(factor), mode)
+        }
+        (Atan, _) => f.atan_partial(x),
+        (LdExp, _) => {
+            let half = f.builder.int_by(IntOp::ShiftRightSigned, args[1], 1);
+            let rest = f.builder.int(IntOp::Sub, args[1], half);
+            Partial::in_turn(f.of_two(LdExp, 1.0, half), f.of_two(LdExp, 1.0, rest))
+        }
         (_, 0) => Partial::Times(f.slope(math, args, y)),
         (Mul | ChainMul | MulAdd | Hypot, _) => Partial::Times(f.slope(math, &[args[1], x], y)),
-        (Div, _) => {
-            let (inverse, minus) = (f.div(1.0, args[1]), f.of(Neg, y));
-            Partial::Times(f.mul(minus, inverse))
-        }
         (Rem | Remainder, _) => {
             let multiple = f.sub(y, x);
             let quotient = f.div(multiple, args[1]);
@@ -288,4 +394,15 @@ pub fn partial(
         }
         _ => unreachable!("{math:?} has no operand {index}"),
     }
+}
+
+/// The partial of `scale` times the integer `bits` in the float of type `ty` that has those bits.
+pub fn bits_partial(builder: &mut Builder, bits: Value, ty: Type, scale: f64) -> Partial {
+    let digits = if ty.width() == Some(Width::F32) { 23 } else { 52 };
+    let power = builder.int_by(IntOp::And, bits, -1 << digits);
+    let power = builder.reinterpret(power, ty);
+    let f = &mut Formula { builder, ty };
+    // Bits without an exponent are those of a small integer.
+    let (is_small, inverse) = (f.test(FloatPredicate::EQUAL, power, 0.0), f.div(1.0, power));
+    Partial::in_turn(f.choose(is_small, 0.0, inverse), (scale * 2f64.powi(digits)).value(f))
 }

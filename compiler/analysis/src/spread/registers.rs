@@ -4,6 +4,7 @@ use autodiff_ir::{Cast, Flags, Function, Instruction, IntOp, Math, Op, Value};
 
 use super::Solver;
 use crate::bits::byte_move;
+use crate::bits::readings::readings;
 use crate::content::{Content, Floats};
 use crate::instance::Site;
 use crate::offsets::Offsets;
@@ -20,6 +21,10 @@ impl Solver<'_> {
                 Some(width) if !moved.floats.is_none() => Content::floats(Floats::of(width)),
                 _ => Content::default(),
             },
+            Op::Cast(Cast::SignedToFloat | Cast::UnsignedToFloat, _) => {
+                let is_read = !readings(function, args[0], moved.floats).is_empty();
+                Content::floats(ty.width().filter(|_| is_read).map_or(Floats::NONE, Floats::of))
+            }
             Op::Offset(_) if function.bits_of(args[0]) == Some(0) => moved,
             Op::Offset(flags) => {
                 let distance = Offsets::of(function, args[1]);
@@ -34,8 +39,10 @@ impl Solver<'_> {
                 Some(grain) => moved.cut(grain),
                 None => {
                     let floats = moved.floats.edited();
-                    // An exact quotient of addresses is a count, which leads nowhere.
-                    let is_count = flags.has(Flags::EXACT) && op != IntOp::Or;
+                    // An exact quotient of a difference of addresses is a count, which leads nowhere.
+                    let is_count = flags.has(Flags::EXACT)
+                        && op != IntOp::Or
+                        && is_difference(function, args[0], 4);
                     let addresses = if is_count { Content::default() } else { moved };
                     Content { floats, ..addresses.moved(Offsets::ANY) }
                 }
@@ -52,16 +59,26 @@ impl Solver<'_> {
     }
 }
 
+/// Whether a subtraction is behind `value`, within `depth` steps.
+fn is_difference(function: &Function, value: Value, depth: u32) -> bool {
+    match function[value].op {
+        Op::Int(IntOp::Sub, _) => true,
+        Op::Int(..) | Op::Phi(_) | Op::Select | Op::Freeze if depth > 0 => {
+            moved_operands(function, value).iter().any(|&it| is_difference(function, it, depth - 1))
+        }
+        _ => false,
+    }
+}
+
 /// The operands of a register instruction whose derivatives reach its result.
 pub fn moved_operands(function: &Function, value: Value) -> &[Value] {
     let args = &function[value].args;
     match function[value].op {
         Op::Math(Math::Round, ..) => &[],
-        Op::Math(Math::Add | Math::Sub, ..) if is_rounding(function, value) => &[],
+        Op::Math(Math::Add | Math::Sub | Math::MulAdd, ..) if is_rounding(function, value) => &[],
         Op::Math(Math::PowI | Math::LdExp | Math::CopySign | Math::NextAfter, ..) => &args[..1],
         Op::Offset(_) if function.bits_of(args[0]) == Some(0) => &args[1..],
         Op::Int(IntOp::ShiftLeft | IntOp::ShiftRight | IntOp::ShiftRightSigned, _) => &args[..1],
-        Op::Cast(Cast::SignedToFloat | Cast::UnsignedToFloat, _) => &[],
         Op::Cast(Cast::FloatToSigned | Cast::FloatToUnsigned, _) => &[],
         Op::Offset(_) | Op::ExtractLane => &args[..1],
         Op::InsertLane => &args[..2],

@@ -5,11 +5,23 @@
 //! mask or a sum leaves the mantissa in place.
 
 use autodiff_analysis::{Floats, Hazard, byte_move};
-use autodiff_ir::{Builder, IntOp, IntPredicate, Op, Scalar, Type, Value, Width};
+use autodiff_ir::{Builder, IntOp, IntPredicate, Refusal, Scalar, Type, Value, Width};
 
 use super::{Sweep, masks};
 use crate::runtime::{EDIT_ADDRESSES, EDIT_PAIRS, EDIT_TICKETS, EditOp, Helper};
 use crate::signature::bytes_type;
+
+/// Set in an edit if an enclosing derivative may find a slope in a tangent of zero.
+const EDIT_NESTED: u64 = 1 << 19;
+/// Set in an edit that converts its left operand to a float.
+const EDIT_READ: u64 = 1 << 20;
+/// Set beside that if only some of the mantissa is read.
+const EDIT_COARSE: u64 = 1 << 21;
+/// Set in an edit that only notes where a float's bytes are not those of one ticket.
+const EDIT_TORN: u64 = 1 << 22;
+
+/// Added, it changes every byte, so that the ticket which one is a piece of is no longer valid.
+const TEAR: i64 = 0x5b5b_5b5b_5b5b_5b5b;
 
 impl Sweep<'_> {
     pub(super) fn integer(&mut self, value: Value, op: IntOp) -> Value {
@@ -73,15 +85,12 @@ impl Sweep<'_> {
             _ => EditOp::Other,
         };
         let mut code = edit as u64 | if is_whole { width.bytes() << 8 } else { 0 };
-        code |= if self.job.uses_tickets() { EDIT_TICKETS } else { 0 };
+        code |= self.edit_mode();
         code |= if is_address { EDIT_ADDRESSES } else { 0 };
         let may_be_pair = floats.has(Floats::of(Width::F32)) && bits == 64 && low_bytes.is_none();
         code |= if may_be_pair { EDIT_PAIRS } else { 0 };
 
-        let looks_back = op == IntOp::Or && ty.lane_bits() == bits;
-        let [a, b] = [args[0], args[1]]
-            .map(|arg| if looks_back { self.before_exponent_mask(arg, width) } else { arg });
-        let inputs = [a, self.bytes(a), b, self.bytes(b), value];
+        let inputs = [args[0], self.bytes(args[0]), args[1], self.bytes(args[1]), value];
         let text = self.text_of(&self.explain(value, Hazard::BitArithmetic));
         let context = self.out.context;
         let builder = &mut self.builder();
@@ -105,20 +114,62 @@ impl Sweep<'_> {
         builder.reinterpret(shadow, ty)
     }
 
-    /// Replacing an exponent first clears it, which would scale the derivative out of range. So
-    /// the second step is judged against the float before the first.
-    fn before_exponent_mask(&self, value: Value, width: Width) -> Value {
-        let function = self.source.function();
-        let mantissa = (1 << if width == Width::F64 { 52 } else { 23 }) - 1;
-        let sign = 1 << (8 * width.bytes() - 1);
-        match (&function[value].op, &function[value].args[..]) {
-            (Op::Int(IntOp::And, _), &[float, mask])
-                if function.bits_of(mask).is_some_and(|mask| mask & !sign == mantissa) =>
-            {
-                float
-            }
-            _ => value,
+    fn edit_mode(&self) -> u64 {
+        match self.job.uses_tickets() {
+            true => EDIT_TICKETS,
+            false if self.job.is_nested => EDIT_NESTED,
+            false => 0,
         }
+    }
+
+    /// The shadow of the mantissa in `bits`, as far as their conversion at `at` has a slope.
+    pub(super) fn read_as_number(
+        &mut self,
+        at: Value,
+        bits: Value,
+        width: Width,
+        is_coarse: bool,
+    ) -> Value {
+        let mut refusal = self.explain(at, Hazard::BitArithmetic);
+        refusal.cause = "part of an active value's mantissa is converted to a float".to_owned();
+        let code = EDIT_READ | if is_coarse { EDIT_COARSE } else { 0 };
+        let shadow = self.bytes(bits);
+        self.edit_each(code, bits, shadow, width, &refusal)
+    }
+
+    /// Has the refusal of a torn float name the arithmetic at `at`, which takes it as a `ty`.
+    pub(super) fn note_torn(&mut self, at: Value, tickets: Value, ty: Type) {
+        let mut refusal = self.explain(at, Hazard::BitArithmetic);
+        refusal.subject = "a float that was put together from pieces of others".to_owned();
+        refusal.cause = "not all of its bytes are those of one active value".to_owned();
+        let width = ty.width().expect("arithmetic takes floats");
+        self.edit_each(EDIT_TORN, tickets, tickets, width, &refusal);
+    }
+
+    /// An edit of one operand, for each float in it.
+    fn edit_each(
+        &mut self,
+        code: u64,
+        bits: Value,
+        shadow: Value,
+        width: Width,
+        refusal: &Refusal,
+    ) -> Value {
+        let code = code | width.bytes() << 8 | self.edit_mode();
+        let ([text, length], context) = (self.text_of(refusal), self.out.context);
+        let builder = &mut self.builder();
+        let ty = builder.ty(bits).as_int();
+        let inputs = [bits, shadow].map(|input| builder.reinterpret(input, ty));
+        builder.by_lane(ty, |builder, index| {
+            let [bits, shadow] = inputs.map(|input| {
+                let lane = builder.lane(input, index);
+                builder.resize(lane, Type::I64)
+            });
+            let (code, zero) = (builder.size(code), builder.size(0));
+            let args = [context, code, bits, shadow, zero, zero, zero, text, length];
+            let shadow = Helper::Edit.get(builder, &args);
+            builder.resize(shadow, ty.lane())
+        })
     }
 
     /// An `or` of odd size can only be putting bytes together.
@@ -141,8 +192,7 @@ impl Sweep<'_> {
         let clashes = builder.int(IntOp::Or, first, second);
         let clashes = is_nonzero(builder, clashes);
         let merged = builder.int(IntOp::Or, a, b);
-        self.refuse_if(clashes, value, Hazard::BitArithmetic);
-        merged
+        self.spoil_piece(merged, clashes, value, Hazard::BitArithmetic)
     }
 
     /// The shadow of a result with no known derivative: zero if all `operands` are constant, and
@@ -159,8 +209,15 @@ impl Sweep<'_> {
             }
         }
         if !ty.bits().is_multiple_of(32) {
-            self.refuse_if(is_active, at, why);
-            return self.out.function.zero(ty);
+            let mut piece = self.out.function.zero(ty.as_int());
+            for &operand in operands {
+                let shadow = self.bytes(operand);
+                if self.ty(shadow) == ty.as_int() {
+                    piece = self.builder().int(IntOp::Or, piece, shadow);
+                }
+            }
+            let piece = self.spoil_piece(piece, is_active, at, why);
+            return self.builder().reinterpret(piece, ty);
         }
         let mark = self.mark(EditOp::Other as u64, is_active, at, why);
         let builder = &mut self.builder();
@@ -185,10 +242,18 @@ impl Sweep<'_> {
         self.ask_helper(Helper::Edit, &[code, zero, shadow, zero, zero, zero, text, length])
     }
 
-    /// For results that have no room for a mark.
-    fn refuse_if(&mut self, condition: Value, at: Value, why: Hazard) {
+    /// Spoils a shadow that has no room for a mark, if `condition` holds. Only a ticket shows
+    /// whether such a piece later becomes part of a float, so a tangent is refused at once.
+    fn spoil_piece(&mut self, piece: Value, condition: Value, at: Value, why: Hazard) -> Value {
         let mark = self.mark(EditOp::Other as u64, condition, at, why);
-        self.run_helper(Helper::Check, &[mark]);
+        if !self.job.uses_tickets() {
+            self.run_helper(Helper::Check, &[mark]);
+            return piece;
+        }
+        // A sum, so that a second edit does not undo the first.
+        let builder = &mut self.builder();
+        let torn = builder.int_by(IntOp::Add, piece, TEAR);
+        builder.select(condition, torn, piece)
     }
 }
 

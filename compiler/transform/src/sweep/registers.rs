@@ -1,13 +1,18 @@
 //! The shadows of instructions that touch no memory.
 
+mod quotients;
+
 use autodiff_analysis::{Floats, Form, Route, moved_operands};
-use autodiff_ir::{Cast, Flags, Instruction, IntOp, Math, Op, Type, Value, Width};
+use autodiff_ir::{Builder, Cast, Flags, Instruction, IntOp, Math, Op, Scalar, Type, Value, Width};
 
 use super::Sweep;
-use crate::linear::Linear;
-use crate::rules::{Partial, partial};
+use crate::linear::{Linear, Target};
+use crate::rules::{Partial, bits_partial, partial};
 use crate::runtime::Helper;
 use crate::signature::bytes_type;
+
+/// The top bits of a pointer that no address uses.
+const TAG_BITS: i64 = 16;
 
 impl Sweep<'_> {
     pub(super) fn register(&mut self, value: Value) {
@@ -15,6 +20,9 @@ impl Sweep<'_> {
         match (self.form(value), &instruction.op) {
             (None, _) => {}
             (Some(form), Op::Math(math, ..)) => self.math(value, *math, form),
+            (Some(form), Op::Cast(Cast::SignedToFloat | Cast::UnsignedToFloat, _)) => {
+                self.conversion(value, form);
+            }
             (Some(Form::Bytes), _) => self.move_bytes(value, instruction),
             (Some(Form::Derivatives(width)), _) => self.move_adjoints(value, instruction, width),
         }
@@ -22,41 +30,81 @@ impl Sweep<'_> {
 
     fn math(&mut self, value: Value, math: Math, form: Form) {
         let function = self.source.function();
-        let (args, ty) = (&function[value].args, function[value].ty);
+        let args = &function[value].args;
         let is_square = math == Math::Mul && args[0] == args[1];
         let operands = if is_square { &args[..1] } else { moved_operands(function, value) };
+        let partials = self.quotient_of_exponentials(value, math).unwrap_or_else(|| {
+            let mode = self.job.mode;
+            let varied = (0..operands.len()).filter(|&at| self.is_varied(operands[at]));
+            let varied: Vec<usize> = varied.collect();
+            let builder = &mut self.builder();
+            let partial = |index| match is_square {
+                true => (args[0], Partial::Times(builder.math(Math::Add, args))),
+                false => (args[index], partial(builder, math, args, value, index, mode)),
+            };
+            varied.into_iter().map(partial).collect()
+        });
         let mut terms = Vec::new();
-        for (index, &operand) in operands.iter().enumerate() {
-            let floats = self.job.analysis.floats(self.site(operand));
-            if !floats.is_none() && self.form(operand).is_some() {
-                let builder = &mut self.builder();
-                let partial = match is_square {
-                    true => Partial::Times(builder.math(Math::Add, args)),
-                    false => partial(builder, math, args, value, index),
-                };
-                terms.push((operand, partial, floats));
+        for (operand, partial) in partials {
+            let (ty, floats) = (self.ty(operand), self.job.analysis.floats(self.site(operand)));
+            let Some(target) = ty.width().and_then(|it| self.target(operand, it)) else { continue };
+            match target {
+                Target::Tickets(tickets) if self.job.uses_tickets() && floats.is_split() => {
+                    self.note_torn(value, tickets, ty);
+                }
+                Target::Tickets(tangent) if form == Form::Bytes && floats.has(Floats::EDITED) => {
+                    self.check(tangent);
+                }
+                _ => {}
             }
+            terms.push((target, partial, ty));
         }
+        self.define_sum(value, form, terms);
+    }
+
+    fn is_varied(&self, value: Value) -> bool {
+        !self.job.analysis.floats(self.site(value)).is_none() && self.form(value).is_some()
+    }
+
+    /// Gives a float the derivative that is the sum of `terms`, each with its operand's type.
+    fn define_sum(&mut self, value: Value, form: Form, terms: Vec<(Target, Partial, Type)>) {
         if let Form::Derivatives(width) = form {
             self.declare_adjoint(value, width);
-            let term = |(operand, partial, _)| {
-                let ty = self.ty(operand);
-                Some((self.target(operand, ty.width()?)?, partial, self.job.batch.widen(ty)))
-            };
-            let terms = terms.into_iter().filter_map(term).collect();
+            let widen = |(target, partial, ty)| (target, partial, self.job.batch.widen(ty));
+            let terms = terms.into_iter().map(widen).collect();
             return self.note(Linear::Sum { result: value, terms });
         }
-        let mut sum = None;
-        for (operand, partial, floats) in terms {
-            let tangent = self.bytes(operand);
-            if floats.has(Floats::EDITED) {
-                self.check(tangent);
-            }
+        let (mut sum, ty) = (None, self.ty(value));
+        for (target, partial, operand_type) in terms {
+            let Target::Tickets(tangent) = target else { unreachable!("tangents are bytes here") };
             let builder = &mut self.builder();
+            let tangent = builder.reinterpret(tangent, operand_type);
             let term = partial.apply(builder, tangent, ty);
             sum = Some(sum.map_or(term, |sum| builder.relaxed(Math::Add, &[sum, term])));
         }
         self.bytes[value] = sum;
+    }
+
+    /// An integer converted to a float. It has a slope as far as it counts the steps of a mantissa.
+    fn conversion(&mut self, value: Value, form: Form) {
+        let mut terms = Vec::new();
+        for reading in self.job.analysis.readings(self.site(value)) {
+            let (mut bits, width) = (reading.bits, reading.width);
+            let ty = self.ty(bits).with_scalar(Scalar::Float(width));
+            let is_whole = self.job.analysis.floats(self.site(bits)).pure().is_some();
+            let Some(mut target) = self.target(bits, width) else { continue };
+            if !is_whole || reading.is_coarse {
+                let shadow = self.read_as_number(value, bits, width, reading.is_coarse);
+                if form == Form::Bytes {
+                    self.check(shadow);
+                }
+                let one = self.builder().float(ty, 1.0);
+                (target, bits) =
+                    (Target::Tickets(shadow), self.builder().reinterpret(one, ty.as_int()));
+            }
+            terms.push((target, bits_partial(&mut self.builder(), bits, ty, reading.scale), ty));
+        }
+        self.define_sum(value, form, terms);
     }
 
     /// Refuses, at run time, a tangent that integer arithmetic has spoiled.
@@ -93,7 +141,23 @@ impl Sweep<'_> {
                 return;
             }
             Op::Offset(_) | Op::Cast(Cast::Bits | Cast::PointerToInt | Cast::IntToPointer, _) => {
-                let shadow = self.bytes(moved[0]);
+                let mut shadow = self.bytes(moved[0]);
+                let is_float = matches!(self.source.function()[moved[0]].op, Op::Math(..));
+                if is_float
+                    && self.job.is_nested
+                    && !self.job.uses_tickets()
+                    && instruction.ty.is_int()
+                {
+                    shadow = with_negative_zero(&mut self.builder(), shadow);
+                }
+                let is_computed = matches!(self.out.function[moved[0]].op, Op::Int(..));
+                if is_computed && instruction.ty == Type::POINTER && self.scale_behind(value) == 1 {
+                    // An address that was shifted to make room for a tag has lost its top bytes,
+                    // and so has its distance, where they held the sign.
+                    let builder = &mut self.builder();
+                    shadow = builder.int_by(IntOp::ShiftLeft, shadow, TAG_BITS);
+                    shadow = builder.int_by(IntOp::ShiftRightSigned, shadow, TAG_BITS);
+                }
                 self.builder().reinterpret(shadow, ty)
             }
             Op::Cast(..) => {
@@ -151,4 +215,12 @@ impl Sweep<'_> {
         };
         self.note(linear);
     }
+}
+
+/// Integer arithmetic takes a shadow without bits for a constant's. A tangent of zero is no constant
+/// to an enclosing derivative, so it gets a sign bit.
+fn with_negative_zero(builder: &mut Builder, tangent: Value) -> Value {
+    let zero = builder.zero(builder.ty(tangent));
+    let negated = builder.math(Math::Sub, &[zero, tangent]);
+    builder.math(Math::Neg, &[negated])
 }

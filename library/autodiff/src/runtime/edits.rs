@@ -5,15 +5,26 @@
 //! fixes the mantissa has none. Any other spoils the shadow, which is an error only if it is later
 //! used as a float's.
 
+mod mixtures;
+
+use core::hint::black_box;
+
+pub(super) use self::mixtures::Mixtures;
 use super::context::Context;
 use super::message;
 
 /// In each half of a spoiled shadow. It is a NaN at both widths, and no ticket.
 const SPOILED: u64 = 0x7ffd_a5c3;
+/// Likewise, where the bits no longer rise and fall with the float, as in a hash.
+const SCRAMBLED: u64 = 0x7ffd_a5c5;
 
 const TICKETS: u64 = 1 << 16;
 const ADDRESSES: u64 = 1 << 17;
 const PAIRS: u64 = 1 << 18;
+const NESTED: u64 = 1 << 19;
+const READ: u64 = 1 << 20;
+const COARSE: u64 = 1 << 21;
+const TORN: u64 = 1 << 22;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Op {
@@ -69,17 +80,27 @@ fn used_bytes(bits: u64) -> u64 {
     u64::from_ne_bytes(bits.to_ne_bytes().map(|byte| if byte == 0 { 0 } else { 0xff }))
 }
 
+fn has_mark(shadow: u64, mark: u64) -> bool {
+    shadow >> 32 == mark || shadow & 0xffff_ffff == mark
+}
+
 fn is_spoiled(shadow: u64) -> bool {
-    shadow >> 32 == SPOILED || shadow & 0xffff_ffff == SPOILED
+    has_mark(shadow, SPOILED) || has_mark(shadow, SCRAMBLED) || mixtures::is_mark_of_f32(shadow)
+}
+
+/// Whether `shadow` is that of one whole float, as far as can be told.
+fn is_whole(context: &Context, shadow: u64, width: usize, code: u64) -> bool {
+    if code & TICKETS != 0 { context.tickets.knows(shadow, width) } else { !is_spoiled(shadow) }
 }
 
 /// An operand and its shadow.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default, PartialEq)]
 struct Operand {
     bits: u64,
     shadow: u64,
 }
 
+#[derive(Clone, Copy)]
 struct Edit {
     op: Op,
     /// Zero if the operands are only pieces of floats.
@@ -142,13 +163,17 @@ impl Edit {
         Some((own.shadow, half))
     }
 
-    /// Whether a mask does more than align or tag an address. The shadows of two `f32`s can pass
-    /// for a distance, so it may be meant for them.
-    fn masks_no_address(&self) -> bool {
-        let is_mask = matches!(self.op, Op::And | Op::Or | Op::Xor);
-        let Some((own, touched)) = self.touched().filter(|_| is_mask) else { return false };
+    /// Whether the operation does more than move, align or tag an address. The shadows of two `f32`s
+    /// can pass for a distance, so it may be meant for them.
+    fn suits_no_address(&self) -> bool {
+        let Some((own, touched)) = self.touched() else { return false };
         // As two floats, such bits would make the upper one subnormal.
         let is_untagged = |bits: u64| (1 << 32..1 << 47).contains(&bits);
+        if matches!(self.op, Op::Add | Op::Sub) {
+            let changes_exponent = (own.bits ^ self.result) as u32 >> 23 != 0;
+            let could_move_address = own.bits >> 32 == 0 && touched.trailing_zeros() < 23;
+            return changes_exponent && !is_untagged(own.bits) && !could_move_address;
+        }
         let is_tagging = is_untagged(own.bits) || is_untagged(self.result);
         touched & 0x0000_7fff_ffff_0000 != 0 || touched >> 47 != 0 && !is_tagging
     }
@@ -187,7 +212,36 @@ impl Edit {
         })
     }
 
-    fn as_float(&self, context: &mut Context, uses_tickets: bool) -> Option<u64> {
+    /// Whether a result that has no slope still rises or falls with the mantissa of one operand.
+    fn keeps_order(&self, context: &Context, code: u64) -> bool {
+        let (own, other) =
+            if self.left.shadow == 0 { (self.right, self.left) } else { (self.left, self.right) };
+        let leading = 1 << (self.mantissa_bits() - 1);
+        let is_ordered =
+            has_mark(own.shadow, SPOILED) || is_whole(context, own.shadow, self.width, code);
+        let keeps = match self.op {
+            Op::Add | Op::Sub | Op::ShiftRight => true,
+            Op::And => other.bits & leading != 0,
+            Op::Or => other.bits & leading == 0,
+            _ => false,
+        };
+        self.width != 0 && other.shadow == 0 && is_ordered && keeps
+    }
+
+    /// The tangent for operands whose tangents are zero, computed so that it keeps their slopes.
+    fn at_rest(&self) -> u64 {
+        let term = |own: Operand, other: Operand, is_left| {
+            let (moving, fixed) = (Operand { shadow: 1, ..own }, Operand { shadow: 0, ..other });
+            let follows = self.width != 0 && self.follows(moving, fixed, is_left) == Some(true);
+            Some(self.slope(own.bits).filter(|_| follows)?.apply(to_float(own.shadow, self.width)))
+        };
+        match [term(self.left, self.right, true), term(self.right, self.left, false)] {
+            [None, None] => self.as_move().unwrap_or(0),
+            terms => to_bits(terms.into_iter().flatten().fold(0.0, |a, b| a + b), self.width),
+        }
+    }
+
+    fn as_float(&self, context: &mut Context, code: u64) -> Option<u64> {
         if self.width == 0 {
             return None;
         }
@@ -197,11 +251,21 @@ impl Edit {
             (true, _) => self.left,
             (false, true) => self.right,
         };
-        match self.slope(operand.bits)? {
+        self.follow(context, operand, self.slope(operand.bits)?, code)
+    }
+
+    fn follow(
+        &self,
+        context: &mut Context,
+        operand: Operand,
+        slope: Slope,
+        code: u64,
+    ) -> Option<u64> {
+        match slope {
+            // Two `f32`s may have been taken for one `f64`.
+            _ if code & PAIRS != 0 && !is_whole(context, operand.shadow, self.width, code) => None,
             Slope::ONE => Some(operand.shadow),
-            slope if uses_tickets => context.tickets.scale(operand.shadow, self.width, slope),
-            _ if context.spoiled.is_some() && is_spoiled(operand.shadow) => None,
-            slope => Some(to_bits(slope.apply(to_float(operand.shadow, self.width)), self.width)),
+            slope => scale(context, operand.shadow, self.width, slope, code),
         }
     }
 }
@@ -218,12 +282,16 @@ pub(super) unsafe extern "C-unwind" fn edit(
     text: *const u8,
     length: usize,
 ) -> u64 {
-    if left_shadow | right_shadow == 0 {
+    let width = code as usize >> 8 & 0xff;
+    if code & NESTED == 0 && left_shadow | right_shadow == 0 {
         return 0;
+    }
+    if code & TORN != 0 && context.tickets.is_plain(left_shadow, width) {
+        return left_shadow;
     }
     let edit = Edit {
         op: OPS[code as usize & 7],
-        width: code as usize >> 8 & 0xff,
+        width,
         left: Operand { bits: left, shadow: left_shadow },
         right: Operand { bits: right, shadow: right_shadow },
         result,
@@ -232,34 +300,79 @@ pub(super) unsafe extern "C-unwind" fn edit(
     judge(context, &edit, code, unsafe { message(text, length) })
 }
 
+/// The shadow of the mantissa, between one and two, of bits that are converted to a number. It is
+/// zero if they are no float's.
+fn read(context: &mut Context, edit: &Edit, code: u64, message: &'static str) -> u64 {
+    let Operand { bits, shadow } = context.tickets.mixtures.unmasked(edit.left, edit.width);
+    if has_mark(shadow, SPOILED) {
+        return shadow;
+    }
+    let is_float = to_float(bits, edit.width).is_finite() && bits >> edit.mantissa_bits() != 0;
+    if !is_float || !is_whole(context, shadow, edit.width, code) {
+        return 0;
+    }
+    let mantissa = Edit { result: to_bits(1.0, edit.width), ..*edit };
+    let slope = mantissa.slope(bits).filter(|_| code & COARSE == 0 || shadow == 0);
+    slope.and_then(|slope| scale(context, shadow, edit.width, slope, code)).unwrap_or_else(|| {
+        context.spoiled = Some(message);
+        SPOILED << 32 | SPOILED
+    })
+}
+
+fn scale(context: &mut Context, shadow: u64, width: usize, slope: Slope, code: u64) -> Option<u64> {
+    if code & TICKETS != 0 {
+        return context.tickets.scale(shadow, width, slope);
+    }
+    // A zero comes out negative, so that it still counts as active.
+    (!is_spoiled(shadow)).then(|| to_bits(-(0.0 - slope.apply(to_float(shadow, width))), width))
+}
+
 #[inline(never)]
 fn judge(context: &mut Context, edit: &Edit, code: u64, message: &'static str) -> u64 {
+    if code & TORN != 0 {
+        if !context.tickets.knows(edit.left.shadow, edit.width) {
+            context.spoiled.get_or_insert(message);
+        }
+        return edit.left.shadow;
+    }
+    if code & READ != 0 {
+        return read(context, edit, code, message);
+    }
+    // The optimiser must not learn that the tangents are zero, or it would put a constant for them.
+    if code & NESTED != 0 && black_box(edit.left.shadow | edit.right.shadow) == 0 {
+        return edit.at_rest();
+    }
+    let [left, right] =
+        [edit.left, edit.right].map(|it| context.tickets.mixtures.unmasked(it, edit.width));
+    let unmasked = Edit { left, right, ..*edit };
     let spared = edit.spared_half().filter(|_| code & PAIRS != 0);
     let shadow = (edit.as_move())
         .or_else(|| spared.and_then(|(shadow, half)| (shadow & !half == 0).then_some(shadow)))
         .or_else(|| {
             let distance = edit.as_address().filter(|_| code & ADDRESSES != 0)?;
             // A spoiled shadow would not do: if this is an address after all, it will be followed.
-            if code & PAIRS != 0 && edit.masks_no_address() {
+            if code & PAIRS != 0 && edit.suits_no_address() {
                 context.refusal.get_or_insert(message);
             }
             Some(distance)
         })
-        .or_else(|| edit.as_float(context, code & TICKETS != 0));
+        .or_else(|| edit.as_logic(context, code, message))
+        .or_else(|| unmasked.as_float(context, code));
     shadow.unwrap_or_else(|| {
         let was_spoiled = is_spoiled(edit.left.shadow) || is_spoiled(edit.right.shadow);
         context.spoiled = context.spoiled.filter(|_| was_spoiled).or(Some(message));
         let (shadow, half) = spared.unwrap_or((0, 0));
-        shadow & half | (SPOILED << 32 | SPOILED) & !half
+        let mark = if unmasked.keeps_order(context, code) { SPOILED } else { SCRAMBLED };
+        shadow & half | (mark << 32 | mark) & !half
     })
 }
 
 #[cold]
 #[inline(never)]
 pub(super) fn refuse_spoiled(context: &mut Context) {
-    const TORN: &str = "cannot differentiate a float that was put together from pieces of others\n\
+    const ELSEWHERE: &str = "cannot differentiate a float that was put together from pieces of others\n\
                         help: compute the value with float arithmetic";
-    context.refusal.get_or_insert(context.spoiled.unwrap_or(TORN));
+    context.refusal.get_or_insert(context.spoiled.unwrap_or(ELSEWHERE));
 }
 
 #[inline]

@@ -1,8 +1,8 @@
 //! Tickets: shadows that name a derivative's slot, so that they can be moved like any other bytes.
 //!
-//! Zero is the ticket of a constant. An `f32`'s ticket is its number. An `f64`'s spreads its number
-//! over both halves, so that one which lost some of its bytes is found out. In a batch, a
-//! ticket has a slot for each direction, from its number on.
+//! Zero is the ticket of a constant. Any other spreads its number over all its bytes, so that one
+//! which lost some of them is found out. In a batch, a ticket has a slot for each direction, from
+//! its number on.
 
 use alloc::vec::Vec;
 
@@ -24,6 +24,7 @@ pub(super) struct Tickets {
     /// Ticket `n` has slot `n - 1`.
     slots: Vec<f64>,
     scaled: Vec<Scaled>,
+    pub mixtures: edits::Mixtures,
     /// Whether bytes that are no ticket have been looked up as one.
     pub has_misread: bool,
 }
@@ -34,17 +35,41 @@ pub(super) struct Mark {
     scaled: usize,
 }
 
+const SPREAD: u32 = 0x9e37_79b1;
+/// The inverse of `SPREAD` modulo 2³².
+const GATHER: u32 = 0x0e8b_2f51;
+/// The high half of an `f32`'s ticket whose halves were swapped, lest its low one be zero.
+const SWAPPED: u32 = 0xc000;
+
 pub(super) fn encode(number: u32, width: usize) -> u64 {
     match width {
-        4 => number.into(),
+        4 => {
+            let kind = if number & SCALED == 0 { 1 << 31 } else { SCALED };
+            let ticket = number.wrapping_mul(SPREAD) % SCALED | kind;
+            if ticket as u16 == 0 { SWAPPED << 16 | ticket >> 16 } else { ticket }.into()
+        }
         // The low half is no ticket of an `f32`, and the whole is too large to be a distance.
-        _ => u64::from(number.wrapping_mul(0x9e37_79b1) >> 2 | 1 << 30) << 32 | u64::from(!number),
+        _ => u64::from(number.wrapping_mul(SPREAD) >> 2 | 1 << 30) << 32 | u64::from(!number),
     }
 }
 
+fn number_of(ticket: u64, width: usize) -> u32 {
+    let low = ticket as u32;
+    if width != 4 {
+        return !low;
+    }
+    let ticket = if low >> 16 == SWAPPED { low << 16 } else { low };
+    ticket.wrapping_mul(GATHER) % SCALED | ticket & SCALED
+}
+
 fn decode(ticket: u64, width: usize) -> Option<u32> {
-    let number = if width == 4 { ticket as u32 } else { !(ticket as u32) };
+    let number = number_of(ticket, width);
     (encode(number, width) == ticket).then_some(number)
+}
+
+/// Whether the float is a constant, or was rounded by dropping its low half and so has no slope.
+fn is_flat(ticket: u64, width: usize) -> bool {
+    ticket.trailing_zeros() as usize >= 4 * width
 }
 
 #[cold]
@@ -64,6 +89,7 @@ impl Tickets {
     pub fn clear(&mut self) {
         self.slots.clear();
         self.scaled.clear();
+        self.mixtures.clear();
         self.has_misread = false;
     }
 
@@ -112,6 +138,17 @@ impl Tickets {
         Some(Scaled { slot, slope: edits::Slope::ONE })
     }
 
+    /// Whether `ticket` is whole and not scaled.
+    #[inline]
+    pub fn is_plain(&mut self, ticket: u64, width: usize) -> bool {
+        self.plain_slot(ticket, width, 0).is_some()
+    }
+
+    /// Whether `ticket` is whole.
+    pub fn knows(&self, ticket: u64, width: usize) -> bool {
+        self.find(ticket, width).is_some()
+    }
+
     /// A ticket for a float whose slope in that of `ticket` is `slope`, if `ticket` is one.
     pub fn scale(&mut self, ticket: u64, width: usize, slope: edits::Slope) -> Option<u64> {
         let found = self.find(ticket, width)?;
@@ -137,8 +174,7 @@ pub(super) extern "C-unwind" fn collect(
     ticket: u64,
     direction: usize,
 ) -> f64 {
-    let number = if width == 4 { ticket as u32 } else { !(ticket as u32) };
-    context.tickets.slots[number as usize - 1 + direction]
+    context.tickets.slots[number_of(ticket, width) as usize - 1 + direction]
 }
 
 #[inline]
@@ -151,7 +187,7 @@ pub(super) extern "C-unwind" fn redeem(
 ) {
     match context.tickets.plain_slot(ticket, width, direction) {
         Some(sum) => *sum += adjoint,
-        None if ticket == 0 => {}
+        None if is_flat(ticket, width) => {}
         None => redeem_rare(context, width, ticket, direction, adjoint),
     }
 }
@@ -178,7 +214,7 @@ pub(super) extern "C-unwind" fn look_up(
 ) -> f64 {
     match context.tickets.plain_slot(ticket, width, direction) {
         Some(tangent) => *tangent,
-        None if ticket == 0 => 0.0,
+        None if is_flat(ticket, width) => 0.0,
         None => look_up_rare(context, width, ticket, direction),
     }
 }
@@ -199,6 +235,17 @@ fn look_up_rare(context: &mut Context, width: usize, ticket: u64, direction: usi
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_ticket_gives_its_number_back_and_is_never_flat() {
+        for width in [4, 8] {
+            for number in (1..200_000).flat_map(|number| [number, number | SCALED]) {
+                let ticket = encode(number, width);
+                assert_eq!(decode(ticket, width), Some(number));
+                assert!(!is_flat(ticket, width));
+            }
+        }
+    }
 
     #[test]
     #[should_panic = "cannot differentiate this call: it passes more than 1073741824 floats through \
