@@ -7,7 +7,9 @@
 #![deny(unsafe_code)]
 
 mod api;
+mod fences;
 mod finish;
+mod formatters;
 mod hooks;
 mod host;
 mod layout;

@@ -20,6 +20,8 @@ pub enum Partial {
     /// Also converts between widths.
     One,
     MinusOne,
+    /// One, and the product is a constant to an enclosing derivative.
+    Detached,
     Times(Value),
     /// Each factor in turn, because their product may be out of range where the result is not.
     InTurn {
@@ -43,6 +45,7 @@ impl Partial {
         match self {
             Partial::Zero => zero,
             Partial::One => builder.convert(change, ty),
+            Partial::Detached => builder.detach(change),
             Partial::MinusOne => builder.relaxed(Math::Neg, &[change]),
             Partial::Times(factor) => {
                 let factor = spread(builder, factor, ty);
@@ -332,7 +335,8 @@ impl Formula<'_, '_> {
             }
             BesselY1 => formula!(before = of(BesselY0, x); q = div(y, x); => sub(before, q)),
             Add | Sub | Neg | Convert | Rem | Remainder | Min | Max | PositiveDifference
-            | NextAfter | Round | Div | Log | Log2 | Log10 | Atan | LdExp => {
+            | NextAfter | Round | StraightThrough | FirstOrder | Div | Log | Log2 | Log10
+            | Atan | LdExp => {
                 unreachable!("`partial` handles what is not one product")
             }
         }
@@ -355,6 +359,8 @@ pub fn partial(
     match (math, index) {
         (Round, _) | (CopySign | NextAfter | PowI | LdExp, 1) => Partial::Zero,
         (Add | Convert, _) | (Sub | Rem | Remainder | NextAfter, 0) | (MulAdd, 2) => Partial::One,
+        (StraightThrough, _) => Partial::One,
+        (FirstOrder, _) => Partial::Detached,
         (Neg, _) | (Sub, 1) => Partial::MinusOne,
         // Whichever way the operation treats NaN, its result says which operand it took.
         (Min | Max, _) => Partial::Where(f.test(FloatPredicate::EQUAL, y, x), index == 0),

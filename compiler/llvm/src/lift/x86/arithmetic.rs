@@ -3,12 +3,11 @@
 //! Each has a formula in generic operations. Where that could round differently or miss a special
 //! case, the instruction gives the value, and the formula only the derivative.
 
-use autodiff_ir::{Cast, Flags, FloatPredicate, IntOp, Math, Op, Type, Value};
+use autodiff_ir::{Cast, FloatPredicate, IntOp, Math, Type, Value};
 
 use super::Intrinsic;
 use super::lanes::group_lanes;
-use crate::api::{Cursor, Node};
-use crate::layout::lower_type;
+use crate::api::Node;
 use crate::lift::Lifter;
 
 /// The value of AVX-512's last operand that asks for the usual rounding.
@@ -45,7 +44,7 @@ impl Lifter<'_> {
             return Some(value);
         }
         let result = self.run(it, &it.args, ty);
-        Some(self.with_derivative_of(value, result))
+        Some(self.at().math(Math::StraightThrough, &[value, result]))
     }
 
     fn sort_operands(&mut self, it: &Intrinsic, ty: Type) -> Option<Operands> {
@@ -142,7 +141,7 @@ impl Lifter<'_> {
             ("getmant", &[.., x]) => {
                 let mantissa = self.run(it, &it.args, ty);
                 let power = self.at().math(Math::Div, &[mantissa, x]);
-                let power = self.with_derivative_of(zero, power);
+                let power = self.at().detach(power);
                 self.at().math(Math::Mul, &[x, power])
             }
             ("range", &[a, b]) => self.range(it, a, b, *operands.immediates.first()?),
@@ -155,35 +154,6 @@ impl Lifter<'_> {
             }
             _ => return None,
         })
-    }
-
-    /// The bits of `value`, with the derivative of `formula`.
-    fn with_derivative_of(&mut self, formula: Value, value: Value) -> Value {
-        // Like `nextafter`, it goes from its first operand toward its second, but all the way.
-        let call = self.call_giving_second(self.ty(value).lane());
-        let template = Some(self.host.templates.number(call));
-        self.same_type(Op::Math(Math::NextAfter, Flags::NONE, template), &[formula, value])
-    }
-
-    /// A call of a function that returns the second of two floats.
-    fn call_giving_second(&mut self, float: Type) -> Node {
-        let (module, ty) = (self.host.module, lower_type(self.host.module.context(), float));
-        let name = format!("autodiff:second of {}", float.bits());
-        let define = |name: &str| {
-            let function = module.add_function(name, ty.function(&[ty, ty]));
-            function.make_internal();
-            (function, Cursor::at_end(function.add_block()))
-        };
-        let caller = module.function(&format!("{name} caller")).unwrap_or_else(|| {
-            let (second, cursor) = define(&name);
-            cursor.return_value(second.parameter(1));
-            let (caller, cursor) = define(&format!("{name} caller"));
-            let call = cursor.call(second, &[0, 1].map(|index| caller.parameter(index)), None);
-            call.mark_pure();
-            cursor.return_value(call);
-            caller
-        });
-        caller.instructions().next().expect("it starts with the call")
     }
 
     fn is_ahead(&mut self, a: Value, b: Value, is_greater: bool) -> Value {
