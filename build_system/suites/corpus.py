@@ -41,6 +41,7 @@ MAIN = "main"
 RUN_SECONDS = 30
 VALGRIND_SECONDS = 600
 VALGRIND_ERROR = 99
+PANIC = 101
 VALGRIND = (
     *("valgrind", "--quiet", f"--error-exitcode={VALGRIND_ERROR}", "--leak-check=full"),
     *("--show-leak-kinds=definite,indirect", "--errors-for-leak-kinds=definite,indirect"),
@@ -226,6 +227,8 @@ def _problem(check: Check, program: Program, valgrind: bool) -> str | None:
         timeout=VALGRIND_SECONDS if valgrind else RUN_SECONDS,
     )
     is_refused = REFUSAL in done.stderr and done.returncode != VALGRIND_ERROR
-    if done.returncode == 0 or (may_refuse and is_refused):
+    # The peak of such a case is valgrind's own, so there only its errors count.
+    is_too_large = valgrind and done.returncode == PANIC and "VmHWM" in check.case.read_text()
+    if done.returncode == 0 or (may_refuse and is_refused) or is_too_large:
         return None
     return f"exit status {done.returncode}\n{done.stderr.strip()}"

@@ -18,8 +18,9 @@ use crate::touch::role_of;
 use crate::{Analysis, Form};
 
 /// The allocations whose floats are read in a nest of loops. Keeping any other until the reverse
-/// sweep would cost about as much as saving what is read from it.
-pub fn worth_keeping(analysis: &Analysis) -> EntitySet<Object> {
+/// sweep would cost about as much as saving what is read from it. One that can grow would cost its
+/// capacity, which may be far more.
+pub fn worth_keeping(program: &dyn Program, analysis: &Analysis) -> EntitySet<Object> {
     let (spread, mut found) = (&analysis.spread, EntitySet::new());
     for instance in analysis.reversed.iter() {
         let data = analysis.instance(instance);
@@ -41,6 +42,15 @@ pub fn worth_keeping(analysis: &Analysis) -> EntitySet<Object> {
                     .for_each(|object| _ = found.insert(object));
             }
             base_depths[value] = bases(function, value).iter().map(|&it| of(it)).min();
+        }
+    }
+    for site in spread.instances.sites() {
+        let instruction = spread.instances.instruction(site);
+        if let Some(Role::Reallocate { .. }) = role_of(program, &instruction.op) {
+            spread
+                .content(site.with(instruction.args[0]))
+                .objects()
+                .for_each(|it| _ = found.remove(it));
         }
     }
     found

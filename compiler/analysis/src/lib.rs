@@ -43,6 +43,7 @@ mod rounding;
 mod skipped;
 mod spread;
 mod storage;
+mod threads;
 mod touch;
 mod undo;
 
@@ -124,6 +125,7 @@ pub struct Analysis {
     lifetimes: Lifetimes,
     /// Objects whose primal bytes one access may touch.
     aliases: Partition,
+    may_share_pages: bool,
     rewritten: EntitySet<Instance>,
     reversed: EntitySet<Instance>,
     /// Refusals in code that only may run.
@@ -161,6 +163,7 @@ impl Analysis {
         let mut analysis = Analysis {
             warnings,
             cell_uses: cells::find(&spread, &demand),
+            may_share_pages: threads::may_share_pages(&spread, &demand),
             aliases: aliases::find(program, &spread),
             options,
             replays,

@@ -125,7 +125,7 @@ impl Writes<'_> {
     }
 
     fn find_fillings(&mut self, analysis: &Analysis) {
-        let kept = filling::worth_keeping(analysis);
+        let kept = filling::worth_keeping(self.program, analysis);
         for instance in self.spread.instances.all.keys() {
             let writes_kept = |site: Site| {
                 let pointer = self.target(site)?;

@@ -9,7 +9,7 @@ use crate::memory::Origin;
 use crate::replay::Replays;
 use crate::spread::Spread;
 use crate::storage::{Form, Storage};
-use crate::{Options, ownership, refusal};
+use crate::{Options, ownership, refusal, threads};
 
 /// Returns the refusals in code that only may run, or else the errors.
 pub fn find(
@@ -30,13 +30,12 @@ pub fn find(
             let call = instances.chain(site).find(|it| !instances.all[it.instance].is_probe);
             (call.expect("the thunk is no probe"), refusal::for_intrusion(spread, site))
         });
+    let by_inactive = [ownership::refusals, threads::refusals]
+        .into_iter()
+        .flat_map(|find| find(program, spread, demand));
     let (mut errors, mut deferred) = (Vec::<Refusal>::new(), FxHashMap::default());
     for (site, refusal, is_one_of_a_kind) in (blocked.map(|(site, it)| (site, it, false)))
-        .chain(
-            ownership::refusals(program, spread, demand)
-                .into_iter()
-                .map(|(site, it)| (site, it, false)),
-        )
+        .chain(by_inactive.map(|(site, it)| (site, it, false)))
         .chain(strays.chain(intrusions).map(|(site, it)| (site, it, true)))
     {
         // Starting, waking and joining a thread are one mistake, as are the stores of one `push`.

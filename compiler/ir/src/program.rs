@@ -80,6 +80,8 @@ pub enum Role {
     /// A function of std that formats. It calls the functions that its arguments reach, and writes
     /// text to what those in `writes` reach. [`Program::body`] answers for it.
     Formatting { writes: u32 },
+    /// `(align, bytes)`: ends the program for want of memory, or panics if `align` is zero.
+    OutOfMemory,
     /// Starts, wakes or waits for another thread, other than to take a lock.
     Threading,
     /// The library's `outside` marker, whose effects the engine is told to ignore.

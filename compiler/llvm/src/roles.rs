@@ -176,6 +176,13 @@ fn of_c(function: Node, name: &str) -> Option<Role> {
 
 fn of_std(function: Node, path: &str) -> Option<Role> {
     const FAST_CONVENTION: u32 = 8;
+    let is_layout =
+        function.content_type().parameters().iter().map(|it| it.is_pointer()).eq([false; 2]);
+    if is_layout
+        && matches!(path, "alloc::alloc::handle_alloc_error" | "alloc::raw_vec::handle_error")
+    {
+        return Some(Role::OutOfMemory);
+    }
     // Only its own caller can say what `FnOnce::call_once` of a diverging closure does.
     if function.has_flag("noreturn") && !is_within(&["core::ops"], path) {
         return Some(Role::Inactive { writes: 0 });

@@ -91,15 +91,26 @@ pub enum Helper {
     /// `(address, bytes, kind, path, text, length)`: has the call end in a panic, if a shared
     /// argument's cell is read by another path than the one that left an active value in it.
     UseCell,
+    /// `(bytes, whether it holds adjoints) -> twin`: zeroed, and may be one that was retired.
+    ReusedTwin,
+    /// `(twin or null, bytes, whether it holds adjoints, whether they may not be zero)`
+    RetireTwin,
+    /// `(twin, bytes)`: the transpose of `ReusedTwin` for adjoints. It takes no context.
+    ClearTwin,
+    /// `(align, bytes)`: panics, unless `align` is zero. It takes no context.
+    Exhausted,
+    /// `(address, bytes)`: remembers the active bytes that have just been put in foreign memory.
+    Witness,
+    /// `(address, bytes, text, length)`: spoils the shadows of those that have changed since.
+    Verify,
 }
 
 impl Helper {
     fn result(self) -> Option<Type> {
         use Helper::*;
         match self {
-            Reserve | LastingTwin | FreeableTwin | DistinctTwin | Derivatives | ReallocateLater => {
-                Some(Type::POINTER)
-            }
+            Reserve | LastingTwin | FreeableTwin | DistinctTwin | Derivatives | ReallocateLater
+            | ReusedTwin => Some(Type::POINTER),
             Issue | IssueRun | Edit | OpenJournal => Some(Type::I64),
             Collect | LookUp => Some(Type::F64),
             _ => None,

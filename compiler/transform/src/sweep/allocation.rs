@@ -1,10 +1,11 @@
 //! Makes and ends twins.
 //!
 //! In forward mode a twin lives as long as its primal. In reverse mode it lasts until the
-//! derivative returns, since the reverse sweep visits allocations that the primal has freed.
+//! derivative returns, since the reverse sweep visits allocations that the primal has freed. But a
+//! later allocation may use it meanwhile.
 
-use autodiff_analysis::{Form, Route};
-use autodiff_ir::{Access, IntOp, IntPredicate, Marker, Type, Value, Width};
+use autodiff_analysis::{Form, Instance, Route};
+use autodiff_ir::{Access, IntOp, IntPredicate, Type, Value};
 
 use super::Sweep;
 use crate::Mode;
@@ -14,9 +15,12 @@ use crate::runtime::Helper;
 /// The twin of a larger stack slot could overflow the stack where the primal does not.
 const LARGEST_BATCH_ON_STACK: u64 = 1 << 14;
 
+/// The runtime uses no smaller twin again.
+const SMALLEST_REUSED: u128 = 512;
+
 impl Sweep<'_> {
     /// A twin for `bytes` of primal memory.
-    fn new_twin(&mut self, bytes: Value, form: Form) -> Value {
+    pub(super) fn new_twin(&mut self, bytes: Value, form: Form) -> Value {
         let bytes = self.twin_bytes(bytes, form);
         let helper = match (self.job.mode, form) {
             (Mode::Forward, _) => Helper::FreeableTwin,
@@ -26,12 +30,58 @@ impl Sweep<'_> {
         self.ask_helper(helper, &[bytes])
     }
 
+    /// A twin for an allocation that asked for `asked` bytes, and got `bytes`.
+    fn heap_twin(&mut self, asked: Value, bytes: Value, form: Form) -> Value {
+        let holds_adjoints = form != Form::Bytes;
+        // Only what may run again gains from it, and only a reverse part can leave the twin clean.
+        let may_repeat = self.instance != Instance::ROOT || self.is_in_loop();
+        let can_clear = !holds_adjoints || self.job.analysis.is_reversed(self.instance);
+        if !(self.reuses_twins(asked, form) && may_repeat && can_clear) {
+            return self.new_twin(bytes, form);
+        }
+        let (bytes, kind) =
+            (self.twin_bytes(bytes, form), self.builder().size(holds_adjoints.into()));
+        let twin = self.ask_helper(Helper::ReusedTwin, &[bytes, kind]);
+        if holds_adjoints {
+            self.note(Linear::Runtime { helper: Helper::ClearTwin, args: vec![twin, bytes] });
+        }
+        twin
+    }
+
+    fn is_in_loop(&self) -> bool {
+        let graph = &self.source.graph;
+        graph.reach(graph.successors[self.block].iter().copied()).contains(self.block)
+    }
+
+    /// An enclosing derivative would have to follow the runtime's search.
+    fn reuses_twins(&self, bytes: Value, form: Form) -> bool {
+        let known = self.out.function.bits_of(bytes);
+        let is_small = known.is_some_and(|it| it * (self.scale(form) as u128) < SMALLEST_REUSED);
+        self.job.mode == Mode::Reverse && !self.job.is_nested && !is_small
+    }
+
+    /// Ends a twin, which may be null, when its primal is freed.
+    fn end_twin(&mut self, twin: Value, bytes: Option<Value>, form: Form) {
+        match bytes {
+            _ if self.job.mode == Mode::Forward => self.run_helper(Helper::FreeTwin, &[twin]),
+            Some(bytes) if self.reuses_twins(bytes, form) => {
+                let holds_adjoints = form != Form::Bytes;
+                let is_in_doubt = holds_adjoints && !self.job.analysis.fused.is_empty();
+                let [kind, doubt] =
+                    [holds_adjoints, is_in_doubt].map(|it| self.builder().size(it.into()));
+                let bytes = self.twin_bytes(bytes, form);
+                self.run_helper(Helper::RetireTwin, &[twin, bytes, kind, doubt]);
+            }
+            _ => {}
+        }
+    }
+
     pub(super) fn twin_bytes(&mut self, bytes: Value, form: Form) -> Value {
         let scale = self.scale(form);
         self.builder().int_by(IntOp::Mul, bytes, scale)
     }
 
-    fn form_made(&self, maker: Value) -> Option<Form> {
+    pub(super) fn form_made(&self, maker: Value) -> Option<Form> {
         self.job.analysis.twin_made(self.site(maker)).map(|place| place.form)
     }
 
@@ -64,10 +114,10 @@ impl Sweep<'_> {
         let Some(form) = self.form_made(call) else { return };
         let args = &self.source.function()[call].args;
         let builder = &mut self.builder();
-        let bytes = if is_array { builder.int(IntOp::Mul, args[0], args[1]) } else { args[0] };
+        let asked = if is_array { builder.int(IntOp::Mul, args[0], args[1]) } else { args[0] };
         let (has_failed, nothing) = (builder.equals_zero(pointer), builder.size(0));
-        let bytes = builder.select(has_failed, nothing, bytes);
-        let twin = self.new_twin(bytes, form);
+        let bytes = builder.select(has_failed, nothing, asked);
+        let twin = self.heap_twin(asked, bytes, form);
         self.define_twin(pointer, pointer, twin);
     }
 
@@ -87,18 +137,21 @@ impl Sweep<'_> {
             is_twinless.map_or(has_failed, |it| builder.int(IntOp::Or, it, has_failed));
         let bytes = builder.select(needs_none, nothing, new_bytes);
         let mut to = from;
-        to.address.twin = self.new_twin(bytes, from.form);
+        to.address.twin = self.heap_twin(new_bytes, bytes, from.form);
         to.paged = from.paged.map(|_| pointer);
         self.copy(to, Some(from), kept);
         if from.paged.is_some() {
             let old_bytes = self.builder().select(has_failed, nothing, old_bytes);
             self.clear_pages_beside([old, old_bytes], [pointer, kept]);
+            if self.job.analysis.may_share_pages() {
+                self.run_helper(Helper::Witness, &[pointer, kept]);
+            }
         }
-        if self.job.mode == Mode::Forward {
+        if !self.job.analysis.is_guarded(self.site(call)) {
             let ([twin, _], null) =
                 (self.runtime_place(Some(from)), self.out.function.zero(Type::POINTER));
             let twin = self.builder().select(has_failed, null, twin);
-            self.run_helper(Helper::FreeTwin, &[twin]);
+            self.end_twin(twin, Some(old_bytes), from.form);
         }
         self.define_twin(pointer, pointer, to.address.twin);
         if let Some(is_twinless) = is_twinless {
@@ -141,89 +194,6 @@ impl Sweep<'_> {
         if let (Some(bytes), Some(Route::TwinOrPages)) = (bytes, place.map(|place| place.route)) {
             self.clear_pages(primal, bytes);
         }
-        if self.job.mode == Mode::Forward {
-            self.run_helper(Helper::FreeTwin, &[twin]);
-        }
-    }
-
-    pub(super) fn marker(&mut self, call: Value, marker: Marker, result: Option<Value>) {
-        let args = &self.source.function()[call].args;
-        if marker == Marker::Trace {
-            self.run_helper(Helper::StartTrace, args);
-        }
-        if !self.has_effect(call) {
-            return;
-        }
-        let twin = match marker {
-            Marker::Adopt => {
-                let form = self.form_made(call).expect("the marker has an effect");
-                self.new_twin(args[1], form)
-            }
-            Marker::Lend(width) => self.lend(call, width),
-            Marker::LendRaw(_) => args[1],
-            Marker::Link => {
-                let distance = self.bytes(args[1]);
-                return self.write_bytes(args[0], distance, 8);
-            }
-            Marker::Seed(width) | Marker::Detach(width) => {
-                let from =
-                    (marker == Marker::Seed(width)).then(|| self.users_shadow(args[1], width));
-                let to = self.shadow_behind(args[0], width.bytes());
-                let bytes = self.run_bytes(args[args.len() - 1], width);
-                return self.copy(to, from, bytes);
-            }
-            Marker::Overwritten => {
-                let to = self.shadow_behind(args[0], 1);
-                return self.copy(to, None, args[1]);
-            }
-            Marker::DetachBytes => return self.detach_bytes(call),
-            Marker::Harvest(width) => return self.harvest(call, width),
-            Marker::Backward if self.job.mode == Mode::Reverse => {
-                self.run_helper(Helper::Keep, &[args[2], args[1]]);
-                return self
-                    .note(Linear::Runtime { helper: Helper::Run, args: args[..2].to_vec() });
-            }
-            _ => return,
-        };
-        result.into_iter().for_each(|pointer| self.define_twin(pointer, args[0], twin));
-    }
-
-    fn detach_bytes(&mut self, call: Value) {
-        let args = &self.source.function()[call].args;
-        let whole = self.shadow_behind(args[0], 1);
-        let kept = self.job.analysis.borrows_kept(self.job.program, self.site(call));
-        if kept.first().is_some_and(|borrow| borrow.end == u64::MAX) {
-            return;
-        }
-        let mut start = 0;
-        for borrow in kept.into_iter().map(Some).chain([None]) {
-            let builder = &mut self.builder();
-            let end = borrow.as_ref().map_or(args[1], |borrow| builder.size(borrow.start));
-            let mut part = whole;
-            part.address.twin = builder.offset_by(whole.address.twin, start as i64);
-            part.paged = whole.paged.map(|primal| builder.offset_by(primal, start as i64));
-            let bytes = builder.int_by(IntOp::Sub, end, start as i64);
-            self.copy(part, None, bytes);
-            start = borrow.map_or(start, |borrow| borrow.end);
-        }
-    }
-
-    fn lend(&mut self, call: Value, width: Width) -> Value {
-        let (args, site) = (&self.source.function()[call].args, self.site(call));
-        let place = self.job.analysis.twin_made(site).expect("the marker has an effect");
-        let bytes = self.run_bytes(args[2], width);
-        match (self.job.uses_tickets(), place.form) {
-            // A slice may be its own tangent, at a distance that would say that it has none.
-            (false, _) if self.job.analysis.twin_is_tested(site) => {
-                self.ask_helper(Helper::DistinctTwin, &[args[0], args[1], bytes])
-            }
-            (true, Form::Bytes) => {
-                let twin = self.new_twin(bytes, place.form);
-                let to = self.shadow_at(twin, place, width.bytes());
-                self.copy(to, Some(self.users_shadow(args[1], width)), bytes);
-                twin
-            }
-            _ => args[1],
-        }
+        self.end_twin(twin, bytes, shadow.form);
     }
 }

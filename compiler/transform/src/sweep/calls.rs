@@ -20,6 +20,18 @@ impl Sweep<'_> {
         let function = self.source.function();
         match function[value].op {
             Op::Call(_) if self.is_spent_marker(value) => return,
+            // The derivative holds far more memory than the function, so it must not abort.
+            Op::Call(ref call)
+                if let Callee::Direct(symbol, _) = call.callee
+                    && self.job.program.role(symbol) == Role::OutOfMemory =>
+            {
+                self.builder().call(
+                    Helper::Exhausted.callee(),
+                    &function[value].args,
+                    &[],
+                    call.unwind,
+                );
+            }
             Op::Call(_) => self.restore_choice(value),
             // Only an enclosing derivative has a use for the surrogate's value.
             Op::Math(Math::StraightThrough, ..) if !self.job.is_nested => {

@@ -12,6 +12,7 @@ mod copies;
 mod exponentials;
 mod integers;
 mod intrusions;
+mod markers;
 mod masks;
 mod memory;
 mod registers;
@@ -246,6 +247,7 @@ impl Sweep<'_> {
             self.check_write(value);
         }
         self.watch(value);
+        self.verify_shared(value);
         if self.job.analysis.is_guarded(self.site(value)) {
             self.preserve(value);
         }
@@ -262,6 +264,7 @@ impl Sweep<'_> {
             Op::Result(_) => {}
             _ => self.register(value),
         }
+        self.witness_shared(value);
     }
 
     /// The shadow of a value as bytes, which takes tickets if the value has an adjoint.

@@ -20,14 +20,14 @@ impl Sweep<'_> {
         if !is_float || !matches!(instruction.op, Op::Math(..) | Op::Load(_)) {
             return;
         }
-        let mut slopes = Vec::new();
+        let (mut slopes, mode) = (Vec::new(), self.job.mode);
         if let Op::Math(math, ..) = instruction.op {
             for (index, &operand) in
                 moved_operands(self.source.function(), value).iter().enumerate()
             {
                 if self.form(operand).is_some()
                     && let Partial::Times(slope) =
-                        partial(&mut self.builder(), math, &instruction.args, value, index)
+                        partial(&mut self.builder(), math, &instruction.args, value, index, mode)
                 {
                     slopes.push(slope);
                 }

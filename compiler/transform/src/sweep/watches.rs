@@ -28,6 +28,23 @@ impl Sweep<'_> {
         }
     }
 
+    /// Looks for another thread's changes to what an instruction is about to read.
+    pub(super) fn verify_shared(&mut self, value: Value) {
+        if let [Some(pointer), _] = self.job.analysis.shared_accesses(self.site(value)) {
+            let [text, length] =
+                self.text_of(&self.job.analysis.explain_shared_read(self.site(value)));
+            let [_, bytes] = self.touched(value, pointer);
+            self.run_helper(Helper::Verify, &[pointer, bytes, text, length]);
+        }
+    }
+
+    pub(super) fn witness_shared(&mut self, value: Value) {
+        if let [_, Some(pointer)] = self.job.analysis.shared_accesses(self.site(value)) {
+            let [_, bytes] = self.touched(value, pointer);
+            self.run_helper(Helper::Witness, &[pointer, bytes]);
+        }
+    }
+
     /// The address and the length of what an instruction touches through `pointer`.
     fn touched(&mut self, value: Value, pointer: Value) -> [Value; 2] {
         let instruction = &self.source.function()[value];

@@ -1,13 +1,15 @@
 //! Zeroed memory that stays where it is until the call ends.
 
-use alloc::alloc::{Layout, alloc, dealloc};
+use alloc::alloc::{Layout, alloc_zeroed, dealloc};
 use alloc::vec::Vec;
 
-use super::out_of_memory;
 use super::twins::{most_padding, padding};
+use super::{out_of_memory, push};
+use crate::markers::is_differentiated;
 
 const ALIGN: usize = 16;
 const SMALLEST_CHUNK: usize = 1 << 14;
+const PAGE: usize = 1 << 12;
 
 struct Chunk {
     start: *mut u8,
@@ -27,6 +29,8 @@ pub(super) struct Arena {
     /// In the order of first use, which a repeated call follows again.
     chunks: Vec<Chunk>,
     chunks_used: usize,
+    /// Whether the room that is left has never been handed out, and so is still zero.
+    is_fresh: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -38,7 +42,13 @@ pub(super) struct Mark {
 
 impl Arena {
     pub fn new() -> Arena {
-        Arena { free: core::ptr::null_mut(), room: 0, chunks: Vec::new(), chunks_used: 0 }
+        Arena {
+            free: core::ptr::null_mut(),
+            room: 0,
+            chunks: Vec::new(),
+            chunks_used: 0,
+            is_fresh: false,
+        }
     }
 
     pub fn reset(&mut self) {
@@ -51,6 +61,7 @@ impl Arena {
 
     /// Takes back all that was handed out since `mark`.
     pub fn release(&mut self, mark: Mark) {
+        self.is_fresh = false;
         (self.free, self.room, self.chunks_used) = (mark.free, mark.room, mark.chunks_used);
     }
 
@@ -59,7 +70,7 @@ impl Arena {
         for (index, chunk) in self.chunks[..self.chunks_used].iter().enumerate() {
             let unused = if index + 1 == self.chunks_used { self.room } else { 0 };
             // SAFETY: the range lies within the chunk.
-            unsafe { chunk.start.write_bytes(0, chunk.layout.size() - unused) };
+            unsafe { clear(chunk.start, chunk.layout.size() - unused) };
         }
     }
 
@@ -73,15 +84,19 @@ impl Arena {
         let (start, taken) =
             (self.free.wrapping_add(padding(self.free, bytes)), (most | (ALIGN - 1)) + 1);
         (self.free, self.room) = (self.free.wrapping_add(taken), self.room - taken);
-        // SAFETY: the chunk had room for these bytes.
-        unsafe { start.write_bytes(0, bytes) };
+        if !self.is_fresh {
+            // SAFETY: the chunk had room for these bytes.
+            unsafe { clear(start, bytes) };
+        }
         start
     }
 
     #[cold]
     #[inline(never)]
     fn next_chunk(&mut self, bytes: usize) {
-        if self.chunks.get(self.chunks_used).is_none_or(|chunk| chunk.layout.size() <= bytes) {
+        self.is_fresh =
+            self.chunks.get(self.chunks_used).is_none_or(|chunk| chunk.layout.size() <= bytes);
+        if self.is_fresh {
             self.chunks.truncate(self.chunks_used);
             let so_far: usize = self.chunks.iter().map(|chunk| chunk.layout.size()).sum();
             let size = (bytes | (ALIGN - 1)).saturating_add(1).max(so_far / 2).max(SMALLEST_CHUNK);
@@ -89,14 +104,43 @@ impl Arena {
                 out_of_memory("shadows", bytes)
             };
             // SAFETY: the size is not zero.
-            let start = unsafe { alloc(layout) };
+            let start = unsafe { alloc_zeroed(layout) };
             if start.is_null() {
                 out_of_memory("shadows", size);
             }
-            self.chunks.push(Chunk { start, layout });
+            push(&mut self.chunks, Chunk { start, layout });
         }
         let chunk = &self.chunks[self.chunks_used];
         (self.free, self.room) = (chunk.start, chunk.layout.size());
         self.chunks_used += 1;
     }
+}
+
+/// Zeroes memory. It writes no page that is zero already, since the system backs only the pages that
+/// are written, and the twin of a vector's spare capacity never is.
+///
+/// # Safety
+///
+/// `start` must lead to `bytes` of a chunk.
+#[inline]
+pub(super) unsafe fn clear(start: *mut u8, bytes: usize) {
+    #[inline(never)]
+    fn clear_pages(memory: &mut [u8]) {
+        memory.chunks_mut(PAGE).filter(|page| !is_zero(page)).for_each(|page| page.fill(0));
+    }
+
+    // SAFETY: the caller's promise. A chunk starts out as zeros, so all its bytes have values.
+    unsafe {
+        // To an enclosing derivative a zero may have a slope.
+        if bytes < 16 * PAGE || is_differentiated() {
+            start.write_bytes(0, bytes);
+        } else {
+            clear_pages(core::slice::from_raw_parts_mut(start, bytes));
+        }
+    }
+}
+
+pub(super) fn is_zero(memory: &[u8]) -> bool {
+    static ZEROS: [u8; PAGE] = [0; PAGE];
+    memory.chunks(PAGE).all(|page| *page == ZEROS[..page.len()])
 }

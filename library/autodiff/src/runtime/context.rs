@@ -8,6 +8,7 @@ use super::arena::{self, Arena};
 use super::cells::Cells;
 use super::journal::Journal;
 use super::pages::Pages;
+use super::pool::Pool;
 use super::tape::Tape;
 use super::tickets::{self, Tickets};
 use super::trace::Trace;
@@ -23,6 +24,8 @@ pub(super) struct Context {
     pub arena: Arena,
     /// The twins that hold adjoints.
     pub derivatives: Arena,
+    /// The twins of each arena that can be used again.
+    pub pools: [Pool; 2],
     pub journal: Journal,
     pub watch: Watch,
     pub cells: Cells,
@@ -74,6 +77,7 @@ impl Context {
             tape: Tape::new(),
             arena: Arena::new(),
             derivatives: Arena::new(),
+            pools: Default::default(),
             journal: Journal::default(),
             watch: Watch::default(),
             cells: Cells::default(),
@@ -95,6 +99,7 @@ impl Context {
         self.free_since(0, 0);
         self.arena.reset();
         self.derivatives.reset();
+        self.forget_spare_twins();
         self.twins.clear();
         self.watch.clear();
         self.cells.clear();
@@ -110,6 +115,10 @@ impl Context {
         if let Some(refusal) = self.refusal {
             panic!("{refusal}");
         }
+    }
+
+    pub fn forget_spare_twins(&mut self) {
+        self.pools.iter_mut().for_each(Pool::forget);
     }
 
     fn free_since(&mut self, kept: usize, postponed: usize) {

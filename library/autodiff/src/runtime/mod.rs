@@ -11,6 +11,7 @@ mod context;
 mod edits;
 mod journal;
 mod pages;
+mod pool;
 mod replay;
 mod runs;
 mod suspended;
@@ -19,6 +20,7 @@ mod tickets;
 mod trace;
 mod twins;
 mod watch;
+mod witness;
 
 use alloc::alloc::{Layout, alloc};
 use alloc::boxed::Box;
@@ -34,7 +36,7 @@ pub(crate) use self::trace::Trace;
 
 /// The runtime's entry points, in the order that the engine expects.
 #[repr(C)]
-pub struct Table([*const (); 39]);
+pub struct Table([*const (); 45]);
 
 // SAFETY: the table holds only the addresses of functions.
 unsafe impl Sync for Table {}
@@ -80,6 +82,12 @@ pub static TABLE: Table = Table([
     trace::note_wild as _,
     watch::watch as _,
     cells::use_cell as _,
+    pool::take as _,
+    pool::retire as _,
+    pool::clear as _,
+    exhausted as _,
+    witness::witness as _,
+    witness::verify as _,
 ]);
 
 extern "C-unwind" fn lasting_twin(context: &mut Context, bytes: usize) -> *mut u8 {
@@ -208,4 +216,12 @@ pub(crate) fn out_of_memory(what: &str, bytes: usize) -> ! {
          help: each active allocation has a shadow for each direction; reverse mode also keeps \
          something of every step, unless the loop runs under `checkpoint`"
     );
+}
+
+/// The function's own allocation has failed, most likely for the room that the derivative took.
+#[cold]
+extern "C-unwind" fn exhausted(align: usize, bytes: usize) {
+    if align != 0 {
+        out_of_memory("run of the function", bytes);
+    }
 }

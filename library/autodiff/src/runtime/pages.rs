@@ -77,6 +77,11 @@ impl Side {
     }
 }
 
+/// The shadow of the byte at an address, or null if its page is all zeros.
+pub(super) fn find(context: &mut Context, primal: usize) -> *mut u8 {
+    Side { twin: ptr::null_mut(), primal }.locate(context, 0, false)
+}
+
 /// The shadow of `primal`, and how many of `bytes` lie together there.
 pub(super) fn locate(context: &mut Context, primal: *const u8, bytes: usize) -> (*mut u8, usize) {
     let side = Side { twin: ptr::null_mut(), primal: primal.addr() };
@@ -90,7 +95,8 @@ pub(super) unsafe extern "C" fn require_constant(
     text: *const u8,
     length: usize,
 ) {
-    let (start, end) = (primal.addr(), primal.addr().saturating_add(bytes));
+    // The upper half of the addresses holds the records of `witness`.
+    let (start, end) = (primal.addr(), primal.addr().saturating_add(bytes).min(usize::MAX >> 1));
     for (&number, &page) in context.pages.by_number.range(start / PAGE..=end / PAGE) {
         let [from, to] = [start, end].map(|at| at.saturating_sub(number * PAGE).min(PAGE));
         // SAFETY: a page has `PAGE` bytes, and the engine passes one of its messages.

@@ -20,6 +20,8 @@ pub(super) unsafe extern "C-unwind" fn replay(
         (*context).journal.roll_back(journal_length);
         let _outer = OuterTape { context, tape: mem::replace(&mut (*context).tape, Tape::new()) };
         while next(record) {
+            // The reverse sweep may be using those of the function, and those of the last step are gone.
+            (*context).forget_spare_twins();
             let mark = (*context).mark();
             (*context).watch.begin_step();
             step(closure, record, context, shadow);

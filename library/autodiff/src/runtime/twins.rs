@@ -6,7 +6,7 @@
 use alloc::alloc::{Layout, alloc_zeroed, dealloc};
 use alloc::vec::Vec;
 
-use super::out_of_memory;
+use super::{out_of_memory, push};
 
 /// Stands just before each twin.
 #[repr(C, align(16))]
@@ -19,7 +19,7 @@ struct Header {
 
 /// The optimiser drops the lowest byte of an address that is aligned to this, and so that of its
 /// distance to the twin, which must therefore be zero too.
-const BYTE_ALIGN: usize = 256;
+pub(super) const BYTE_ALIGN: usize = 256;
 
 /// The most that [`padding`] can be. Only a size that is a multiple of an alignment can have it.
 pub(super) fn most_padding(bytes: usize) -> usize {
@@ -56,7 +56,7 @@ impl Twins {
         let header = start.wrapping_add(padding).cast::<Header>();
         // SAFETY: the allocation has room for the padding and a header.
         unsafe { header.write(Header { layout_size, position: self.live.len(), padding }) };
-        self.live.push(header);
+        push(&mut self.live, header);
         header.wrapping_add(1).cast()
     }
 
