@@ -57,8 +57,11 @@ fn users(function: &Function, value: Value) -> impl Iterator<Item = Value> + '_ 
     all.filter(move |&user| function[user].args.contains(&value))
 }
 
-/// What `black_box` or a volatile access was given, if `value` comes out of one.
+/// Looks behind the choice of a lane, `black_box` and a volatile access.
 fn unhidden(function: &Function, value: Value) -> Value {
+    if function[value].op == Op::ExtractLane {
+        return function[value].args[0];
+    }
     let (Op::Load(_), &[slot]) = (&function[value].op, &function[value].args[..]) else {
         return value;
     };
@@ -100,6 +103,8 @@ fn is_read_as_integer(function: &Function, sum: Value, magnitude: u64) -> bool {
 fn magnitude(function: &Function, value: Value, width: Width) -> Option<u64> {
     let (instruction, bits) = (&function[value], 8 * width.bytes());
     let of = |index: usize| magnitude(function, instruction.args[index], width);
+    let is_constant =
+        |index: usize| matches!(function[instruction.args[index]].op, Op::Constant(_));
     match instruction.op {
         Op::Constant(Constant::Bits(all)) if instruction.ty.lane_bits().is_multiple_of(bits) => {
             let lane = |at: u64| {
@@ -107,13 +112,19 @@ fn magnitude(function: &Function, value: Value, width: Width) -> Option<u64> {
             };
             (0..instruction.ty.lane_bits() / bits).all(|at| lane(at) == lane(0)).then(|| lane(0))
         }
-        Op::Cast(Cast::Bits, _) | Op::Math(Math::CopySign | Math::Neg, ..) => of(0),
-        Op::Int(IntOp::And, _) => {
-            function.bits_of(instruction.args[1]).and_then(|_| of(1)).filter(|&mask| mask == 0)
+        // Lanes that nothing reads are lifted as zero.
+        Op::Constant(Constant::Lanes(ref lanes)) if instruction.ty.lane_bits() == bits => {
+            let mut used =
+                lanes.iter().filter(|&&it| it != 0).map(|&it| it as u64 & ((1 << (bits - 1)) - 1));
+            let first = used.next()?;
+            used.all(|it| it == first).then_some(first)
         }
-        Op::Int(IntOp::Or, _) => {
-            function.bits_of(instruction.args[1]).and_then(|_| Some(of(1)? | of(0)?))
+        Op::Cast(Cast::Bits, _) | Op::Math(Math::CopySign | Math::Neg, ..) | Op::ExtractLane => {
+            of(0)
         }
+        Op::Math(Math::StraightThrough, ..) => of(1),
+        Op::Int(IntOp::And, _) => is_constant(1).then(|| of(1))?.filter(|&mask| mask == 0),
+        Op::Int(IntOp::Or, _) => is_constant(1).then(|| Some(of(1)? | of(0)?))?,
         Op::Select if instruction.args[1..].iter().all(|&it| function.bits_of(it).is_some()) => {
             of(1).filter(|&then| Some(then) == of(2))
         }

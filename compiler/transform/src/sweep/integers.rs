@@ -30,7 +30,12 @@ impl Sweep<'_> {
         let floats = self.job.analysis.floats(self.site(value));
         let mask = function.bits_of(right).filter(|_| op == IntOp::And);
         let is_move = byte_move(function, value).is_some();
-        if !floats.is_none() && !is_move {
+        // A cleared exponent is filled in by an `or` that may look like a move.
+        let may_complete = op == IntOp::Or
+            && floats.has(Floats::EDITED)
+            && matches!(function[value].ty.lane_bits(), 32 | 64)
+            && !self.job.analysis.is_address(self.site(value));
+        if !floats.is_none() && !is_move || may_complete {
             return self.edit(value, op, floats);
         }
         let (a, b) = (self.bytes(left), self.bytes(right));

@@ -52,6 +52,14 @@ pub(super) struct Slope {
 impl Slope {
     pub const ONE: Slope = Slope { is_negative: false, exponent: 0 };
 
+    /// That of one float in another with the same mantissa.
+    fn between(from: u64, to: u64, width: usize) -> Slope {
+        Slope {
+            is_negative: (from ^ to) >> (8 * width - 1) & 1 == 1,
+            exponent: exponent_field(to, width).max(1) - exponent_field(from, width).max(1),
+        }
+    }
+
     pub fn times(self, other: Slope) -> Slope {
         let exponent = self.exponent.saturating_add(other.exponent);
         Slope { is_negative: self.is_negative != other.is_negative, exponent }
@@ -65,6 +73,14 @@ impl Slope {
             change * power(exponent / 3) * power(exponent / 3) * power(exponent - exponent / 3 * 2);
         if self.is_negative { -scaled } else { scaled }
     }
+}
+
+fn mantissa_bits(width: usize) -> u32 {
+    if width == 4 { 23 } else { 52 }
+}
+
+fn exponent_field(bits: u64, width: usize) -> i32 {
+    ((bits & !(1 << (8 * width - 1))) >> mantissa_bits(width)) as i32
 }
 
 pub(super) fn to_float(bits: u64, width: usize) -> f64 {
@@ -178,19 +194,17 @@ impl Edit {
         touched & 0x0000_7fff_ffff_0000 != 0 || touched >> 47 != 0 && !is_tagging
     }
 
-    fn mantissa_bits(&self) -> u32 {
-        if self.width == 4 { 23 } else { 52 }
-    }
-
     /// Whether the result follows `own`, is constant in it, or neither (`None`).
     fn follows(&self, own: Operand, other: Operand, is_left: bool) -> Option<bool> {
-        let all = (1 << self.mantissa_bits()) - 1;
+        let all = (1 << mantissa_bits(self.width)) - 1;
         let mask = other.bits & all;
         match self.op {
             _ if own.shadow == 0 => Some(false),
             Op::And if mask == 0 && other.shadow == 0 => Some(false),
             Op::Or if mask == all && other.shadow == 0 => Some(false),
-            Op::ShiftRight if !is_left || other.bits >= self.mantissa_bits().into() => Some(false),
+            Op::ShiftRight if !is_left || other.bits >= mantissa_bits(self.width).into() => {
+                Some(false)
+            }
             _ if other.shadow != 0 => None,
             Op::And if mask == all => Some(true),
             Op::Or | Op::Xor if mask == 0 => Some(true),
@@ -202,21 +216,17 @@ impl Edit {
 
     /// The slope of a result that follows `operand`.
     fn slope(&self, operand: u64) -> Option<Slope> {
-        let sign = 8 * self.width as u32 - 1;
-        let field = |bits: u64| ((bits & !(1 << sign)) >> self.mantissa_bits()) as i32;
-        let (before, after) = (field(operand), field(self.result));
         // A derivative scaled down with a cleared exponent would lose its digits.
-        (after != 0 || before <= 1).then(|| Slope {
-            is_negative: (operand ^ self.result) >> sign & 1 == 1,
-            exponent: after.max(1) - before.max(1),
-        })
+        let keeps_digits = exponent_field(self.result, self.width) != 0
+            || exponent_field(operand, self.width) <= 1;
+        keeps_digits.then(|| Slope::between(operand, self.result, self.width))
     }
 
     /// Whether a result that has no slope still rises or falls with the mantissa of one operand.
     fn keeps_order(&self, context: &Context, code: u64) -> bool {
         let (own, other) =
             if self.left.shadow == 0 { (self.right, self.left) } else { (self.left, self.right) };
-        let leading = 1 << (self.mantissa_bits() - 1);
+        let leading = 1 << (mantissa_bits(self.width) - 1);
         let is_ordered =
             has_mark(own.shadow, SPOILED) || is_whole(context, own.shadow, self.width, code);
         let keeps = match self.op {
@@ -307,7 +317,7 @@ fn read(context: &mut Context, edit: &Edit, code: u64, message: &'static str) ->
     if has_mark(shadow, SPOILED) {
         return shadow;
     }
-    let is_float = to_float(bits, edit.width).is_finite() && bits >> edit.mantissa_bits() != 0;
+    let is_float = to_float(bits, edit.width).is_finite() && bits >> mantissa_bits(edit.width) != 0;
     if !is_float || !is_whole(context, shadow, edit.width, code) {
         return 0;
     }

@@ -149,6 +149,10 @@ impl Tickets {
         self.find(ticket, width).is_some()
     }
 
+    pub fn share_slot(&self, a: u64, b: u64, width: usize) -> bool {
+        self.find(a, width).zip(self.find(b, width)).is_some_and(|(a, b)| a.slot == b.slot)
+    }
+
     /// A ticket for a float whose slope in that of `ticket` is `slope`, if `ticket` is one.
     pub fn scale(&mut self, ticket: u64, width: usize, slope: edits::Slope) -> Option<u64> {
         let found = self.find(ticket, width)?;

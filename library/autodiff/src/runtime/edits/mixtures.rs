@@ -7,7 +7,10 @@
 
 use alloc::vec::Vec;
 
-use super::{Edit, Op, Operand, PAIRS, SCRAMBLED, is_spoiled, is_whole};
+use super::{
+    Edit, Op, Operand, PAIRS, SCRAMBLED, Slope, TICKETS, is_spoiled, is_whole, mantissa_bits,
+    to_float,
+};
 use crate::runtime::context::Context;
 
 /// Only so many are remembered. Older ones stay spoiled.
@@ -19,6 +22,20 @@ const F32_MARK: u64 = 0xfffe;
 
 pub(super) fn is_mark_of_f32(shadow: u64) -> bool {
     shadow >> 16 == F32_MARK
+}
+
+fn mantissas_differ(a: u64, b: u64, width: usize) -> bool {
+    (a ^ b) << (64 - mantissa_bits(width)) != 0
+}
+
+/// Whether two floats are one, but for an edit of the sign or the exponent.
+fn is_same(context: &Context, a: Operand, b: Operand, width: usize, code: u64) -> bool {
+    let scaled = || Slope::between(a.bits, b.bits, width).apply(to_float(a.shadow, width));
+    let has_same_shadow = || match code & TICKETS {
+        0 => scaled() == to_float(b.shadow, width),
+        _ => context.tickets.share_slot(a.shadow, b.shadow, width),
+    };
+    a == b || !mantissas_differ(a.bits, b.bits, width) && has_same_shadow()
 }
 
 #[derive(Clone, Copy, Default)]
@@ -33,8 +50,8 @@ impl Members {
     }
 
     /// Adds a float, or cancels it if it is there.
-    fn toggle(mut self, float: Operand) -> Option<Members> {
-        if let Some(at) = self.all().iter().position(|&known| known == float) {
+    fn toggle(mut self, float: Operand, is_same: impl Fn(Operand) -> bool) -> Option<Members> {
+        if let Some(at) = self.all().iter().copied().position(is_same) {
             self.count -= 1;
             self.floats[at] = self.floats[self.count];
         } else {
@@ -46,10 +63,10 @@ impl Members {
 
     /// The float whose mantissa `bits` has, if the others cancel.
     fn survivor(&self, bits: u64, width: usize) -> Option<Operand> {
-        let differ = |a: u64, b: u64| (a ^ b) << if width == 4 { 64 - 23 } else { 64 - 52 } != 0;
+        let differ = |a, b| mantissas_differ(a, b, width);
         let mut alike = self.all().iter().filter(|float| !differ(float.bits, bits));
         let mut others = self.all().iter().filter(|float| differ(float.bits, bits));
-        // Two copies of one float may have different tickets, or different signs.
+        // Two copies of one float may have different tickets.
         let others_cancel = match (others.next(), others.next()) {
             (Some(a), Some(b)) => !differ(a.bits, b.bits) && others.next().is_none(),
             (first, _) => first.is_none(),
@@ -72,8 +89,9 @@ impl Mixtures {
     }
 
     fn add(&mut self, bits: u64, members: Members, width: usize) -> u64 {
-        let number = self.made as u64 & 0xffff;
-        let shadow = number | if width == 4 { F32_MARK << 16 } else { SCRAMBLED << 32 | 1 << 16 };
+        // A low half of zeros would be taken for that of a rounded float.
+        let number = self.made as u64 & 0xffff | 0x8000;
+        let shadow = number | if width == 4 { F32_MARK << 16 } else { SCRAMBLED << 32 };
         let entry = (Operand { bits, shadow }, members);
         match self.recent.get_mut(self.made % RECENT) {
             Some(oldest) => *oldest = entry,
@@ -97,7 +115,7 @@ impl Mixtures {
         match operand.shadow {
             0 => Some(Members::default()),
             shadow if is_spoiled(shadow) => self.find(operand).copied(),
-            _ => Members::default().toggle(operand),
+            _ => Members::default().toggle(operand, |_| false),
         }
     }
 }
@@ -115,10 +133,21 @@ impl Edit {
             _ if width == 0 => return None,
             Op::Xor => {
                 let first = mixtures.members(left)?;
-                mixtures.members(right)?.all().iter().try_fold(first, |all, &it| all.toggle(it))?
+                mixtures.members(right)?.all().iter().try_fold(first, |all, &it| {
+                    all.toggle(it, |known| is_same(context, known, it, width, code))
+                })?
             }
-            Op::And | Op::Or if self.follows(left, right, true)? => mixtures.members(left)?,
-            Op::And | Op::Or if self.follows(right, left, false)? => mixtures.members(right)?,
+            Op::And | Op::Or => {
+                let follows_left = self.follows(left, right, true)?;
+                if !follows_left && !self.follows(right, left, false)? {
+                    return Some(0);
+                }
+                let own = if follows_left { left } else { right };
+                if own.bits == self.result {
+                    return Some(own.shadow);
+                }
+                mixtures.members(own)?
+            }
             _ => return None,
         };
         if members.count == 0 {
