@@ -27,11 +27,15 @@ pub fn recognise(function: Node) -> Option<Kind> {
         "adopt" => Marker::Adopt,
         "link" => Marker::Link,
         "constant" => Marker::Constant,
+        "detach_bytes" => Marker::DetachBytes,
+        "trace" => Marker::Trace,
         "choose" => Marker::Choose,
         "width" => Marker::Directions,
         "inactive" => Marker::Inactive,
         "backward" => Marker::Backward,
         "replay" => Marker::Replay,
+        "conceal" => Marker::Conceal,
+        "share" => Marker::Share,
         _ => {
             let (name, width) = match name.rsplit_once('_')? {
                 (name, "f32") => (name, Width::F32),

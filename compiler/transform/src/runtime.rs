@@ -79,6 +79,18 @@ pub enum Helper {
     /// `(address, bytes, text, length)`: has the call end in a panic, unless the pages of that
     /// memory are all zeros.
     RequireConstant,
+    /// `(trace)`: where the next two write.
+    StartTrace,
+    /// `(outcome, place, length)`
+    Decide,
+    /// `(whether a tangent is not finite, whether a slope is not, place, length)`
+    NoteWild,
+    /// `(address, bytes, kind, text, length)`: has the call end in a panic, if replayed steps read
+    /// what they write.
+    Watch,
+    /// `(address, bytes, kind, path, text, length)`: has the call end in a panic, if a shared
+    /// argument's cell is read by another path than the one that left an active value in it.
+    UseCell,
 }
 
 impl Helper {

@@ -18,6 +18,8 @@ mod registers;
 mod replays;
 mod sums;
 mod tangents;
+mod traces;
+mod watches;
 
 use autodiff_analysis::{Analysis, Form, Fused, Hazard, Instance, InstanceData, Site};
 use autodiff_ir::{
@@ -138,6 +140,9 @@ impl Sweep<'_> {
             for &value in &original[block].body[phis.len()..] {
                 self.location = original[value].location;
                 self.visit(value);
+                if self.job.analysis.is_traced() {
+                    self.trace(value);
+                }
             }
         }
         for &block in &source.graph.order {
@@ -240,6 +245,7 @@ impl Sweep<'_> {
         if self.job.analysis.may_write_pages(self.job.program, self.site(value)) {
             self.check_write(value);
         }
+        self.watch(value);
         if self.job.analysis.is_guarded(self.site(value)) {
             self.preserve(value);
         }

@@ -5,11 +5,14 @@ use alloc::boxed::Box;
 use alloc::vec::Vec;
 
 use super::arena::{self, Arena};
+use super::cells::Cells;
 use super::journal::Journal;
 use super::pages::Pages;
 use super::tape::Tape;
 use super::tickets::{self, Tickets};
+use super::trace::Trace;
 use super::twins::Twins;
+use super::watch::Watch;
 use super::{boxed, push};
 use crate::markers::Discard;
 
@@ -21,6 +24,8 @@ pub(super) struct Context {
     /// The twins that hold adjoints.
     pub derivatives: Arena,
     pub journal: Journal,
+    pub watch: Watch,
+    pub cells: Cells,
     pub twins: Twins,
     pub pages: Pages,
     pub tickets: Tickets,
@@ -28,6 +33,8 @@ pub(super) struct Context {
     pub spoiled: Option<&'static str>,
     /// Why the call must end in a panic. One raised on the spot would leave the user's locks held.
     pub refusal: Option<&'static str>,
+    /// Where a traced derivative notes what it meets, or null.
+    pub trace: *mut Trace,
     /// Primal allocations that the reverse sweep still reads.
     postponed: Vec<(*mut u8, Layout)>,
     kept: Vec<Kept>,
@@ -68,12 +75,15 @@ impl Context {
             arena: Arena::new(),
             derivatives: Arena::new(),
             journal: Journal::default(),
+            watch: Watch::default(),
+            cells: Cells::default(),
             kept: Vec::new(),
             twins: Twins::new(),
             pages: Pages::default(),
             tickets: Tickets::default(),
             spoiled: None,
             refusal: None,
+            trace: core::ptr::null_mut(),
             postponed: Vec::new(),
             next: None,
         })
@@ -86,8 +96,11 @@ impl Context {
         self.arena.reset();
         self.derivatives.reset();
         self.twins.clear();
+        self.watch.clear();
+        self.cells.clear();
         self.pages.clear();
         self.tickets.clear();
+        self.trace = core::ptr::null_mut();
         (self.spoiled, self.refusal) = (None, None);
     }
 

@@ -6,6 +6,7 @@
 //! that `enter` passed in.
 
 mod arena;
+mod cells;
 mod context;
 mod edits;
 mod journal;
@@ -15,7 +16,9 @@ mod runs;
 mod suspended;
 mod tape;
 mod tickets;
+mod trace;
 mod twins;
+mod watch;
 
 use alloc::alloc::{Layout, alloc};
 use alloc::boxed::Box;
@@ -27,10 +30,11 @@ use crate::markers::Thunk;
 use self::context::Context;
 pub use self::context::release_memory;
 pub(crate) use self::suspended::Suspended;
+pub(crate) use self::trace::Trace;
 
 /// The runtime's entry points, in the order that the engine expects.
 #[repr(C)]
-pub struct Table([*const (); 34]);
+pub struct Table([*const (); 39]);
 
 // SAFETY: the table holds only the addresses of functions.
 unsafe impl Sync for Table {}
@@ -71,6 +75,11 @@ pub static TABLE: Table = Table([
     context::reallocate_later as _,
     replay::replay as _,
     pages::require_constant as _,
+    trace::start as _,
+    trace::decide as _,
+    trace::note_wild as _,
+    watch::watch as _,
+    cells::use_cell as _,
 ]);
 
 extern "C-unwind" fn lasting_twin(context: &mut Context, bytes: usize) -> *mut u8 {
