@@ -61,7 +61,7 @@ impl Lifetimes {
             }
         }
         if analysis.options.is_split {
-            let users = skipped::left_to_user(spread).into_iter();
+            let users = skipped::left_to_user(program, spread).into_iter();
             after_return[Instance::ROOT].extend(users.map(Object::index));
         }
         let mut stale: std::collections::BTreeSet<Instance> = rewritten.iter().collect();

@@ -1,12 +1,12 @@
 //! Follows the fields that `Differentiable` skips, of which the library makes constant clones.
 
-use autodiff_ir::{Marker, Symbol};
+use autodiff_ir::{Marker, Program, Role, Symbol};
 
 use crate::content::Content;
 use crate::instance::Site;
 use crate::memory::{Extent, Object};
 use crate::spread::Spread;
-use crate::touch::run;
+use crate::touch::{Touch, role_of, run, touch};
 
 /// The calls of a marker that takes `(memory, bytes)`, each with that pointer and extent.
 pub fn fields(spread: &Spread, marker: Marker) -> impl Iterator<Item = (Site, &Content, Extent)> {
@@ -49,12 +49,33 @@ pub fn active(spread: &Spread) -> impl Iterator<Item = Site> {
 }
 
 /// What the user may change or free between the two sweeps of a split derivative.
-pub fn left_to_user(spread: &Spread) -> Vec<Object> {
+pub fn left_to_user(program: &dyn Program, spread: &Spread) -> Vec<Object> {
     let mut roots = vec![Object::FOREIGN];
     for (site, pointer, extent) in fields(spread, Marker::Conceal) {
         if chosen_around(spread, site).is_none() {
             roots.extend(spread.memory.read(pointer, extent).objects());
         }
     }
+    // A function with a rule may keep its constants in a static.
+    let writes_foreign = |probe| {
+        spread.instances.below(probe).iter().any(|instance| {
+            let data = &spread.instances.all[instance];
+            data.values().any(|value| match touch(data.function(), value) {
+                Some(Touch::Write { pointer, .. }) => spread
+                    .content(Site { instance, value: pointer })
+                    .objects()
+                    .any(|it| it == Object::FOREIGN),
+                _ => false,
+            })
+        })
+    };
+    for (call, open) in &spread.exposed {
+        let is_outside =
+            role_of(program, &spread.instances.instruction(*call).op) == Some(Role::Outside);
+        if is_outside && spread.probes.get(call).is_none_or(|&probe| writes_foreign(probe)) {
+            roots.extend(open);
+        }
+    }
+    roots.sort_unstable();
     spread.memory.reach(roots)
 }

@@ -47,7 +47,7 @@ impl Replays {
         if found.steps.is_empty() {
             return found;
         }
-        let users = if is_split { skipped::left_to_user(spread) } else { Vec::new() };
+        let users = if is_split { skipped::left_to_user(program, spread) } else { Vec::new() };
         found.examine(program, spread, demand, &users);
         for site in spread.instances.sites() {
             let function = spread.instances.all[site.instance].function();

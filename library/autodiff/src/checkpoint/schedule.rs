@@ -15,7 +15,9 @@ pub struct Schedule<S> {
 
 impl<S: Clone> Schedule<S> {
     pub fn new(initial: S, most: usize) -> Self {
-        Self { snapshots: alloc::vec![(0, initial)], most }
+        let mut snapshots = Vec::new();
+        push(&mut snapshots, (0, initial));
+        Self { snapshots, most }
     }
 
     /// The state before step `target`. It keeps those on the way that suit asking for each earlier

@@ -5,6 +5,7 @@ use alloc::vec::Vec;
 use core::mem::ManuallyDrop;
 
 use super::{Contents, Differentiable};
+use crate::runtime::{boxed_shadow, shadows};
 use crate::shape::{Difference, other_variant};
 use crate::walk::{ADDRESS_COMES_FIRST, Buffer, Walker, walk_field, walk_items};
 
@@ -89,7 +90,7 @@ unsafe impl<T: Differentiable> Differentiable for Vec<T> {
 
     #[inline]
     fn zeroed(&self) -> Self {
-        self.iter().map(T::zeroed).collect()
+        shadows(self, T::zeroed)
     }
 
     #[inline]
@@ -120,7 +121,7 @@ unsafe impl<T: Differentiable> Differentiable for Box<T> {
 
     #[inline]
     fn zeroed(&self) -> Self {
-        Box::new(T::zeroed(self))
+        boxed_shadow(T::zeroed(self))
     }
 
     #[inline]
@@ -151,7 +152,7 @@ unsafe impl<T: Differentiable> Differentiable for Box<[T]> {
 
     #[inline]
     fn zeroed(&self) -> Self {
-        self.iter().map(T::zeroed).collect()
+        shadows(self, T::zeroed).into_boxed_slice()
     }
 
     #[inline]

@@ -50,7 +50,7 @@ impl<T: Differentiable> Input for [T] {
 
     #[inline]
     fn zero_gradient(&self) -> Vec<T> {
-        self.iter().map(T::zeroed).collect()
+        crate::runtime::shadows(self, T::zeroed)
     }
 }
 

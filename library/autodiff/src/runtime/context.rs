@@ -11,6 +11,7 @@ use super::pages::Pages;
 use super::tape::Tape;
 use super::tickets::{self, Tickets};
 use super::twins::Twins;
+use super::vast::Vast;
 use super::watch::Watch;
 use super::{boxed, push};
 use crate::markers::Discard;
@@ -22,6 +23,7 @@ pub(super) struct Context {
     pub arena: Arena,
     /// The twins that hold adjoints.
     pub derivatives: Arena,
+    pub vast: Vec<Vast>,
     pub journal: Journal,
     pub watch: Watch,
     pub cells: Cells,
@@ -58,6 +60,7 @@ pub(super) struct Mark {
     arena: arena::Mark,
     derivatives: arena::Mark,
     tickets: tickets::Mark,
+    vast: usize,
     journal: usize,
     pages: usize,
     postponed: usize,
@@ -71,6 +74,7 @@ impl Context {
             tape: Tape::new(),
             arena: Arena::new(),
             derivatives: Arena::new(),
+            vast: Vec::new(),
             journal: Journal::default(),
             watch: Watch::default(),
             cells: Cells::default(),
@@ -91,6 +95,7 @@ impl Context {
         self.free_since(0, 0);
         self.arena.reset();
         self.derivatives.reset();
+        self.vast.clear();
         self.twins.clear();
         self.watch.clear();
         self.cells.clear();
@@ -120,6 +125,7 @@ impl Context {
             arena: self.arena.mark(),
             derivatives: self.derivatives.mark(),
             tickets: self.tickets.mark(),
+            vast: self.vast.len(),
             journal: self.journal.length(),
             pages: self.pages.count(),
             postponed: self.postponed.len(),
@@ -132,6 +138,7 @@ impl Context {
         self.journal.truncate(mark.journal);
         self.free_since(mark.kept, mark.postponed);
         self.derivatives.release(mark.derivatives);
+        self.vast.truncate(mark.vast);
         self.tickets.release(mark.tickets);
         // New pages lie in the arena, and must stay.
         if self.pages.count() == mark.pages {

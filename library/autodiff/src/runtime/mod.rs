@@ -9,6 +9,7 @@ mod arena;
 mod cells;
 mod context;
 mod edits;
+mod fallible;
 mod journal;
 mod pages;
 mod replay;
@@ -17,18 +18,18 @@ mod suspended;
 mod tape;
 mod tickets;
 mod twins;
+mod vast;
 mod watch;
 
-use alloc::alloc::{Layout, alloc};
-use alloc::boxed::Box;
-use alloc::vec::Vec;
 use core::{ptr, slice};
 
 use crate::markers::Thunk;
 
 use self::context::Context;
 pub use self::context::release_memory;
+pub(crate) use self::fallible::{boxed, boxed_shadow, push, shadows};
 pub(crate) use self::suspended::Suspended;
+use self::vast::Vast;
 
 /// The runtime's entry points, in the order that the engine expects.
 #[repr(C)]
@@ -78,11 +79,17 @@ pub static TABLE: Table = Table([
 ]);
 
 extern "C-unwind" fn lasting_twin(context: &mut Context, bytes: usize) -> *mut u8 {
-    context.arena.zeroed(bytes)
+    match bytes {
+        ..vast::SMALLEST => context.arena.zeroed(bytes),
+        _ => Vast::add(&mut context.vast, bytes, false),
+    }
 }
 
 extern "C-unwind" fn derivatives(context: &mut Context, bytes: usize) -> *mut u8 {
-    context.derivatives.zeroed(bytes)
+    match bytes {
+        ..vast::SMALLEST => context.derivatives.zeroed(bytes),
+        _ => Vast::add(&mut context.vast, bytes, true),
+    }
 }
 
 #[inline]
@@ -168,31 +175,6 @@ unsafe fn message(text: *const u8, length: usize) -> &'static str {
 unsafe extern "C-unwind" fn refuse(text: *const u8, length: usize) {
     // SAFETY: the engine passes one of its messages.
     panic!("{}", unsafe { message(text, length) });
-}
-
-/// `Box::new` for what a derivative records, which panics rather than aborts for want of memory.
-#[inline]
-pub(crate) fn boxed<T>(record: T) -> Box<T> {
-    const { assert!(size_of::<T>() > 0) };
-    // SAFETY: the size is not zero.
-    let memory = unsafe { alloc(Layout::new::<T>()) }.cast::<T>();
-    if memory.is_null() {
-        out_of_memory("tape", size_of::<T>());
-    }
-    // SAFETY: the memory is new, and has the layout that a box would give it.
-    unsafe {
-        memory.write(record);
-        Box::from_raw(memory)
-    }
-}
-
-/// `Vec::push`, likewise.
-#[inline]
-pub(crate) fn push<T>(records: &mut Vec<T>, record: T) {
-    if records.try_reserve(1).is_err() {
-        out_of_memory("tape", size_of_val(&records[..]).max(size_of::<T>()).saturating_mul(2));
-    }
-    records.push(record);
 }
 
 #[cold]

@@ -3,6 +3,7 @@
 use alloc::boxed::Box;
 
 use super::context::Context;
+use super::vast::Vast;
 
 type Reverse = unsafe extern "C-unwind" fn(*mut Context, top: *mut u8) -> *mut u8;
 
@@ -23,6 +24,7 @@ impl Suspended {
     pub unsafe fn reverse(&mut self) {
         if core::mem::replace(&mut self.has_run, true) {
             self.context.derivatives.zero_again();
+            self.context.vast.iter_mut().for_each(Vast::zero_again);
             self.context.tickets.zero_again();
         }
         let sweep = Sweep(&raw mut *self.context);
