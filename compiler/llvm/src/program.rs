@@ -21,7 +21,9 @@ pub struct Targets {
 impl Targets {
     pub fn find(module: Module) -> Targets {
         let mut targets = Targets::default();
-        for function in module.functions().filter(|&function| is_address_taken(function)) {
+        for function in
+            module.functions().filter(|&it| is_address_taken(it) && !prints_backtrace(it))
+        {
             targets.by_signature.entry(function.content_type()).or_default().push(function);
         }
         for table in module.variables().filter(|variable| variable.is_read_only()) {
@@ -30,6 +32,16 @@ impl Targets {
         }
         targets
     }
+}
+
+/// Only std's panic hook points to these, and they lead to more code than most programs have.
+fn prints_backtrace(function: Node) -> bool {
+    let symbol = function.name();
+    let modules = ["std::sys::backtrace::", "std::backtrace_rs::"];
+    let is_within = || {
+        modules.iter().any(|it| names::readable(&symbol).trim_start_matches('<').starts_with(it))
+    };
+    symbol.contains("backtrace") && names::is_std(&symbol) && is_within()
 }
 
 fn is_address_taken(function: Node) -> bool {

@@ -9,6 +9,7 @@ mod arena;
 mod cells;
 mod context;
 mod edits;
+mod fallible;
 mod journal;
 mod pages;
 mod pool;
@@ -22,15 +23,13 @@ mod twins;
 mod watch;
 mod witness;
 
-use alloc::alloc::{Layout, alloc};
-use alloc::boxed::Box;
-use alloc::vec::Vec;
 use core::{ptr, slice};
 
 use crate::markers::Thunk;
 
 use self::context::Context;
 pub use self::context::release_memory;
+pub(crate) use self::fallible::{boxed, boxed_shadow, push, shadows};
 pub(crate) use self::suspended::Suspended;
 pub(crate) use self::trace::Trace;
 
@@ -183,31 +182,6 @@ unsafe extern "C-unwind" fn refuse(text: *const u8, length: usize) {
     panic!("{}", unsafe { message(text, length) });
 }
 
-/// `Box::new` for what a derivative records, which panics rather than aborts for want of memory.
-#[inline]
-pub(crate) fn boxed<T>(record: T) -> Box<T> {
-    const { assert!(size_of::<T>() > 0) };
-    // SAFETY: the size is not zero.
-    let memory = unsafe { alloc(Layout::new::<T>()) }.cast::<T>();
-    if memory.is_null() {
-        out_of_memory("tape", size_of::<T>());
-    }
-    // SAFETY: the memory is new, and has the layout that a box would give it.
-    unsafe {
-        memory.write(record);
-        Box::from_raw(memory)
-    }
-}
-
-/// `Vec::push`, likewise.
-#[inline]
-pub(crate) fn push<T>(records: &mut Vec<T>, record: T) {
-    if records.try_reserve(1).is_err() {
-        out_of_memory("tape", size_of_val(&records[..]).max(size_of::<T>()).saturating_mul(2));
-    }
-    records.push(record);
-}
-
 #[cold]
 #[inline(never)]
 pub(crate) fn out_of_memory(what: &str, bytes: usize) -> ! {
@@ -222,6 +196,6 @@ pub(crate) fn out_of_memory(what: &str, bytes: usize) -> ! {
 #[cold]
 extern "C-unwind" fn exhausted(align: usize, bytes: usize) {
     if align != 0 {
-        out_of_memory("run of the function", bytes);
+        out_of_memory("own vectors and boxes", bytes);
     }
 }

@@ -4,6 +4,8 @@ use alloc::collections::BTreeMap;
 use core::{ptr, slice};
 
 use super::context::Context;
+use crate::inactive::borrows;
+use crate::markers;
 
 const PAGE: usize = 1 << 10;
 const RECENT: usize = 16;
@@ -38,6 +40,17 @@ impl Pages {
             }
         }
     }
+}
+
+/// An address as a plain number, which an enclosing derivative does not follow into the arithmetic.
+#[inline]
+pub(super) fn key(primal: *const u8) -> usize {
+    let mut address = primal.addr();
+    // SAFETY: the bytes are a local's, and the marker changes none of them.
+    unsafe {
+        markers::detach_bytes((&raw mut address).cast(), size_of::<usize>(), borrows::HIDDEN, 0)
+    };
+    address
 }
 
 /// One side of a copy: a twin, else the pages of a primal address, else nothing.
@@ -84,7 +97,7 @@ pub(super) fn find(context: &mut Context, primal: usize) -> *mut u8 {
 
 /// The shadow of `primal`, and how many of `bytes` lie together there.
 pub(super) fn locate(context: &mut Context, primal: *const u8, bytes: usize) -> (*mut u8, usize) {
-    let side = Side { twin: ptr::null_mut(), primal: primal.addr() };
+    let side = Side { twin: ptr::null_mut(), primal: key(primal) };
     (side.locate(context, 0, true), bytes.min(side.together(0, false)))
 }
 
@@ -96,7 +109,7 @@ pub(super) unsafe extern "C" fn require_constant(
     length: usize,
 ) {
     // The upper half of the addresses holds the records of `witness`.
-    let (start, end) = (primal.addr(), primal.addr().saturating_add(bytes).min(usize::MAX >> 1));
+    let (start, end) = (key(primal), key(primal).saturating_add(bytes).min(usize::MAX >> 1));
     for (&number, &page) in context.pages.by_number.range(start / PAGE..=end / PAGE) {
         let [from, to] = [start, end].map(|at| at.saturating_sub(number * PAGE).min(PAGE));
         // SAFETY: a page has `PAGE` bytes, and the engine passes one of its messages.
@@ -116,8 +129,8 @@ pub(super) unsafe extern "C-unwind" fn copy_shadow(
     from_primal: *const u8,
     bytes: usize,
 ) {
-    let to = Side { twin: to_twin, primal: to_primal.addr() };
-    let from = Side { twin: from_twin, primal: from_primal.addr() };
+    let to = Side { twin: to_twin, primal: key(to_primal) };
+    let from = Side { twin: from_twin, primal: key(from_primal) };
     let backwards = to.is_paged() && from.is_paged() && to.primal > from.primal;
     let mut left = bytes;
     while left > 0 {

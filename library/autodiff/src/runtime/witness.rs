@@ -25,7 +25,7 @@ unsafe fn each_active_word(
     bytes: usize,
     mut visit: impl FnMut(*const u8, core::ops::Range<usize>, &mut Record, &mut u64),
 ) {
-    let (first, end) = (start.addr(), start.addr() + bytes);
+    let (first, end) = (pages::key(start), pages::key(start) + bytes);
     for word in (first & !(WORD - 1)..end).step_by(WORD) {
         let shadow = pages::find(context, word).cast::<u64>();
         // SAFETY: a page is aligned, and holds whole words and whole records. Zeros are a record.
