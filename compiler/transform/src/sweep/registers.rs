@@ -142,7 +142,11 @@ impl Sweep<'_> {
             }
             Op::Offset(_) | Op::Cast(Cast::Bits | Cast::PointerToInt | Cast::IntToPointer, _) => {
                 let mut shadow = self.bytes(moved[0]);
-                let is_float = matches!(self.source.function()[moved[0]].op, Op::Math(..));
+                let from = &self.source.function()[moved[0]];
+                // A scalar that was only moved may be an integer of another variant.
+                let is_float = from.ty.width().is_some()
+                    && (from.ty.lanes.is_some() || matches!(from.op, Op::Math(..)))
+                    && !self.job.analysis.is_address(self.site(value));
                 if is_float
                     && self.job.is_nested
                     && !self.job.uses_tickets()

@@ -350,7 +350,14 @@ fn judge(context: &mut Context, edit: &Edit, code: u64, message: &'static str) -
     }
     // The optimiser must not learn that the tangents are zero, or it would put a constant for them.
     if code & NESTED != 0 && black_box(edit.left.shadow | edit.right.shadow) == 0 {
-        return edit.at_rest();
+        let active = to_bits(-(0.0 - to_float(edit.left.shadow, edit.width)), edit.width);
+        let woken = Edit { left: Operand { shadow: active, ..edit.left }, ..*edit };
+        let clears_exponent =
+            edit.op == Op::And && edit.width != 0 && edit.slope(edit.left.bits).is_none();
+        return match clears_exponent && woken.follows(woken.left, edit.right, true) == Some(true) {
+            true => woken.as_logic(context, code, message).unwrap_or(0),
+            false => edit.at_rest(),
+        };
     }
     let [left, right] =
         [edit.left, edit.right].map(|it| context.tickets.mixtures.unmasked(it, edit.width));
