@@ -18,7 +18,7 @@ SUMMARY = re.compile(r"(\d+) programs passed, (\d+) failed")
 
 @dataclass(frozen=True)
 class Campaign:
-    seed: int
+    seeds: tuple[int, ...]
     count: int
     jobs: int = os.cpu_count() or 1
     shrinks: int = 3
@@ -30,6 +30,10 @@ def _natural(text: str) -> int:
     return int(text)
 
 
+def _naturals(text: str) -> tuple[int, ...]:
+    return tuple(map(_natural, text.split(",")))
+
+
 def _positive(text: str) -> int:
     if _natural(text) == 0:
         raise argparse.ArgumentTypeError("it must be at least 1")
@@ -37,10 +41,15 @@ def _positive(text: str) -> int:
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
-    usual = Campaign(seed=0, count=5000)
+    usual = Campaign(seeds=(0,), count=5000)
+    parser.add_argument(
+        "--seed",
+        type=_naturals,
+        default=usual.seeds,
+        help="the first program's seed, or several with commas; the next has one more (default: 0)",
+    )
     for name, kind, default, about in (
-        ("--seed", _natural, usual.seed, "the first program's seed; the next has one more"),
-        ("--count", _positive, usual.count, "how many programs to check"),
+        ("--count", _positive, usual.count, "how many programs to check from each seed"),
         ("--jobs", _positive, usual.jobs, "how many batches to build at once"),
         ("--shrinks", _natural, usual.shrinks, "how many failures to shrink"),
     ):
@@ -59,7 +68,8 @@ def run(sandbox: Sandbox, campaign: Campaign) -> tuple[int, int]:
         shell.output(build, cwd=package.folder, env=sandbox.env)
     rustc = shell.output(["rustup", "which", "--toolchain", "enzyme", "rustc"], env=sandbox.env)
 
-    numbers = (campaign.seed, campaign.count, campaign.jobs, campaign.shrinks)
+    seeds = ",".join(map(str, campaign.seeds))
+    numbers = (seeds, campaign.count, campaign.jobs, campaign.shrinks)
     arguments = map(str, (rustc.strip(), sandbox.target, WORK / "fuzz", *numbers))
     command, summary = [str(TARGET / "release" / CRATE), *arguments], None
     with subprocess.Popen(command, stdout=subprocess.PIPE, errors="replace") as generator:

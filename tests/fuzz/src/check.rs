@@ -1,8 +1,17 @@
 //! Judges what a compiled program printed.
 
+use crate::ast::Modes;
 use crate::oracle::Expected;
 
-const CALLS: [&str; 3] = ["reverse", "second reverse", "forward"];
+/// The labels of the harness's calls.
+fn calls(modes: Modes) -> &'static [&'static str] {
+    match modes {
+        Modes::First { forward: 0, .. } => &["reverse", "second reverse"],
+        Modes::First { reverse: 0, .. } => &["forward"],
+        Modes::First { .. } => &["reverse", "second reverse", "forward"],
+        Modes::Second(_) => &["nested"],
+    }
+}
 
 /// The harness's output.
 pub struct Observed(pub String);
@@ -34,7 +43,11 @@ impl Observed {
                 expected.values
             ));
         }
-        for call in CALLS {
+        let calls = calls(expected.modes);
+        if let Modes::Second(_) = expected.modes {
+            return self.compare(calls[0], "the oracle", &expected.gradient, expected);
+        }
+        for call in calls {
             let values = self.numbers(&format!("{call} values"), primal.len())?;
             let is_same = |((got, want), (_, noise)): ((&f64, &f64), &(f64, f64))| {
                 got.to_bits() == want.to_bits() || (got - want).abs() < *noise
@@ -44,7 +57,8 @@ impl Observed {
             }
             self.compare(call, "the oracle", &expected.gradient, expected)?;
         }
-        self.compare("reverse", "forward mode", &self.gradient("forward", expected)?, expected)
+        let last = calls[calls.len() - 1];
+        self.compare(calls[0], last, &self.gradient(last, expected)?, expected)
     }
 
     /// Compares with the same program as built in another way.
@@ -54,7 +68,7 @@ impl Observed {
         name: &str,
         expected: &Expected,
     ) -> Result<(), String> {
-        CALLS.iter().try_for_each(|call| {
+        calls(expected.modes).iter().try_for_each(|call| {
             self.compare(call, name, &other.gradient(call, expected)?, expected)
         })
     }
@@ -88,9 +102,9 @@ mod harness;
 
 #[cfg(test)]
 mod tests {
-    use super::harness::{Case, Derivative, Lane};
+    use super::harness::{self, Case, Derivative, Lane, Second};
     use super::*;
-    use crate::ast::{Buffer, Expr, Function, Int, Program, Work};
+    use crate::ast::{Buffer, DIRECTION, Expr, Int, Nesting, Program};
     use crate::oracle;
 
     const X: &[f64] = &[0.7, -1.3];
@@ -108,26 +122,30 @@ mod tests {
         x[0] * x[1]
     }
 
-    fn expected() -> Expected {
+    fn expected_of(modes: Modes) -> Expected {
         let x = |index| Expr::Load(Buffer::Input, Int::Literal(index));
-        let entry = Function { is_never_inlined: false, body: Vec::new(), result: x(0) * x(1) };
-        let (x, work, helpers) = (X.to_vec(), Work::Local, Vec::new());
-        oracle::expect(&Program { x, work, helpers, entry, reverse_lanes: 1, forward_lanes: 1 })
-            .unwrap()
+        oracle::expect(&Program::new(X.to_vec(), x(0) * x(1), modes)).unwrap()
     }
 
-    fn observe(lanes: usize, reverse: Derivative, forward: Derivative) -> Observed {
-        let case = Case {
+    fn expected() -> Expected {
+        expected_of(Modes::First { reverse: 1, forward: 1 })
+    }
+
+    fn case() -> Case {
+        Case {
             x: X,
             w: &[],
             weights: &[],
             primal: |x, _| x[0] * x[1],
-            reverse,
-            reverse_lanes: lanes,
-            forward,
-            forward_lanes: lanes,
-        };
-        Observed(case.observe())
+            reverse: None,
+            forward: None,
+            second: None,
+        }
+    }
+
+    fn observe(lanes: usize, reverse: Derivative, forward: Derivative) -> Observed {
+        let (reverse, forward) = (Some((reverse, lanes)), Some((forward, lanes)));
+        Observed(Case { reverse, forward, ..case() }.observe())
     }
 
     fn assert_caught(lanes: usize, reverse: Derivative, forward: Derivative, complaint: &str) {
@@ -193,6 +211,17 @@ mod tests {
     fn a_value_that_is_off_by_one_bit_is_caught() {
         let off: Derivative = |x, w, lanes| REVERSE(x, w, lanes).next_up();
         assert_caught(1, off, FORWARD, "wrong reverse values");
+    }
+
+    #[test]
+    fn a_wrong_second_derivative_is_caught() {
+        let check = |second: Second| {
+            let case = Case { second: Some((second, &DIRECTION[..2])), ..case() };
+            Observed(case.observe()).check(&expected_of(Modes::Second(Nesting::Hvp)))
+        };
+        assert_eq!(check(|_, v| harness::times(&[0.0, 1.0, 1.0, 0.0], v)), Ok(()));
+        let transposed: Second = |x, v| harness::along_each_axis(x, &|it| harness::dot(it, v));
+        assert!(check(transposed).unwrap_err().starts_with("wrong nested gradient"));
     }
 
     #[test]

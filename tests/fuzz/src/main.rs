@@ -22,14 +22,16 @@ use std::{env, fs, io, thread};
 use ast::Program;
 use workshop::{Build, Failure, Workshop};
 
-const USAGE: &str = "usage: autodiff-fuzz RUSTC LIBRARIES FOLDER SEED COUNT JOBS SHRINKS";
-const BATCH: usize = 200;
+const USAGE: &str = "usage: autodiff-fuzz RUSTC LIBRARIES FOLDER SEED,... COUNT JOBS SHRINKS";
+/// A link costs as much as 30 programs.
+const BATCH: usize = 400;
 
 struct Campaign {
     rustc: PathBuf,
     libraries: PathBuf,
     folder: PathBuf,
-    seeds: Vec<u64>,
+    batches: Vec<Vec<u64>>,
+    count: usize,
     jobs: usize,
     /// How many failures to shrink. One bug can fail hundreds of programs.
     shrinks: usize,
@@ -38,19 +40,33 @@ struct Campaign {
     failed: AtomicUsize,
 }
 
+/// Gives each job an equal share.
+fn batches(seeds: &[u64], jobs: usize) -> Vec<Vec<u64>> {
+    let (apart, usual): (Vec<u64>, Vec<u64>) =
+        seeds.iter().partition(|seed| generate::may_be_refused(**seed));
+    let count = usual.len().div_ceil(BATCH).next_multiple_of(jobs).max(1);
+    let size = usual.len().div_ceil(count).max(1);
+    usual.chunks(size).chain(apart.chunks(BATCH)).map(<[u64]>::to_vec).collect()
+}
+
 impl Campaign {
     fn from_arguments() -> Result<Campaign, Box<dyn Error>> {
         let arguments: Vec<String> = env::args().skip(1).collect();
         let [rustc, libraries, folder, seed, count, jobs, shrinks] = &arguments[..] else {
             return Err(USAGE.into());
         };
-        let first: u64 = seed.parse()?;
+        let firsts = seed.split(',').map(str::parse).collect::<Result<Vec<u64>, _>>()?;
+        let count: u64 = count.parse()?;
+        let following = |first: u64| (0..count).map(move |offset| first.wrapping_add(offset));
+        let seeds: Vec<u64> = firsts.into_iter().flat_map(following).collect();
+        let jobs = jobs.parse::<std::num::NonZeroUsize>()?.get();
         Ok(Campaign {
             rustc: rustc.into(),
             libraries: libraries.into(),
             folder: folder.into(),
-            seeds: (0..count.parse()?).map(|offset| first.wrapping_add(offset)).collect(),
-            jobs: jobs.parse::<std::num::NonZeroUsize>()?.get(),
+            batches: batches(&seeds, jobs),
+            count: seeds.len(),
+            jobs,
             shrinks: shrinks.parse()?,
             batches_taken: AtomicUsize::new(0),
             checked: AtomicUsize::new(0),
@@ -61,10 +77,7 @@ impl Campaign {
     fn work(&self, job: usize) -> io::Result<()> {
         let folder = self.folder.join(format!("job-{job}"));
         let workshop = Workshop { rustc: &self.rustc, libraries: &self.libraries, folder };
-        let size = self.seeds.len().div_ceil(self.jobs).clamp(1, BATCH);
-        while let Some(seeds) =
-            self.seeds.chunks(size).nth(self.batches_taken.fetch_add(1, Relaxed))
-        {
+        while let Some(seeds) = self.batches.get(self.batches_taken.fetch_add(1, Relaxed)) {
             let programs: Vec<Program> = seeds.iter().copied().map(generate::program).collect();
             let builds = [Build::Dev, Build::Release, Build::General];
             let verdicts = workshop.judge(&programs.iter().collect::<Vec<_>>(), &builds)?;
@@ -77,7 +90,7 @@ impl Campaign {
             eprintln!(
                 "{:>12} {checked} of {}, {} failed",
                 "Checked",
-                self.seeds.len(),
+                self.count,
                 self.failed.load(Relaxed)
             );
         }
@@ -105,16 +118,15 @@ impl Campaign {
         }
         let expected = oracle::expect(&program).expect("only valid programs are built");
         let summary = format!(
-            "seed {seed} at {}, widths {} in reverse and {} forward: {}",
+            "seed {seed} at {}, {:?}: {}",
             builds[builds.len() - 1],
-            program.reverse_lanes,
-            program.forward_lanes,
+            program.modes,
             failure.message
         );
         let path = self.folder.join(format!("seed_{seed}.rs"));
         fs::write(&path, print::reproducer(&program, &expected, &summary))?;
         let batch = self.folder.join(format!("seed_{seed}_batch.rs"));
-        fs::write(&batch, failure.batch)?;
+        fs::write(&batch, &*failure.batch)?;
         println!(
             "FAILED {summary}\n\n{}\nThe whole `main.rs` is {}\n\
              If that passes, other programs changed what was inlined: give {} the argument {}\n",

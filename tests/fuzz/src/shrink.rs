@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::mem;
 
 use crate::ast::{
-    Buffer, Buffers, Callee, Contents, Edit, Exit, Expr, Int, Item, Program, Slice, Statement,
-    Stepping, Work,
+    Attempt, Buffer, Buffers, Callee, Consumer, Contents, Edit, Exit, Expr, Home, Int, Item, Modes,
+    Program, Route, Rules, Slice, State, Statement, Stepping, Text, Work,
 };
 use crate::{oracle, print};
 
@@ -68,8 +68,13 @@ impl Cutter {
 
     fn program(&mut self, program: &mut Program) {
         self.offer(&mut program.work, Work::Local);
-        self.offer(&mut program.reverse_lanes, 1);
-        self.offer(&mut program.forward_lanes, 1);
+        self.offer(&mut program.home, Home::Local);
+        self.offer(&mut program.rules, Rules::Both);
+        for (reverse, forward) in [(1, 0), (0, 1)] {
+            if self.is_due() {
+                (program.modes, program.rules) = (Modes::First { reverse, forward }, Rules::Both);
+            }
+        }
         for function in program.helpers.iter_mut().chain([&mut program.entry]) {
             self.offer(&mut function.is_never_inlined, false);
             self.block(&mut function.body);
@@ -83,6 +88,7 @@ impl Cutter {
                 Statement::If(_, yes, no) => vec![yes.clone(), no.clone()],
                 Statement::Loop(repeated) => vec![repeated.body.clone()],
                 Statement::Scoped(.., body) => vec![body.clone()],
+                Statement::Handover(handover) => vec![handover.body.clone()],
                 _ => Vec::new(),
             };
             if let Some(rest) = replacements.into_iter().chain([Vec::new()]).find(|_| self.is_due())
@@ -104,7 +110,6 @@ impl Cutter {
                 | Edit::Resize(_, value)
                 | Edit::Fill(value),
             )
-            | Statement::SetItem(Item::Double(value) | Item::Boxed(value) | Item::Pair(value, _))
             | Statement::ExitIf(_, Exit::Return(value)) => self.float(value),
             Statement::Store(_, index, value) => {
                 self.int(index);
@@ -124,6 +129,9 @@ impl Cutter {
                 self.block(no);
             }
             Statement::Loop(repeated) => {
+                if let Stepping::Checkpoint { state, .. } = &mut repeated.stepping {
+                    self.state(state);
+                }
                 self.offer(&mut repeated.stepping, Stepping::Up);
                 self.int(&mut repeated.from);
                 self.int(&mut repeated.to);
@@ -140,17 +148,53 @@ impl Cutter {
                 self.offer(&mut call.buffers, Buffers::Apart(Slice::Whole(Buffer::Input), work));
                 self.float(&mut call.argument);
             }
-            Statement::Edit(..)
-            | Statement::SetItem(_)
-            | Statement::Move(_)
-            | Statement::ExitIf(..) => {}
+            Statement::Handover(handover) => {
+                self.offer(&mut handover.consumer, Consumer::Inlined);
+                self.float(&mut handover.fill);
+                self.block(&mut handover.body);
+                self.float(&mut handover.update);
+            }
+            Statement::Ruled(state) => self.state(state),
+            Statement::SetItem(item) => self.item(item),
+            Statement::Edit(..) | Statement::Move(_) | Statement::ExitIf(..) => {}
+        }
+    }
+
+    fn state(&mut self, state: &mut State) {
+        self.offer(&mut state.skipped, None);
+    }
+
+    fn attempt<T>(&mut self, attempt: &mut Attempt<T>) {
+        self.offer(&mut attempt.route, Route::Direct);
+        self.offer(&mut attempt.failure, Text::Number(Int::Literal(2)));
+    }
+
+    fn item(&mut self, item: &mut Item) {
+        match item {
+            Item::Double(value) | Item::Boxed(value) | Item::Pair(value, _) => self.float(value),
+            Item::List(slice) => self.offer(slice, Slice::Whole(Buffer::Input)),
+            Item::Attempted(attempt) => {
+                self.attempt(attempt);
+                self.item(&mut attempt.success);
+                let success = attempt.success.clone();
+                self.offer(item, success);
+            }
+            Item::Count(_) => {}
         }
     }
 
     fn contents(&mut self, contents: &mut Contents) {
         match contents {
             Contents::Repeated(value, _) | Contents::Collected(value, _) => self.float(value),
-            Contents::Copied(slice) => self.offer(slice, Slice::Whole(Buffer::Input)),
+            Contents::Copied(slice) | Contents::Reserved(slice, _) => {
+                self.offer(slice, Slice::Whole(Buffer::Input));
+            }
+            Contents::Attempted(attempt) => {
+                self.attempt(attempt);
+                self.contents(&mut attempt.success);
+                let success = attempt.success.clone();
+                self.offer(contents, success);
+            }
         }
     }
 
@@ -164,11 +208,19 @@ impl Cutter {
 
     fn float(&mut self, expr: &mut Expr) {
         let mut operands: Vec<&mut Expr> = match expr {
-            Expr::Unary(_, operand) | Expr::In(_, operand) | Expr::Carried(_, operand) => {
+            Expr::Unary(_, operand)
+            | Expr::In(_, operand)
+            | Expr::Carried(_, operand)
+            | Expr::Ruled(operand) => {
                 vec![operand]
             }
             Expr::Binary(_, left, right) | Expr::Select(_, left, right) => vec![left, right],
             Expr::Apply { body, argument, .. } => vec![body, argument],
+            Expr::Keyed { subject, equal, other, .. } => vec![subject, equal, other],
+            Expr::Parsed(attempt) => {
+                self.attempt(attempt);
+                vec![&mut attempt.success]
+            }
             Expr::Fold(fold) => {
                 self.offer(&mut fold.over, Slice::Whole(Buffer::Input));
                 self.offer(&mut fold.partner, None);
@@ -196,10 +248,13 @@ mod tests {
 
     #[test]
     fn only_the_cause_is_left() {
-        let has_cause = |program: &_| print::program(program).contains(".tanh()");
-        let is_long = |program: &_| print::program(program).lines().count() > 20;
-        let program = (0..).map(generate::program).find(|it| has_cause(it) && is_long(it)).unwrap();
-        let shrunk = super::shrink(program, |group| group.iter().position(|it| has_cause(it)));
-        assert!(has_cause(&shrunk) && !is_long(&shrunk), "{}", print::program(&shrunk));
+        for cause in [".tanh()", ".parse::", "Err(", "consume", "ruled::advance", "checkpoint"] {
+            let has_cause = |program: &_| print::program(program).contains(cause);
+            let is_long = |program: &_| print::program(program).lines().count() > 20;
+            let mut programs = (0..).map(generate::program);
+            let program = programs.find(|it| has_cause(it) && is_long(it)).unwrap();
+            let shrunk = super::shrink(program, |group| group.iter().position(|it| has_cause(it)));
+            assert!(has_cause(&shrunk) && !is_long(&shrunk), "{}", print::program(&shrunk));
+        }
     }
 }

@@ -5,11 +5,13 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+use std::rc::Rc;
 
 use crate::ast::Program;
 use crate::check::Observed;
 use crate::{oracle, print};
 
+const REFUSAL: &str = "cannot differentiate";
 const BUILD_SECONDS: &str = "900";
 const RUN_SECONDS: &str = "20";
 /// Halves the time of an optimised build. The passes that would exploit a false promise of the
@@ -47,12 +49,16 @@ pub struct Failure {
     pub builds: Vec<Build>,
     pub message: String,
     /// The batch's source, whose argument is `index`. Neighbours change what is inlined.
-    pub batch: String,
+    pub batch: Rc<str>,
     pub index: usize,
 }
 
-/// What a program printed, or why it did not build or finish.
-type Run = Result<Observed, String>;
+struct Run {
+    /// What the program printed, or why it did not build or finish.
+    outcome: Result<Observed, String>,
+    batch: Rc<str>,
+    index: usize,
+}
 
 pub struct Workshop<'a> {
     pub rustc: &'a Path,
@@ -70,17 +76,30 @@ impl Workshop<'_> {
     ) -> io::Result<Vec<Option<Failure>>> {
         let runs = builds
             .iter()
-            .map(|build| self.run(programs, *build))
+            .map(|build| {
+                let is_wanted = |it: &&Program| *build != Build::General || it.tries_general;
+                self.run_those(programs, *build, programs.iter().map(is_wanted).collect())
+            })
             .collect::<io::Result<Vec<_>>>()?;
         let verdict = |(index, program): (usize, &&Program)| {
             let expected = oracle::expect(program).expect("only valid programs are built");
-            let failure =
-                |builds, message| Failure { builds, message, batch: print::batch(programs), index };
-            builds.iter().zip(&runs).try_for_each(|(&build, outputs)| {
+            builds.iter().zip(&runs).try_for_each(|(&build, runs_of_build)| {
+                let Some(run) = &runs_of_build[index] else { return Ok(()) };
+                let failure = |builds, message| Failure {
+                    builds,
+                    message,
+                    batch: run.batch.clone(),
+                    index: run.index,
+                };
                 let alone = |message| failure(vec![build], message);
-                let observed = outputs[index].as_ref().map_err(|message| alone(message.clone()))?;
+                let observed = match &run.outcome {
+                    Err(message) if program.may_be_refused && message.contains(REFUSAL) => {
+                        return Ok(());
+                    }
+                    outcome => outcome.as_ref().map_err(|message| alone(message.clone()))?,
+                };
                 observed.check(&expected).map_err(alone)?;
-                let Ok(first) = &runs[0][index] else { return Ok(()) };
+                let Some(Run { outcome: Ok(first), .. }) = &runs[0][index] else { return Ok(()) };
                 let together = |message| failure(vec![builds[0], build], message);
                 observed.check_against(first, &builds[0].to_string(), &expected).map_err(together)
             })
@@ -88,31 +107,55 @@ impl Workshop<'_> {
         Ok(programs.iter().enumerate().map(verdict).map(Result::err).collect())
     }
 
-    /// Halves a batch that does not build, down to the programs at fault.
+    fn run_those(
+        &self,
+        programs: &[&Program],
+        build: Build,
+        wanted: Vec<bool>,
+    ) -> io::Result<Vec<Option<Run>>> {
+        let those: Vec<_> =
+            programs.iter().zip(&wanted).filter(|it| *it.1).map(|it| *it.0).collect();
+        let mut runs = self.run(&those, build)?.into_iter();
+        Ok(wanted.into_iter().map(|is_wanted| is_wanted.then(|| runs.next()).flatten()).collect())
+    }
+
+    /// Builds again without the programs that errors point at. If none does, halves the batch.
     fn run(&self, programs: &[&Program], build: Build) -> io::Result<Vec<Run>> {
-        let built = self.compile(programs, build)?;
-        if built.status.success() {
-            return (0..programs.len()).map(|index| self.execute(index)).collect();
+        if programs.is_empty() {
+            return Ok(Vec::new());
         }
-        if programs.len() <= 1 {
-            return Ok(vec![Err(complaint("the build", &built))]);
+        let batch: Rc<str> = print::batch(programs).into();
+        let run = |index, outcome| Run { outcome, batch: batch.clone(), index };
+        let built = self.compile(&batch, build)?;
+        if built.status.success() {
+            return (0..programs.len()).map(|index| Ok(run(index, self.execute(index)?))).collect();
+        }
+        if programs.len() == 1 {
+            return Ok(vec![run(0, Err(complaint("the build", &built)))]);
+        }
+        let blamed = blame(&batch, &String::from_utf8_lossy(&built.stderr), programs.len());
+        if blamed.iter().any(Option::is_some) {
+            let rest =
+                self.run_those(programs, build, blamed.iter().map(Option::is_none).collect())?;
+            let runs = blamed.into_iter().zip(rest).enumerate();
+            return Ok(runs
+                .filter_map(|(index, (error, other))| other.or(error.map(|it| run(index, Err(it)))))
+                .collect());
         }
         let (first, second) = programs.split_at(programs.len() / 2);
         let mut runs = self.run(first, build)?;
         runs.extend(self.run(second, build)?);
-        if runs.iter().all(Result::is_ok) {
-            runs[0] = Err(complaint(
-                &format!("a build with the next {} programs", programs.len() - 1),
-                &built,
-            ));
+        if runs.iter().all(|it| it.outcome.is_ok()) {
+            let what = format!("a build with the next {} programs", programs.len() - 1);
+            runs[0] = run(0, Err(complaint(&what, &built)));
         }
         Ok(runs)
     }
 
     /// Calls rustc itself, since cargo would make parallel builds wait for each other.
-    fn compile(&self, programs: &[&Program], build: Build) -> io::Result<Output> {
+    fn compile(&self, batch: &str, build: Build) -> io::Result<Output> {
         fs::create_dir_all(&self.folder)?;
-        fs::write(self.folder.join("batch.rs"), print::batch(programs))?;
+        fs::write(self.folder.join("batch.rs"), batch)?;
         let (profile, level) = if build == Build::Release { ("release", 3) } else { ("debug", 0) };
         let library = self.libraries.join(profile);
         Command::new("timeout")
@@ -129,7 +172,7 @@ impl Workshop<'_> {
     }
 
     /// A process for each program keeps one's crash from the others.
-    fn execute(&self, index: usize) -> io::Result<Run> {
+    fn execute(&self, index: usize) -> io::Result<Result<Observed, String>> {
         let done = Command::new("timeout")
             .arg(RUN_SECONDS)
             .arg(self.folder.join("batch"))
@@ -144,8 +187,49 @@ impl Workshop<'_> {
     }
 }
 
+/// For each program of a batch, the first of rustc's errors that points into it.
+fn blame(batch: &str, errors: &str, count: usize) -> Vec<Option<String>> {
+    let mut blamed = vec![None; count];
+    let errors =
+        format!("\n{errors}").replace("\nwarning", "\n\0warning").replace("\nerror", "\n\0error");
+    for error in errors.split('\0').filter(|it| it.starts_with("error")) {
+        let number_after = |prefix| {
+            error.split(prefix).skip(1).filter_map(|rest: &str| {
+                rest.split(|letter: char| !letter.is_ascii_digit()).next()?.parse::<usize>().ok()
+            })
+        };
+        let by_line =
+            number_after("batch.rs:").filter_map(|line| print::owner_of_line(batch, line));
+        if let Some(index) = by_line.chain(number_after("batch::p")).find(|index| *index < count) {
+            blamed[index].get_or_insert_with(|| format!("the build failed\n{}", error.trim_end()));
+        }
+    }
+    blamed
+}
+
 fn complaint(what: &str, output: &Output) -> String {
     let errors = String::from_utf8_lossy(&output.stderr);
     let start: Vec<_> = errors.trim().lines().take(30).collect();
     format!("{what} failed ({})\n{}", output.status, start.join("\n"))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{generate, print};
+
+    #[test]
+    fn an_error_blames_the_program_that_it_points_at() {
+        let programs: Vec<_> = (0..3).map(generate::program).collect();
+        let batch = print::batch(&programs.iter().collect::<Vec<_>>());
+        let last = batch.lines().count();
+        let errors = format!(
+            "warning: idle\n = note: in `batch::p0::f`\n\
+             error: shared\n --> batch.rs:2:1\n = note: reached through `batch::p1::f`\n\
+             error: own\n --> batch.rs:{last}:1\n"
+        );
+        let blamed = super::blame(&batch, &errors, 3);
+        assert_eq!(blamed[0], None);
+        assert!(blamed[1].as_ref().unwrap().contains("shared"));
+        assert!(blamed[2].as_ref().unwrap().contains("own"));
+    }
 }

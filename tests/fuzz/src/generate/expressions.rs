@@ -85,8 +85,18 @@ impl Generator<'_> {
                 Box::new(self.leaf()),
                 Box::new(Expr::Literal(self.random.pick(&[0.0, 1.0]))),
             ),
+            2 if self.random.percent(50) => self.test_of_bits(),
             2..=4 => self.leaf().less_than(self.leaf()),
             _ => self.leaf().less_than(self.literal()),
+        }
+    }
+
+    fn test_of_bits(&mut self) -> Condition {
+        let subject = Box::new(self.leaf());
+        match self.random.below(4) {
+            0 => Condition::SameBits(subject, Box::new(self.leaf())),
+            1 => Condition::SameBits(subject, Box::new(Expr::Literal(1.0))),
+            _ => Condition::HasSignBit(subject),
         }
     }
 
@@ -190,6 +200,9 @@ impl Generator<'_> {
             return self.leaf();
         }
         let operand = self.float(depth - 1);
+        if let Some(topic) = self.topic(15) {
+            return self.topical_float(topic, operand);
+        }
         match self.random.below(32) {
             0..=4 => self.nonlinear(operand),
             5..=7 => Expr::Select(self.condition(), Box::new(operand), Box::new(self.leaf())),

@@ -3,7 +3,7 @@
 //! Each shape is one that reverse mode optimises, and often has a flaw that forbids it: scratch
 //! that is overwritten only in part, a sum that is read before it is complete, an early exit.
 
-use super::{Generator, is_vector};
+use super::{Generator, is_local_vector, is_vector};
 use crate::ast::Counter::{I, J, K};
 use crate::ast::Int::Literal;
 use crate::ast::Statement::{Assign, Store};
@@ -179,7 +179,7 @@ impl Generator<'_> {
                 let output = this.hiding(&[scratch], |this| this.buffer_to_write(|_| true));
                 body.push(add_to(output, this.index(output), PARTIAL));
             }
-            if (is_vector(scratch) || scratch == Buffer::Array) && this.random.percent(20) {
+            if (is_local_vector(scratch) || scratch == Buffer::Array) && this.random.percent(20) {
                 return vec![Statement::Scoped(
                     scratch,
                     Contents::Repeated(Expr::Literal(0.0), N),

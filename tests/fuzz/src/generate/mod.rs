@@ -6,13 +6,15 @@
 mod expressions;
 mod kernels;
 mod statements;
+mod topics;
 
 use crate::ast::{
-    Buffer, CAPACITY, Counter, Expr, Fold, Function, Int, Program, Reduction, Scalar, Slice,
-    Statement, Work,
+    Buffer, CAPACITY, Counter, Expr, Fold, Home, Int, Modes, Nesting, Program, Reduction, Rules,
+    Scalar, Slice, Statement, Work,
 };
 use crate::oracle;
 use crate::random::Random;
+use topics::Topic;
 
 const ATTEMPTS: usize = 40;
 
@@ -39,6 +41,7 @@ struct Generator<'a> {
     hidden: Vec<Buffer>,
     /// How many helpers it may call.
     callees: usize,
+    topics: &'a [Topic],
 }
 
 #[derive(Clone, Copy)]
@@ -47,31 +50,78 @@ enum Piece {
     Statement(usize),
     Call,
     Recursion,
+    Topic(Topic),
+}
+
+/// Whether the engine may refuse the seed's program. Refusals cost a build, so they are kept apart.
+pub fn may_be_refused(seed: u64) -> bool {
+    seed % 101 == 100
+}
+
+/// Most programs have one plain derivative, since more programs find more than more modes do.
+fn modes(seed: u64, random: &mut Random) -> Modes {
+    use Nesting::{ForwardOverForward, Hessian, Hvp, ReverseOverForward, ReverseOverReverse};
+    let width = 2 + (seed / 20 % 3) as usize;
+    let (reverse, forward) = match seed % 20 {
+        1 | 11 => (width, 0),
+        6 => (0, width),
+        3 | 8 | 13 | 18 => (0, 1),
+        4 => (1, 1),
+        9 | 19 => {
+            let (twice, over) = (ForwardOverForward, [ReverseOverForward, ReverseOverReverse]);
+            return Modes::Second(
+                random.pick(&[Hvp, Hvp, Hessian, twice, twice, over[0], over[1]]),
+            );
+        }
+        _ => (1, 0),
+    };
+    Modes::First { reverse, forward }
+}
+
+/// The one rule that is enough for these derivatives, if there is one.
+fn fewest_rules(modes: Modes) -> Rules {
+    use Nesting::{ForwardOverForward, Hessian, Hvp, ReverseOverReverse};
+    match modes {
+        Modes::First { forward: 0, .. } | Modes::Second(Hvp | Hessian | ReverseOverReverse) => {
+            Rules::Reverse
+        }
+        Modes::First { reverse: 0, .. } | Modes::Second(ForwardOverForward) => Rules::Forward,
+        _ => Rules::Both,
+    }
 }
 
 pub fn program(seed: u64) -> Program {
     let random = &mut Random(seed);
-    // A batch takes the place of the plain derivative, so that builds take little longer.
-    let lanes = |turn| if seed % 6 == turn { 2 + (seed / 6 % 3) as usize } else { 1 };
-    let (reverse_lanes, forward_lanes) = (lanes(2), lanes(5));
+    let modes = modes(seed, random);
+    let is_nested = matches!(modes, Modes::Second(_));
+    let topics =
+        if may_be_refused(seed) { vec![Topic::Caches] } else { topics::draw(random, modes) };
+    let has_special_inputs = random.percent(if topics.contains(&Topic::Kinks) { 90 } else { 12 });
     loop {
-        let x = (0..5 + random.below(CAPACITY - 4)).map(|_| input(random)).collect();
-        let work = random.pick(&[
-            Work::Local,
-            Work::Local,
-            Work::Local,
-            Work::ConstScratch,
-            Work::Differentiated,
-        ]);
-        let entry =
-            Function { is_never_inlined: false, body: Vec::new(), result: Expr::Literal(0.0) };
         let mut program =
-            Program { x, work, helpers: Vec::new(), entry, reverse_lanes, forward_lanes };
-        for _ in 0..random.pick(&[0, 0, 0, 0, 1, 1, 2]) {
-            grow(&mut program, random, true);
+            Program::new(inputs(random, has_special_inputs), Expr::Literal(0.0), modes);
+        program.may_be_refused = may_be_refused(seed);
+        program.tries_general = seed.is_multiple_of(7) && !program.may_be_refused;
+        program.rules = if random.percent(60) { fewest_rules(modes) } else { Rules::Both };
+        // The functions that nest derivatives take a closure of `x` alone.
+        if !is_nested {
+            program.work = match random.below(5) {
+                0 => Work::ConstScratch,
+                1 => Work::Differentiated,
+                _ => Work::Local,
+            };
+            if random.percent(if topics.contains(&Topic::Growth) { 65 } else { 3 }) {
+                program.home = random.pick(&[Home::ConstArgument, Home::ThreadLocal]);
+            }
+        }
+        let is_costly = is_nested || !topics.is_empty();
+        let helpers: &[usize] =
+            if is_costly { &[0, 0, 0, 0, 0, 0, 1] } else { &[0, 0, 0, 0, 1, 1, 2] };
+        for _ in 0..random.pick(helpers) {
+            grow(&mut program, random, &topics, true);
             program.helpers.push(program.entry.clone());
         }
-        grow(&mut program, random, false);
+        grow(&mut program, random, &topics, false);
         let is_telling =
             |gradient: &[f64]| gradient.iter().filter(|entry| entry.abs() > 1e-4).count() > 1;
         if !program.entry.body.is_empty()
@@ -82,15 +132,22 @@ pub fn program(seed: u64) -> Program {
     }
 }
 
-fn input(random: &mut Random) -> f64 {
-    if random.percent(6) {
-        return random.pick(&[0.0, 1.0]);
+/// Special inputs are zero, one, or equal to another.
+fn inputs(random: &mut Random, are_special: bool) -> Vec<f64> {
+    let mut x = Vec::new();
+    for _ in 0..5 + random.below(CAPACITY - 4) {
+        x.push(if random.percent(if are_special { 60 } else { 6 }) {
+            let earlier = if x.is_empty() { 0.0 } else { random.pick(&x) };
+            random.pick(&[0.0, 0.0, 0.0, 0.0, -0.0, 1.0, 1.0, 1.0, earlier, earlier])
+        } else {
+            (150 + random.below(1500)) as f64 / random.pick(&[1000.0, 1000.0, -1000.0])
+        });
     }
-    (150 + random.below(1500)) as f64 / random.pick(&[1000.0, 1000.0, -1000.0])
+    x
 }
 
 /// Replaces the program's entry with a new function.
-fn grow(program: &mut Program, random: &mut Random, is_helper: bool) {
+fn grow(program: &mut Program, random: &mut Random, topics: &[Topic], is_helper: bool) {
     use Buffer::{Array, BoxedSlice, Lows, Masses, Rows, Singles, U, V, Z};
     use Scalar::{A, B, Boxed, C, D, High, Low, Mass, Single};
     let scalars = vec![
@@ -99,14 +156,18 @@ fn grow(program: &mut Program, random: &mut Random, is_helper: bool) {
     ];
     let has_work = is_helper || program.work != Work::Local;
     let first = if has_work { Buffer::Work } else { random.pick(&[U, V, Z, Array]) };
-    let buffers = vec![
+    let mut buffers = vec![
         first,
         random.pick(&[first, U, V, Z, U, V, Array, BoxedSlice, Singles, Masses, Lows, Rows]),
     ];
+    if program.home != Home::Local && !is_helper {
+        buffers.pop();
+        buffers.extend([Buffer::History, Buffer::Spare]);
+    }
     let callees = program.helpers.len();
     let (written, counters, bound, hidden) = Default::default();
     let mut generator =
-        Generator { random, scalars, buffers, written, counters, bound, hidden, callees };
+        Generator { random, scalars, buffers, written, counters, bound, hidden, callees, topics };
 
     let pieces = generator.plan(is_helper);
     program.entry.body.clear();
@@ -127,9 +188,11 @@ fn grow(program: &mut Program, random: &mut Random, is_helper: bool) {
 
 impl Generator<'_> {
     fn plan(&mut self, is_helper: bool) -> Vec<Piece> {
-        let is_numeric = self.random.percent(if self.callees > 0 || is_helper { 25 } else { 60 });
-        let statements = match (is_numeric, is_helper || self.callees > 0) {
+        let is_crowded = is_helper || self.callees > 0 || !self.topics.is_empty();
+        let is_numeric = self.random.percent(if is_crowded { 25 } else { 70 });
+        let statements = match (is_numeric, is_crowded) {
             (true, _) => self.random.pick(&[0, 0, 1]),
+            (false, _) if !self.topics.is_empty() => self.random.pick(&[0, 1, 1]),
             (false, true) => 1 + self.random.below(2),
             (false, false) => 2 + self.random.below(3),
         };
@@ -145,7 +208,12 @@ impl Generator<'_> {
             (self.callees > 0 && !is_helper, Piece::Call),
             (is_helper && self.random.percent(35), Piece::Recursion),
         ];
-        for (_, piece) in extras.into_iter().filter(|(is_wanted, _)| *is_wanted) {
+        let topical = self.topics.iter().map(|topic| {
+            // A helper's topics are its caller's too.
+            (!is_helper || self.random.percent(50), Piece::Topic(*topic))
+        });
+        let wanted: Vec<_> = extras.into_iter().chain(topical).filter(|it| it.0).collect();
+        for (_, piece) in wanted {
             pieces.insert(self.random.below(pieces.len() + 1), piece);
         }
         pieces
@@ -160,6 +228,7 @@ impl Generator<'_> {
             }
             Piece::Call => vec![self.call(false)],
             Piece::Recursion => vec![self.call(true)],
+            Piece::Topic(topic) => self.topical_piece(topic),
         }
     }
 
@@ -252,6 +321,10 @@ impl Generator<'_> {
 }
 
 fn is_vector(buffer: Buffer) -> bool {
+    is_local_vector(buffer) || matches!(buffer, Buffer::History | Buffer::Spare)
+}
+
+fn is_local_vector(buffer: Buffer) -> bool {
     matches!(buffer, Buffer::U | Buffer::V | Buffer::Z)
 }
 
@@ -268,7 +341,7 @@ mod tests {
 
     #[test]
     fn each_mode_has_every_batch_width() {
-        let programs: Vec<_> = (0..18).map(super::program).collect();
+        let programs: Vec<_> = (0..60).map(super::program).collect();
         let text = print::batch(&programs.iter().collect::<Vec<_>>());
         for width in 2..=4 {
             assert!(text.contains(&format!("Reverse, {width}, Duplicated")));
@@ -278,7 +351,7 @@ mod tests {
 
     #[test]
     fn hard_constructs_survive_the_oracle() {
-        let text: String = (0..400).map(|seed| print::program(&super::program(seed))).collect();
+        let text: String = (0..600).map(|seed| print::program(&super::program(seed))).collect();
         let constructs = [
             "while ",
             "break",
@@ -296,6 +369,22 @@ mod tests {
             "INDICES[",
             "f32",
             ".max(",
+            ".parse::<f64>()",
+            "Err(format!",
+            "Item::Text",
+            "logged(",
+            "cached(",
+            "shrink_to_fit",
+            "store.history.push",
+            "consume_deep",
+            "tagged",
+            "packet",
+            "is_sign_negative",
+            "from_bits(key)",
+            "ln_1p",
+            "reverse_rules",
+            "ruled::advance",
+            "checkpoint",
         ];
         for construct in constructs {
             assert!(text.contains(construct), "no program has `{construct}`");

@@ -1,6 +1,6 @@
 //! Draws statements.
 
-use super::{Generator, is_vector};
+use super::{Generator, is_local_vector, is_vector};
 use crate::ast::{
     Buffer, Buffers, Call, Callee, Contents, Counter, Edit, Exit, Expr, Int, Item, Loop, Move,
     Scalar, Statement, Stepping,
@@ -12,6 +12,9 @@ const SIMPLE_KINDS: usize = 20;
 
 impl Generator<'_> {
     pub fn statement(&mut self, kind: usize, depth: usize) -> Vec<Statement> {
+        if let Some(topic) = self.topic(12) {
+            return self.topical_statement(topic);
+        }
         vec![match kind {
             0..=2 => {
                 let (scalar, value) = (self.scalar_to_write(), self.float(2));
@@ -32,7 +35,10 @@ impl Generator<'_> {
                     if keeps { self.combine(old, value) } else { value },
                 )
             }
-            7 => self.update(),
+            7 => {
+                let buffer = self.buffer_to_write(Buffer::is_slice_of_doubles);
+                self.update(buffer)
+            }
             8 => {
                 let buffer = self.buffer_to_write(is_owned);
                 Statement::Renew(buffer, self.contents(buffer))
@@ -49,7 +55,7 @@ impl Generator<'_> {
                 Statement::If(condition, yes, no)
             }
             22 => {
-                let buffer = self.buffer_where(is_owned);
+                let buffer = self.buffer_where(is_variable);
                 let (contents, mut body) = (self.contents(buffer), self.block(depth - 1));
                 let (sum, entry) = (self.scalar_to_write(), Expr::Load(buffer, self.index(buffer)));
                 body.push(Statement::Assign(sum, self.formula([Expr::Scalar(sum), entry])));
@@ -106,8 +112,7 @@ impl Generator<'_> {
         Statement::ExitIf(self.condition(), exit)
     }
 
-    fn update(&mut self) -> Statement {
-        let buffer = self.buffer_to_write(Buffer::is_slice_of_doubles);
+    pub fn update(&mut self, buffer: Buffer) -> Statement {
         self.hiding(&[buffer], |this| {
             let partner = this.random.percent(60).then(|| this.slice());
             let value = this.binding(partner.is_some(), |this| {
@@ -118,7 +123,7 @@ impl Generator<'_> {
         })
     }
 
-    fn contents(&mut self, buffer: Buffer) -> Contents {
+    pub fn contents(&mut self, buffer: Buffer) -> Contents {
         let count =
             if self.random.percent(70) { Int::Length(Buffer::Input) } else { self.count(8) };
         match self.random.below(4) {
@@ -245,5 +250,10 @@ impl Generator<'_> {
 }
 
 fn is_owned(buffer: Buffer) -> bool {
-    is_vector(buffer) || matches!(buffer, Buffer::Singles | Buffer::Array | Buffer::BoxedSlice)
+    is_vector(buffer) || is_variable(buffer)
+}
+
+fn is_variable(buffer: Buffer) -> bool {
+    is_local_vector(buffer)
+        || matches!(buffer, Buffer::Singles | Buffer::Array | Buffer::BoxedSlice)
 }

@@ -1,22 +1,33 @@
 //! Evaluates expressions.
 
-use super::{Dual, Frame, Invalid, Item, Outcome};
+use super::{Dual, Frame, Invalid, Item, Outcome, require};
 use crate::ast::Width::{Double, Single};
 use crate::ast::{
-    Binary, Buffer, Condition, Expr, Fold, INDICES, Int, Reduction, Scalar, Slice, Unary, Width,
+    Binary, Buffer, Condition, Expr, Fold, INDICES, Int, Reduction, Scalar, Slice, Text, Unary,
+    Width,
 };
 
 fn horner(sum: Dual, term: Dual) -> Outcome<Dual> {
     sum.binary(Binary::Mul, Dual::constant(-0.75), Double)?.binary(Binary::Add, term, Double)
 }
 
+pub fn horner_sum(terms: &[Dual]) -> Outcome<Dual> {
+    terms.iter().try_fold(Dual::constant(0.0), |sum, term| horner(sum, *term))
+}
+
 fn weight(item: &Item) -> Outcome<Dual> {
     match *item {
-        Item::Count(count) => Ok(Dual::constant(count as f64)),
+        Item::List(ref list) => horner_sum(list),
+        Item::Count(count) | Item::Text(count) => Ok(Dual::constant(count as f64)),
         Item::Double(value) => Ok(value),
-        Item::Pair(low, high) => low.binary(Binary::Mul, high, Single),
+        Item::Pair(ref pair) => pair[0].binary(Binary::Mul, pair[1], Single),
         Item::Boxed(value) => value.binary(Binary::Mul, value, Double),
     }
+}
+
+fn same_bits(left: &Dual, right: &Dual) -> Outcome<bool> {
+    left.compare(right)?;
+    Ok(left.value.to_bits() == right.value.to_bits())
 }
 
 impl Frame<'_> {
@@ -69,9 +80,35 @@ impl Frame<'_> {
         Ok(match condition {
             Condition::Less(left, right) => order(left, right)?.is_lt(),
             Condition::Equal(left, right) => order(left, right)?.is_eq(),
+            Condition::SameBits(left, right) => {
+                let (left, right) = (self.float(left, Double)?, self.float(right, Double)?);
+                same_bits(&left, &right)?
+            }
+            Condition::HasSignBit(value) => {
+                self.float(value, Double)?.classify(f64::is_sign_negative)?
+            }
             Condition::Below(left, right) => self.int(left)? < self.int(right)?,
             Condition::Differs(left, right) => self.int(left)? != self.int(right)?,
         })
+    }
+
+    /// The text, and the noise of the number that it shows.
+    fn text(&mut self, text: &Text) -> Outcome<(String, f64)> {
+        Ok(match text {
+            Text::Literal(value) => (value.to_string(), 0.0),
+            Text::Number(int) => (format!("{}.5", self.int(int)?), 0.0),
+            Text::Message(int) => (format!("row {}", self.int(int)?), 0.0),
+            Text::Shown(value) => {
+                let shown = self.float(value, Double)?;
+                require(shown.value.is_finite())?;
+                (shown.value.to_string(), shown.noise)
+            }
+        })
+    }
+
+    pub fn text_length(&mut self, text: &Text) -> Outcome<usize> {
+        let (text, noise) = self.text(text)?;
+        require(noise == 0.0).map(|()| text.len())
     }
 
     pub fn choose<T>(&mut self, condition: &Condition, yes: T, no: T) -> Outcome<T> {
@@ -135,6 +172,21 @@ impl Frame<'_> {
                 let argument = self.float(argument, Double)?;
                 self.binding(argument, None, |frame| frame.float(body, Double))?
             }
+            Expr::Keyed { subject, key, equal, other } => {
+                let subject = self.float(subject, Double)?;
+                let arm = if same_bits(&subject, &Dual::constant(*key))? { equal } else { other };
+                self.binding(subject, None, |frame| frame.float(arm, Double))?
+            }
+            Expr::Parsed(attempt) if self.holds(&attempt.test)? => {
+                self.float(&attempt.success, Double)?
+            }
+            Expr::Parsed(attempt) => {
+                let (text, noise) = self.text(&attempt.failure)?;
+                let mut parsed = Dual::constant(text.parse().unwrap_or(0.25));
+                parsed.noise = noise;
+                parsed
+            }
+            Expr::Ruled(operand) => self.float(operand, Double)?.unary(Unary::Tanh, Double)?,
             Expr::Fold(fold) => self.fold(fold)?,
             Expr::ItemWeight => weight(&self.item)?,
             Expr::ItemsWeight => self

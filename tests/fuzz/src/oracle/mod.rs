@@ -1,10 +1,11 @@
 //! Interprets a program over dual numbers. It shares nothing with the engine, not even a compiler.
 
 mod dual;
+mod edits;
 mod expressions;
 mod statements;
 
-use crate::ast::{Binary, Buffer, CAPACITY, Function, Program, Scalar, TABLE, Width, Work};
+use crate::ast::{Binary, Buffer, CAPACITY, Function, Modes, Program, Scalar, TABLE, Width, Work};
 use dual::Dual;
 use statements::Flow;
 
@@ -29,6 +30,8 @@ fn require(holds: bool) -> Outcome<()> {
 pub struct Expected {
     /// The result and then the final `w`, each with its tolerance.
     pub values: Vec<(f64, f64)>,
+    pub modes: Modes,
+    /// For a second derivative, the gradient of the slope along `DIRECTION`.
     pub gradient: Vec<f64>,
     pub tolerance: f64,
 }
@@ -37,8 +40,11 @@ pub struct Expected {
 enum Item {
     Count(usize),
     Double(Dual),
-    Pair(Dual, Dual),
+    Pair(Box<[Dual; 2]>),
     Boxed(Dual),
+    List(Vec<Dual>),
+    /// Only its length matters.
+    Text(usize),
 }
 
 struct Frame<'a> {
@@ -85,6 +91,9 @@ fn run(
         filled(0.5),
         filled(0.75),
         vec![constant(0.5); CAPACITY],
+        vec![constant(0.25); CAPACITY],
+        vec![constant(0.75); 3],
+        vec![constant(0.5); CAPACITY],
     ];
     let (item, items, counters) = (Item::Count(1), Vec::new(), [0; 3]);
     let mut frame =
@@ -117,11 +126,14 @@ pub fn expect(program: &Program) -> Outcome<Expected> {
     }
     let outputs = [&result].into_iter().chain(&w[..program.initial_work().len()]);
     let values: Vec<_> = outputs.map(|output| (output.value, SAFETY * output.noise)).collect();
-    let gradient = objective.partials[..length + weights.len()].to_vec();
-    let tolerance = SAFETY * objective.error + SMALLEST_TOLERANCE;
+    let (gradient, error) = match program.modes {
+        Modes::First { .. } => (&objective.partials[..length + weights.len()], objective.error),
+        Modes::Second(_) => (&objective.second.product[..length], objective.second.error),
+    };
+    let (gradient, tolerance) = (gradient.to_vec(), SAFETY * error + SMALLEST_TOLERANCE);
     let largest = gradient.iter().fold(1e-3, |largest: f64, entry| largest.max(entry.abs()));
     require(values.iter().all(|(value, noise)| value.is_finite() && *noise < 1e-2))?;
     require(objective.value.is_finite() && gradient.iter().all(|entry| entry.abs() < 1e6))?;
     require(tolerance < 1e-3 * largest)?;
-    Ok(Expected { values, gradient, tolerance })
+    Ok(Expected { values, modes: program.modes, gradient, tolerance })
 }

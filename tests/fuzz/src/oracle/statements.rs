@@ -2,11 +2,12 @@
 
 use std::mem;
 
+use super::expressions::horner_sum;
 use super::{Arguments, Dual, Frame, Invalid, Item, Outcome, require, run};
 use crate::ast::Width::{Double, Single};
 use crate::ast::{
-    self, Binary, Buffer, Buffers, CAPACITY, Call, Callee, Contents, Counter, DEPTH, Edit, Exit,
-    Loop, Move, Scalar, Statement, Stepping,
+    self, Binary, Buffer, Buffers, CAPACITY, Call, Callee, Contents, DEPTH, Exit, Handover, Int,
+    Loop, Move, Scalar, Statement, Stepping, Unary,
 };
 
 pub enum Flow {
@@ -64,16 +65,7 @@ impl Frame<'_> {
                 *self.buffer(*buffer) = self.edited(*buffer, edit)?;
                 require(self.buffer(*buffer).len() <= 8 * CAPACITY)?;
             }
-            Statement::SetItem(item) => {
-                self.item = match item {
-                    ast::Item::Count(count) => Item::Count(self.int(count)?),
-                    ast::Item::Double(value) => Item::Double(self.float(value, Double)?),
-                    ast::Item::Pair(low, high) => {
-                        Item::Pair(self.float(low, Single)?, self.float(high, Single)?)
-                    }
-                    ast::Item::Boxed(value) => Item::Boxed(self.float(value, Double)?),
-                }
-            }
+            Statement::SetItem(item) => self.item = self.item(item)?,
             Statement::Move(kind) => self.shift(*kind)?,
             Statement::If(condition, yes, no) => {
                 let chosen = self.choose(condition, yes, no)?;
@@ -93,6 +85,11 @@ impl Frame<'_> {
                 }
             }
             Statement::Call(call) => self.call(call)?,
+            Statement::Handover(handover) => return self.hand_over(handover),
+            Statement::Ruled(state) => {
+                let value = self.scalar(state.value);
+                *value = value.unary(Unary::Sin, Double)?;
+            }
         }
         Ok(Flow::Next)
     }
@@ -100,7 +97,7 @@ impl Frame<'_> {
     fn repeat(&mut self, repeated: &Loop) -> Outcome<Flow> {
         let (from, to) = (self.int(&repeated.from)?, self.int(&repeated.to)?);
         let steps: Vec<usize> = match repeated.stepping {
-            Stepping::Up | Stepping::While(_) => (from..to).collect(),
+            Stepping::Up | Stepping::While(_) | Stepping::Checkpoint { .. } => (from..to).collect(),
             Stepping::Down => (from..to).rev().collect(),
             Stepping::ByTwo => (from..to).step_by(2).collect(),
             Stepping::Inclusive => (from..=to).collect(),
@@ -129,76 +126,34 @@ impl Frame<'_> {
         Ok(flow)
     }
 
-    fn contents(&mut self, buffer: Buffer, contents: &Contents) -> Outcome<Vec<Dual>> {
-        let mut length = |int| if buffer == Buffer::Array { Ok(CAPACITY) } else { self.int(int) };
-        match contents {
-            Contents::Repeated(value, count) => {
-                let count = length(count)?;
-                Ok(vec![self.float(value, buffer.width())?; count])
+    fn item(&mut self, item: &ast::Item) -> Outcome<Item> {
+        Ok(match item {
+            ast::Item::Count(count) => Item::Count(self.int(count)?),
+            ast::Item::Double(value) => Item::Double(self.float(value, Double)?),
+            ast::Item::Pair(low, high) => {
+                Item::Pair([self.float(low, Single)?, self.float(high, Single)?].into())
             }
-            Contents::Collected(value, count) => {
-                let count = length(count)?;
-                let outer = self.counters;
-                let element = |index| {
-                    self.counters[Counter::K as usize] = index;
-                    self.float(value, buffer.width())
-                };
-                let elements = (0..count).map(element).collect();
-                self.counters = outer;
-                elements
-            }
-            Contents::Copied(slice) => self.slice(slice),
-        }
+            ast::Item::Boxed(value) => Item::Boxed(self.float(value, Double)?),
+            ast::Item::List(slice) => Item::List(self.slice(slice)?),
+            ast::Item::Attempted(it) if self.holds(&it.test)? => self.item(&it.success)?,
+            ast::Item::Attempted(it) => Item::Text(self.text_length(&it.failure)?),
+        })
     }
 
-    fn edited(&mut self, buffer: Buffer, edit: &Edit) -> Outcome<Vec<Dual>> {
-        let (mut elements, width) = (self.buffer(buffer).clone(), buffer.width());
-        let length = elements.len();
-        let below = |index: usize, limit: usize| require(index < limit).map(|()| index);
-        match edit {
-            Edit::Push(value) => elements.push(self.float(value, width)?),
-            Edit::Insert(at, value) => {
-                elements.insert(below(self.int(at)?, length + 1)?, self.float(value, width)?)
+    fn hand_over(&mut self, handover: &Handover) -> Outcome<Flow> {
+        let fill = Contents::Collected(handover.fill.clone(), Int::Literal(CAPACITY));
+        let inner = self.contents(Buffer::Taps, &fill)?;
+        let outer = mem::replace(self.buffer(Buffer::Taps), inner);
+        let flow = self.block(&handover.body)?;
+        let mut taps = mem::replace(self.buffer(Buffer::Taps), outer);
+        if let Flow::Next = flow {
+            for tap in &mut taps {
+                *tap = self.binding(*tap, None, |frame| frame.float(&handover.update, Double))?;
             }
-            Edit::Resize(count, value) => {
-                elements.resize(self.int(count)?, self.float(value, width)?)
-            }
-            Edit::Fill(value) => elements.fill(self.float(value, width)?),
-            Edit::Pop(into) => {
-                *self.scalar(*into) = elements.pop().unwrap_or(Dual::constant(0.5)).to(into.width())
-            }
-            Edit::Remove(at, into) => {
-                *self.scalar(*into) =
-                    elements.remove(below(self.int(at)?, length)?).to(into.width())
-            }
-            Edit::Truncate(count) => elements.truncate(self.int(count)?),
-            Edit::Swap(a, b) => {
-                elements.swap(below(self.int(a)?, length)?, below(self.int(b)?, length)?)
-            }
-            Edit::CopyWithin { from, count, to } => {
-                let (from, count, to) = (self.int(from)?, self.int(count)?, self.int(to)?);
-                require(from.max(to) + count <= length)?;
-                elements.copy_within(from..from + count, to);
-            }
-            Edit::Reverse => elements.reverse(),
-            Edit::Rotate => elements.rotate_left(below(1, length + 1)?),
-            Edit::Sort => {
-                elements.sort_by(|a, b| a.value.total_cmp(&b.value));
-                for pair in elements.windows(2) {
-                    pair[0].binary(Binary::Min, pair[1], width)?;
-                    require(pair.iter().all(|element| element.value.is_finite()))?;
-                }
-            }
-            Edit::Extend(slice) => elements.extend(self.slice(slice)?),
-            Edit::CopyFrom(slice) => {
-                let source = self.slice(slice)?;
-                elements.get_mut(..source.len()).ok_or(Invalid)?.copy_from_slice(&source);
-            }
-            Edit::CloneOf(other) => elements.clone_from(self.buffer(*other)),
-            Edit::Exchange(other) => mem::swap(&mut elements, self.buffer(*other)),
-            Edit::Take(other) => elements = mem::take(self.buffer(*other)),
+            let result = self.scalar(handover.result);
+            *result = result.binary(Binary::Mul, horner_sum(&taps)?, Double)?;
         }
-        Ok(elements)
+        Ok(flow)
     }
 
     fn shift(&mut self, kind: Move) -> Outcome<()> {
@@ -217,14 +172,29 @@ impl Frame<'_> {
             Move::NextItem => {
                 self.item = match self.item {
                     Item::Count(count) => Item::Double(Dual::constant(count as f64)),
-                    Item::Double(value) => Item::Pair(value.to(Single), Dual::constant(0.5)),
-                    Item::Pair(low, high) => Item::Boxed(low.binary(Binary::Sub, high, Single)?),
+                    Item::Double(value) => {
+                        Item::Pair([value.to(Single), Dual::constant(0.5)].into())
+                    }
+                    Item::Pair(ref pair) => {
+                        Item::Boxed(pair[0].binary(Binary::Sub, pair[1], Single)?)
+                    }
                     Item::Boxed(value) => Item::Double(value),
+                    Item::List(ref list) => Item::Text(format!("{} long", list.len()).len()),
+                    Item::Text(length) => Item::List(vec![Dual::constant(length as f64); 2]),
                 }
             }
             Move::PushItem => self.items.push(self.item.clone()),
             Move::PopItem => self.item = self.items.pop().unwrap_or(Item::Count(2)),
             Move::ReverseItems => self.items.reverse(),
+            Move::GrowItems => {
+                for item in &mut self.items {
+                    match item {
+                        Item::List(list) => list.push(Dual::constant(0.5)),
+                        Item::Text(length) => *length += 1,
+                        _ => {}
+                    }
+                }
+            }
         }
         Ok(())
     }

@@ -2,12 +2,16 @@
 
 use crate::ast::Width::{Double, Single};
 use crate::ast::{
-    Binary, Buffer, CAPACITY, Carrier, Condition, Counter, Expr, Fold, Int, Reduction, Scalar,
-    Slice, Unary, Width,
+    Attempt, Binary, Buffer, CAPACITY, Carrier, Condition, Counter, Expr, Fold, Int, Reduction,
+    Route, Scalar, Slice, Text, Unary, Width,
 };
 
 pub fn ty(width: Width) -> &'static str {
     if width == Single { "f32" } else { "f64" }
+}
+
+pub fn bits(width: Width) -> usize {
+    if width == Single { 32 } else { 64 }
 }
 
 pub fn counter(counter: Counter) -> &'static str {
@@ -20,8 +24,23 @@ pub fn scalar(scalar: Scalar) -> &'static str {
 }
 
 pub fn name(buffer: Buffer) -> &'static str {
-    ["x", "TABLE", "w", "u", "v", "z", "singles", "array", "heap", "cells", "cells", "rows"]
-        [buffer as usize]
+    [
+        "x",
+        "TABLE",
+        "w",
+        "u",
+        "v",
+        "z",
+        "singles",
+        "array",
+        "heap",
+        "cells",
+        "cells",
+        "rows",
+        "block.taps",
+        "store.history",
+        "store.spare",
+    ][buffer as usize]
 }
 
 pub fn element(buffer: Buffer, index: &str) -> String {
@@ -57,6 +76,10 @@ pub fn condition(condition: &Condition) -> String {
         Condition::Equal(left, right) => {
             format!("{} == {}", float(left, Double), float(right, Double))
         }
+        Condition::SameBits(left, right) => {
+            format!("{}.to_bits() == {}.to_bits()", float(left, Double), float(right, Double))
+        }
+        Condition::HasSignBit(value) => format!("{}.is_sign_negative()", float(value, Double)),
         Condition::Below(left, right) => format!("{} < {}", int(left), int(right)),
         Condition::Differs(left, right) => format!("{} != {}", int(left), int(right)),
     }
@@ -77,6 +100,31 @@ pub fn slice(value: &Slice) -> String {
     }
 }
 
+/// A `String` or a `&str`.
+pub fn text(text: &Text) -> String {
+    match text {
+        Text::Literal(value) => format!("black_box(\"{value}\")"),
+        Text::Number(value) => format!("format!(\"{{}}.5\", {})", int(value)),
+        Text::Message(value) => format!("format!(\"row {{}}\", {})", int(value)),
+        Text::Shown(value) => format!("format!(\"{{}}\", {})", float(value, Double)),
+    }
+}
+
+pub fn owned_text(value: &Text) -> String {
+    text(value) + if matches!(value, Text::Literal(_)) { ".to_owned()" } else { "" }
+}
+
+/// `success` and `failure` spell the attempt's parts as values of one type.
+pub fn attempt<T>(attempt: &Attempt<T>, success: &str, failure: &str) -> String {
+    let value = either(&attempt.test, success, failure);
+    match attempt.route {
+        Route::Direct => value,
+        Route::Closure => format!("(|| {value})()"),
+        Route::Apart => format!("apart(|| {value})"),
+        Route::Optional => format!("apart(|| Some({value})).unwrap()"),
+    }
+}
+
 pub fn convert(text: String, from: Width, to: Width) -> String {
     if from == to { text } else { format!("({text} as {})", ty(to)) }
 }
@@ -91,7 +139,7 @@ pub fn float(expr: &Expr, width: Width) -> String {
         Expr::Load(buffer, index) => (element(*buffer, &int(index)), buffer.width()),
         Expr::Pick(from, index) => (format!("{}[{}]", slice(from), int(index)), Double),
         Expr::FromInt(value) => (format!("({} as {ty})", int(value)), width),
-        Expr::Unary(operation, operand) => (unary(*operation, &same(operand)), width),
+        Expr::Unary(operation, operand) => (unary(*operation, &same(operand), width), width),
         Expr::Binary(operation, left, right) => {
             (binary(*operation, &same(left), &same(right)), width)
         }
@@ -105,6 +153,18 @@ pub fn float(expr: &Expr, width: Width) -> String {
             }
             (format!("{closure}({})", float(argument, Double)), Double)
         }
+        Expr::Keyed { subject, key, equal, other } => {
+            let arm = |arm| format!("{{ let p = f64::from_bits(key); {} }}", float(arm, Double));
+            let choice =
+                format!("if key == f64::to_bits({key:?}) {} else {}", arm(equal), arm(other));
+            (format!("({{ let key = {}.to_bits(); {choice} }})", float(subject, Double)), Double)
+        }
+        Expr::Parsed(it) => {
+            let success = format!("Ok({})", float(&it.success, Double));
+            let failure = format!("{}.parse::<f64>()", text(&it.failure));
+            (attempt(it, &success, &failure) + ".unwrap_or(0.25)", Double)
+        }
+        Expr::Ruled(operand) => (format!("ruled::tanh({})", float(operand, Double)), Double),
         Expr::Fold(chain) => (fold(chain), Double),
         Expr::ItemWeight => ("item.weight()".into(), Double),
         Expr::ItemsWeight => {
@@ -114,7 +174,8 @@ pub fn float(expr: &Expr, width: Width) -> String {
     convert(text, natural, width)
 }
 
-fn unary(operation: Unary, operand: &str) -> String {
+fn unary(operation: Unary, operand: &str, width: Width) -> String {
+    let of_t = |formula: &str| format!("({{ let t = {operand}; {formula} }})");
     let method = match operation {
         Unary::Neg => return format!("(-{operand})"),
         Unary::Abs => "abs()",
@@ -130,6 +191,27 @@ fn unary(operation: Unary, operand: &str) -> String {
         Unary::Square => "powi(2)",
         Unary::Cube => "powi(3)",
         Unary::Power => "powf(1.5)",
+        Unary::Asinh => "asinh()",
+        Unary::Flip => {
+            let (ty, bit) = (ty(width), bits(width) - 1);
+            return format!(
+                "{ty}::from_bits({operand}.to_bits() ^ black_box(1u{} << {bit}))",
+                bit + 1
+            );
+        }
+        Unary::LoneAbs => return format!("black_box({operand}).abs()"),
+        Unary::Softplus => return of_t("t.max(0.0) + (-t.abs()).exp().ln_1p()"),
+        Unary::Sigmoid => {
+            return of_t(
+                "let e = (-t.abs()).exp(); if t >= 0.0 { 1.0 / (1.0 + e) } else { e / (1.0 + e) }",
+            );
+        }
+        Unary::SoftSign => {
+            return of_t(
+                "let e = if t.is_sign_positive() { t } else { -t }; t.signum() * e / (1.0 + e)",
+            );
+        }
+        Unary::Rejoin => return of_t("t.max(0.0) + t.min(0.0)"),
     };
     format!("{operand}.{method}")
 }
@@ -144,6 +226,9 @@ fn binary(operation: Binary, left: &str, right: &str) -> String {
         Binary::Max => format!("{left}.max({right})"),
         Binary::Hypot => format!("{left}.hypot({right})"),
         Binary::CopySign => format!("{left}.copysign({right})"),
+        Binary::LogAddExp => format!(
+            "({{ let (t, e) = ({left}, {right}); t.max(e) + (-(t - e).abs()).exp().ln_1p() }})"
+        ),
     }
 }
 
@@ -156,6 +241,9 @@ fn carried(carrier: Carrier, value: &str, ty: &str) -> String {
         Carrier::Tuple => format!("pass((1u8, {value}, 0.5f32)).1"),
         Carrier::Bits => format!("{ty}::from_bits(pass({value}.to_bits()))"),
         Carrier::Bytes => format!("{ty}::from_ne_bytes(pass({value}.to_ne_bytes()))"),
+        Carrier::Flagged => format!("pass(Flagged::new({value})).get()"),
+        Carrier::Logged => format!("(logged({value} as f64) as {ty})"),
+        Carrier::Cached => format!("(cached({value} as f64) as {ty})"),
     }
 }
 

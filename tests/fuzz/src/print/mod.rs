@@ -1,20 +1,35 @@
 //! Writes programs as Rust.
 
+mod edits;
 mod expressions;
 mod observer;
 mod statements;
 
 use self::observer::observer;
-use crate::ast::{CAPACITY, Function, INDICES, Program, TABLE, Width, Work};
+use crate::ast::{CAPACITY, Function, Home, INDICES, Program, Rules, TABLE, Width, Work};
 use crate::oracle::Expected;
 
 const HARNESS: &str = include_str!("../../embedded/harness.rs");
-const SUPPORT: &str = include_str!("../../embedded/support.rs");
+/// What programs share, each part with the names by which they use it.
+const SUPPORT: [(&str, &[&str]); 5] = [
+    (include_str!("../../embedded/values.rs"), &["RECORD", "Item", "Flagged", "pass", "apart"]),
+    (include_str!("../../embedded/vectors.rs"), &["Store", "reserved", "insertion_sort"]),
+    (include_str!("../../embedded/block.rs"), &["Block"]),
+    (include_str!("../../embedded/display.rs"), &["logged", "cached"]),
+    (include_str!("../../embedded/rules.rs"), &["State", "ruled"]),
+];
 /// A branch that is never taken may index out of bounds.
 const LINTS: &str = "#![allow(warnings, unconditional_panic)]\n";
+/// Starts each program of a batch, before its index.
+const MODULE: &str = "mod p";
 
 fn mentions(text: &str, name: &str) -> bool {
     text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').any(|word| word == name)
+}
+
+fn support(code: &str) -> String {
+    let used = SUPPORT.iter().filter(|(_, names)| names.iter().any(|name| mentions(code, name)));
+    used.map(|(part, _)| format!("\n{part}")).collect()
 }
 
 fn indented(text: &str) -> String {
@@ -53,6 +68,8 @@ fn function(function: &Function, head: &str, parameters: &[&str]) -> String {
         ("rows", &format!("vec![vec![0.5f64; {}]; 2]", CAPACITY / 2)),
         ("item", "Item::Count(1)"),
         ("items", "Vec::<Item>::new()"),
+        ("block", "Block::new(|_| 0.25)"),
+        ("store", "Store::new()"),
     ];
     let body = statements::block(&function.body, false)
         + &expressions::float(&function.result, Width::Double);
@@ -67,18 +84,30 @@ fn function(function: &Function, head: &str, parameters: &[&str]) -> String {
 
 /// `f`, what it calls and its input.
 pub fn program(program: &Program) -> String {
-    let mut text = match program.work {
-        Work::Local => function(&program.entry, "pub fn f(x: &[f64])", &[]),
-        _ => function(&program.entry, "pub fn f(x: &[f64], w: &mut [f64])", &["w"]),
-    };
+    let (mut head, mut parameters) = (String::from("pub fn f(x: &[f64]"), Vec::new());
+    if program.work != Work::Local {
+        head += ", w: &mut [f64]";
+        parameters.push("w");
+    }
+    if program.home != Home::Local {
+        head += ", store: &mut Store";
+        parameters.push("store");
+    }
+    let mut text = function(&program.entry, &(head + ")"), &parameters);
     for (index, helper) in program.helpers.iter().enumerate().rev() {
         if mentions(&text, &format!("g{index}")) {
             let head = format!("fn g{index}(x: &[f64], w: &mut [f64], mut a: f64, depth: usize)");
             text += &format!("\n{}", function(helper, &head, &["w", "a"]));
         }
     }
+    let rules = match program.rules {
+        Rules::Both => "both_rules",
+        Rules::Reverse => "reverse_rules",
+        Rules::Forward => "forward_rules",
+    };
     let items = [
         ("black_box", "use std::hint::black_box;\n".into()),
+        ("ruled", format!("use {rules} as ruled;\n")),
         ("TABLE", format!("static TABLE: [f64; {CAPACITY}] = {TABLE:?};\n")),
         ("INDICES", format!("static INDICES: [usize; {CAPACITY}] = {INDICES:?};\n")),
     ];
@@ -94,25 +123,28 @@ pub fn observed(each: &Program) -> String {
 
 /// A program that observes the one whose index is its argument.
 pub fn batch(programs: &[&Program]) -> String {
-    let mut text = format!("{LINTS}{SUPPORT}\nmod harness {{\n{HARNESS}}}\n");
-    let mut mains = String::new();
+    let (mut modules, mut mains) = (String::new(), String::new());
     for (index, each) in programs.iter().enumerate() {
-        text += &format!("mod p{index} {{\nuse super::*;\n{}}}\n", observed(each));
+        modules += &format!("{MODULE}{index} {{\nuse super::*;\n{}}}\n", observed(each));
         mains += &format!("p{index}::main, ");
     }
     let index = "std::env::args().nth(1).unwrap().parse::<usize>().unwrap()";
-    format!("{text}fn main() {{\n[{mains}][{index}]()\n}}\n")
+    let main = format!("fn main() {{\n[{mains}][{index}]()\n}}");
+    format!("{LINTS}{}\nmod harness {{\n{HARNESS}}}\n{main}\n{modules}", support(&modules))
 }
 
-/// A `main.rs` that needs only `autodiff`. Where `f` takes only `x`, it is also a corpus case.
+/// The index of the program that has this line of a batch.
+pub fn owner_of_line(batch: &str, line: usize) -> Option<usize> {
+    batch.lines().take(line).filter(|line| line.starts_with(MODULE)).count().checked_sub(1)
+}
+
+/// A `main.rs` that needs only `autodiff`.
 pub fn reproducer(failing: &Program, expected: &Expected, comment: &str) -> String {
     let comment: String = comment.lines().map(|line| format!("// {line}\n")).collect();
-    let code = program(failing);
-    let needs_support = ["RECORD", "Item", "pass"].iter().any(|name| mentions(&code, name));
-    let support = if needs_support { format!("\n{SUPPORT}") } else { String::new() };
+    let code = observed(failing);
     format!(
-        "{comment}{LINTS}\npub const GRADIENT: &[f64] = &{:?};\n{code}{support}{}\nmod harness {{\n{HARNESS}}}\n",
+        "{comment}{LINTS}\npub const EXPECTED: &[f64] = &{:?};\n{code}{}\nmod harness {{\n{HARNESS}}}\n",
         expected.gradient,
-        observer(failing)
+        support(&code)
     )
 }

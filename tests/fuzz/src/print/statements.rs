@@ -1,12 +1,13 @@
 //! Spells statements.
 
+use super::edits::{contents, edit};
 use super::expressions::{
-    condition, convert, counter, either, element, float, int, name, scalar, slice, ty,
+    attempt, condition, counter, either, element, float, int, name, owned_text, scalar, slice,
 };
 use super::mentions;
 use crate::ast::Width::{Double, Single};
 use crate::ast::{
-    Buffer, Buffers, CAPACITY, Call, Callee, Contents, DEPTH, Edit, Exit, Item, Loop, Move,
+    Buffer, Buffers, Call, Callee, Consumer, DEPTH, Exit, Handover, Item, Loop, Move, State,
     Statement, Stepping,
 };
 
@@ -24,7 +25,7 @@ fn statement(statement: &Statement, is_in_loop: bool) -> String {
         }
         Statement::Store(buffer, index, value) => {
             let (index, value) = (int(index), float(value, buffer.width()));
-            if mentions(&index, name(*buffer)) {
+            if name(*buffer).split('.').all(|word| mentions(&index, word)) {
                 format!("let at: usize = {index};\n{} = {value};", element(*buffer, "at"))
             } else {
                 format!("{} = {value};", element(*buffer, &index))
@@ -50,16 +51,7 @@ fn statement(statement: &Statement, is_in_loop: bool) -> String {
             )
         }
         Statement::Edit(buffer, change) => edit(*buffer, change),
-        Statement::SetItem(item) => match item {
-            Item::Count(count) => format!("item = Item::Count({});", int(count)),
-            Item::Double(value) => format!("item = Item::Double({});", float(value, Double)),
-            Item::Pair(low, high) => {
-                format!("item = Item::Pair({}, {});", float(low, Single), float(high, Single))
-            }
-            Item::Boxed(value) => {
-                format!("item = Item::Boxed(Box::new({}));", float(value, Double))
-            }
-        },
+        Statement::SetItem(new) => format!("item = {};", item(new)),
         Statement::Move(kind) => String::from(match kind {
             Move::TurnRecord => "record = record.turned();",
             Move::RotateCells => "let first = cells.remove(0);\ncells.push(first);",
@@ -69,6 +61,7 @@ fn statement(statement: &Statement, is_in_loop: bool) -> String {
             Move::PushItem => "items.push(item.clone());",
             Move::PopItem => "item = items.pop().unwrap_or(Item::Count(2));",
             Move::ReverseItems => "items.reverse();",
+            Move::GrowItems => "items.iter_mut().for_each(Item::grow);",
         }),
         Statement::If(test, yes, no) if no.is_empty() => {
             format!("if {} {{\n{}}}", condition(test), block(yes))
@@ -88,6 +81,8 @@ fn statement(statement: &Statement, is_in_loop: bool) -> String {
             format!("if {} {{\n{exit};\n}}", condition(test))
         }
         Statement::Call(called) => call(called),
+        Statement::Handover(handover) => hand_over(handover, is_in_loop),
+        Statement::Ruled(state) => with_state(state, "ruled::advance(&mut state);"),
     }
 }
 
@@ -100,6 +95,9 @@ fn repeat(repeated: &Loop, is_in_loop: bool) -> String {
         Stepping::Down => format!("({from}..{to}).rev()"),
         Stepping::ByTwo => format!("({from}..{to}).step_by(2)"),
         Stepping::Inclusive => format!("{from}..={to}"),
+        Stepping::Checkpoint { state, snapshots } => {
+            return checkpoint(repeated, state, *snapshots);
+        }
         Stepping::While(test) => {
             let test =
                 test.as_ref().map_or(String::new(), |test| format!(" && {}", condition(test)));
@@ -112,63 +110,67 @@ fn repeat(repeated: &Loop, is_in_loop: bool) -> String {
     format!("{label}for {counter} in {range} {{\n{body}}}")
 }
 
-fn contents(buffer: Buffer, contents: &Contents) -> String {
-    let (width, is_array) = (buffer.width(), buffer == Buffer::Array);
-    let text = match contents {
-        Contents::Repeated(value, _) if is_array => {
-            format!("[{}; {CAPACITY}]", float(value, width))
+fn item(value: &Item) -> String {
+    match value {
+        Item::Count(count) => format!("Item::Count({})", int(count)),
+        Item::Double(value) => format!("Item::Double({})", float(value, Double)),
+        Item::Pair(low, high) => {
+            format!("Item::Pair({}, {})", float(low, Single), float(high, Single))
         }
-        Contents::Collected(value, _) if is_array => {
-            format!("std::array::from_fn::<f64, {CAPACITY}, _>(|k| {})", float(value, width))
+        Item::Boxed(value) => format!("Item::Boxed(Box::new({}))", float(value, Double)),
+        Item::List(from) => format!("Item::List({}.to_vec())", slice(from)),
+        Item::Attempted(it) => {
+            attempt(it, &item(&it.success), &format!("Item::Text({})", owned_text(&it.failure)))
         }
-        Contents::Repeated(value, count) => {
-            format!("vec![{}; {}]", float(value, width), int(count))
-        }
-        Contents::Collected(value, count) => {
-            format!(
-                "(0..{}).map(|k: usize| {}).collect::<Vec<{}>>()",
-                int(count),
-                float(value, width),
-                ty(width)
-            )
-        }
-        Contents::Copied(from) => format!("{}.to_vec()", slice(from)),
-    };
-    if buffer == Buffer::BoxedSlice { text + ".into_boxed_slice()" } else { text }
+    }
 }
 
-/// Arguments are bound first, since they may read the buffer that the method borrows.
-fn edit(buffer: Buffer, edit: &Edit) -> String {
-    let (this, width) = (name(buffer), buffer.width());
-    let new = |value| format!("let new = {};\n", float(value, width));
-    let at = |index| format!("let at = {};\n", int(index));
-    let assign = |into, text| format!("{} = {};", scalar(into), convert(text, width, into.width()));
-    match edit {
-        Edit::Push(value) => format!("{}{this}.push(new);", new(value)),
-        Edit::Insert(index, value) => format!("{}{}{this}.insert(at, new);", at(index), new(value)),
-        Edit::Resize(count, value) => format!("{}{}{this}.resize(at, new);", at(count), new(value)),
-        Edit::Fill(value) => format!("{}{this}.fill(new);", new(value)),
-        Edit::Pop(into) => assign(*into, format!("{this}.pop().unwrap_or(0.5)")),
-        Edit::Remove(index, into) => at(index) + &assign(*into, format!("{this}.remove(at)")),
-        Edit::Truncate(count) => format!("{}{this}.truncate(at);", at(count)),
-        Edit::Swap(a, b) => format!("{}let other = {};\n{this}.swap(at, other);", at(a), int(b)),
-        Edit::CopyWithin { from, count, to } => format!(
-            "{}let (count, to) = ({}, {});\n{this}.copy_within(at..at + count, to);",
-            at(from),
-            int(count),
-            int(to)
-        ),
-        Edit::Reverse => format!("{this}.reverse();"),
-        Edit::Rotate => format!("{this}.rotate_left(1);"),
-        Edit::Sort => format!("{this}.sort_unstable_by({}::total_cmp);", ty(width)),
-        Edit::Extend(from) => format!("{this}.extend_from_slice({});", slice(from)),
-        Edit::CopyFrom(from) => {
-            format!("let from = {};\n{this}[..from.len()].copy_from_slice(from);", slice(from))
-        }
-        Edit::CloneOf(other) => format!("{this} = {}.clone();", name(*other)),
-        Edit::Exchange(other) => format!("std::mem::swap(&mut {this}, &mut {});", name(*other)),
-        Edit::Take(other) => format!("{this} = std::mem::take(&mut {});", name(*other)),
+/// Gathers the variables in `state` for as long as `inside` takes.
+fn with_state(state: &State, inside: &str) -> String {
+    let value = scalar(state.value);
+    let (mut list, mut skipped) = ("()".into(), "0.0");
+    let mut restore = format!("{value} = state.value;\n");
+    if let Some(buffer) = state.list {
+        list = format!("std::mem::take(&mut {})", name(buffer));
+        restore += &format!("{} = state.list;\n", name(buffer));
     }
+    if let Some(variable) = state.skipped {
+        skipped = scalar(variable);
+        restore += &format!("{skipped} = state.skipped;\n");
+    }
+    format!(
+        "let mut state = State {{ value: {value}, list: {list}, skipped: {skipped} }};\n\
+         {inside}\n{restore}"
+    )
+}
+
+fn checkpoint(repeated: &Loop, state: &State, snapshots: usize) -> String {
+    let (counter, from, to) = (counter(repeated.counter), int(&repeated.from), int(&repeated.to));
+    let (value, body) = (scalar(state.value), block(&repeated.body, true));
+    let list = state.list.map(|it| format!("let {} = &mut state.list;\n", name(it)));
+    let skipped = state.skipped.map(|it| format!("let {} = state.skipped;\n", scalar(it)));
+    let fields: String = list.into_iter().chain(skipped).collect();
+    let call = format!(
+        "autodiff::checkpoint(&mut state, end.saturating_sub(start), {snapshots}, |state, step| {{\n\
+         let ({counter}, mut {value}) = (start + step, state.value);\n\
+         {fields}{body}state.value = {value};\n}});"
+    );
+    format!("let (start, end): (usize, usize) = ({from}, {to});\n{}", with_state(state, &call))
+}
+
+fn hand_over(handover: &Handover, is_in_loop: bool) -> String {
+    let (fill, update) = (float(&handover.fill, Double), float(&handover.update, Double));
+    let sum = match handover.consumer {
+        Consumer::Inlined => format!("block.consume(|p| {update})"),
+        Consumer::Apart => format!("block.consume_apart(|p| {update})"),
+        Consumer::Recursive => format!("block.consume_deep(x.len(), |p| {update})"),
+        Consumer::Boxed => format!("block.boxed()(&|p| {update})"),
+    };
+    format!(
+        "{{\nlet mut block = Block::new(|k| {fill});\n{}{} *= {sum};\n}}",
+        block(&handover.body, is_in_loop),
+        scalar(handover.result)
+    )
 }
 
 fn call(call: &Call) -> String {

@@ -22,6 +22,8 @@ pub enum Item {
     Double(f64),
     Pair(f32, f32),
     Boxed(Box<f64>),
+    List(Vec<f64>),
+    Text(String),
 }
 
 impl Item {
@@ -31,6 +33,16 @@ impl Item {
             Item::Double(value) => *value,
             Item::Pair(low, high) => (low * high) as f64,
             Item::Boxed(value) => **value * **value,
+            Item::List(list) => list.iter().fold(0.0, |sum, next| sum * -0.75 + next),
+            Item::Text(text) => text.len() as f64,
+        }
+    }
+
+    pub fn grow(&mut self) {
+        match self {
+            Item::List(list) => list.push(0.5),
+            Item::Text(text) => text.push('!'),
+            _ => {}
         }
     }
 
@@ -41,8 +53,38 @@ impl Item {
             Item::Double(value) => Item::Pair(value as f32, 0.5),
             Item::Pair(low, high) => Item::Boxed(Box::new((low - high) as f64)),
             Item::Boxed(value) => Item::Double(*value),
+            Item::List(list) => Item::Text(format!("{} long", list.len())),
+            Item::Text(text) => Item::List(vec![text.len() as f64; 2]),
         }
     }
+}
+
+pub enum Flagged<T> {
+    Positive(u8, T, u16),
+    Other(i16, u32, T),
+}
+
+impl<T: Default + PartialOrd> Flagged<T> {
+    pub fn new(value: T) -> Self {
+        let code = std::hint::black_box(7u8);
+        if value > T::default() {
+            Flagged::Positive(code, value, 300)
+        } else {
+            Flagged::Other(-i16::from(code), 1 << 30, value)
+        }
+    }
+
+    pub fn get(self) -> T {
+        match self {
+            Flagged::Positive(7, value, 300) | Flagged::Other(-7, 0x4000_0000, value) => value,
+            _ => panic!("an integer beside a float changed"),
+        }
+    }
+}
+
+#[inline(never)]
+pub fn apart<T>(make: impl FnOnce() -> T) -> T {
+    make()
 }
 
 #[inline(never)]

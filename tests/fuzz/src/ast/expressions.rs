@@ -1,14 +1,6 @@
-//! The programs that are generated.
-//!
-//! Every function has the same variables, declared where it mentions them. So a program still
-//! compiles after any part of it is removed, and only the oracle has to say whether it is valid.
+//! Variables and expressions.
 
 use std::ops;
-
-/// The length of `array` and `TABLE`, and the most that an input has.
-pub const CAPACITY: usize = 8;
-pub const TABLE: [f64; CAPACITY] = [0.5, -1.25, 0.0, 0.75, 1.0, -0.375, 0.0, 1.5];
-pub const INDICES: [usize; CAPACITY] = [3, 0, 3, 1, 4, 4, 2, 0];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Width {
@@ -59,10 +51,15 @@ pub enum Buffer {
     Lows,
     /// A `Vec<Vec<f64>>` of two rows, indexed as if it were flat.
     Rows,
+    /// An array in a struct, which can be moved into a callee.
+    Taps,
+    /// A `Vec` of the store, as is the next. This one starts with room to spare.
+    History,
+    Spare,
 }
 
 impl Buffer {
-    pub const COUNT: usize = Buffer::Rows as usize + 1;
+    pub const COUNT: usize = Buffer::Spare as usize + 1;
 
     pub fn width(self) -> Width {
         if matches!(self, Buffer::Singles | Buffer::Lows) { Width::Single } else { Width::Double }
@@ -101,6 +98,8 @@ pub enum Int {
 pub enum Condition {
     Less(Box<Expr>, Box<Expr>),
     Equal(Box<Expr>, Box<Expr>),
+    SameBits(Box<Expr>, Box<Expr>),
+    HasSignBit(Box<Expr>),
     Below(Int, Int),
     Differs(Int, Int),
 }
@@ -128,6 +127,17 @@ pub enum Unary {
     Square,
     Cube,
     Power,
+    /// Negates by a mask that the compiler does not know.
+    Flip,
+    /// An `abs` whose operand no other kink or test can be seen to share.
+    LoneAbs,
+    /// This and those below are smooth, but are spelled with kinks that cancel at zero.
+    Asinh,
+    Softplus,
+    Sigmoid,
+    SoftSign,
+    /// The sum of the positive and the negative part.
+    Rejoin,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -140,6 +150,8 @@ pub enum Binary {
     Max,
     Hypot,
     CopySign,
+    /// Smooth, but spelled with kinks that cancel on a tie.
+    LogAddExp,
 }
 
 /// A way to move a float that leaves it as it is.
@@ -152,6 +164,42 @@ pub enum Carrier {
     Tuple,
     Bits,
     Bytes,
+    /// Beside narrow integers, in an enum.
+    Flagged,
+    /// Past a `Display` impl that computes with it.
+    Logged,
+    /// Through a cell that a `Display` impl fills. The engine may refuse this.
+    Cached,
+}
+
+/// A `String`.
+#[derive(Clone, Debug)]
+pub enum Text {
+    Literal(f64),
+    /// The integer and a half.
+    Number(Int),
+    Shown(Box<Expr>),
+    /// Is no number.
+    Message(Int),
+}
+
+/// How a value gets from where it is made to where it is used.
+#[derive(Clone, Copy, Debug)]
+pub enum Route {
+    Direct,
+    Closure,
+    /// Returned by a function that is not inlined, as it is in the next.
+    Apart,
+    Optional,
+}
+
+/// An enum that holds `success`, or else what comes of a text, in the same memory.
+#[derive(Clone, Debug)]
+pub struct Attempt<T> {
+    pub test: Condition,
+    pub success: T,
+    pub failure: Text,
+    pub route: Route,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -193,173 +241,20 @@ pub enum Expr {
         body: Box<Expr>,
         argument: Box<Expr>,
     },
+    /// Keeps `subject` as bits, tests them, and binds `p` to their float in either arm.
+    Keyed {
+        subject: Box<Expr>,
+        key: f64,
+        equal: Box<Expr>,
+        other: Box<Expr>,
+    },
+    /// A `Result` of a float or of parsing a text. An error counts as a quarter.
+    Parsed(Box<Attempt<Expr>>),
+    /// `tanh`, by a function with rules.
+    Ruled(Box<Expr>),
     Fold(Box<Fold>),
     ItemWeight,
     ItemsWeight,
-}
-
-#[derive(Clone, Debug)]
-pub enum Contents {
-    Repeated(Expr, Int),
-    /// Binds `k` to each index.
-    Collected(Expr, Int),
-    Copied(Slice),
-}
-
-/// A call of one of `Vec`'s or a slice's methods.
-#[derive(Clone, Debug)]
-pub enum Edit {
-    Push(Expr),
-    Insert(Int, Expr),
-    Resize(Int, Expr),
-    Fill(Expr),
-    Pop(Scalar),
-    Remove(Int, Scalar),
-    Truncate(Int),
-    Swap(Int, Int),
-    CopyWithin { from: Int, count: Int, to: Int },
-    Reverse,
-    Rotate,
-    Sort,
-    Extend(Slice),
-    CopyFrom(Slice),
-    CloneOf(Buffer),
-    Exchange(Buffer),
-    Take(Buffer),
-}
-
-#[derive(Clone, Debug)]
-pub enum Item {
-    Count(Int),
-    Double(Expr),
-    Pair(Expr, Expr),
-    Boxed(Expr),
-}
-
-/// Moves whole structs and enums.
-#[derive(Clone, Copy, Debug)]
-pub enum Move {
-    TurnRecord,
-    RotateCells,
-    SwapRows,
-    Rebox,
-    NextItem,
-    PushItem,
-    PopItem,
-    ReverseItems,
-}
-
-#[derive(Clone, Debug)]
-pub enum Stepping {
-    Up,
-    Down,
-    ByTwo,
-    Inclusive,
-    While(Option<Condition>),
-}
-
-#[derive(Clone, Debug)]
-pub struct Loop {
-    pub counter: Counter,
-    pub from: Int,
-    pub to: Int,
-    pub stepping: Stepping,
-    pub body: Vec<Statement>,
-}
-
-/// Outside a loop, all but `Return` do nothing.
-#[derive(Clone, Debug)]
-pub enum Exit {
-    Break,
-    Continue,
-    BreakOutermost,
-    Return(Expr),
-}
-
-/// A callee's `x` and `w`.
-#[derive(Clone, Debug)]
-pub enum Buffers {
-    Apart(Slice, Buffer),
-    EitherWork(Slice, Condition, Buffer, Buffer),
-    Split(Buffer, Int),
-}
-
-#[derive(Clone, Debug)]
-pub enum Callee {
-    Direct(usize),
-    /// The function itself, while its `depth` lasts.
-    Recursive(usize),
-    Pointer(Condition, usize, usize),
-    /// A boxed closure. The first multiplies its result by a captured float.
-    Dynamic(Condition, usize, Expr, usize),
-}
-
-#[derive(Clone, Debug)]
-pub struct Call {
-    pub result: Scalar,
-    pub callee: Callee,
-    pub buffers: Buffers,
-    pub argument: Expr,
-}
-
-/// What a call that is not recursive passes as `depth`.
-pub const DEPTH: usize = 2;
-
-#[derive(Clone, Debug)]
-pub enum Statement {
-    Assign(Scalar, Expr),
-    Store(Buffer, Int, Expr),
-    /// Replaces each element `p`, whose partner is `q`, through `iter_mut`.
-    Update(Buffer, Option<Slice>, Expr),
-    Renew(Buffer, Contents),
-    /// Hides a buffer behind a new one that ends with the block.
-    Scoped(Buffer, Contents, Vec<Statement>),
-    Edit(Buffer, Edit),
-    SetItem(Item),
-    Move(Move),
-    If(Condition, Vec<Statement>, Vec<Statement>),
-    Loop(Loop),
-    ExitIf(Condition, Exit),
-    Call(Box<Call>),
-}
-
-#[derive(Clone, Debug)]
-pub struct Function {
-    pub is_never_inlined: bool,
-    pub body: Vec<Statement>,
-    pub result: Expr,
-}
-
-/// What `w` is to the differentiated function.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Work {
-    Local,
-    ConstScratch,
-    Differentiated,
-}
-
-#[derive(Clone, Debug)]
-pub struct Program {
-    pub x: Vec<f64>,
-    pub work: Work,
-    pub helpers: Vec<Function>,
-    pub entry: Function,
-    /// The batch width of the reverse derivative, as the next is of the forward one.
-    pub reverse_lanes: usize,
-    pub forward_lanes: usize,
-}
-
-impl Program {
-    pub fn initial_work(&self) -> Vec<f64> {
-        let length = if self.work == Work::Local { 0 } else { self.x.len() };
-        (0..length).map(|index| 0.875 - 0.3125 * index as f64).collect()
-    }
-
-    /// The seed of `w`'s final value.
-    pub fn weights(&self) -> Vec<f64> {
-        let length = if self.work == Work::Differentiated { self.x.len() } else { 0 };
-        TABLE[..length].to_vec()
-    }
 }
 
 impl Expr {
