@@ -33,27 +33,34 @@ impl Observed {
         Ok(self.lists(label, count)?.swap_remove(0))
     }
 
-    /// Compares with the oracle, and the modes with each other.
-    pub fn check(&self, expected: &Expected) -> Result<(), String> {
-        let primal = self.numbers("primal values", expected.values.len())?;
-        let is_near = |(got, (want, noise)): (&f64, &(f64, f64))| (got - want).abs() <= *noise;
-        if !primal.iter().zip(&expected.values).all(is_near) {
-            return Err(format!(
-                "`f` itself gives {primal:?}\nthe oracle gives {:?}",
-                expected.values
-            ));
-        }
-        let calls = calls(expected.modes);
-        if let Modes::Second(_) = expected.modes {
-            return self.compare(calls[0], "the oracle", &expected.gradient, expected);
-        }
-        for call in calls {
-            let values = self.numbers(&format!("{call} values"), primal.len())?;
+    /// Compares a call's values with the oracle's and, if `f` was called plainly, with those.
+    fn check_values(&self, call: &str, expected: &Expected) -> Result<(), String> {
+        let values = self.numbers(&format!("{call} values"), expected.values.len())?;
+        if let Ok(primal) = self.numbers("primal values", values.len()) {
             let is_same = |((got, want), (_, noise)): ((&f64, &f64), &(f64, f64))| {
                 got.to_bits() == want.to_bits() || (got - want).abs() < *noise
             };
             if !values.iter().zip(&primal).zip(&expected.values).all(is_same) {
                 return Err(format!("wrong {call} values: {values:?}\n`f` gives {primal:?}"));
+            }
+        }
+        let is_near = |(got, (want, noise)): (&f64, &(f64, f64))| (got - want).abs() <= *noise;
+        if !values.iter().zip(&expected.values).all(is_near) {
+            let wanted = &expected.values;
+            return Err(format!("wrong {call} values: {values:?}\nthe oracle gives {wanted:?}"));
+        }
+        Ok(())
+    }
+
+    /// Compares with the oracle, and the modes with each other.
+    pub fn check(&self, expected: &Expected) -> Result<(), String> {
+        if self.0.starts_with("primal") {
+            self.check_values("primal", expected)?;
+        }
+        let calls = calls(expected.modes);
+        for call in calls {
+            if let Modes::First { .. } = expected.modes {
+                self.check_values(call, expected)?;
             }
             self.compare(call, "the oracle", &expected.gradient, expected)?;
         }
@@ -136,7 +143,7 @@ mod tests {
             x: X,
             w: &[],
             weights: &[],
-            primal: |x, _| x[0] * x[1],
+            primal: Some(|x, _| x[0] * x[1]),
             reverse: None,
             forward: None,
             second: None,

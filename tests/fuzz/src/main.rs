@@ -24,7 +24,7 @@ use workshop::{Build, Failure, Workshop};
 
 const USAGE: &str = "usage: autodiff-fuzz RUSTC LIBRARIES FOLDER SEED,... COUNT JOBS SHRINKS";
 /// A link costs as much as 30 programs.
-const BATCH: usize = 400;
+const BATCH: usize = 500;
 
 struct Campaign {
     rustc: PathBuf,

@@ -16,9 +16,21 @@ const BUILD_SECONDS: &str = "900";
 const RUN_SECONDS: &str = "20";
 /// Halves the time of an optimised build. The passes that would exploit a false promise of the
 /// engine's, such as the vectoriser, still run.
-const QUICK_BACKEND: [&str; 7] = [
+const QUICK_BACKEND: [&str; 18] = [
     "-unroll-runtime=false",
+    // These two also let short loops reach their vectorised bodies.
+    "-force-vector-interleave=1",
+    "-enable-epilogue-vectorization=false",
     "-disable-lsr",
+    "-disable-cgp",
+    "-disable-machine-licm",
+    "-disable-machine-cse",
+    "-disable-machine-sink",
+    "-disable-branch-fold",
+    "-disable-block-placement",
+    "-disable-copyprop",
+    "-disable-early-taildup",
+    "-disable-peephole",
     "-fast-isel",
     // The fast selector drops some lifetime markers, so LLVM would merge stack slots that are live.
     "-no-stack-coloring",
@@ -77,7 +89,7 @@ impl Workshop<'_> {
         let runs = builds
             .iter()
             .map(|build| {
-                let is_wanted = |it: &&Program| *build != Build::General || it.tries_general;
+                let is_wanted = |it: &&Program| *build != Build::General || it.is_thorough;
                 self.run_those(programs, *build, programs.iter().map(is_wanted).collect())
             })
             .collect::<io::Result<Vec<_>>>()?;

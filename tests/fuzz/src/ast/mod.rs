@@ -77,8 +77,8 @@ pub struct Program {
     pub home: Home,
     pub modes: Modes,
     pub rules: Rules,
-    /// Whether it is also built with the engine's fast paths off.
-    pub tries_general: bool,
+    /// Whether it is also built with the engine's fast paths off, and called plainly in release.
+    pub is_thorough: bool,
     pub may_be_refused: bool,
 }
 
@@ -92,7 +92,7 @@ impl Program {
             home: Home::Local,
             modes,
             rules: Rules::Both,
-            tries_general: false,
+            is_thorough: false,
             may_be_refused: false,
         }
     }

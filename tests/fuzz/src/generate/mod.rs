@@ -12,8 +12,8 @@ use crate::ast::{
     Buffer, CAPACITY, Counter, Expr, Fold, Home, Int, Modes, Nesting, Program, Reduction, Rules,
     Scalar, Slice, Statement, Work,
 };
-use crate::oracle;
 use crate::random::Random;
+use crate::{oracle, print};
 use topics::Topic;
 
 const ATTEMPTS: usize = 40;
@@ -96,12 +96,22 @@ pub fn program(seed: u64) -> Program {
     let is_nested = matches!(modes, Modes::Second(_));
     let topics =
         if may_be_refused(seed) { vec![Topic::Caches] } else { topics::draw(random, modes) };
-    let has_special_inputs = random.percent(if topics.contains(&Topic::Kinks) { 90 } else { 12 });
+    let seeks_zeros = topics.iter().any(|topic| matches!(topic, Topic::Kinks | Topic::Signs));
+    let has_special_inputs = random.percent(if seeks_zeros { 90 } else { 12 });
+    // In letters. Build time grows faster than the text, and fastest for second derivatives.
+    let longest = match modes {
+        _ if random.percent(10) => usize::MAX,
+        Modes::First { reverse, forward } if reverse + forward == 1 => 1400,
+        Modes::First { .. } => 1100,
+        Modes::Second(_) => 800,
+    };
+    let mut attempts = 0;
     loop {
+        attempts += 1;
         let mut program =
             Program::new(inputs(random, has_special_inputs), Expr::Literal(0.0), modes);
         program.may_be_refused = may_be_refused(seed);
-        program.tries_general = seed.is_multiple_of(7) && !program.may_be_refused;
+        program.is_thorough = seed.is_multiple_of(11) && !program.may_be_refused;
         program.rules = if random.percent(60) { fewest_rules(modes) } else { Rules::Both };
         // The functions that nest derivatives take a closure of `x` alone.
         if !is_nested {
@@ -125,6 +135,7 @@ pub fn program(seed: u64) -> Program {
         let is_telling =
             |gradient: &[f64]| gradient.iter().filter(|entry| entry.abs() > 1e-4).count() > 1;
         if !program.entry.body.is_empty()
+            && (print::program(&program).len() <= longest || attempts > ATTEMPTS)
             && oracle::expect(&program).is_ok_and(|it| is_telling(&it.gradient))
         {
             return program;

@@ -21,6 +21,8 @@ pub enum Topic {
     Moves,
     NarrowIntegers,
     Kinks,
+    /// Branches on signs and bits, and signs that are changed through bits.
+    Signs,
     Rules,
     Checkpoints,
 }
@@ -34,14 +36,21 @@ pub fn draw(random: &mut Random, modes: Modes) -> Vec<Topic> {
             0..=3 => Topic::Texts,
             4..=6 => Topic::Growth,
             7 | 8 => Topic::Moves,
-            9..=11 => Topic::NarrowIntegers,
-            12..=16 => Topic::Kinks,
+            9 | 10 => Topic::NarrowIntegers,
+            11..=13 => Topic::Kinks,
+            14..=16 => Topic::Signs,
             17 | 18 => Topic::Rules,
             _ => Topic::Checkpoints,
         })
         .collect();
     if is_nested && topics.is_empty() && random.percent(70) {
-        topics.push(random.pick(&[Topic::Kinks, Topic::Kinks, Topic::Rules]));
+        topics.push(random.pick(&[
+            Topic::Kinks,
+            Topic::Signs,
+            Topic::Signs,
+            Topic::Rules,
+            Topic::Rules,
+        ]));
     }
     // A step may not read what a function with a rule changes later.
     if topics.contains(&Topic::Checkpoints) {
@@ -63,7 +72,7 @@ impl Generator<'_> {
             Topic::Growth => return self.growth(),
             Topic::Moves => return vec![self.handover()],
             Topic::Checkpoints => return self.checkpoint(),
-            Topic::Texts | Topic::Kinks => 85,
+            Topic::Texts | Topic::Kinks | Topic::Signs => 85,
             Topic::Caches | Topic::NarrowIntegers | Topic::Rules => 25,
         };
         if self.random.percent(looping) {
@@ -111,8 +120,14 @@ impl Generator<'_> {
                 let width = self.random.pick(&[Width::Single, Width::Double]);
                 Expr::In(width, Box::new(carried(Carrier::Flagged, operand)))
             }
-            Topic::Kinks if self.random.percent(60) => self.kink(),
-            Topic::Kinks => self.kink() * operand,
+            Topic::Kinks | Topic::Signs => {
+                let kink = if topic == Topic::Kinks { self.kink() } else { self.sign() };
+                match self.random.below(8) {
+                    0 => Expr::In(Width::Single, Box::new(kink)),
+                    1..=3 => kink * operand,
+                    _ => kink,
+                }
+            }
             Topic::Rules => Expr::Ruled(Box::new(operand)),
             Topic::Growth | Topic::Moves | Topic::Checkpoints => operand,
         }
@@ -194,7 +209,9 @@ impl Generator<'_> {
 
     /// A vector outgrows its allocation, and another may then get the place that it left.
     fn growth(&mut self) -> Vec<Statement> {
-        let growing = self.buffer_to_write(is_vector);
+        let in_store = self.buffers.contains(&Buffer::History) && self.random.percent(70);
+        let growing =
+            self.buffer_to_write(|it| if in_store { it == Buffer::History } else { is_vector(it) });
         let mut block = vec![self.some_loop(|this| {
             let input = this.input();
             let push = Statement::Edit(growing, Edit::Push(this.formula([input])));
@@ -203,7 +220,8 @@ impl Generator<'_> {
         })];
         block.extend(self.random.percent(40).then(|| self.resizing()));
         if self.random.percent(70) {
-            let other = self.hiding(&[growing], |this| this.buffer_to_write(is_vector));
+            let fits = |it| if in_store { it == Buffer::Spare } else { is_vector(it) };
+            let other = self.hiding(&[growing], |this| this.buffer_to_write(fits));
             let sizes = [Int::Opaque(CAPACITY), Int::Literal(CAPACITY), Int::Length(Buffer::Input)];
             let value = if self.random.percent(75) { self.literal() } else { self.leaf() };
             block
@@ -252,39 +270,43 @@ impl Generator<'_> {
         vec![self.store_input(buffer), Statement::Edit(buffer, edit)]
     }
 
-    /// Something with a kink or a branch where its operand is zero or one, as inputs often are.
+    /// Is often zero where inputs are special.
+    fn near_input(&mut self) -> Expr {
+        let input = self.input();
+        match self.random.below(8) {
+            0 => input - self.leaf(),
+            1 => input * self.leaf(),
+            2 => input * self.literal(),
+            _ => input,
+        }
+    }
+
     fn kink(&mut self) -> Expr {
-        use Unary::{Asinh, Flip, LoneAbs, Neg, Rejoin, Sigmoid, SoftSign, Softplus};
-        let (first, second) = (self.input(), self.leaf());
-        let operand = match self.random.below(8) {
-            0 => first.clone() - second.clone(),
-            1 => first.clone() * second.clone(),
-            2 => first.clone() * self.literal(),
-            _ => first.clone(),
-        };
-        let kink = match self.random.below(14) {
-            0..=5 => operand
-                .apply(self.random.pick(&[Asinh, Rejoin, Sigmoid, SoftSign, Softplus, LoneAbs])),
-            6 => first.with(Binary::LogAddExp, second),
-            7 | 8 => (operand * self.random.pick(&[first, second])).apply(Flip),
-            9..=11 => {
-                let zero = Expr::Literal(0.0);
-                let (negated, sign) = (operand.clone().apply(Neg), Box::new(operand.clone()));
-                let (test, yes, no) = match self.random.below(5) {
-                    0 => (operand.clone().less_than(zero), negated, operand),
-                    1 => (zero.clone().less_than(operand.clone()), operand, zero),
-                    2 => (zero.less_than(operand.clone()), operand, negated),
-                    _ => (Condition::HasSignBit(sign), negated, operand),
-                };
-                Expr::Select(test, Box::new(yes), Box::new(no))
-            }
-            _ => {
-                let key = self.random.pick(&[0.0, 1.0, 1.0]);
+        use Unary::{Asinh, LoneAbs, Rejoin, Sigmoid, SoftSign, Softplus};
+        if self.random.percent(15) {
+            return self.input().with(Binary::LogAddExp, self.leaf());
+        }
+        let operation = self.random.pick(&[Asinh, LoneAbs, Rejoin, Sigmoid, SoftSign, Softplus]);
+        self.near_input().apply(operation)
+    }
+
+    fn sign(&mut self) -> Expr {
+        let (operand, zero) = (self.near_input(), Expr::Literal(0.0));
+        let negated = operand.clone().apply(Unary::Neg);
+        let (test, yes, no) = match self.random.below(16) {
+            0..=2 => return (operand.clone() * operand).apply(Unary::Flip),
+            3 => return (operand * self.leaf()).apply(Unary::Flip),
+            4..=8 => {
+                let (subject, key) = (Box::new(self.input()), self.random.pick(&[0.0, 1.0]));
                 let mut arm = || Box::new(self.formula([Expr::Scalar(Scalar::P)]));
-                Expr::Keyed { subject: Box::new(first), key, equal: arm(), other: arm() }
+                return Expr::Keyed { subject, key, equal: arm(), other: arm() };
             }
+            9 => (operand.clone().less_than(zero), negated, operand),
+            10 => (zero.clone().less_than(operand.clone()), operand, zero),
+            11 => (zero.less_than(operand.clone()), operand, negated),
+            _ => (Condition::HasSignBit(Box::new(operand.clone())), negated, operand),
         };
-        if self.random.percent(15) { Expr::In(Width::Single, Box::new(kink)) } else { kink }
+        Expr::Select(test, Box::new(yes), Box::new(no))
     }
 
     /// A state, and the statements that make its scalars active.

@@ -137,3 +137,36 @@ pub fn expect(program: &Program) -> Outcome<Expected> {
     require(tolerance < 1e-3 * largest)?;
     Ok(Expected { values, modes: program.modes, gradient, tolerance })
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::ast::{DIRECTION, Modes, Program};
+    use crate::{generate, print};
+
+    #[test]
+    fn second_derivatives_agree_with_differences_of_gradients() {
+        const STEP: f64 = 1e-6;
+        let mut compared = 0;
+        for program in (0..2000).filter(|seed| seed % 10 == 9).map(generate::program) {
+            // Differences cannot resolve an `f32`, and do see through a text.
+            if ["f32", "format!"].iter().any(|word| print::program(&program).contains(word)) {
+                continue;
+            }
+            let at = |modes, step: f64| {
+                let off_kinks =
+                    program.x.iter().zip(1..).map(|(x, k)| x + 0.01 * f64::from(k).sqrt());
+                let x = off_kinks.zip(DIRECTION).map(|(x, v)| x + step * v).collect();
+                super::expect(&Program { x, modes, ..program.clone() }).map(|it| it.gradient)
+            };
+            let first = Modes::First { reverse: 1, forward: 0 };
+            let results = (at(program.modes, 0.0), at(first, STEP), at(first, -STEP));
+            let (Ok(product), Ok(ahead), Ok(behind)) = results else { continue };
+            for (entry, (ahead, behind)) in product.iter().zip(ahead.iter().zip(behind)) {
+                let error = (entry - (ahead - behind) / (2.0 * STEP)).abs();
+                assert!(error < 1e-5 * (1.0 + entry.abs()), "{}", print::program(&program));
+            }
+            compared += 1;
+        }
+        assert!(compared > 50, "only {compared} programs were compared");
+    }
+}

@@ -36,6 +36,7 @@ pub fn observer(program: &Program) -> String {
         }
     }
     let (w, weights) = (program.initial_work(), program.weights());
+    let is_called = if program.is_thorough { "true" } else { "cfg!(debug_assertions)" };
     let primal = call(program, "primal", &arguments, "");
     format!(
         "
@@ -48,7 +49,7 @@ pub fn main() {{
         x: X,
         w: &{w:?},
         weights: &{weights:?},
-        primal: |x, w| {primal},
+        primal: if {is_called} {{ Some(|x, w| {primal}) }} else {{ None }},
         reverse: {reverse},
         forward: {forward},
         second: {second},
