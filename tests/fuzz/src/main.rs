@@ -30,23 +30,13 @@ struct Campaign {
     rustc: PathBuf,
     libraries: PathBuf,
     folder: PathBuf,
-    batches: Vec<Vec<u64>>,
-    count: usize,
+    seeds: Vec<u64>,
     jobs: usize,
     /// How many failures to shrink. One bug can fail hundreds of programs.
     shrinks: usize,
     batches_taken: AtomicUsize,
     checked: AtomicUsize,
     failed: AtomicUsize,
-}
-
-/// Gives each job an equal share.
-fn batches(seeds: &[u64], jobs: usize) -> Vec<Vec<u64>> {
-    let (apart, usual): (Vec<u64>, Vec<u64>) =
-        seeds.iter().partition(|seed| generate::may_be_refused(**seed));
-    let count = usual.len().div_ceil(BATCH).next_multiple_of(jobs).max(1);
-    let size = usual.len().div_ceil(count).max(1);
-    usual.chunks(size).chain(apart.chunks(BATCH)).map(<[u64]>::to_vec).collect()
 }
 
 impl Campaign {
@@ -58,15 +48,12 @@ impl Campaign {
         let firsts = seed.split(',').map(str::parse).collect::<Result<Vec<u64>, _>>()?;
         let count: u64 = count.parse()?;
         let following = |first: u64| (0..count).map(move |offset| first.wrapping_add(offset));
-        let seeds: Vec<u64> = firsts.into_iter().flat_map(following).collect();
-        let jobs = jobs.parse::<std::num::NonZeroUsize>()?.get();
         Ok(Campaign {
             rustc: rustc.into(),
             libraries: libraries.into(),
             folder: folder.into(),
-            batches: batches(&seeds, jobs),
-            count: seeds.len(),
-            jobs,
+            seeds: firsts.into_iter().flat_map(following).collect(),
+            jobs: jobs.parse::<std::num::NonZeroUsize>()?.get(),
             shrinks: shrinks.parse()?,
             batches_taken: AtomicUsize::new(0),
             checked: AtomicUsize::new(0),
@@ -77,7 +64,12 @@ impl Campaign {
     fn work(&self, job: usize) -> io::Result<()> {
         let folder = self.folder.join(format!("job-{job}"));
         let workshop = Workshop { rustc: &self.rustc, libraries: &self.libraries, folder };
-        while let Some(seeds) = self.batches.get(self.batches_taken.fetch_add(1, Relaxed)) {
+        // Each job gets an equal share.
+        let batches = self.seeds.len().div_ceil(BATCH).next_multiple_of(self.jobs).max(1);
+        let size = self.seeds.len().div_ceil(batches).max(1);
+        while let Some(seeds) =
+            self.seeds.chunks(size).nth(self.batches_taken.fetch_add(1, Relaxed))
+        {
             let programs: Vec<Program> = seeds.iter().copied().map(generate::program).collect();
             let builds = [Build::Dev, Build::Release, Build::General];
             let verdicts = workshop.judge(&programs.iter().collect::<Vec<_>>(), &builds)?;
@@ -90,7 +82,7 @@ impl Campaign {
             eprintln!(
                 "{:>12} {checked} of {}, {} failed",
                 "Checked",
-                self.count,
+                self.seeds.len(),
                 self.failed.load(Relaxed)
             );
         }

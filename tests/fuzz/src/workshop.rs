@@ -11,7 +11,6 @@ use crate::ast::Program;
 use crate::check::Observed;
 use crate::{oracle, print};
 
-const REFUSAL: &str = "cannot differentiate";
 const BUILD_SECONDS: &str = "900";
 const RUN_SECONDS: &str = "20";
 /// Halves the time of an optimised build. The passes that would exploit a false promise of the
@@ -104,12 +103,7 @@ impl Workshop<'_> {
                     index: run.index,
                 };
                 let alone = |message| failure(vec![build], message);
-                let observed = match &run.outcome {
-                    Err(message) if program.may_be_refused && message.contains(REFUSAL) => {
-                        return Ok(());
-                    }
-                    outcome => outcome.as_ref().map_err(|message| alone(message.clone()))?,
-                };
+                let observed = run.outcome.as_ref().map_err(|message| alone(message.clone()))?;
                 observed.check(&expected).map_err(alone)?;
                 let Some(Run { outcome: Ok(first), .. }) = &runs[0][index] else { return Ok(()) };
                 let together = |message| failure(vec![builds[0], build], message);

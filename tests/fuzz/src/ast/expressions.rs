@@ -168,7 +168,7 @@ pub enum Carrier {
     Flagged,
     /// Past a `Display` impl that computes with it.
     Logged,
-    /// Through a cell that a `Display` impl fills. The engine may refuse this.
+    /// Through a cell that a `Display` impl fills.
     Cached,
 }
 

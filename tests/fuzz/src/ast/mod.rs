@@ -79,7 +79,6 @@ pub struct Program {
     pub rules: Rules,
     /// Whether it is also built with the engine's fast paths off, and called plainly in release.
     pub is_thorough: bool,
-    pub may_be_refused: bool,
 }
 
 impl Program {
@@ -93,7 +92,6 @@ impl Program {
             modes,
             rules: Rules::Both,
             is_thorough: false,
-            may_be_refused: false,
         }
     }
 

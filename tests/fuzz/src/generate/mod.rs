@@ -53,11 +53,6 @@ enum Piece {
     Topic(Topic),
 }
 
-/// Whether the engine may refuse the seed's program. Refusals cost a build, so they are kept apart.
-pub fn may_be_refused(seed: u64) -> bool {
-    seed % 101 == 100
-}
-
 /// Most programs have one plain derivative, since more programs find more than more modes do.
 fn modes(seed: u64, random: &mut Random) -> Modes {
     use Nesting::{ForwardOverForward, Hessian, Hvp, ReverseOverForward, ReverseOverReverse};
@@ -94,8 +89,7 @@ pub fn program(seed: u64) -> Program {
     let random = &mut Random(seed);
     let modes = modes(seed, random);
     let is_nested = matches!(modes, Modes::Second(_));
-    let topics =
-        if may_be_refused(seed) { vec![Topic::Caches] } else { topics::draw(random, modes) };
+    let topics = topics::draw(random, modes);
     let seeks_zeros = topics.iter().any(|topic| matches!(topic, Topic::Kinks | Topic::Signs));
     let has_special_inputs = random.percent(if seeks_zeros { 90 } else { 12 });
     // In letters. Build time grows faster than the text, and fastest for second derivatives.
@@ -110,8 +104,7 @@ pub fn program(seed: u64) -> Program {
         attempts += 1;
         let mut program =
             Program::new(inputs(random, has_special_inputs), Expr::Literal(0.0), modes);
-        program.may_be_refused = may_be_refused(seed);
-        program.is_thorough = seed.is_multiple_of(11) && !program.may_be_refused;
+        program.is_thorough = seed.is_multiple_of(11);
         program.rules = if random.percent(60) { fewest_rules(modes) } else { Rules::Both };
         // The functions that nest derivatives take a closure of `x` alone.
         if !is_nested {

@@ -15,8 +15,6 @@ use crate::random::Random;
 pub enum Topic {
     /// Formatting and parsing, and the enums that return their results through memory.
     Texts,
-    /// `Display` impls with an effect.
-    Caches,
     Growth,
     Moves,
     NarrowIntegers,
@@ -73,7 +71,7 @@ impl Generator<'_> {
             Topic::Moves => return vec![self.handover()],
             Topic::Checkpoints => return self.checkpoint(),
             Topic::Texts | Topic::Kinks | Topic::Signs => 85,
-            Topic::Caches | Topic::NarrowIntegers | Topic::Rules => 25,
+            Topic::NarrowIntegers | Topic::Rules => 25,
         };
         if self.random.percent(looping) {
             vec![self.some_loop(|this| this.topical_statement(topic))]
@@ -113,9 +111,10 @@ impl Generator<'_> {
     pub fn topical_float(&mut self, topic: Topic, operand: Expr) -> Expr {
         let carried = |carrier, operand| Expr::Carried(carrier, Box::new(operand));
         match topic {
-            Topic::Texts if self.random.percent(20) => carried(Carrier::Logged, operand),
+            Topic::Texts if self.random.percent(25) => {
+                carried(self.random.pick(&[Carrier::Logged, Carrier::Cached]), operand)
+            }
             Topic::Texts => Expr::Parsed(self.attempt(operand)),
-            Topic::Caches => carried(Carrier::Cached, operand),
             Topic::NarrowIntegers => {
                 let width = self.random.pick(&[Width::Single, Width::Double]);
                 Expr::In(width, Box::new(carried(Carrier::Flagged, operand)))
