@@ -157,7 +157,10 @@ pub fn float(expr: &Expr, width: Width) -> String {
             let arm = |arm| format!("{{ let p = f64::from_bits(key); {} }}", float(arm, Double));
             let choice =
                 format!("if key == f64::to_bits({key:?}) {} else {}", arm(equal), arm(other));
-            (format!("({{ let key = {}.to_bits(); {choice} }})", float(subject, Double)), Double)
+            (
+                format!("({{ let key = pass({}.to_bits()); {choice} }})", float(subject, Double)),
+                Double,
+            )
         }
         Expr::Parsed(it) => {
             let success = format!("Ok({})", float(&it.success, Double));
