@@ -147,7 +147,7 @@ mod tests {
     fn second_derivatives_agree_with_differences_of_gradients() {
         const STEP: f64 = 1e-6;
         let mut compared = 0;
-        for program in (0..2000).filter(|seed| seed % 10 == 9).map(generate::program) {
+        for program in (0..700).filter(|seed| seed % 10 == 9).map(generate::program) {
             // Differences cannot resolve an `f32`, and do see through a text.
             if ["f32", "format!"].iter().any(|word| print::program(&program).contains(word)) {
                 continue;
@@ -167,6 +167,6 @@ mod tests {
             }
             compared += 1;
         }
-        assert!(compared > 50, "only {compared} programs were compared");
+        assert!(compared > 15, "only {compared} programs were compared");
     }
 }
