@@ -22,8 +22,9 @@ use std::{env, fs, io, thread};
 use ast::Program;
 use workshop::{Build, Failure, Workshop};
 
-const USAGE: &str = "usage: autodiff-fuzz RUSTC LIBRARIES FOLDER SEED COUNT JOBS SHRINKS";
-const BATCH: usize = 200;
+const USAGE: &str = "usage: autodiff-fuzz RUSTC LIBRARIES FOLDER SEED,... COUNT JOBS SHRINKS";
+/// A link costs as much as 30 programs.
+const BATCH: usize = 500;
 
 struct Campaign {
     rustc: PathBuf,
@@ -44,12 +45,14 @@ impl Campaign {
         let [rustc, libraries, folder, seed, count, jobs, shrinks] = &arguments[..] else {
             return Err(USAGE.into());
         };
-        let first: u64 = seed.parse()?;
+        let firsts = seed.split(',').map(str::parse).collect::<Result<Vec<u64>, _>>()?;
+        let count: u64 = count.parse()?;
+        let following = |first: u64| (0..count).map(move |offset| first.wrapping_add(offset));
         Ok(Campaign {
             rustc: rustc.into(),
             libraries: libraries.into(),
             folder: folder.into(),
-            seeds: (0..count.parse()?).map(|offset| first.wrapping_add(offset)).collect(),
+            seeds: firsts.into_iter().flat_map(following).collect(),
             jobs: jobs.parse::<std::num::NonZeroUsize>()?.get(),
             shrinks: shrinks.parse()?,
             batches_taken: AtomicUsize::new(0),
@@ -61,7 +64,9 @@ impl Campaign {
     fn work(&self, job: usize) -> io::Result<()> {
         let folder = self.folder.join(format!("job-{job}"));
         let workshop = Workshop { rustc: &self.rustc, libraries: &self.libraries, folder };
-        let size = self.seeds.len().div_ceil(self.jobs).clamp(1, BATCH);
+        // Each job gets an equal share.
+        let batches = self.seeds.len().div_ceil(BATCH).next_multiple_of(self.jobs).max(1);
+        let size = self.seeds.len().div_ceil(batches).max(1);
         while let Some(seeds) =
             self.seeds.chunks(size).nth(self.batches_taken.fetch_add(1, Relaxed))
         {
@@ -105,16 +110,15 @@ impl Campaign {
         }
         let expected = oracle::expect(&program).expect("only valid programs are built");
         let summary = format!(
-            "seed {seed} at {}, widths {} in reverse and {} forward: {}",
+            "seed {seed} at {}, {:?}: {}",
             builds[builds.len() - 1],
-            program.reverse_lanes,
-            program.forward_lanes,
+            program.modes,
             failure.message
         );
         let path = self.folder.join(format!("seed_{seed}.rs"));
         fs::write(&path, print::reproducer(&program, &expected, &summary))?;
         let batch = self.folder.join(format!("seed_{seed}_batch.rs"));
-        fs::write(&batch, failure.batch)?;
+        fs::write(&batch, &*failure.batch)?;
         println!(
             "FAILED {summary}\n\n{}\nThe whole `main.rs` is {}\n\
              If that passes, other programs changed what was inlined: give {} the argument {}\n",
