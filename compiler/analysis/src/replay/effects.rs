@@ -138,7 +138,7 @@ impl Effects {
                         let agent = if rust { agent } else { Agent::Unseen };
                         self.writes.push(access(instruction.args[0], None, agent));
                     }
-                    Role::Inactive { writes } => {
+                    Role::Inactive { writes } | Role::Formatting { writes } => {
                         self.add_unseen(spread, site, Agent::Text, writes, decides);
                     }
                     _ => self.add_unseen(spread, site, Agent::Unseen, u32::MAX, decides),

@@ -34,6 +34,25 @@ fn counters_borrow_flags_and_scratch_leave_the_checkpoint_in_place() {
 }
 
 #[test]
+fn printing_and_messages_leave_the_checkpoint_in_place() {
+    let (table, runs) = (black_box(vec![1.0, 2.0]), Cell::new(0));
+    let run = |w: f64| -> Result<f64, String> {
+        let mut state = (vec![1.0], String::from("name"));
+        checkpoint(&mut state, 8, 2, |(sum, _), index| {
+            runs.set(runs.get() + 1);
+            sum[0] += w * table[index % 2];
+            if sum[0] > 1e9 {
+                eprintln!("step {index} has reached {}", sum[0]);
+            }
+        });
+        let sum = state.0[0];
+        if sum < 0.0 { Err(format!("{sum} is negative")) } else { Ok(sum) }
+    };
+    assert_eq!(slope(|w| run(*w).unwrap_or(0.0)), 12.0);
+    assert!(runs.get() > 16, "{runs:?}");
+}
+
+#[test]
 fn a_generator_outside_the_state() {
     let draws = |seed: &Cell<u32>, w: f64| {
         let mut sum = 1.0;
