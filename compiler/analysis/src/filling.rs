@@ -8,7 +8,8 @@
 use std::ops::Range;
 
 use autodiff_ir::flow::{Graph, Loops, homes};
-use autodiff_ir::{Block, Constant, Function, Op, Program, Role, Value};
+use autodiff_ir::induction::Frame;
+use autodiff_ir::{Affine, Block, Constant, Function, IntOp, Op, Program, Role, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -18,7 +19,7 @@ use crate::touch::role_of;
 use crate::{Analysis, Form};
 
 /// The allocations whose floats are read in a nest of loops. Keeping any other until the reverse
-/// sweep would cost about as much as saving what is read from it. One that can grow would cost its
+/// sweep would cost about as much as saving what is read from it. One that is not filled would cost its
 /// capacity, which may be far more.
 pub fn worth_keeping(program: &dyn Program, analysis: &Analysis) -> EntitySet<Object> {
     let (spread, mut found) = (&analysis.spread, EntitySet::new());
@@ -44,16 +45,73 @@ pub fn worth_keeping(program: &dyn Program, analysis: &Analysis) -> EntitySet<Ob
             base_depths[value] = bases(function, value).iter().map(|&it| of(it)).min();
         }
     }
-    for site in spread.instances.sites() {
-        let instruction = spread.instances.instruction(site);
-        if let Some(Role::Reallocate { .. }) = role_of(program, &instruction.op) {
-            spread
-                .content(site.with(instruction.args[0]))
-                .objects()
-                .for_each(|it| _ = found.remove(it));
+    let mut filled = EntitySet::new();
+    for instance in analysis.spread.instances.all.keys().filter(|_| !found.is_empty()) {
+        let made = analysis
+            .sites_of(instance)
+            .filter_map(|site| Some((site, *spread.allocated.get(&site)?)));
+        for (site, object) in made.filter(|it| found.contains(it.1)) {
+            filled.extend(is_filled(program, analysis, site, object).then_some(object));
         }
     }
-    found
+    filled
+}
+
+/// Whether an allocation seems to get as many items as it has room for: it starts as zeros, or a copy
+/// or a loop that writes it counts to its size.
+fn is_filled(program: &dyn Program, analysis: &Analysis, allocation: Site, object: Object) -> bool {
+    const PAGE: u128 = 1 << 12;
+    let data = analysis.instance(allocation.instance);
+    let (function, loops) = (data.function(), Loops::new(&data.graph));
+    let size = function[allocation.value].args[0];
+    let is_zeroed = matches!(
+        role_of(program, &function[allocation.value].op),
+        Some(Role::Allocate { zeroed: true, .. })
+    );
+    let measures = |counts: &[Value]| {
+        let known: Vec<Value> = counts.iter().flat_map(|&count| terms(function, count)).collect();
+        terms(function, size).iter().all(|term| known.contains(term))
+    };
+    let fills = |block: Block, value: Value| {
+        let args = &function[value].args;
+        let is_aimed =
+            || analysis.spread.content(allocation.with(args[0])).objects().any(|it| it == object);
+        match (&function[value].op, loops.innermost(block)) {
+            (Op::Copy { .. } | Op::Fill(_), _) => is_aimed() && measures(&args[2..]),
+            (Op::Store(_), Some(id)) if is_aimed() => {
+                let latch = Frame::new(&data.graph, &loops, id).latch;
+                let tests = function[latch].end.args();
+                data.graph.dominates(block, latch)
+                    && tests.iter().any(|&test| measures(&function[test].args))
+            }
+            _ => false,
+        }
+    };
+    match function.bits_of(size) {
+        Some(bytes) if bytes <= PAGE => true,
+        _ => {
+            is_zeroed
+                || data
+                    .graph
+                    .order
+                    .iter()
+                    .any(|&block| function[block].body.iter().any(|&value| fills(block, value)))
+        }
+    }
+}
+
+/// The values that a count is a sum of multiples or fractions of.
+fn terms(function: &Function, count: Value) -> Vec<Value> {
+    let values = Affine::of(function, count).0.into_keys().flatten();
+    let expand = |value: Value| match (&function[value].op, &function[value].args[..]) {
+        (Op::Int(IntOp::ShiftRight | IntOp::UnsignedDiv, _), &[whole, by])
+            if function.bits_of(by).is_some() =>
+        {
+            terms(function, whole)
+        }
+        _ => vec![value],
+    };
+    values.flat_map(expand).collect()
 }
 
 /// The pointers that a value is moved or chosen from.

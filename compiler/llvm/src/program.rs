@@ -41,7 +41,7 @@ fn prints_backtrace(function: Node) -> bool {
     let is_within = || {
         modules.iter().any(|it| names::readable(&symbol).trim_start_matches('<').starts_with(it))
     };
-    symbol.contains("backtrace") && names::is_std(&symbol) && is_within()
+    symbol.contains("backtrace") && is_within()
 }
 
 fn is_address_taken(function: Node) -> bool {

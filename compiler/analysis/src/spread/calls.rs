@@ -55,8 +55,7 @@ impl Solver<'_> {
         // Foreign memory may hold any trait object, which only a callback of the program's would call.
         let is_std = |&it: &Symbol| matches!(self.program.role(it), Role::Formatting { .. });
         let may_call_anything = reach.contains(&Object::FOREIGN) && !callbacks.iter().all(is_std);
-        let at_risk =
-            may_call_anything.then(|| memory.reach([Object::FOREIGN])).unwrap_or_default();
+        let at_risk = memory.reach(may_call_anything.then_some(Object::FOREIGN));
         let may_write_floats = sink.into_iter().chain(at_risk).any(|it| memory.holds_floats(it));
         may_write_floats || !callbacks.into_iter().all(|it| self.program.only_formats(it))
     }

@@ -5,7 +5,7 @@ use autodiff_ir::{Builder, FloatPredicate, IntOp, Math, Op, Type, Value};
 
 use super::Sweep;
 use crate::polish::any_lane;
-use crate::rules::{Partial, partial};
+use crate::rules::partial;
 use crate::runtime::Helper;
 
 impl Sweep<'_> {
@@ -25,11 +25,10 @@ impl Sweep<'_> {
             for (index, &operand) in
                 moved_operands(self.source.function(), value).iter().enumerate()
             {
-                if self.form(operand).is_some()
-                    && let Partial::Times(slope) =
-                        partial(&mut self.builder(), math, &instruction.args, value, index, mode)
-                {
-                    slopes.push(slope);
+                if self.form(operand).is_some() {
+                    let partial =
+                        partial(&mut self.builder(), math, &instruction.args, value, index, mode);
+                    slopes.extend(partial.factors());
                 }
             }
         }

@@ -13,6 +13,9 @@ use super::entries::{self, Entry};
 use super::explain::{first_difference, traced_tangent};
 use super::{Input, pull_back};
 use crate::Float;
+use crate::boundary::differentiate;
+use crate::boundary::outcome::with_tangent;
+use crate::boundary::role::dual_shared;
 use crate::runtime::Trace;
 
 /// The entry of a gradient that agrees least with finite differences.
@@ -135,6 +138,10 @@ fn explained<X: Input + ?Sized, Y: Float>(
     let (point, entry) = (entries::read(x), mismatch.entry);
     let (mut moved, mut direction) = (x.zero_gradient(), x.zero_gradient());
     entries::write::<X>(direction.borrow_mut(), |position| f64::from(position == entry));
+    // The body's own slope says more about a wrong rule than that rule's transpose.
+    library_site!(transposing_if_refused Tangent, check_gradient, Forward, Dual, DualOnly);
+    let role = dual_shared::<X>("x", direction.borrow());
+    mismatch.forward = differentiate(Tangent, x, role, with_tangent(), f).0.1.widen();
     let mut run = |step: f64, trace: &mut Trace| {
         let coordinate = |i: usize| {
             if i == entry && step != 0.0 { point[i].value + step } else { point[i].value }

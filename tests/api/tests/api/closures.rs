@@ -110,3 +110,35 @@ fn check_rejects_what_is_not_finite() {
     assert_eq!(check_gradient(root, &0.0).unwrap_err().reverse, f64::INFINITY);
     assert!(check_gradient(root, &-1.0).unwrap_err().reverse.is_nan());
 }
+
+fn bisected_root(a: f64) -> f64 {
+    let (mut low, mut high) = (0.0, 4.0);
+    // Enough decisions before the bisection that the first pair of traces cannot hold them all.
+    let below = (0..10_000).filter(|&step| f64::from(step) < 1e5 * a).count();
+    for _ in 0..below.min(60) {
+        let middle = 0.5 * (low + high);
+        if middle * middle > a { high = middle } else { low = middle }
+    }
+    low
+}
+const BISECTION_LINE: u32 = line!() - 4;
+
+#[test]
+fn check_names_the_branch_that_differs_and_the_line_that_leads_there() {
+    let (worst, line) = (check_gradient(|a: &f64| bisected_root(*a), &2.0).unwrap_err(), line!());
+    let place = format!("{0}:{BISECTION_LINE}, reached from {0}:{line}", file!());
+    assert_eq!((worst.another_path, worst.not_finite), (Some(&*place), None));
+    assert!(worst.to_string().contains(&format!("takes another path, first at {place}\n")));
+}
+
+#[test]
+fn check_names_the_first_line_without_a_finite_derivative() {
+    let length = |x: &[f64]| {
+        let squared = x[0] * x[0] + x[1];
+        2.0 * squared.sqrt()
+    };
+    let place = format!("{}:{}", file!(), line!() - 2);
+    let worst = check_gradient(length, &[0.0, 0.0][..]).unwrap_err();
+    assert_eq!((worst.entry, worst.not_finite), (1, Some(&*place)));
+    assert!(worst.to_string().contains(&format!("NaN or infinite at {place}\n")));
+}
