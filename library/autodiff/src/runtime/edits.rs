@@ -239,15 +239,26 @@ impl Edit {
     }
 
     /// The tangent for operands whose tangents are zero, computed so that it keeps their slopes.
-    fn at_rest(&self) -> u64 {
-        let term = |own: Operand, other: Operand, is_left| {
-            let (moving, fixed) = (Operand { shadow: 1, ..own }, Operand { shadow: 0, ..other });
-            let follows = self.width != 0 && self.follows(moving, fixed, is_left) == Some(true);
-            Some(self.slope(own.bits).filter(|_| follows)?.apply(to_float(own.shadow, self.width)))
+    fn at_rest(&self, context: &mut Context, code: u64, message: &'static str) -> u64 {
+        let follows = |own: Operand, other: Operand, is_left| {
+            let moving = Operand { shadow: 1, ..own };
+            self.width != 0
+                && self.follows(moving, Operand { shadow: 0, ..other }, is_left) == Some(true)
         };
-        match [term(self.left, self.right, true), term(self.right, self.left, false)] {
+        let Edit { left, right, width, .. } = *self;
+        if self.op == Op::And && follows(left, right, true) && self.slope(left.bits).is_none() {
+            // A mantissa without its exponent is a mixture, and a negative zero can be in one.
+            let shadow = to_bits(-(0.0 - to_float(left.shadow, width)), width);
+            let active = Edit { left: Operand { shadow, ..left }, ..*self };
+            return active.as_logic(context, code, message).unwrap_or(0);
+        }
+        let term = |own: Operand, other, is_left| {
+            let slope = follows(own, other, is_left).then(|| self.slope(own.bits))??;
+            Some(slope.apply(to_float(own.shadow, width)))
+        };
+        match [term(left, right, true), term(right, left, false)] {
             [None, None] => self.as_move().unwrap_or(0),
-            terms => to_bits(terms.into_iter().flatten().fold(0.0, |a, b| a + b), self.width),
+            terms => to_bits(terms.into_iter().flatten().fold(0.0, |a, b| a + b), width),
         }
     }
 
@@ -350,14 +361,7 @@ fn judge(context: &mut Context, edit: &Edit, code: u64, message: &'static str) -
     }
     // The optimiser must not learn that the tangents are zero, or it would put a constant for them.
     if code & NESTED != 0 && black_box(edit.left.shadow | edit.right.shadow) == 0 {
-        let active = to_bits(-(0.0 - to_float(edit.left.shadow, edit.width)), edit.width);
-        let woken = Edit { left: Operand { shadow: active, ..edit.left }, ..*edit };
-        let clears_exponent =
-            edit.op == Op::And && edit.width != 0 && edit.slope(edit.left.bits).is_none();
-        return match clears_exponent && woken.follows(woken.left, edit.right, true) == Some(true) {
-            true => woken.as_logic(context, code, message).unwrap_or(0),
-            false => edit.at_rest(),
-        };
+        return edit.at_rest(context, code, message);
     }
     let [left, right] =
         [edit.left, edit.right].map(|it| context.tickets.mixtures.unmasked(it, edit.width));
@@ -387,8 +391,8 @@ fn judge(context: &mut Context, edit: &Edit, code: u64, message: &'static str) -
 #[cold]
 #[inline(never)]
 pub(super) fn refuse_spoiled(context: &mut Context) {
-    const ELSEWHERE: &str = "cannot differentiate a float that was put together from pieces of others\n\
-                        help: compute the value with float arithmetic";
+    const ELSEWHERE: &str = "cannot differentiate a float that was put together from pieces of \
+                             others\nhelp: compute the value with float arithmetic";
     context.refusal.get_or_insert(context.spoiled.unwrap_or(ELSEWHERE));
 }
 
