@@ -45,7 +45,7 @@ pub(super) fn encode(number: u32, width: usize) -> u64 {
     match width {
         4 => {
             let kind = if number & SCALED == 0 { 1 << 31 } else { SCALED };
-            let ticket = number.wrapping_mul(SPREAD) % SCALED | kind;
+            let ticket = (number.wrapping_mul(SPREAD) % SCALED) | kind;
             if ticket as u16 == 0 { SWAPPED << 16 | ticket >> 16 } else { ticket }.into()
         }
         // The low half is no ticket of an `f32`, and the whole is too large to be a distance.
@@ -59,7 +59,7 @@ fn number_of(ticket: u64, width: usize) -> u32 {
         return !low;
     }
     let ticket = if low >> 16 == SWAPPED { low << 16 } else { low };
-    ticket.wrapping_mul(GATHER) % SCALED | ticket & SCALED
+    (ticket.wrapping_mul(GATHER) % SCALED) | (ticket & SCALED)
 }
 
 fn decode(ticket: u64, width: usize) -> Option<u32> {
