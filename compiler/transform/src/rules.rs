@@ -190,12 +190,12 @@ impl Formula<'_, '_> {
         let (is_near, square) = (self.is_within(x, 2.5), self.mul(y, y));
         let (size, height) = (self.of(Math::Abs, x), self.of(Math::Abs, y));
         let (exponent, sum) = (self.mul(-2.0, size), self.add(1.0, height));
-        let (near, decay) = (self.sub(1.0, square), self.of(Math::Exp, exponent));
-        // Code generation skips a call that is the very operand of a select.
-        let slope = self.choose(is_near, near, decay);
-        let correction = self.mul(sum, sum);
-        let correction = self.choose(is_near, 1.0, correction);
-        self.mul(slope, correction)
+        let (near, far) = (self.sub(1.0, square), self.mul(sum, sum));
+        // The C library returns from `exp(0)` at once, which keeps the common case cheap.
+        let (factor, exponent) =
+            (self.choose(is_near, near, far), self.choose(is_near, 0.0, exponent));
+        let decay = self.of(Math::Exp, exponent);
+        self.mul(factor, decay)
     }
 
     /// `1 / (1 + x²)`, where `x²` may overflow.
