@@ -5,6 +5,7 @@
 use autodiff_ir::{Cast, Instruction, Op, Width};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::bits::byte_move;
 use crate::content::{Content, Floats};
 use crate::demand::Demand;
 use crate::instance::Site;
@@ -181,4 +182,39 @@ fn step_back(spread: &Spread, site: Site, pending: &mut Vec<Site>) {
                 .map(|it| caller.with(it.1)),
         );
     }
+}
+
+/// Whether the program itself takes floats apart, so that only tickets can show if what it later uses
+/// as a float is whole. Memory that mixes floats with addresses is cut all the time, and is no sign.
+pub fn tears_floats(spread: &Spread, demand: &Demand) -> bool {
+    spread.instances.sites().any(|site| {
+        let function = spread.instances.all[site.instance].function();
+        let (instruction, content) = (&function[site.value], spread.content(site));
+        let is_piece = |content: &Content| content.floats.is_split() && content.targets.is_empty();
+        let (bits, floats) = (instruction.ty.lane_bits(), content.floats);
+        match instruction.op {
+            Op::Copy { .. } if demand.effects.contains(&site) => matches!(
+                touch(function, site.value),
+                Some(Touch::Write { source: Source::Memory(from), extent, .. })
+                    if extent.bytes.is_some_and(|bytes| bytes < 8)
+                        && is_piece(&spread.read(site.with(from), extent))
+            ),
+            _ if floats.is_none() || !demand.needs(site) => false,
+            Op::Int(..) if byte_move(function, site.value).is_some() => is_piece(content),
+            Op::Int(..) => {
+                // A constant that may be meant for one `f64` or for two `f32`s.
+                let is_wide = |constant: u128| (constant as i64).unsigned_abs() >> 23 != 0;
+                let is_mixed = bits == 64 && floats.origin().is_none();
+                !bits.is_multiple_of(32)
+                    || is_mixed && function.bits_of(instruction.args[1]).is_some_and(is_wide)
+            }
+            Op::Cast(Cast::Truncate, _) | Op::ByteSwap => is_piece(content),
+            Op::Load(_) => {
+                let is_narrow =
+                    floats.origin().is_some_and(|it| instruction.ty.bytes() < it.bytes());
+                is_narrow && is_piece(content)
+            }
+            _ => false,
+        }
+    })
 }

@@ -8,15 +8,15 @@ use autodiff_ir::{Cast, Op, Width};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashSet;
 
-use crate::Options;
 use crate::content::Floats;
 use crate::demand::Demand;
 use crate::instance::Site;
 use crate::memory::{Extent, Object, Origin};
 use crate::partition::Partition;
-use crate::pieces::{Misfits, before_cuts, computes_float};
+use crate::pieces::{Misfits, before_cuts, computes_float, tears_floats};
 use crate::spread::Spread;
 use crate::touch::{Source, Touch, touch};
+use crate::{Analysis, Options};
 
 /// What a shadow holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,6 +39,13 @@ pub struct Storage {
     uncut: FxHashSet<Site>,
     uses_tickets: bool,
     force_general: bool,
+}
+
+impl Analysis {
+    /// Whether shadow bytes name a float's derivatives, instead of holding its tangent.
+    pub fn uses_tickets(&self) -> bool {
+        self.storage.uses_tickets
+    }
 }
 
 impl Storage {
@@ -106,7 +113,8 @@ impl Storage {
         let force_general = options.force_general && !demand.twinned.iter().any(|at| is_raw(&at));
         let mut uncut =
             before_cuts(spread, demand, &|object| is_cut.contains(regions.leader(object)));
-        let uses_tickets = options.uses_tickets();
+        let uses_tickets = options.uses_tickets()
+            || !demand.twinned.iter().any(|at| is_raw(&at)) && tears_floats(spread, demand);
         if uses_tickets {
             let mut misfits = Misfits::find(spread, demand, &regions, followed);
             for raw in demand.twinned.iter().filter(is_raw) {

@@ -80,6 +80,10 @@ impl Engine for RoundTrip {
         String::from_utf8(thunk.description.clone()?).ok()
     }
 
+    fn locate(&self, _: &Host, trace: &[autodiff_ir::Location]) -> String {
+        format!("{trace:?}")
+    }
+
     fn render(&self, _: &Host, _: &Thunk, refusal: &Refusal) -> String {
         refusal.subject.clone()
     }

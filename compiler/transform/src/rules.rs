@@ -39,6 +39,15 @@ impl Partial {
         Partial::InTurn { scale: None, first, second: Some(second) }
     }
 
+    /// The floats that it multiplies by.
+    pub fn factors(self) -> Vec<Value> {
+        match self {
+            Partial::Times(factor) => vec![factor],
+            Partial::InTurn { first, second, .. } => [first].into_iter().chain(second).collect(),
+            _ => Vec::new(),
+        }
+    }
+
     /// Multiplies a tangent or an adjoint by it, giving a `ty`. A partial is its own transpose.
     pub fn apply(self, builder: &mut Builder, change: Value, ty: Type) -> Value {
         let zero = builder.zero(ty);

@@ -51,7 +51,7 @@ pub struct Job<'a> {
 
 impl Job<'_> {
     pub fn uses_tickets(&self) -> bool {
-        self.analysis.options.uses_tickets()
+        self.analysis.uses_tickets()
     }
 
     pub fn fused(&self, instance: Instance) -> &[Fused] {

@@ -74,11 +74,8 @@ pub(super) unsafe extern "C-unwind" fn note_wild(
     length: usize,
 ) {
     // SAFETY: as in `decide`.
-    if tangent | slope != 0
-        && let Some(trace) = unsafe { context.trace.as_mut() }
-    {
-        // SAFETY: likewise.
-        let place = Some(unsafe { message(text, length) });
+    let (trace, place) = unsafe { (context.trace.as_mut(), Some(message(text, length))) };
+    if let Some(trace) = trace.filter(|_| tangent | slope != 0) {
         trace.wild_tangent = trace.wild_tangent.or(place.filter(|_| tangent != 0));
         trace.wild_slope = trace.wild_slope.or(place.filter(|_| slope != 0));
     }
