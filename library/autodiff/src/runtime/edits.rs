@@ -11,7 +11,7 @@ use core::hint::black_box;
 
 pub(super) use self::mixtures::Mixtures;
 use super::context::Context;
-use super::message;
+use super::{message, plain};
 
 /// In each half of a spoiled shadow. It is a NaN at both widths, and no ticket.
 const SPOILED: u64 = 0x7ffd_a5c3;
@@ -313,9 +313,9 @@ pub(super) unsafe extern "C-unwind" fn edit(
     let edit = Edit {
         op: OPS[code as usize & 7],
         width,
-        left: Operand { bits: left, shadow: left_shadow },
-        right: Operand { bits: right, shadow: right_shadow },
-        result,
+        left: Operand { bits: plain(left), shadow: left_shadow },
+        right: Operand { bits: plain(right), shadow: right_shadow },
+        result: plain(result),
     };
     // SAFETY: the engine passes one of its messages.
     judge(context, &edit, code, unsafe { message(text, length) })

@@ -25,7 +25,8 @@ mod witness;
 
 use core::{ptr, slice};
 
-use crate::markers::Thunk;
+use crate::inactive::borrows;
+use crate::markers::{self, Thunk};
 
 use self::context::Context;
 pub use self::context::release_memory;
@@ -164,6 +165,14 @@ fn add_and_clear<F: Copy + Default + core::ops::Add<Output = F>>(sums: &mut [F],
     for (sum, term) in sums.iter_mut().zip(terms) {
         *sum = *sum + core::mem::take(term);
     }
+}
+
+/// An address or a float's bits as a plain number, which an enclosing derivative does not follow.
+#[inline]
+fn plain(mut word: u64) -> u64 {
+    // SAFETY: the bytes are a local's, and the marker changes none of them.
+    unsafe { markers::detach_bytes((&raw mut word).cast(), size_of::<u64>(), borrows::HIDDEN, 0) };
+    word
 }
 
 /// A message that the engine compiled into the program.

@@ -4,8 +4,7 @@ use alloc::collections::BTreeMap;
 use core::{ptr, slice};
 
 use super::context::Context;
-use crate::inactive::borrows;
-use crate::markers;
+use super::plain;
 
 const PAGE: usize = 1 << 10;
 const RECENT: usize = 16;
@@ -42,15 +41,9 @@ impl Pages {
     }
 }
 
-/// An address as a plain number, which an enclosing derivative does not follow into the arithmetic.
 #[inline]
 pub(super) fn key(primal: *const u8) -> usize {
-    let mut address = primal.addr();
-    // SAFETY: the bytes are a local's, and the marker changes none of them.
-    unsafe {
-        markers::detach_bytes((&raw mut address).cast(), size_of::<usize>(), borrows::HIDDEN, 0)
-    };
-    address
+    plain(primal.addr() as u64) as usize
 }
 
 /// One side of a copy: a twin, else the pages of a primal address, else nothing.
