@@ -111,7 +111,8 @@ def _needs(cases: Iterable[Path]) -> list[str]:
 def _check_pinned(cases: list[Path]) -> None:
     pinned = {package["name"] for package in tomllib.loads(LOCK.read_text())["package"]}
     for line in _needs(cases):
-        if not tomllib.loads(line).keys() <= pinned:
+        [(name, request)] = tomllib.loads(line).items()
+        if (request.get("package", name) if isinstance(request, dict) else name) not in pinned:
             raise Failure(f"{LOCK} does not pin `{line}`; run `./x.py test corpus --bless`")
 
 

@@ -34,7 +34,12 @@ fn synchronised(
 }
 
 pub fn may_share_pages(spread: &Spread, demand: &Demand) -> bool {
-    let is_foreign = |site| synchronised(spread, site, false).any(|it| it == Object::FOREIGN);
+    let is_foreign = |site: Site| {
+        // A relaxed load, as of a log level, says nothing about other memory.
+        let is_relaxed = matches!(spread.instances.instruction(site).op, Op::Load(access) if access.is_relaxed());
+        (!is_relaxed || demand.needs(site))
+            && synchronised(spread, site, false).any(|it| it == Object::FOREIGN)
+    };
     // A replay puts foreign memory back, which would look like such a change.
     demand.twinned.contains(Object::FOREIGN)
         && spread.replays.is_empty()

@@ -214,6 +214,11 @@ impl Access {
         Access { align, volatile: false, ordering: 0, class: None }
     }
 
+    /// Whether it is atomic, but orders no other access.
+    pub fn is_relaxed(&self) -> bool {
+        matches!(self.ordering, 1 | 2)
+    }
+
     /// Whether it can be dropped or repeated.
     pub fn is_plain(&self) -> bool {
         !self.volatile && self.ordering == 0

@@ -36,6 +36,8 @@ impl Host {
         match facts.role {
             _ if facts.maths.is_some() || is_destructor || starts_builder => true,
             Role::Formatting { .. } | Role::Inactive { writes: 0 } | Role::MutableData => true,
+            // Nothing can be freed that was not taken from its owner by a write, or made here.
+            Role::Free { .. } => true,
             Role::ConstantData => {
                 named.extend(addresses_in(self.module, global).into_iter().map(|it| it.1));
                 true

@@ -31,6 +31,10 @@ pub fn main() {
     check!(1.5, 0.5, 0.25, |z| z.max(other) + (z.min(other) - z.max(other)).exp().ln_1p());
     check!(0.0, 0.5, 0.25, |z| (if z > 0.0 { z } else { 0.0 }) + (-z.abs()).exp().ln_1p());
     check!(0.0, 0.0, 1.0, |z| z.abs() + (-2.0 * z.abs()).exp().ln_1p());
+    check!(0.0, 0.0, -0.125, |z| {
+        let decay = (-z.abs()).exp();
+        decay / (1.0 + decay).powi(2)
+    });
     check!(0.0, 1.0, 0.0, |z| z.signum() * z.abs());
     check!(-0.0, 1.0, 0.0, |z| z.signum() * z.abs().tanh());
     check!(1.5, -1.0, 0.0, |z| (other - z).signum() * (z - other).abs() );
@@ -44,6 +48,7 @@ pub fn main() {
 
     // Alone, each keeps its usual slope, and a branch has that of the path taken.
     check!(0.0, 0.0, 0.0, |z| z.abs());
+    check!(0.0, 0.0, 0.0, |z| z.abs() * (other + z));
     check!(0.0, 0.0, 4.0, |z| z.abs() + beta * z.abs() * z.abs());
     check!(0.0, 1.0, 0.0, |z| z.max(0.0));
     check!(0.0, 1.0, 0.0, |z| z.clamp(0.0, 1.0));

@@ -14,6 +14,7 @@ use autodiff_ir::{
 };
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::quantity::{Factor, Quantity};
 use super::surrogates;
@@ -21,6 +22,8 @@ use super::surrogates;
 /// A kink follows at most this many leaders, out of at most as many as the second number.
 const MOST_FOLLOWED: usize = 3;
 const MOST_CONSIDERED: usize = 32;
+/// How many operations may lie between an `abs` and the value that a formula uses twice.
+const LONGEST_CHAIN: usize = 8;
 
 /// The side on which a leader puts its quantity when that is zero.
 #[derive(Clone, Copy)]
@@ -59,6 +62,8 @@ struct Survey<'a> {
     places: SecondaryMap<Value, Option<(Block, usize)>>,
     /// How often each value is used, other than in a comparison or on the way to a panic.
     uses: SecondaryMap<Value, u32>,
+    /// The float operations that use each value.
+    users: SecondaryMap<Value, SmallVec<[Value; 2]>>,
     leaders: FxHashMap<Factor, Vec<Leader>>,
 }
 
@@ -78,14 +83,17 @@ fn as_kink(op: &Op) -> Option<Math> {
 
 impl<'a> Survey<'a> {
     fn new(function: &'a Function) -> Self {
-        let (places, uses, leaders) = Default::default();
+        let (places, uses, users, leaders) = Default::default();
         let mut survey =
-            Survey { function, graph: Graph::returning(function), places, uses, leaders };
+            Survey { function, graph: Graph::returning(function), places, uses, users, leaders };
         for &block in &survey.graph.order {
             for (position, &value) in function[block].body.iter().enumerate() {
                 survey.places[value] = Some((block, position));
                 if !matches!(function[value].op, Op::FloatCompare(_)) {
                     function[value].args.iter().for_each(|&arg| survey.uses[arg] += 1);
+                }
+                if let Op::Math(..) = function[value].op {
+                    function[value].args.iter().for_each(|&arg| survey.users[arg].push(value));
                 }
             }
             // An assertion decides nothing, and dev builds have more of them.
@@ -129,6 +137,15 @@ impl<'a> Survey<'a> {
         })
     }
 
+    /// Whether a value enters a formula twice, as it must for its kink to cancel.
+    fn fans_out(&self, mut value: Value) -> bool {
+        for _ in 0..LONGEST_CHAIN {
+            let [only] = self.users[value][..] else { break };
+            value = only;
+        }
+        self.users[value].len() > 1
+    }
+
     /// The leaders of a kink, strongest first.
     fn leaders_of(&self, kink: Value, quantity: &Quantity, is_extremum: bool) -> Vec<Leader> {
         let can_lead = |leader: &&Leader| {
@@ -168,7 +185,7 @@ impl<'a> Survey<'a> {
             } else if !leaders.is_empty() {
                 plans.insert(value, Plan::Follow(quantity, leaders));
             } else if math == Math::Abs && is_nested {
-                plans.insert(value, Plan::Alone { squares_to_one: self.uses[value] > 1 });
+                plans.insert(value, Plan::Alone { squares_to_one: self.fans_out(value) });
             }
         }
         let followed = plans.values().flat_map(|plan| match plan {

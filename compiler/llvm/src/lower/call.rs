@@ -1,6 +1,6 @@
 //! Lowers calls, opaque instructions and unwinding.
 
-use autodiff_ir::{Block, Call, Callee, Effect, Op, Program, Role, Type};
+use autodiff_ir::{Block, Call, Callee, Effect, Marker, Op, Program, Role, Type};
 
 use super::Lowerer;
 use crate::api::{BasicBlock, Cursor, Node, Opcode, Place, Ty};
@@ -44,6 +44,8 @@ impl Lowerer<'_> {
                 );
                 self.cursor.call(helper, args, unwind)
             }
+            // Lifting the call beside it brings it back.
+            Callee::Marker(Marker::Overwritten) => return Vec::new(),
             Callee::Marker(marker) => {
                 let declared = self.family.markers.iter().find(|it| it.1 == Kind::Engine(marker));
                 self.cursor.call(declared.expect("the marker was lifted").0, args, None)
