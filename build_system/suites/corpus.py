@@ -154,6 +154,7 @@ def _run_level(session: Session, cases: list[Path], level: str) -> None:
 
 def _blamed(group: Group, program: Program) -> dict[Check, Program]:
     """The checks whose derivatives the errors name, each with its own errors."""
+
     def names(check: Check, error: str) -> bool:
         if check.mode == MAIN:
             return f"{check.case}:" in error
