@@ -42,7 +42,11 @@ pub fn main() {
     check!(-0.0, 1.0, 0.0, |z| z.abs().sin().copysign(z));
     check!(0.0, 1.0, 0.0, |z| z.asinh());
     check!(0.0, 1.0, 0.0, |z| z.clamp(0.0, 5.0) + z.clamp(-5.0, 0.0));
+        check!(1.5, 1.0, 0.0, |z| z.clamp(label, other) + z.clamp(other, beta));
+    check!(0.0, 1.0, 0.0, |z| z.max(-5.0).min(0.0) + z.min(5.0).max(0.0));
+    check!(0.0, 0.5, 0.25, |z| z.max(0.0) + (-z.clamp(-30.0, 30.0).abs()).exp().ln_1p());
     check!(0.0, 1.0, 0.0, |z| z.clamp(0.0, 5.0) - (-z).max(0.0));
+
     check!(0.0, 1.0, 1.0, |z| z.max(0.0) + 0.5 * z.max(0.0).powi(2) + z.min(0.0).exp_m1());
     check!(0.0, 1.0, 0.0, |z| (1.0 - 2.0 * (z.to_bits() >> 63) as f64) * z.abs());
 

@@ -113,7 +113,9 @@ impl<'a> Survey<'a> {
             }
         }
         let used = survey.values().into_iter().filter(|&value| survey.uses[value] > 0);
-        for leader in used.filter_map(|value| as_leader(function, value)).collect::<Vec<_>>() {
+        let floats = floats_by_bits(function, &survey.values());
+        let leaders = used.filter_map(|value| as_leader(function, &floats, value));
+        for leader in leaders.collect::<Vec<_>>() {
             for &factor in &leader.quantity.factors {
                 let known = survey.leaders.entry(factor).or_default();
                 known.extend((known.len() < MOST_CONSIDERED).then(|| leader.clone()));
@@ -199,15 +201,28 @@ impl<'a> Survey<'a> {
     }
 }
 
-fn as_leader(function: &Function, value: Value) -> Option<Leader> {
+/// The float that each integer holds the bits of, whichever of the two is cast to the other.
+fn floats_by_bits(function: &Function, values: &[Value]) -> FxHashMap<Value, Value> {
+    let casts = values.iter().filter(|&&it| matches!(function[it].op, Op::Cast(Cast::Bits, _)));
+    let pairs = casts.flat_map(|&cast| {
+        let source = function[cast].args[0];
+        [(cast, source), (source, cast)]
+    });
+    let holds = |&(bits, float): &(Value, Value)| {
+        function[float].ty.width().is_some() && function[float].ty.as_int() == function[bits].ty
+    };
+    pairs.filter(holds).collect()
+}
+
+fn as_leader(
+    function: &Function,
+    floats: &FxHashMap<Value, Value>,
+    value: Value,
+) -> Option<Leader> {
     let args = &function[value].args;
     let difference = || Quantity::of_difference(function, args[0], args[1]);
-    let of_bits = |bits: Value| {
-        let is_cast = matches!(function[bits].op, Op::Cast(Cast::Bits, _));
-        let float = is_cast.then(|| function[bits].args[0])?;
-        (function[float].ty.width().is_some() && function[float].ty.as_int() == function[bits].ty)
-            .then(|| (Quantity::of(function, float), Side::OfZero))
-    };
+    let of_bits = |bits: Value| Some((Quantity::of(function, *floats.get(&bits)?), Side::OfZero));
+
     let sign_bit = || function[value].ty.lane_bits().checked_sub(1).filter(|&bit| bit < 64);
     let (quantity, side) = match function[value].op {
         Op::Math(math @ (Math::Min | Math::Max), ..) => {
@@ -231,9 +246,16 @@ fn as_leader(function: &Function, value: Value) -> Option<Leader> {
         {
             of_bits(args[0])?
         }
-        Op::Int(IntOp::And, _) if function.bits_of(args[1]) == Some(1 << sign_bit()?) => {
-            of_bits(args[0])?
+        Op::Int(IntOp::And, _) => {
+            // LLVM folds a product with the sign bit into a shorter shift and a mask.
+            let (bits, shift) = match (&function[args[0]].op, &function[args[0]].args) {
+                (Op::Int(IntOp::ShiftRight, _), it) => (it[0], function.bits_of(it[1])?),
+                _ => (args[0], 0),
+            };
+            let bit = u128::from(sign_bit()?).checked_sub(shift)?;
+            of_bits(bits).filter(|_| function.bits_of(args[1]) == Some(1 << bit))?
         }
+
         _ => return None,
     };
     let is_test = !matches!(function[value].op, Op::Math(Math::Min | Math::Max, ..));

@@ -32,6 +32,25 @@ impl Term {
                 .then(|| Term::of(function, function[value].args[0])),
         }
     }
+
+    /// What it keeps within a bound, if the two are always on the same side of `level`.
+    fn unbounded(self, function: &Function, level: Term) -> Option<Term> {
+        let Term::Value(value) = self else { return None };
+        let is_clamp = matches!(function[value].op, Op::Math(Math::StraightThrough, ..));
+        let extremum = &function[if is_clamp { function[value].args[0] } else { value }];
+        let Op::Math(math @ (Math::Min | Math::Max), ..) = extremum.op else { return None };
+        let mut terms = [0, 1].map(|index| Term::of(function, extremum.args[index]));
+        terms.sort_by_key(|term| matches!(term, Term::Number(_)));
+        let is_apart = match (terms[1], level) {
+            (Term::Number(bound), Term::Number(level)) => {
+                let [bound, level] = [bound, level].map(f64::from_bits);
+                if math == Math::Max { bound < level } else { bound > level }
+            }
+            // This half of `clamp` only meets the upper bound, which is asserted not to be lower.
+            _ => is_clamp && math == Math::Max,
+        };
+        is_apart.then_some(terms[0])
+    }
 }
 
 /// A difference of two terms.
@@ -101,7 +120,13 @@ impl Quantity {
         if b.negated(function) == Some(a) || a.negated(function) == Some(b) {
             return self.times(function, a, Term::ZERO, depth);
         }
+        let inner = (a.unbounded(function, b).unwrap_or(a), b.unbounded(function, a).unwrap_or(b));
+        if inner != (a, b) && depth > 0 {
+            return self.times(function, inner.0, inner.1, depth - 1);
+        }
+
         let operand = |index: usize| Term::of(function, function[value].args[index]);
+
         match function[value].op {
             Op::Math(math, ..) if b == Term::ZERO && depth > 0 => match math {
                 Math::Convert => self.times(function, operand(0), b, depth - 1),
