@@ -94,6 +94,9 @@ def _select(names: Sequence[str]) -> list[Path]:
 
 def _runnable(cases: list[Path], session: Session) -> list[Path]:
     features = set(Path("/proc/cpuinfo").read_text().split())
+    if session.options.valgrind:
+        # Its simulated processor has no AVX-512.
+        features = {feature for feature in features if not feature.startswith("avx512")}
     lacking = [case for case in cases if not features.issuperset(headers(case, "cpu"))]
     for case in lacking if session.profile == "dev" else ():
         progress("Skipping", f"{case.parent.name}/{case.stem}: this processor cannot run it")
