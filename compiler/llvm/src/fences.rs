@@ -10,6 +10,9 @@ use crate::maths::is_in_float_method;
 
 const FENCE: &str = "llvm.arithmetic.fence";
 
+/// Where std decides that a vector's elements are all zero bits.
+const ZERO_TESTS: &str = "alloc/src/vec/is_zero.rs";
+
 /// How many integer instructions may lie between a float and a test of its bits.
 const DEEPEST: u32 = 4;
 
@@ -34,8 +37,13 @@ pub fn raise(function: Node) {
             Opcode::LLVMFCmp
                 if matches!(instruction.float_predicate(), LLVMRealORD | LLVMRealUNO) => {}
             Opcode::LLVMFCmp => (0..2).for_each(|index| fence_float(instruction, index)),
-            Opcode::LLVMICmp => (0..2).for_each(|index| fence_bits(instruction, index)),
+            Opcode::LLVMICmp => {
+                restrict_zeroing(instruction);
+                (0..2).for_each(|index| fence_bits(instruction, index));
+            }
+
             Opcode::LLVMSwitch => fence_bits(instruction, 0),
+            Opcode::LLVMBitCast if is_fence(instruction.operand(0)) => fence_float(instruction, 0),
             Opcode::LLVMCall if is_root_by_power(instruction) => hide(instruction, 1),
             Opcode::LLVMCall if ends_asinh(instruction) => fence_float(instruction, 1),
             _ => {}
@@ -92,7 +100,37 @@ fn is_root_by_power(call: Node) -> bool {
 
 /// Whether a call is the last step of std's `asinh`, which gives the result its argument's sign.
 pub fn ends_asinh(call: Node) -> bool {
-    is_intrinsic(call.callee(), "llvm.copysign") && is_in_float_method(call, "asinh")
+    // An instruction that leaves a loop loses its line, but it keeps the fence that the line earned.
+    let is_marked = |size: Node| {
+        is_fence(call.operand(1))
+            && size.is(Opcode::LLVMCall)
+            && ["log1p", "log1pf"].contains(&&*size.callee().name())
+    };
+    is_intrinsic(call.callee(), "llvm.copysign")
+        && (is_marked(call.operand(0)) || is_in_float_method(call, "asinh"))
+}
+
+/// `vec![x; n]` asks for zeroed memory if `x` is zero, and never stores `x`, whose slope is then
+/// lost. This leaves that shortcut to constants, before any pass has drawn conclusions from it.
+fn restrict_zeroing(test: Node) {
+    let bits = test.operand(0);
+    if !bits.is(Opcode::LLVMBitCast) || !test.operand(1).is_zero() {
+        return;
+    }
+    let float = bits.operand(0);
+    let file = || test.location()?.scope().scope_file().map(|file| file.path());
+    let is_shortcut = float.ty().is_float()
+        && !is_fence(float)
+        && file().is_some_and(|(folder, file)| folder.join(file).ends_with(ZERO_TESTS));
+    if is_shortcut {
+        let cursor = Cursor::before(test);
+        let module = cursor.block().function().module();
+        let question = module.intrinsic("llvm.is.constant", &[float.ty()]);
+        let is_constant = cursor.call(question, &[float], None);
+        // The fence also tells later rounds that this test has been seen.
+        let hidden = cursor.cast(Opcode::LLVMBitCast, fence(&cursor, float), bits.ty());
+        test.set_operand(0, cursor.select(is_constant, hidden, bits.ty().constant(1)));
+    }
 }
 
 /// Fences an operand of an integer test, if it may be the bits of a float.

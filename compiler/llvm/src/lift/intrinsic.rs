@@ -5,6 +5,7 @@ use smallvec::smallvec;
 
 use super::{Lifted, Lifter, Parts};
 use crate::api::Node;
+use crate::layout::lift_type;
 use crate::spelling;
 
 impl Lifter<'_> {
@@ -34,7 +35,9 @@ impl Lifter<'_> {
             | "instrprof.increment"
             | "readcyclecounter" => return self.opaque(call, Effect::Barrier),
             "fptosi.sat" | "fptoui.sat" | "is.fpclass" | "ctpop" | "ctlz" | "cttz" | "scmp"
-            | "ucmp" | "is.constant" | "objectsize" => return self.opaque(call, Effect::Discrete),
+            | "ucmp" | "objectsize" => return self.opaque(call, Effect::Discrete),
+            // A caller may yet turn an active value into a constant. "No" is always allowed.
+            "is.constant" => Some(self.function.zero(lift_type(call.ty())?)),
             "uadd.with.overflow" | "sadd.with.overflow" => return self.checked(call, IntOp::Add),
             "usub.with.overflow" | "ssub.with.overflow" => return self.checked(call, IntOp::Sub),
             "umul.with.overflow" | "smul.with.overflow" => return self.checked(call, IntOp::Mul),
