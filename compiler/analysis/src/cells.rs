@@ -4,6 +4,7 @@
 //! their shadows in its twin, but a `Const` argument, a capture or a second argument may have the
 //! same address and keep them elsewhere. Only the run can tell, so it is shown these accesses.
 
+use autodiff_ir::codes::CellUse;
 use autodiff_ir::{Marker, Value};
 use cranelift_entity::EntitySet;
 use rustc_hash::FxHashMap;
@@ -14,15 +15,6 @@ use crate::memory::{Extent, Object};
 use crate::skipped;
 use crate::spread::Spread;
 use crate::touch::{Source, Touch, touch};
-
-/// What an instruction does to memory that may be such a cell. The runtime knows these numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum CellUse {
-    Declare,
-    Read,
-    WriteActive,
-    WriteConstant,
-}
 
 /// What tells one pointer to a cell from another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

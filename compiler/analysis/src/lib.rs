@@ -47,6 +47,7 @@ mod threads;
 mod touch;
 mod undo;
 
+use autodiff_ir::codes::{CellUse, Watch};
 use autodiff_ir::{Location, Program, Refusal, Role, Symbol, Value};
 use cranelift_entity::{EntityRef, EntitySet};
 use rustc_hash::FxHashMap;
@@ -54,7 +55,7 @@ use tracing::info_span;
 
 pub use crate::bits::byte_move;
 use crate::cells::CellUses;
-pub use crate::cells::{CellUse, Path};
+pub use crate::cells::Path;
 pub use crate::content::Floats;
 use crate::declining::decline;
 use crate::demand::Demand;
@@ -65,7 +66,6 @@ use crate::memory::Object;
 use crate::partition::Partition;
 pub use crate::refusal::Hazard;
 use crate::replay::Replays;
-pub use crate::replay::Watch;
 use crate::spread::Spread;
 pub use crate::spread::moved_operands;
 pub use crate::storage::Form;

@@ -6,7 +6,8 @@
 
 use std::ops::Range;
 
-use autodiff_ir::{Marker, Program, Refusal, Role};
+use autodiff_ir::codes::borrows::{HIDDEN, KEPT};
+use autodiff_ir::{Marker, Program, Refusal, RefusalKind, Role};
 use cranelift_entity::EntitySet;
 
 use crate::Analysis;
@@ -15,10 +16,6 @@ use crate::instance::Site;
 use crate::memory::Object;
 use crate::spread::Spread;
 use crate::touch::{Touch, role_of, touch};
-
-/// The marker's third argument, as in the library's `inactive::borrows`.
-const KEPT: u128 = 0;
-const HIDDEN: u128 = 2;
 
 /// The bytes of the value that keep their shadows, in order, if that can be told.
 fn kept(
@@ -29,7 +26,7 @@ fn kept(
 ) -> Option<Vec<Range<u64>>> {
     let function = spread.instances.all[marker.instance].function();
     let (args, extent) = (&function[marker.value].args, touch(function, marker.value)?.extent());
-    let borrows = function.bits_of(args[2])?;
+    let borrows = function.bits_of(args[2])? as u8;
     let owned = owned(program, spread, marker);
     let is_shadowed =
         |object: &Object| *object != Object::FOREIGN && demand.twinned.contains(*object);
@@ -99,7 +96,7 @@ pub fn refusals(program: &dyn Program, spread: &Spread, demand: &Demand) -> Vec<
     };
     let refusal = |site| {
         Refusal {
-        subject: "an `#[inactive]` function that borrows or shares active data".to_owned(),
+kind: RefusalKind::Other, subject: "an `#[inactive]` function that borrows or shares active data".to_owned(),
         cause: "its result or a `&mut` argument leads to active floats that it cannot make constant".to_owned(),
         help: "return an index or a copy, pass the data as `&`, or derive `Differentiable` for the type".to_owned(),
         trace: spread.instances.trace(site),

@@ -1,6 +1,6 @@
 //! The words for what cannot be differentiated.
 
-use autodiff_ir::{Constant, Op, Program, Refusal, Symbol};
+use autodiff_ir::{Constant, Op, Program, Refusal, RefusalKind, Symbol};
 
 use crate::Analysis;
 use crate::advice::rule_to_write;
@@ -27,7 +27,13 @@ const MAKE_CONSTANT: &str = "if no derivative should pass here, wrap the input i
 const WRAP: &str = "put it in a function that has a `#[rule]` or is `#[inactive]`";
 
 fn refusal(spread: &Spread, site: Site, subject: String, cause: &str, help: String) -> Refusal {
-    Refusal { subject, cause: cause.to_owned(), help, trace: spread.instances.trace(site) }
+    Refusal {
+        kind: RefusalKind::Other,
+        subject,
+        cause: cause.to_owned(),
+        help,
+        trace: spread.instances.trace(site),
+    }
 }
 
 fn describe_opaque(program: &dyn Program, spread: &Spread, site: Site) -> String {
@@ -40,7 +46,13 @@ fn describe_opaque(program: &dyn Program, spread: &Spread, site: Site) -> String
 pub(crate) fn for_obstacle(program: &dyn Program, spread: &Spread, site: Site) -> Refusal {
     let call = |symbol| format!("the call to `{}`", program.name(symbol));
     let in_rust = format!("write this computation in Rust, or {WRAP}");
-    match &spread.obstacles[&site] {
+    let kind = match spread.obstacles[&site] {
+        Obstacle::Bodiless(symbol) => RefusalKind::Bodiless(symbol),
+        Obstacle::Unliftable(symbol, _) => RefusalKind::Unliftable(symbol),
+        Obstacle::Threading(_) => RefusalKind::Threads,
+        Obstacle::Opaque => RefusalKind::Other,
+    };
+    let refusal = match &spread.obstacles[&site] {
         Obstacle::Bodiless(symbol) => {
             let cause = "active data passes through it, and its body is not available";
             refusal(
@@ -70,11 +82,13 @@ pub(crate) fn for_obstacle(program: &dyn Program, spread: &Spread, site: Site) -
             let subject = describe_opaque(program, spread, site);
             refusal(spread, site, subject, "active data passes through it", in_rust)
         }
-    }
+    };
+    Refusal { kind, ..refusal }
 }
 
 pub(crate) fn for_thunk(program: &mut dyn Program, thunk: Symbol, cause: String) -> Refusal {
     Refusal {
+        kind: RefusalKind::Unliftable(thunk),
         subject: "this function".to_owned(),
         cause,
         help: format!("rewrite it without that, or {WRAP}"),
@@ -93,13 +107,14 @@ pub(crate) fn for_raw_pointer(spread: &Spread, site: Site) -> Refusal {
 }
 
 pub(crate) fn for_stray_write(spread: &Spread, site: Site) -> Refusal {
-    refusal(
+    let refusal = refusal(
         spread,
         site,
         "a step of `checkpoint` that writes outside its state".to_owned(),
         "an active value is stored here, and steps run more than once",
         "make what the step writes a part of the state".to_owned(),
-    )
+    );
+    Refusal { kind: RefusalKind::StrayWrite, ..refusal }
 }
 
 /// A warning that a checkpoint saves no memory.
@@ -131,13 +146,14 @@ pub(crate) fn for_doubt(spread: &Spread, site: Site, doubt: Doubt) -> Refusal {
 }
 
 pub(crate) fn for_intrusion(spread: &Spread, site: Site) -> Refusal {
-    refusal(
+    let refusal = refusal(
         spread,
         site,
         "a function with a rule that writes active data behind a constant".to_owned(),
         "this overwrites active memory, which the rule does not account for",
         "pass that data as a differentiated `&mut` argument".to_owned(),
-    )
+    );
+    Refusal { kind: RefusalKind::Intrusion, ..refusal }
 }
 
 /// A warning for each store of a varied float straight into a static or a thread-local.

@@ -3,7 +3,7 @@
 //! Safe code needs a lock or an atomic for that. In foreign memory the run can check what
 //! it reads. A lock that the derivative made itself has a twin, and must not get to another thread.
 
-use autodiff_ir::{Effect, Op, Program, Refusal, Role, Value};
+use autodiff_ir::{Effect, Op, Program, Refusal, RefusalKind, Role, Value};
 use cranelift_entity::EntitySet;
 
 use crate::Analysis;
@@ -82,6 +82,7 @@ pub fn refusals(program: &dyn Program, spread: &Spread, demand: &Demand) -> Vec<
         spread.exposed.get(site).is_some_and(|reach| reach.iter().any(|&it| locks.contains(it)))
     };
     let refusal = |site| Refusal {
+        kind: RefusalKind::Threads,
         subject: THREADS.to_owned(),
         cause: "another thread can take a lock here that guards active data".to_owned(),
         help: HELP.to_owned(),
@@ -119,6 +120,7 @@ impl Analysis {
 
     pub fn explain_shared_read(&self, site: Site) -> Refusal {
         Refusal {
+            kind: RefusalKind::Threads,
             subject: THREADS.to_owned(),
             cause: "this reads an active value that another thread has changed".to_owned(),
             help: HELP.to_owned(),

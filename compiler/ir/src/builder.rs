@@ -1,7 +1,7 @@
 //! Appends instructions to a block, and folds the trivial ones away.
 
 use crate::{
-    Access, Block, Call, Callee, Cast, Constant, Flags, FloatPredicate, Function, IntOp,
+    Access, Block, Call, Callee, Cast, Constant, Flags, FloatPredicate, Function, Helper, IntOp,
     IntPredicate, Location, Math, Op, Scalar, Terminator, Type, Value, Variable, Width,
 };
 
@@ -232,6 +232,17 @@ impl<'f> Builder<'f> {
 
     pub fn set(&mut self, variable: Variable, value: Value) {
         self.push(Op::Set(variable), &[value], Type::VOID);
+    }
+
+    /// Calls the runtime.
+    pub fn run(&mut self, helper: Helper, args: &[Value]) -> Option<Value> {
+        let result = helper.result().map(Type::from);
+        self.call(Callee::Runtime(helper), args, result.as_slice(), None).pop()
+    }
+
+    /// Calls a helper that has a result.
+    pub fn ask(&mut self, helper: Helper, args: &[Value]) -> Value {
+        self.run(helper, args).expect("the helper has a result")
     }
 
     /// Makes a call and returns its results.

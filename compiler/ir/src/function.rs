@@ -2,25 +2,11 @@
 
 use std::ops::{Index, IndexMut};
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use crate::{Constant, Instruction, Op, Symbol, Type};
-
-/// An instruction, and the value that it defines.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Value(u32);
-entity_impl!(Value, "v");
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Block(u32);
-entity_impl!(Block, "block");
-
-/// A mutable local that has no address.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Variable(u32);
-entity_impl!(Variable, "var");
+use crate::{Block, Constant, Instruction, Op, Symbol, Type, Value, Variable};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct BlockData {

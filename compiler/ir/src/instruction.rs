@@ -2,7 +2,9 @@
 
 use smallvec::SmallVec;
 
-use crate::{Block, FunctionId, Location, Marker, Math, Symbol, Template, Type, Value, Variable};
+use crate::{
+    Block, FunctionId, Helper, Location, Marker, Math, Symbol, Template, Type, Value, Variable,
+};
 
 pub type Arguments = SmallVec<[Value; 3]>;
 
@@ -242,9 +244,10 @@ pub enum Callee {
     Indirect(Template),
     /// A function that the engine wrote.
     Derived(FunctionId),
-    /// This entry of the runtime's table, by the C ABI. It may unwind.
-    Runtime(u32),
-    /// In a derivative, only those that are for every level.
+    /// By the C ABI. It may unwind.
+    Runtime(Helper),
+    /// Never `Request`, `Describe` or `Outside`, which the host deals with. In a derivative, only
+    /// those that are for every level.
     Marker(Marker),
 }
 

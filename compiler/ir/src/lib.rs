@@ -8,6 +8,7 @@
 
 mod affine;
 mod builder;
+mod entities;
 pub mod flow;
 mod function;
 pub mod induction;
@@ -21,16 +22,19 @@ pub mod variables;
 mod verify;
 
 pub use affine::Affine;
+pub use autodiff_abi::codes;
+pub use autodiff_abi::helpers::Helper;
+pub use autodiff_abi::markers::{Marker, Width};
 pub use builder::Builder;
-pub use function::{Block, BlockData, Function, Terminator, Value, Variable};
+pub use entities::{Block, FunctionId, Location, Symbol, Template, Value, Variable};
+pub use function::{BlockData, Function, Terminator};
 pub use instruction::{
     Access, Arguments, Call, Callee, Cast, Constant, Effect, Flags, FloatPredicate, Instruction,
     IntOp, IntPredicate, Op,
 };
 pub use math::Math;
 pub use program::{
-    Derivative, Finding, FunctionId, Location, Marker, Pointee, Position, Program, Refusal, Remark,
-    Role, Symbol, Template,
+    Derivative, Finding, Pointee, Position, Program, Refusal, RefusalKind, Remark, Role,
 };
-pub use types::{Scalar, Type, Width};
+pub use types::{Scalar, Type};
 pub use verify::verify;

@@ -5,10 +5,10 @@ use std::str::FromStr;
 
 use cranelift_entity::EntityRef;
 
-use crate::print::{CASTS, EFFECTS, FLAGS, FLOAT_PREDICATES, INT_OPS, INT_PREDICATES, MARKERS};
+use crate::print::{CASTS, EFFECTS, FLAGS, FLOAT_PREDICATES, INT_OPS, INT_PREDICATES};
 use crate::{
-    Access, Block, BlockData, Call, Callee, Constant, Flags, FloatPredicate, Function, Instruction,
-    Math, Op, Scalar, Terminator, Type, Value, Variable, Width,
+    Access, Block, BlockData, Call, Callee, Constant, Flags, FloatPredicate, Function, Helper,
+    Instruction, Marker, Math, Op, Scalar, Terminator, Type, Value, Variable, Width,
 };
 
 type Parsed<T> = Result<T, String>;
@@ -374,9 +374,13 @@ impl Line<'_> {
         } else if self.eat("indirect") {
             Callee::Indirect(self.entity("template")?)
         } else if self.eat("runtime") {
-            Callee::Runtime(self.number()?)
+            Callee::Runtime(self.take("a helper", |token| {
+                Helper::ALL.iter().copied().find(|it| it.name() == token)
+            })?)
         } else {
-            Callee::Marker(self.word("a callee", MARKERS)?)
+            Callee::Marker(self.take("a callee", |token| {
+                Marker::ALL.iter().copied().find(|it| it.name() == token)
+            })?)
         })
     }
 

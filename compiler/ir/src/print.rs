@@ -17,8 +17,8 @@ use std::fmt::{self, Display, Formatter};
 
 use crate::flow::Graph;
 use crate::{
-    Access, Callee, Cast, Constant, Effect, Flags, Function, IntOp, IntPredicate, Marker, Op,
-    Scalar, Terminator, Type, Value, Width,
+    Access, Callee, Cast, Constant, Effect, Flags, Function, IntOp, IntPredicate, Op, Scalar,
+    Terminator, Type, Value, Width,
 };
 
 pub(crate) const INT_OPS: &[(IntOp, &str)] = &[
@@ -87,32 +87,6 @@ pub(crate) const EFFECTS: &[(Effect, &str)] = &[
     (Effect::Unknown, "unknown"),
 ];
 
-pub(crate) const MARKERS: &[(Marker, &str)] = &[
-    (Marker::Adopt, "adopt"),
-    (Marker::Link, "link"),
-    (Marker::Constant, "constant"),
-    (Marker::Lend(Width::F32), "lend_f32"),
-    (Marker::Lend(Width::F64), "lend_f64"),
-    (Marker::LendRaw(Width::F32), "lend_raw_f32"),
-    (Marker::LendRaw(Width::F64), "lend_raw_f64"),
-    (Marker::Seed(Width::F32), "seed_f32"),
-    (Marker::Seed(Width::F64), "seed_f64"),
-    (Marker::Harvest(Width::F32), "harvest_f32"),
-    (Marker::Harvest(Width::F64), "harvest_f64"),
-    (Marker::Detach(Width::F32), "detach_f32"),
-    (Marker::Detach(Width::F64), "detach_f64"),
-    (Marker::Overwritten, "overwritten"),
-    (Marker::DetachBytes, "detach_bytes"),
-    (Marker::Trace, "trace"),
-    (Marker::Choose, "choose"),
-    (Marker::Directions, "directions"),
-    (Marker::Inactive, "inactive"),
-    (Marker::Backward, "backward"),
-    (Marker::Replay, "replay"),
-    (Marker::Conceal, "conceal"),
-    (Marker::Share, "share"),
-];
-
 fn word<T: PartialEq>(table: &[(T, &'static str)], item: &T) -> &'static str {
     table.iter().find(|entry| entry.0 == *item).map_or("?", |entry| entry.1)
 }
@@ -156,8 +130,8 @@ impl Display for Callee {
             Callee::Direct(symbol, template) => write!(f, "{symbol} {template}"),
             Callee::Indirect(template) => write!(f, "indirect {template}"),
             Callee::Derived(function) => write!(f, "{function}"),
-            Callee::Runtime(entry) => write!(f, "runtime {entry}"),
-            Callee::Marker(marker) => write!(f, "{}", word(MARKERS, marker)),
+            Callee::Runtime(helper) => write!(f, "runtime {}", helper.name()),
+            Callee::Marker(marker) => write!(f, "{}", marker.name()),
         }
     }
 }

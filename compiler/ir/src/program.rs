@@ -1,60 +1,8 @@
 //! What the engine asks of the compiler that hosts it, and what it gives back.
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::PrimaryMap;
 
-use crate::{Function, Width};
-
-/// A function or global variable of the host's program.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Symbol(u32);
-entity_impl!(Symbol, "sym");
-
-/// An instruction or constant of the host's, which it can clone.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Template(u32);
-entity_impl!(Template, "template");
-
-/// A place in the source, with the calls that it was inlined through.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Location(u32);
-entity_impl!(Location, "loc");
-
-/// A function of a [`Derivative`].
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct FunctionId(u32);
-entity_impl!(FunctionId, "fn");
-
-/// A call by which the library says where derivatives enter and leave. The library's `markers`
-/// module gives their arguments and meaning.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Marker {
-    Adopt,
-    Link,
-    Constant,
-    Lend(Width),
-    LendRaw(Width),
-    Seed(Width),
-    Harvest(Width),
-    Detach(Width),
-    DetachBytes,
-    Trace,
-    /// `(pointer, bytes)`: a call beside it puts constants there. Only the host writes it.
-    Overwritten,
-    Choose,
-    Directions,
-    Inactive,
-    Backward,
-    Replay,
-    Conceal,
-    Share,
-}
-
-impl Marker {
-    /// Whether it speaks to every enclosing derivative, not only to the innermost.
-    pub fn is_for_every_level(self) -> bool {
-        matches!(self, Marker::Detach(_) | Marker::DetachBytes | Marker::Choose | Marker::Inactive)
-    }
-}
+use crate::{Function, FunctionId, Location, Symbol, Template};
 
 /// What a symbol is to the engine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -186,9 +134,25 @@ pub enum Finding {
     Bits,
 }
 
+/// What logic may ask of a refusal, whose words are only for the user.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RefusalKind {
+    /// A call of this [`Role::Bodiless`] function.
+    Bodiless(Symbol),
+    /// [`Program::body`] did not answer for this function.
+    Unliftable(Symbol),
+    Threads,
+    /// A step of a checkpoint stores an active value outside its state.
+    StrayWrite,
+    /// A function with a rule overwrites active memory.
+    Intrusion,
+    Other,
+}
+
 /// Why something cannot be differentiated.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Refusal {
+    pub kind: RefusalKind,
     /// Completes "cannot differentiate …".
     pub subject: String,
     /// Stands beside the underlined code.

@@ -1,20 +1,7 @@
 //! Types say how many bytes a value has and which instructions take it, never what the bytes mean.
 
-/// The precision of a differentiable float.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Width {
-    F32,
-    F64,
-}
-
-impl Width {
-    pub fn bytes(self) -> u64 {
-        match self {
-            Width::F32 => 4,
-            Width::F64 => 8,
-        }
-    }
-}
+use autodiff_abi::helpers::Kind;
+use autodiff_abi::markers::Width;
 
 /// The type of one lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -110,5 +97,15 @@ impl Type {
     /// The integer type with the same lanes and bits.
     pub fn as_int(self) -> Type {
         self.with_scalar(Scalar::Int(self.lane_bits() as u16))
+    }
+}
+
+impl From<Kind> for Type {
+    fn from(kind: Kind) -> Type {
+        match kind {
+            Kind::Pointer => Type::POINTER,
+            Kind::Word => Type::I64,
+            Kind::Float => Type::F64,
+        }
     }
 }

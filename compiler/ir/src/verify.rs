@@ -260,6 +260,11 @@ impl<'f> Verifier<'f> {
             | (Op::Fill(access), [Type::POINTER, Type::I8, Type::I64]) => {
                 ty == Type::VOID && access.align.is_power_of_two()
             }
+            (Op::Call(call), args) if let crate::Callee::Runtime(helper) = call.callee => {
+                let takes = helper.parameters().iter().map(|&kind| Type::from(kind));
+                args.iter().copied().eq(takes)
+                    && call.results == helper.result().map(Type::from).as_slice()
+            }
             (Op::Call(_) | Op::Opaque { .. }, _) => ty == Type::VOID,
             _ => false,
         }

@@ -30,10 +30,11 @@ block1:
     v30 = opaque landing template1 [ptr, i32]
     v31: ptr = result 0 (v30)
     v32: i64 = get var0
-    v33 = call runtime 4 [] (v32, v5)
+    v33 = call sym4 template4 [] (v32, v5)
     v34 = call indirect template5 [] (v31)
     v35 = call seed_f32 [] (v0, v3, v2)
     v36 = call fn1 []
+    v37 = call runtime refuse [] (v44, v2)
     resume (v31, v48)
 block2:
     v14: f64 = phi [block7, block2] (v12, v16)

@@ -1,61 +1,14 @@
 //! The undefined functions through which the library talks to the engine.
 
-use autodiff_ir::{Marker, Width};
+use autodiff_ir::Marker;
 
 use crate::api::{Cursor, Module, Node, Opcode};
 
-const PREFIX: &str = "__autodiff_v";
-const SUFFIX: &str = "__build_with_cargo_+enzyme";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Request,
-    Outside,
-    Describe,
-    /// One that the engine gives a meaning.
-    Engine(Marker),
+pub fn recognise(function: Node) -> Option<Marker> {
+    Marker::of_symbol(&function.name())
 }
 
-pub fn recognise(function: Node) -> Option<Kind> {
-    let symbol = function.name();
-    // Markers of any protocol count, so that the description can say which one it is.
-    let (_protocol, name) = symbol.strip_prefix(PREFIX)?.strip_suffix(SUFFIX)?.split_once('_')?;
-    let marker = match name {
-        "request" => return Some(Kind::Request),
-        "outside" => return Some(Kind::Outside),
-        "describe" => return Some(Kind::Describe),
-        "adopt" => Marker::Adopt,
-        "link" => Marker::Link,
-        "constant" => Marker::Constant,
-        "detach_bytes" => Marker::DetachBytes,
-        "trace" => Marker::Trace,
-        "choose" => Marker::Choose,
-        "width" => Marker::Directions,
-        "inactive" => Marker::Inactive,
-        "backward" => Marker::Backward,
-        "replay" => Marker::Replay,
-        "conceal" => Marker::Conceal,
-        "share" => Marker::Share,
-        _ => {
-            let (name, width) = match name.rsplit_once('_')? {
-                (name, "f32") => (name, Width::F32),
-                (name, "f64") => (name, Width::F64),
-                _ => return None,
-            };
-            match name {
-                "lend" => Marker::Lend(width),
-                "lend_raw" => Marker::LendRaw(width),
-                "seed" => Marker::Seed(width),
-                "harvest" => Marker::Harvest(width),
-                "detach" => Marker::Detach(width),
-                _ => return None,
-            }
-        }
-    };
-    Some(Kind::Engine(marker))
-}
-
-pub fn declared(module: Module) -> Vec<(Node, Kind)> {
+pub fn declared(module: Module) -> Vec<(Node, Marker)> {
     let declarations = module.functions().filter(|function| function.is_declaration());
     declarations.filter_map(|function| Some((function, recognise(function)?))).collect()
 }
@@ -83,7 +36,7 @@ pub fn call_first_argument(call: Node) {
 /// Gives every marker the meaning that it has outside a derivative.
 pub fn dissolve(module: Module) {
     for (marker, kind) in declared(module) {
-        let runs_code = matches!(kind, Kind::Request | Kind::Outside);
+        let runs_code = matches!(kind, Marker::Request | Marker::Outside);
         for call in calls_of(marker) {
             if runs_code {
                 call_first_argument(call);

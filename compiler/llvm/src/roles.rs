@@ -1,6 +1,6 @@
 //! Says what a global is to the engine: by its whole name, and by who defines it.
 
-use autodiff_ir::Role;
+use autodiff_ir::{Marker, Role};
 
 use crate::api::Node;
 use crate::{markers, maths, names};
@@ -131,7 +131,7 @@ pub fn of(global: Node) -> Role {
         let is_constant = global.is_variable() && global.is_read_only();
         return if is_constant { Role::ConstantData } else { Role::MutableData };
     }
-    if markers::recognise(global) == Some(markers::Kind::Outside) {
+    if markers::recognise(global) == Some(Marker::Outside) {
         return Role::Outside;
     }
     let path = names::path(&global.name());

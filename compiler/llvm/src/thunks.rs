@@ -5,11 +5,11 @@
 
 use std::rc::Rc;
 
-use autodiff_ir::{Location, Position, Refusal, Symbol};
+use autodiff_ir::{Location, Marker, Position, Refusal, Symbol};
 use rustc_hash::FxHashMap;
 
 use crate::api::Node;
-use crate::markers::{self, Kind};
+use crate::markers;
 use crate::prepare::CYCLE;
 use crate::program::{Targets, addresses_in, position};
 use crate::{Host, Lowered};
@@ -56,7 +56,7 @@ enum State {
 #[derive(Default)]
 pub struct Thunks {
     engine: Option<Rc<dyn Engine>>,
-    pub markers: Vec<(Node, Kind)>,
+    pub markers: Vec<(Node, Marker)>,
     order: Vec<Node>,
     /// Of the version that runs, and of the nested one.
     states: FxHashMap<Node, [State; 2]>,
@@ -89,14 +89,14 @@ impl Thunks {
 impl Host {
     /// Has every derivative that the program needs written, and says whether all were.
     pub fn derive_all(&mut self, engine: Rc<dyn Engine>) -> bool {
-        if self.marker_calls(Kind::Describe).is_empty() {
+        if self.marker_calls(Marker::Describe).is_empty() {
             return true;
         }
         self.session.run_on_module("globaldce");
         self.targets = Targets::find(self.module);
         self.thunks.markers = markers::declared(self.module);
-        self.marker_calls(Kind::Request).into_iter().for_each(markers::call_first_argument);
-        let describing = self.marker_calls(Kind::Describe).into_iter();
+        self.marker_calls(Marker::Request).into_iter().for_each(markers::call_first_argument);
+        let describing = self.marker_calls(Marker::Describe).into_iter();
         self.thunks.states =
             describing.map(|call| (call.function(), [State::Waiting; 2])).collect();
         let order = self.module.functions().filter(|it| self.thunks.states.contains_key(it));
@@ -115,7 +115,7 @@ impl Host {
         self.thunks.running.last().map(|running| running.1.clone()).unwrap_or_default()
     }
 
-    fn marker_calls(&self, kind: Kind) -> Vec<Node> {
+    fn marker_calls(&self, kind: Marker) -> Vec<Node> {
         let declared = markers::declared(self.module).into_iter();
         declared.filter(|marker| marker.1 == kind).flat_map(|it| markers::calls_of(it.0)).collect()
     }
@@ -179,7 +179,7 @@ impl Host {
     fn read_description(&self, thunk: Node) -> Option<(Vec<u8>, Vec<Node>)> {
         let describes = |call: &Node| {
             call.is_call()
-                && self.direct_callee(*call).and_then(markers::recognise) == Some(Kind::Describe)
+                && self.direct_callee(*call).and_then(markers::recognise) == Some(Marker::Describe)
         };
         let call =
             thunk.instructions().find(describes).filter(|call| call.argument_count() == 3)?;

@@ -1,10 +1,9 @@
 //! Writes the function that takes the thunk's place, and gets the derivative its context.
 
-use autodiff_ir::{Builder, Constant, Function, FunctionId, Terminator, Type};
+use autodiff_ir::{Builder, Constant, Function, FunctionId, Helper, Terminator, Type};
 use cranelift_entity::{EntityRef, PrimaryMap};
 
 use crate::Request;
-use crate::runtime::Helper;
 
 /// `functions` starts with the thunk's derivative, which is in two parts if the request is split.
 pub fn add(
@@ -29,7 +28,7 @@ pub fn add(
     args.push(entry.add_parameter(Type::POINTER));
     let block = entry.entry;
     let builder = &mut Builder::new(&mut entry, block);
-    helper.run(builder, &args);
+    builder.run(helper, &args);
     builder.end(Terminator::Return(Vec::new()));
     functions.push(entry)
 }

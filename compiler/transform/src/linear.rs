@@ -4,12 +4,11 @@
 //! A step names the derivative of a value by the value. Its factors, addresses and conditions are
 //! values of the forward sweep; the tape later carries them to the reverse sweep.
 
-use autodiff_ir::{Access, Block, FunctionId, Location, Type, Value};
+use autodiff_ir::{Access, Block, FunctionId, Helper, Location, Type, Value};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use crate::rules::Partial;
-use crate::runtime::Helper;
 
 /// Where the adjoint of an operand goes.
 #[derive(Clone, Copy, Debug)]

@@ -3,10 +3,8 @@
 use autodiff_analysis::{Analysis, Instance};
 use autodiff_ir::flow::{Graph, Loops, homes};
 use autodiff_ir::induction::Frame;
-use autodiff_ir::{Block, Finding, Function, Location, Op, Remark, Value};
+use autodiff_ir::{Block, Callee, Finding, Function, Helper, Location, Op, Remark, Value};
 use cranelift_entity::EntitySet;
-
-use crate::runtime::Helper;
 
 pub struct Remarks<'a> {
     analysis: &'a Analysis,
@@ -66,8 +64,9 @@ impl<'a> Remarks<'a> {
         for &block in graph.order.iter().filter(|&&block| is_repeated || loops.depth(block) > 0) {
             for &value in &function[block].body {
                 let Op::Call(call) = &function[value].op else { continue };
-                let is_any =
-                    |helpers: &[Helper]| helpers.iter().any(|it| it.callee() == call.callee);
+                let is_any = |helpers: &[Helper]| {
+                    helpers.iter().any(|it| Callee::Runtime(*it) == call.callee)
+                };
                 let finding = match () {
                     () if is_any(&[Redeem, LookUp, IssueRun, RedeemRun, LookUpRun]) => {
                         Finding::Tickets

@@ -4,7 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// Changes whenever the description, the markers or the runtime's table do.
+/// Changes whenever the description or `autodiff-abi` does.
 pub const PROTOCOL: u32 = 4;
 
 /// The direction in which derivatives flow.

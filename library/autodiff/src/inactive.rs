@@ -7,20 +7,12 @@ use core::hint::black_box;
 use core::mem::needs_drop;
 
 use crate::walk::{Detach, walk_whole};
+use autodiff_abi::codes::borrows;
+
 use crate::{Differentiable, markers};
 
 /// A value of any type.
 pub struct Probe<'a, T: ?Sized>(pub &'a mut T);
-
-/// What becomes of the floats that a value only borrows.
-pub mod borrows {
-    /// They are no part of the value, and stay as they are.
-    pub const KEPT: u8 = 0;
-    /// They should be constant, so it is an error if they are active.
-    pub const REFUSED: u8 = 1;
-    /// They are constant when read through the value, which cannot write them.
-    pub const HIDDEN: u8 = 2;
-}
 
 /// The choice for a `Differentiable` type, whose floats can be found.
 pub trait DetachFloats {

@@ -253,13 +253,12 @@ pub mod __private {
     pub use crate::boundary::stacked::{split, split_mut};
     pub use crate::boundary::{Site, batch, differentiate};
     pub use crate::differentiable::{Contents, fit_tangent_by_replacing};
-    pub use crate::inactive::{
-        DetachBytes, DetachFloats, DetachReferent, Probe, borrows, run_body,
-    };
+    pub use crate::inactive::{DetachBytes, DetachFloats, DetachReferent, Probe, run_body};
     pub use crate::markers::inactive;
     pub use crate::rule::{
         ByValue, Cloned, Fixed, Mutable, Owned, Shared, Varied, begin_call, shorten,
     };
     pub use crate::shape::{Difference, in_field, other_variant};
     pub use crate::walk::{Walker, locate_field, skip_field};
+    pub use autodiff_abi::codes::borrows;
 }

@@ -7,6 +7,7 @@
 //! Foreign memory is one object, so there a step's counter would seem to change all that it reads.
 //! If each step makes the same few writes to it, the run compares their addresses instead.
 
+use autodiff_ir::codes::Watch;
 use autodiff_ir::{Marker, Op, Program, Value};
 use cranelift_entity::EntitySet;
 use rustc_hash::FxHashMap;
@@ -31,15 +32,6 @@ pub enum Doubt {
     Unjournaled,
     /// What a step reaches may be changed or freed before the pullback is called.
     LeftToUser,
-}
-
-/// What a step does to foreign memory, for the run to compare. The runtime knows these numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Watch {
-    Read,
-    Set,
-    /// Writes what depends on the old value.
-    Update,
 }
 
 pub type Watches = FxHashMap<Site, Vec<(Value, Watch)>>;

@@ -7,23 +7,18 @@
 mod doubts;
 mod effects;
 
-use autodiff_ir::{Op, Program, Role};
+use autodiff_ir::{Marker, Op, Program, Role};
 use cranelift_entity::EntitySet;
 use rustc_hash::FxHashSet;
 
+pub use self::doubts::Doubt;
 use self::doubts::Watches;
-pub use self::doubts::{Doubt, Watch};
 use crate::demand::Demand;
 use crate::instance::{Instance, Site};
 use crate::memory::Object;
 use crate::skipped;
 use crate::spread::Spread;
 use crate::touch::{Touch, role_of, touch};
-
-/// Positions among the marker's arguments.
-pub const REPLAYED_CLOSURE: usize = 0;
-pub const REPLAYED_STEP: usize = 2;
-const REPLAYED_STATE: usize = 4;
 
 #[derive(Default)]
 pub struct Replays {
@@ -81,7 +76,9 @@ impl Replays {
 
         let inside = instances.below(step);
         let mut own = made_in(spread, &inside);
-        let state = spread.content(replay.with(instances.instruction(replay).args[REPLAYED_STATE]));
+        let state = spread.content(
+            replay.with(instances.instruction(replay).args[Marker::Replay.position("state")]),
+        );
         let state = spread.memory.reach(state.objects());
         // The skipped fields of the step's copy of the state lead to foreign memory.
         own.extend(state.into_iter().filter(|&it| it == Object::FOREIGN));
@@ -111,7 +108,8 @@ impl Replays {
 /// What the closure and the state of a replay reach.
 fn given(spread: &Spread, replay: Site) -> Vec<Object> {
     let args = &spread.instances.instruction(replay).args;
-    let roots = [REPLAYED_CLOSURE, REPLAYED_STATE].map(|at| spread.content(replay.with(args[at])));
+    let roots = ["closure", "state"]
+        .map(|it| spread.content(replay.with(args[Marker::Replay.position(it)])));
     spread.memory.reach(roots.into_iter().flat_map(|it| it.objects()))
 }
 

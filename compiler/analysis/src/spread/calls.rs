@@ -8,7 +8,6 @@ use crate::content::{Content, Floats};
 use crate::instance::{Instance, Site};
 use crate::memory::{Cell, Object, Origin};
 use crate::offsets::Offsets;
-use crate::replay::REPLAYED_STEP;
 use crate::touch::run;
 
 impl Solver<'_> {
@@ -63,7 +62,7 @@ impl Solver<'_> {
     /// To every analysis, a replay is a call of its step.
     fn find_step(&mut self, site: Site, args: &[Value]) -> Instance {
         let Op::Constant(Constant::Address(step, 0)) =
-            self.found.instances.instruction(site.with(args[REPLAYED_STEP])).op
+            self.found.instances.instruction(site.with(args[Marker::Replay.position("step")])).op
         else {
             panic!("the step of a replay is not a constant");
         };

@@ -9,7 +9,7 @@ use smallvec::smallvec;
 use super::{Lifted, Lifter, Parts};
 use crate::api::{Node, Place};
 use crate::layout::flatten;
-use crate::markers::{self, Kind};
+use crate::markers;
 use crate::maths::{Known, Pair};
 use crate::{fences, roles, spelling};
 
@@ -34,14 +34,13 @@ impl Lifter<'_> {
         }
         if function.is_declaration() {
             match markers::recognise(function) {
-                Some(Kind::Describe) => return Ok(Parts::new()),
-                Some(Kind::Engine(marker)) => {
-                    return self.make_call(call, Callee::Marker(marker), None, None);
-                }
-                Some(Kind::Request) => {
+                Some(Marker::Describe) => return Ok(Parts::new()),
+
+                Some(Marker::Request) => {
                     return Err("it makes a request through a pointer".to_owned());
                 }
-                Some(Kind::Outside) | None => {}
+                Some(Marker::Outside) | None => {}
+                Some(marker) => return self.make_call(call, Callee::Marker(marker), None, None),
             }
             let name = function.name();
             // Locks and `Once` wait and wake like this. Other waiting is known by its caller's name.

@@ -5,7 +5,6 @@ use autodiff_ir::{Block, Call, Callee, Effect, Marker, Op, Program, Role, Type};
 use super::Lowerer;
 use crate::api::{BasicBlock, Cursor, Node, Opcode, Place, Ty};
 use crate::layout::{flatten, is_dataless, lift_type};
-use crate::markers::Kind;
 
 /// The attributes of an argument or a result that say how it is passed. The others make promises
 /// about one call, which need not hold for the engine's.
@@ -33,21 +32,15 @@ impl Lowerer<'_> {
                 self.call_like(self.host.templates[template], args[0], &args[1..], unwind)
             }
             Callee::Derived(id) => self.cursor.call(self.family.functions[id], args, unwind),
-            Callee::Runtime(index) => {
-                let entry =
-                    *self.family.runtime.get(index as usize).expect("the runtime has this entry");
-                let helper = self.host.prepare(entry).map_or(entry, |copy| copy.function);
-                let takes = helper.content_type().parameters();
-                assert!(
-                    args.iter().map(|arg| arg.ty()).eq(takes),
-                    "wrong arguments for runtime entry {index}"
-                );
-                self.cursor.call(helper, args, unwind)
+            Callee::Runtime(helper) => {
+                let entry = self.family.runtime[helper as usize];
+                let entry = self.host.prepare(entry).map_or(entry, |copy| copy.function);
+                self.cursor.call(entry, args, unwind)
             }
             // Lifting the call beside it brings it back.
             Callee::Marker(Marker::Overwritten) => return Vec::new(),
             Callee::Marker(marker) => {
-                let declared = self.family.markers.iter().find(|it| it.1 == Kind::Engine(marker));
+                let declared = self.family.markers.iter().find(|it| it.1 == marker);
                 self.cursor.call(declared.expect("the marker was lifted").0, args, None)
             }
         };

@@ -10,15 +10,14 @@ mod math;
 
 use autodiff_ir::flow::Graph;
 use autodiff_ir::{
-    Block, Derivative, Function, FunctionId, Location, Op, Terminator, Type, Value, Variable,
-    variables,
+    Block, Derivative, Function, FunctionId, Location, Marker, Op, Terminator, Type, Value,
+    Variable, variables,
 };
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 use crate::api::{BasicBlock, Context, Cursor, Metadata, Node, Place, Ty};
 use crate::layout::lower_type;
-use crate::markers::Kind;
 use crate::{Host, Thunk};
 
 /// What a derived function takes over from its origin.
@@ -54,7 +53,7 @@ impl Lowered {
 struct Family<'a> {
     functions: PrimaryMap<FunctionId, Node>,
     runtime: &'a [Node],
-    markers: &'a [(Node, Kind)],
+    markers: &'a [(Node, Marker)],
     /// The root of the alias classes.
     classes: Metadata,
 }

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::{Prepared, Shape, simplify};
 use crate::Host;
 use crate::api::{Node, Opcode};
-use crate::markers::{Kind, recognise};
+use crate::markers::recognise;
 
 /// A callee this small costs hardly more than its call.
 const ALWAYS: usize = 30;
@@ -112,7 +112,7 @@ pub fn measure(function: Node, spent: &Spent) -> Prepared {
     let says_inactive = |call: Node| {
         let callee = call.is_call().then(|| call.callee()).filter(|it| it.is_function());
         callee.filter(|it| it.is_declaration() && it.parameter_count() == 0).and_then(recognise)
-            == Some(Kind::Engine(Marker::Inactive))
+            == Some(Marker::Inactive)
     };
     let is_inlinable =
         !function.content_type().is_variadic() && !function.instructions().any(says_inactive);

@@ -6,12 +6,12 @@
 
 use std::collections::BTreeMap;
 
-use autodiff_ir::{Builder, Callee, Math, Op, Type, Value, Variable};
+use autodiff_ir::{Builder, Callee, Helper, Math, Op, Type, Value, Variable};
 use rustc_hash::FxHashMap;
 
 use crate::batch::Batch;
 use crate::linear::{Address, Linear, Step, Target};
-use crate::runtime::{Helper, redeem, width_argument};
+use crate::runtime::{redeem, width_argument};
 
 /// What the blocks of one reverse sweep share.
 pub struct Adjoints<'a> {
@@ -64,7 +64,7 @@ impl<'a, 'f> Transpose<'a, 'f> {
             let collected = self.builder.by_lane(ty, |builder, lane| {
                 let [ticket, direction] = batch.ticket(builder, tickets, lane);
                 let args = [context, width_argument(builder, width), ticket, direction];
-                let adjoint = Helper::Collect.get(builder, &args);
+                let adjoint = builder.ask(Helper::Collect, &args);
                 builder.convert(adjoint, ty.lane())
             });
             total = Some(self.sum(total, collected));
@@ -108,7 +108,7 @@ impl<'a, 'f> Transpose<'a, 'f> {
             }
             Linear::Seed { value, adjoint } => self.add(Target::Adjoint(*value), *adjoint),
             Linear::Clear { to, bytes } => self.builder.clear(to.access, to.twin, *bytes),
-            Linear::Runtime { helper, args } => helper.run(&mut self.builder, args),
+            Linear::Runtime { helper, args } => _ = self.builder.run(*helper, args),
             Linear::Call { reverse, results, args } => {
                 let mut given = vec![self.shared.context, self.builder.get(self.shared.tape)];
                 for &(result, ty) in results {

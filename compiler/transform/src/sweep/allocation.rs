@@ -5,12 +5,11 @@
 //! later allocation may use it meanwhile.
 
 use autodiff_analysis::{Form, Instance, Route};
-use autodiff_ir::{Access, IntOp, IntPredicate, Type, Value};
+use autodiff_ir::{Access, Helper, IntOp, IntPredicate, Type, Value};
 
 use super::Sweep;
 use crate::Mode;
 use crate::linear::Linear;
-use crate::runtime::Helper;
 
 /// The twin of a larger stack slot could overflow the stack where the primal does not.
 const LARGEST_BATCH_ON_STACK: u64 = 1 << 14;

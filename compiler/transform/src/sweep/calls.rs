@@ -1,12 +1,11 @@
 //! Redirects calls to derived functions, and passes shadows to them and back.
 
 use autodiff_analysis::{Form, Hazard, Instance};
-use autodiff_ir::{Call, Callee, Cast, Flags, IntOp, Math, Op, Role, Type, Value};
+use autodiff_ir::{Call, Callee, Cast, Flags, Helper, IntOp, Math, Op, Role, Type, Value};
 
 use super::Sweep;
 use crate::Mode;
 use crate::linear::Linear;
-use crate::runtime::Helper;
 
 impl Sweep<'_> {
     /// Whether an instruction is a marker that this derivative uses up.
@@ -26,7 +25,7 @@ impl Sweep<'_> {
                     && self.job.program.role(symbol) == Role::OutOfMemory =>
             {
                 self.builder().call(
-                    Helper::Exhausted.callee(),
+                    Callee::Runtime(Helper::Exhausted),
                     &function[value].args,
                     &[],
                     call.unwind,

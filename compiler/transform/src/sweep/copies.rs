@@ -1,13 +1,13 @@
 //! Copies shadow memory, converting between derivatives and tickets where the two sides differ.
 
 use autodiff_analysis::{Floats, Form};
-use autodiff_ir::{Access, IntOp, Op, Type, Value, Width};
+use autodiff_ir::{Access, Helper, IntOp, Op, Type, Value, Width};
 
 use super::Sweep;
 use super::memory::Shadow;
 use crate::Mode;
 use crate::linear::{Address, Linear, Target};
-use crate::runtime::{Helper, width_argument};
+use crate::runtime::width_argument;
 
 /// A copy of at most this many floats is transposed one float at a time, in registers.
 const SHORT_COPY: u64 = 16;

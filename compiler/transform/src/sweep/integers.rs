@@ -5,20 +5,11 @@
 //! mask or a sum leaves the mantissa in place.
 
 use autodiff_analysis::{Floats, Hazard, byte_move};
-use autodiff_ir::{Builder, IntOp, IntPredicate, Refusal, Scalar, Type, Value, Width};
+use autodiff_ir::codes::{EditOp, edit};
+use autodiff_ir::{Builder, Helper, IntOp, IntPredicate, Refusal, Scalar, Type, Value, Width};
 
 use super::{Sweep, masks};
-use crate::runtime::{EDIT_ADDRESSES, EDIT_PAIRS, EDIT_TICKETS, EditOp, Helper};
 use crate::signature::bytes_type;
-
-/// Set in an edit if an enclosing derivative may find a slope in a tangent of zero.
-const EDIT_NESTED: u64 = 1 << 19;
-/// Set in an edit that converts its left operand to a float.
-const EDIT_READ: u64 = 1 << 20;
-/// Set beside that if only some of the mantissa is read.
-const EDIT_COARSE: u64 = 1 << 21;
-/// Set in an edit that only notes where a float's bytes are not those of one ticket.
-const EDIT_TORN: u64 = 1 << 22;
 
 /// Added, it changes every byte, so that the ticket which one is a piece of is no longer valid.
 const TEAR: i64 = 0x5b5b_5b5b_5b5b_5b5b;
@@ -79,7 +70,7 @@ impl Sweep<'_> {
         };
         let width = if bits == 64 { Width::F64 } else { Width::F32 };
         let is_whole = floats.origin().is_none_or(|origin| origin == width);
-        let edit = match op {
+        let op = match op {
             IntOp::And => EditOp::And,
             IntOp::Or => EditOp::Or,
             IntOp::Xor => EditOp::Xor,
@@ -89,11 +80,11 @@ impl Sweep<'_> {
             IntOp::ShiftRight | IntOp::ShiftRightSigned => EditOp::ShiftRight,
             _ => EditOp::Other,
         };
-        let mut code = edit as u64 | if is_whole { width.bytes() << 8 } else { 0 };
+        let mut code = edit::code(op, if is_whole { width.bytes() } else { 0 });
         code |= self.edit_mode();
-        code |= if is_address { EDIT_ADDRESSES } else { 0 };
+        code |= if is_address { edit::ADDRESSES } else { 0 };
         let may_be_pair = floats.has(Floats::of(Width::F32)) && bits == 64 && low_bytes.is_none();
-        code |= if may_be_pair { EDIT_PAIRS } else { 0 };
+        code |= if may_be_pair { edit::PAIRS } else { 0 };
 
         let inputs = [args[0], self.bytes(args[0]), args[1], self.bytes(args[1]), value];
         let text = self.text_of(&self.explain(value, Hazard::BitArithmetic));
@@ -107,7 +98,7 @@ impl Sweep<'_> {
                 builder.resize(lane, Type::I64)
             });
             let args = [&[context, builder.size(code)], &inputs[..], &text].concat();
-            let shadow = Helper::Edit.get(builder, &args);
+            let shadow = builder.ask(Helper::Edit, &args);
             let shadow = low_bytes.map_or(shadow, |bytes| {
                 // Only a distance comes back unchanged.
                 let is_distance = builder.compare(IntPredicate::Equal, shadow, inputs[1]);
@@ -121,8 +112,8 @@ impl Sweep<'_> {
 
     fn edit_mode(&self) -> u64 {
         match self.job.uses_tickets() {
-            true => EDIT_TICKETS,
-            false if self.job.is_nested => EDIT_NESTED,
+            true => edit::TICKETS,
+            false if self.job.is_nested => edit::NESTED,
             false => 0,
         }
     }
@@ -137,7 +128,7 @@ impl Sweep<'_> {
     ) -> Value {
         let mut refusal = self.explain(at, Hazard::BitArithmetic);
         refusal.cause = "part of an active value's mantissa is converted to a float".to_owned();
-        let code = EDIT_READ | if is_coarse { EDIT_COARSE } else { 0 };
+        let code = edit::READ | if is_coarse { edit::COARSE } else { 0 };
         let shadow = self.bytes(bits);
         self.edit_each(code, bits, shadow, width, &refusal)
     }
@@ -148,7 +139,7 @@ impl Sweep<'_> {
         refusal.subject = "a float that was put together from pieces of others".to_owned();
         refusal.cause = "not all of its bytes are those of one active value".to_owned();
         let width = ty.width().expect("arithmetic takes floats");
-        self.edit_each(EDIT_TORN, tickets, tickets, width, &refusal);
+        self.edit_each(edit::TORN, tickets, tickets, width, &refusal);
     }
 
     /// An edit of one operand, for each float in it.
@@ -160,7 +151,7 @@ impl Sweep<'_> {
         width: Width,
         refusal: &Refusal,
     ) -> Value {
-        let code = code | width.bytes() << 8 | self.edit_mode();
+        let code = code | edit::code(EditOp::Other, width.bytes()) | self.edit_mode();
         let ([text, length], context) = (self.text_of(refusal), self.out.context);
         let builder = &mut self.builder();
         let ty = builder.ty(bits).as_int();
@@ -172,7 +163,7 @@ impl Sweep<'_> {
             });
             let (code, zero) = (builder.size(code), builder.size(0));
             let args = [context, code, bits, shadow, zero, zero, zero, text, length];
-            let shadow = Helper::Edit.get(builder, &args);
+            let shadow = builder.ask(Helper::Edit, &args);
             builder.resize(shadow, ty.lane())
         })
     }
@@ -234,7 +225,7 @@ impl Sweep<'_> {
     /// Marks a shadow as spoiled, unless it is zero or an address's.
     pub(super) fn spoil_floats(&mut self, at: Value, shadow: Value) -> Value {
         let ty = self.ty(shadow);
-        let code = EditOp::Other as u64 | if ty == Type::I64 { EDIT_ADDRESSES } else { 0 };
+        let code = EditOp::Other as u64 | if ty == Type::I64 { edit::ADDRESSES } else { 0 };
         let marked = self.mark(code, shadow, at, Hazard::BitArithmetic);
         self.builder().resize(marked, ty)
     }

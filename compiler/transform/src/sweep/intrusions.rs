@@ -4,10 +4,9 @@
 //! it may write where the pages hold shadows, a copy runs in its place that looks at them first.
 
 use autodiff_analysis::{Hazard, Instance};
-use autodiff_ir::{Callee, Op, Role, Type, Value};
+use autodiff_ir::{Callee, Helper, Op, Role, Type, Value};
 
 use super::Sweep;
-use crate::runtime::Helper;
 
 impl Sweep<'_> {
     /// Places a call of outside code whose writes need checking.

@@ -1,12 +1,11 @@
 //! The markers by which derivatives enter and leave.
 
 use autodiff_analysis::Form;
-use autodiff_ir::{IntOp, Marker, Value, Width};
+use autodiff_ir::{Helper, IntOp, Marker, Value, Width};
 
 use super::Sweep;
 use crate::Mode;
 use crate::linear::Linear;
-use crate::runtime::Helper;
 
 impl Sweep<'_> {
     pub(super) fn marker(&mut self, call: Value, marker: Marker, result: Option<Value>) {

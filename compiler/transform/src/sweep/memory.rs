@@ -1,11 +1,11 @@
 //! The shadows of loads, stores and atomic exchanges.
 
 use autodiff_analysis::{Form, Hazard, Place, Route, Site};
-use autodiff_ir::{Access, Effect, IntOp, Op, Type, Value};
+use autodiff_ir::{Access, Effect, Helper, IntOp, Op, Type, Value};
 
 use super::Sweep;
 use crate::linear::{Address, Linear};
-use crate::runtime::{Helper, class};
+use crate::runtime::class;
 use crate::signature::bytes_type;
 
 /// A user's shadow is aligned as its floats are, which may be less than the primal is.

@@ -24,8 +24,8 @@ mod watches;
 
 use autodiff_analysis::{Analysis, Form, Fused, Hazard, Instance, InstanceData, Site};
 use autodiff_ir::{
-    Block, Builder, Cast, Function, IntOp, Location, Op, Program, Refusal, Terminator, Type, Value,
-    Variable, Width,
+    Block, Builder, Callee, Cast, Function, Helper, IntOp, Location, Op, Program, Refusal,
+    Terminator, Type, Value, Variable, Width,
 };
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
@@ -35,7 +35,7 @@ use crate::Mode;
 use crate::batch::Batch;
 use crate::linear::{Linear, Step, Target};
 use crate::rules::Partial;
-use crate::runtime::{Helper, width_argument};
+use crate::runtime::width_argument;
 use crate::signature::{Signature, bytes_type};
 
 /// What all the functions of one derivative share.
@@ -203,7 +203,7 @@ impl Sweep<'_> {
 
     fn refuse(&mut self, refusal: &Refusal, unwind: Option<Block>) {
         let text = self.text_of(refusal);
-        self.builder().call(Helper::Refuse.callee(), &text, &[], unwind);
+        self.builder().call(Callee::Runtime(Helper::Refuse), &text, &[], unwind);
     }
 
     /// Notes which panic was caught, and says so where the function would have returned.
@@ -221,19 +221,19 @@ impl Sweep<'_> {
         for &block in &catches.stops {
             self.block = block;
             let text = message.map(|variable| self.builder().get(variable));
-            self.builder().call(Helper::Refuse.callee(), &text, &[], None);
+            self.builder().call(Callee::Runtime(Helper::Refuse), &text, &[], None);
         }
     }
 
     /// Calls the runtime with the context and `args`.
     fn run_helper(&mut self, helper: Helper, args: &[Value]) {
         let args = [&[self.out.context], args].concat();
-        helper.run(&mut self.builder(), &args);
+        self.builder().run(helper, &args);
     }
 
     fn ask_helper(&mut self, helper: Helper, args: &[Value]) -> Value {
         let args = [&[self.out.context], args].concat();
-        helper.get(&mut self.builder(), &args)
+        self.builder().ask(helper, &args)
     }
 
     fn visit(&mut self, value: Value) {
@@ -287,7 +287,7 @@ impl Sweep<'_> {
         let lanes = batch.tickets_type(batch.derivative_type(ty, width));
         let tickets = builder.by_lane(lanes, |builder, _| {
             let args = [context, width_argument(builder, width), builder.size(batch.0)];
-            let ticket = Helper::Issue.get(builder, &args);
+            let ticket = builder.ask(Helper::Issue, &args);
             builder.resize(ticket, lanes.lane())
         });
         let bytes = builder.reinterpret(tickets, bytes_type(ty));

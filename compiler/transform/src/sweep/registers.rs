@@ -3,12 +3,13 @@
 mod quotients;
 
 use autodiff_analysis::{Floats, Form, Route, moved_operands};
-use autodiff_ir::{Builder, Cast, Flags, Instruction, IntOp, Math, Op, Scalar, Type, Value, Width};
+use autodiff_ir::{
+    Builder, Cast, Flags, Helper, Instruction, IntOp, Math, Op, Scalar, Type, Value, Width,
+};
 
 use super::Sweep;
 use crate::linear::{Linear, Target};
 use crate::rules::{Partial, bits_partial, partial};
-use crate::runtime::Helper;
 use crate::signature::bytes_type;
 
 /// The top bits of a pointer that no address uses.

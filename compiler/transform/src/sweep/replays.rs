@@ -1,11 +1,10 @@
 //! Hands the steps of a checkpoint to the reverse sweep, and keeps what they will read.
 
 use autodiff_analysis::{Form, Instance};
-use autodiff_ir::{Cast, Constant, Flags, IntOp, Marker, Op, Type, Value};
+use autodiff_ir::{Callee, Cast, Constant, Flags, Helper, IntOp, Marker, Op, Type, Value};
 
 use super::Sweep;
 use crate::linear::Linear;
-use crate::runtime::Helper;
 
 impl Sweep<'_> {
     pub(super) fn replay(&mut self, call: Value, step: Instance) {
@@ -62,7 +61,7 @@ impl Sweep<'_> {
     pub(super) fn keep_old_allocation(&mut self, call: Value) {
         let instruction = &mut self.out.function[call];
         let Op::Call(details) = &mut instruction.op else { unreachable!("it reallocates") };
-        details.callee = Helper::ReallocateLater.callee();
+        details.callee = Callee::Runtime(Helper::ReallocateLater);
         instruction.args.insert(0, self.out.context);
     }
 }

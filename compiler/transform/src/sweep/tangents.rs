@@ -4,13 +4,13 @@
 //! adjoints: in vectors and wider twins where the floats are whole, and elsewhere in the slots of
 //! tickets.
 
-use autodiff_ir::{Block, Math, Op, Type, Value, Width};
+use autodiff_ir::{Block, Helper, Math, Op, Type, Value, Width};
 use rustc_hash::FxHashMap;
 
 use super::Sweep;
 use crate::linear::{Linear, Target};
 use crate::rules::Partial;
-use crate::runtime::{Helper, width_argument};
+use crate::runtime::width_argument;
 
 #[derive(Default)]
 pub(super) struct Tangents {
@@ -35,7 +35,7 @@ impl Sweep<'_> {
                 let width = width_argument(builder, ty.width().expect("tangents are floats"));
                 Some(builder.by_lane(ty, |builder, lane| {
                     let [ticket, direction] = batch.ticket(builder, tickets, lane);
-                    let tangent = Helper::LookUp.get(builder, &[context, width, ticket, direction]);
+                    let tangent = builder.ask(Helper::LookUp, &[context, width, ticket, direction]);
                     builder.convert(tangent, ty.lane())
                 }))
             }

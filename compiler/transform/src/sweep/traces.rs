@@ -1,12 +1,11 @@
 //! Tells `check_gradient` which way a run went, and where a derivative stopped being finite.
 
 use autodiff_analysis::{Form, moved_operands};
-use autodiff_ir::{Builder, FloatPredicate, IntOp, Math, Op, Type, Value};
+use autodiff_ir::{Builder, FloatPredicate, Helper, IntOp, Math, Op, Type, Value};
 
 use super::Sweep;
 use crate::polish::any_lane;
 use crate::rules::partial;
-use crate::runtime::Helper;
 
 impl Sweep<'_> {
     /// Follows an instruction and its tangent.

@@ -1,10 +1,9 @@
 //! Shows the runtime the accesses of which only the run can tell whether they meet.
 
 use autodiff_analysis::{Hazard, Path};
-use autodiff_ir::{Cast, Op, Type, Value};
+use autodiff_ir::{Cast, Helper, Op, Type, Value};
 
 use super::Sweep;
-use crate::runtime::Helper;
 
 impl Sweep<'_> {
     pub(super) fn watch(&mut self, value: Value) {

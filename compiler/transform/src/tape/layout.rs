@@ -5,11 +5,11 @@
 //! indexes it by the counter, so that both sweeps are plain loops over arrays.
 
 use autodiff_ir::induction::Frame;
-use autodiff_ir::{Access, Block, Builder, Flags, Function, IntOp, Op, Type, Value};
+use autodiff_ir::{Access, Block, Builder, Flags, Function, Helper, IntOp, Op, Type, Value};
 
 use super::Sweeps;
 use crate::reverse::control::Counters;
-use crate::runtime::{Helper, class};
+use crate::runtime::class;
 
 /// A forward value on the tape, and the load that gets it back, which has no address yet.
 #[derive(Clone, Copy)]
@@ -45,7 +45,7 @@ impl Sweeps<'_> {
 
     fn push_bytes(&self, builder: &mut Builder, bytes: Value) -> Value {
         let top = builder.get(self.top);
-        let base = Helper::Reserve.get(builder, &[self.forward_context, top, bytes]);
+        let base = builder.ask(Helper::Reserve, &[self.forward_context, top, bytes]);
         let top = builder.offset(base, bytes);
         builder.set(self.top, top);
         base
@@ -121,7 +121,7 @@ impl Sweeps<'_> {
             let is_far =
                 self.mirror.loops.around(frame.exit).all(|id| !self.mirror.fused.contains(id));
             if !is_forward && is_far {
-                Helper::Prefetch.run(builder, &[base, bytes]);
+                builder.run(Helper::Prefetch, &[base, bytes]);
             }
             for (slot, &offset) in slots.iter().zip(&offsets) {
                 builder.block = outside;

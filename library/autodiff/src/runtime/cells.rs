@@ -6,13 +6,14 @@
 use alloc::vec::Vec;
 use core::ops::Range;
 
+use autodiff_abi::codes::CellUse;
+
 use super::context::Context;
 use super::{message, push};
 
-/// As the engine's `CellUse`.
-const DECLARE: usize = 0;
-const READ: usize = 1;
-const WRITE_ACTIVE: usize = 2;
+const DECLARE: usize = CellUse::Declare as usize;
+const READ: usize = CellUse::Read as usize;
+const WRITE_ACTIVE: usize = CellUse::WriteActive as usize;
 
 /// No float is smaller.
 const GRAIN: usize = size_of::<f32>();

@@ -4,6 +4,8 @@ use alloc::alloc::{Layout, alloc, dealloc};
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 
+use autodiff_abi::markers::Discard;
+
 use super::arena::{self, Arena};
 use super::cells::Cells;
 use super::journal::Journal;
@@ -15,7 +17,6 @@ use super::trace::Trace;
 use super::twins::Twins;
 use super::watch::Watch;
 use super::{boxed, push};
-use crate::markers::Discard;
 
 #[repr(C)]
 pub(super) struct Context {

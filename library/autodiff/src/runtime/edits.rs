@@ -9,6 +9,9 @@ mod mixtures;
 
 use core::hint::black_box;
 
+use autodiff_abi::codes::EditOp as Op;
+use autodiff_abi::codes::edit::{self, ADDRESSES, COARSE, NESTED, PAIRS, READ, TICKETS, TORN};
+
 pub(super) use self::mixtures::Mixtures;
 use super::context::Context;
 use super::{message, plain};
@@ -17,30 +20,6 @@ use super::{message, plain};
 const SPOILED: u64 = 0x7ffd_a5c3;
 /// Likewise, where the bits no longer rise and fall with the float, as in a hash.
 const SCRAMBLED: u64 = 0x7ffd_a5c5;
-
-const TICKETS: u64 = 1 << 16;
-const ADDRESSES: u64 = 1 << 17;
-const PAIRS: u64 = 1 << 18;
-const NESTED: u64 = 1 << 19;
-const READ: u64 = 1 << 20;
-const COARSE: u64 = 1 << 21;
-const TORN: u64 = 1 << 22;
-
-#[derive(Clone, Copy, PartialEq)]
-enum Op {
-    Other,
-    And,
-    Or,
-    Xor,
-    Add,
-    Sub,
-    ShiftLeft,
-    ShiftRight,
-}
-
-/// In the engine's order.
-const OPS: [Op; 8] =
-    [Op::Other, Op::And, Op::Or, Op::Xor, Op::Add, Op::Sub, Op::ShiftLeft, Op::ShiftRight];
 
 /// Plus or minus a power of two.
 #[derive(Clone, Copy, PartialEq)]
@@ -303,7 +282,7 @@ pub(super) unsafe extern "C-unwind" fn edit(
     text: *const u8,
     length: usize,
 ) -> u64 {
-    let width = code as usize >> 8 & 0xff;
+    let width = edit::width(code);
     if code & NESTED == 0 && left_shadow | right_shadow == 0 {
         return 0;
     }
@@ -311,7 +290,7 @@ pub(super) unsafe extern "C-unwind" fn edit(
         return left_shadow;
     }
     let edit = Edit {
-        op: OPS[code as usize & 7],
+        op: edit::op(code),
         width,
         left: Operand { bits: plain(left), shadow: left_shadow },
         right: Operand { bits: plain(right), shadow: right_shadow },

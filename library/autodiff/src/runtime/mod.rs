@@ -1,7 +1,7 @@
 //! What generated derivatives call at run time.
 //!
-//! The engine finds these functions through [`TABLE`], in the order of its own `Helper` list, which
-//! also says what each argument is. Generated code is their only caller, and upholds what their
+//! The engine finds these functions through [`TABLE`], and `autodiff_abi::helpers` says what each
+//! argument is. Generated code is their only caller, and upholds what their
 //! `unsafe` asks: every pointer is valid for the bytes given with it, and the context is the one
 //! that `enter` passed in.
 
@@ -25,8 +25,9 @@ mod witness;
 
 use core::{ptr, slice};
 
-use crate::inactive::borrows;
-use crate::markers::{self, Thunk};
+use autodiff_abi::codes::borrows;
+use autodiff_abi::helpers::Table;
+use autodiff_abi::markers::{self, Thunk};
 
 use self::context::Context;
 pub use self::context::release_memory;
@@ -34,61 +35,54 @@ pub(crate) use self::fallible::{boxed, boxed_shadow, push, shadows};
 pub(crate) use self::suspended::Suspended;
 pub(crate) use self::trace::Trace;
 
-/// The runtime's entry points, in the order that the engine expects.
-#[repr(C)]
-pub struct Table([*const (); 45]);
-
-// SAFETY: the table holds only the addresses of functions.
-unsafe impl Sync for Table {}
-
 /// The table that every thunk hands to the engine.
-pub static TABLE: Table = Table([
-    context::enter as _,
-    tape::reserve as _,
-    lasting_twin as _,
-    freeable_twin as _,
-    free_twin as _,
-    distinct_twin as _,
-    context::free_later as _,
-    pages::copy_shadow as _,
-    move_adjoints::<f32> as _,
-    move_adjoints::<f64> as _,
-    tickets::issue as _,
-    tickets::collect as _,
-    tickets::redeem as _,
-    runs::issue as _,
-    runs::collect as _,
-    runs::redeem as _,
-    edits::edit as _,
-    edits::check as _,
-    runs::check as _,
-    refuse as _,
-    tape::prefetch as _,
-    context::enter_alone as _,
-    suspended::suspend as _,
-    run as _,
-    derivatives as _,
-    tickets::look_up as _,
-    runs::fill as _,
-    runs::look_up as _,
-    context::keep as _,
-    journal::open as _,
-    journal::preserve as _,
-    context::reallocate_later as _,
-    replay::replay as _,
-    pages::require_constant as _,
-    trace::start as _,
-    trace::decide as _,
-    trace::note_wild as _,
-    watch::watch as _,
-    cells::use_cell as _,
-    pool::take as _,
-    pool::retire as _,
-    pool::clear as _,
-    exhausted as _,
-    witness::witness as _,
-    witness::verify as _,
-]);
+pub static TABLE: Table = Table::EMPTY
+    .enter(context::enter)
+    .reserve(tape::reserve)
+    .lasting_twin(lasting_twin)
+    .freeable_twin(freeable_twin)
+    .free_twin(free_twin)
+    .distinct_twin(distinct_twin)
+    .free_later(context::free_later)
+    .copy_shadow(pages::copy_shadow)
+    .move_adjoints_32(move_adjoints::<f32>)
+    .move_adjoints_64(move_adjoints::<f64>)
+    .issue(tickets::issue)
+    .collect(tickets::collect)
+    .redeem(tickets::redeem)
+    .issue_run(runs::issue)
+    .collect_run(runs::collect)
+    .redeem_run(runs::redeem)
+    .edit(edits::edit)
+    .check(edits::check)
+    .check_run(runs::check)
+    .refuse(refuse)
+    .prefetch(tape::prefetch)
+    .enter_alone(context::enter_alone)
+    .suspend(suspended::suspend)
+    .run(run)
+    .derivatives(derivatives)
+    .look_up(tickets::look_up)
+    .fill_run(runs::fill)
+    .look_up_run(runs::look_up)
+    .keep(context::keep)
+    .open_journal(journal::open)
+    .preserve(journal::preserve)
+    .reallocate_later(context::reallocate_later)
+    .replay(replay::replay)
+    .require_constant(pages::require_constant)
+    .start_trace(trace::start)
+    .decide(trace::decide)
+    .note_wild(trace::note_wild)
+    .watch(watch::watch)
+    .use_cell(cells::use_cell)
+    .reused_twin(pool::take)
+    .retire_twin(pool::retire)
+    .clear_twin(pool::clear)
+    .exhausted(exhausted)
+    .witness(witness::witness)
+    .verify(witness::verify)
+    .finish();
 
 extern "C-unwind" fn lasting_twin(context: &mut Context, bytes: usize) -> *mut u8 {
     context.arena.zeroed(bytes)

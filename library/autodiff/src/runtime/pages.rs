@@ -94,7 +94,7 @@ pub(super) fn locate(context: &mut Context, primal: *const u8, bytes: usize) -> 
     (side.locate(context, 0, true), bytes.min(side.together(0, false)))
 }
 
-pub(super) unsafe extern "C" fn require_constant(
+pub(super) unsafe extern "C-unwind" fn require_constant(
     context: &mut Context,
     primal: *const u8,
     bytes: usize,

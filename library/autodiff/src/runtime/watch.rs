@@ -5,12 +5,13 @@
 use alloc::vec::Vec;
 use core::ops::Range;
 
+use autodiff_abi::codes;
+
 use super::context::Context;
 use super::{message, push};
 
-/// As the engine's `Watch`.
-const READ: usize = 0;
-const SET: usize = 1;
+const READ: usize = codes::Watch::Read as usize;
+const SET: usize = codes::Watch::Set as usize;
 
 #[derive(Default)]
 pub(super) struct Watch {

@@ -1,0 +1,93 @@
+//! The numbers that some arguments of helpers and markers stand for.
+
+/// An enum that travels as its position.
+macro_rules! code {
+    ($(#[$doc:meta])* $name:ident { $($(#[$about:meta])* $variant:ident,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum $name { $($(#[$about])* $variant,)* }
+
+        impl $name {
+            pub const ALL: &[$name] = &[$($name::$variant,)*];
+        }
+    };
+}
+
+code! {
+    /// What a step of a checkpoint does to foreign memory.
+    Watch {
+        Read,
+        Set,
+        /// Writes what depends on the old value.
+        Update,
+    }
+}
+
+code! {
+    /// What an instruction does to memory that may be a cell of a shared argument.
+    CellUse {
+        Declare,
+        Read,
+        WriteActive,
+        WriteConstant,
+    }
+}
+
+code! {
+    /// The integer operation of an [`edit`].
+    EditOp {
+        Other,
+        And,
+        Or,
+        Xor,
+        Add,
+        Sub,
+        ShiftLeft,
+        ShiftRight,
+    }
+}
+
+/// The first argument of the `edit` helper: an operation, a width, and any of these flags.
+pub mod edit {
+    use super::EditOp;
+
+    /// The shadows of floats are tickets.
+    pub const TICKETS: u64 = 1 << 16;
+    /// An operand may be an address.
+    pub const ADDRESSES: u64 = 1 << 17;
+    /// Each half of an operand may be an `f32`.
+    pub const PAIRS: u64 = 1 << 18;
+    /// An enclosing derivative may find a slope in a tangent of zero.
+    pub const NESTED: u64 = 1 << 19;
+    /// The left operand is converted to a float.
+    pub const READ: u64 = 1 << 20;
+    /// Beside `READ`: only some of the mantissa is read.
+    pub const COARSE: u64 = 1 << 21;
+    /// It only notes where a float's bytes are not those of one ticket.
+    pub const TORN: u64 = 1 << 22;
+
+    /// `width` is that of the floats in bytes, or zero if the operands hold only pieces of them.
+    pub const fn code(op: EditOp, width: u64) -> u64 {
+        op as u64 | width << 8
+    }
+
+    #[inline]
+    pub const fn op(code: u64) -> EditOp {
+        EditOp::ALL[code as usize % EditOp::ALL.len()]
+    }
+
+    #[inline]
+    pub const fn width(code: u64) -> usize {
+        code as usize >> 8 & 0xff
+    }
+}
+
+/// For the `detach_bytes` marker: what becomes of the floats that a value only borrows.
+pub mod borrows {
+    /// They are no part of the value, and stay as they are.
+    pub const KEPT: u8 = 0;
+    /// They should be constant, so it is an error if they are active.
+    pub const REFUSED: u8 = 1;
+    /// They are constant when read through the value, which cannot write them.
+    pub const HIDDEN: u8 = 2;
+}

@@ -1,0 +1,140 @@
+//! The functions of the runtime that generated code calls.
+//!
+//! Each row gives the engine a [`Helper`] with its signature, and the runtime a method of
+//! [`Filling`] that takes only a function of that signature. A `context` is the memory of the running
+//! derivative, and a `text` or `place` with its `length` is a message that lasts as long as the program.
+
+use self::table::{Float, Pointer, Word, helpers};
+pub use self::table::{Kind, Passed};
+
+mod table;
+
+helpers! {
+    /// Runs `body(data, context)`.
+    Enter enter(body: Pointer, data: Pointer);
+    /// Makes room on the tape, which may move it, and gives the new top.
+    Reserve reserve(context: Pointer, top: Pointer, bytes: Word) -> Pointer;
+    /// A zeroed twin that lasts as long as the call.
+    LastingTwin lasting_twin(context: Pointer, bytes: Word) -> Pointer;
+    /// A zeroed twin that can be freed.
+    FreeableTwin freeable_twin(context: Pointer, bytes: Word) -> Pointer;
+    /// The twin may be null.
+    FreeTwin free_twin(context: Pointer, twin: Pointer);
+    /// Gives the tangents, or a copy if they are the floats themselves.
+    DistinctTwin distinct_twin(
+        context: Pointer, floats: Pointer, tangents: Pointer, bytes: Word
+    ) -> Pointer;
+    /// Frees primal memory when the call ends.
+    FreeLater free_later(context: Pointer, memory: Pointer, bytes: Word, align: Word);
+    /// A side without a twin is in the pages of its primal address. Without either, it is zero.
+    CopyShadow copy_shadow(
+        context: Pointer, to_twin: Pointer, to_primal: Pointer, from_twin: Pointer,
+        from_primal: Pointer, bytes: Word
+    );
+    /// The transpose of a copy of `f32`s. Either pointer may be null.
+    MoveAdjoints32 move_adjoints_32(to: Pointer, from: Pointer, bytes: Word);
+    /// The same for `f64`s.
+    MoveAdjoints64 move_adjoints_64(to: Pointer, from: Pointer, bytes: Word);
+    /// Gives a new ticket for a float of `width` bytes.
+    Issue issue(context: Pointer, width: Word, directions: Word) -> Word;
+    /// Gives the adjoint in a ticket's slot.
+    Collect collect(context: Pointer, width: Word, ticket: Word, direction: Word) -> Float;
+    /// Adds to a ticket's slot.
+    Redeem redeem(context: Pointer, width: Word, ticket: Word, direction: Word, derivative: Float);
+    /// Fills memory with new tickets, and gives the first.
+    IssueRun issue_run(
+        context: Pointer, width: Word, directions: Word, tickets: Pointer, bytes: Word
+    ) -> Word;
+    /// Adds the slots from `first` on to adjoints, which may be null.
+    CollectRun collect_run(
+        context: Pointer, width: Word, directions: Word, first: Word, adjoints: Pointer, bytes: Word
+    );
+    /// Adds adjoints, which may be null, to the slots of tickets, and clears them.
+    RedeemRun redeem_run(
+        context: Pointer, width: Word, directions: Word, tickets: Pointer, adjoints: Pointer,
+        bytes: Word
+    );
+    /// Gives the shadow of integer arithmetic on what may be a float's bits. See `codes::edit`.
+    Edit edit(
+        context: Pointer, code: Word, left: Word, left_shadow: Word, right: Word,
+        right_shadow: Word, result: Word, text: Pointer, length: Word
+    ) -> Word;
+    /// Refuses a tangent that an edit spoiled.
+    Check check(context: Pointer, tangent: Word);
+    /// The same for tangents in memory.
+    CheckRun check_run(context: Pointer, width: Word, tangents: Pointer, bytes: Word);
+    /// Panics.
+    Refuse refuse(text: Pointer, length: Word);
+    /// Starts fetching the tape below its top.
+    Prefetch prefetch(top: Pointer, bytes: Word);
+    /// As `Enter`, with a context of its own, which an enclosing derivative can see all of.
+    EnterAlone enter_alone(body: Pointer, data: Pointer);
+    /// Runs `forward(data, context, top)`, and leaves at the start of `data` what it takes to run
+    /// `reverse(context, top)`.
+    Suspend suspend(forward: Pointer, reverse: Pointer, data: Pointer);
+    /// Runs `plain(data)`.
+    Run run(plain: Pointer, data: Pointer);
+    /// As `LastingTwin`, and zeroed again for each further reverse sweep.
+    Derivatives derivatives(context: Pointer, bytes: Word) -> Pointer;
+    /// Gives the tangent in a ticket's slot.
+    LookUp look_up(context: Pointer, width: Word, ticket: Word, direction: Word) -> Float;
+    /// Puts tangents, which may be null, in the slots from `first` on.
+    FillRun fill_run(
+        context: Pointer, width: Word, directions: Word, first: Word, tangents: Pointer, bytes: Word
+    );
+    /// Sets tangents, which may be null, from the slots of tickets.
+    LookUpRun look_up_run(
+        context: Pointer, width: Word, directions: Word, tickets: Pointer, tangents: Pointer,
+        bytes: Word
+    );
+    /// Runs `discard(data)` when the call ends.
+    Keep keep(context: Pointer, discard: Pointer, data: Pointer);
+    /// Has the journal record what is overwritten from now on, and gives a mark.
+    OpenJournal open_journal(context: Pointer) -> Word;
+    /// Journals memory or, if `address` is null, the pages of `paged`.
+    Preserve preserve(context: Pointer, address: Pointer, paged: Pointer, bytes: Word);
+    /// Grows primal memory by copying it, and frees the old when the call ends.
+    ReallocateLater reallocate_later(
+        context: Pointer, memory: Pointer, bytes: Word, align: Word, new_bytes: Word
+    ) -> Pointer;
+    /// Rolls the journal back to `mark`, and runs `step(closure, record, context, shadow)` while
+    /// `next(record)` holds.
+    Replay replay(
+        context: Pointer, mark: Word, step: Pointer, closure: Pointer, shadow: Word,
+        record: Pointer, next: Pointer
+    );
+    /// Has the call end in a panic, unless the pages of this memory are all zeros.
+    RequireConstant require_constant(
+        context: Pointer, address: Pointer, bytes: Word, text: Pointer, length: Word
+    );
+    /// Says where the next two write.
+    StartTrace start_trace(context: Pointer, trace: Pointer);
+    /// Notes which way a decision went.
+    Decide decide(context: Pointer, outcome: Word, place: Pointer, length: Word);
+    /// Notes whether a tangent, and whether a slope, is NaN or infinite.
+    NoteWild note_wild(context: Pointer, tangent: Word, slope: Word, place: Pointer, length: Word);
+    /// Has the call end in a panic, if replayed steps read what they write. See `codes::Watch`.
+    Watch watch(
+        context: Pointer, address: Word, bytes: Word, kind: Word, text: Pointer, length: Word
+    );
+    /// Has the call end in a panic, if a shared argument's cell is read by another path than the one
+    /// that left an active value in it. See `codes::CellUse`.
+    UseCell use_cell(
+        context: Pointer, address: Word, bytes: Word, kind: Word, path: Word, text: Pointer,
+        length: Word
+    );
+    /// A zeroed twin, which may be one that was retired.
+    ReusedTwin reused_twin(context: Pointer, bytes: Word, holds_adjoints: Word) -> Pointer;
+    /// Offers a twin, which may be null, for reuse.
+    RetireTwin retire_twin(
+        context: Pointer, twin: Pointer, bytes: Word, holds_adjoints: Word, may_not_be_zero: Word
+    );
+    /// The transpose of `ReusedTwin` for adjoints.
+    ClearTwin clear_twin(twin: Pointer, bytes: Word);
+    /// Panics for want of memory, unless `align` is zero.
+    Exhausted exhausted(align: Word, bytes: Word);
+    /// Remembers the active bytes that have just been put in foreign memory.
+    Witness witness(context: Pointer, address: Pointer, bytes: Word);
+    /// Spoils the shadows of those that have changed since.
+    Verify verify(context: Pointer, address: Pointer, bytes: Word, text: Pointer, length: Word);
+}

@@ -1,0 +1,230 @@
+//! The undefined functions through which the library talks to the engine.
+//!
+//! They have no bodies, so they survive every optimisation before the engine runs, and a build
+//! without the toolchain fails to link on a name that says what to do.
+//!
+//! The engine knows nothing of arguments or results. It differentiates one *thunk*, which sees all
+//! memory that existed before it as constant, and which uses these markers to say where derivatives
+//! enter and leave. The same thunk serves both modes: reverse mode runs the transpose of each
+//! marker, in the opposite order.
+//!
+//! A derivative follows a pointer, not an address. `adopt` and `lend` return the address they were
+//! given, but only accesses through the *returned* pointer see derivatives.
+//!
+//! In a batch of `width()` directions, a `shadow` holds that many floats for each float of the run,
+//! side by side: direction `k` of float `i` is at `i * width() + k`.
+//!
+//! Outside every derivative a marker does nothing, or returns its first argument.
+
+use crate::helpers::Table;
+
+/// A function that the engine differentiates, or runs outside a derivative.
+pub type Thunk = unsafe extern "C-unwind" fn(data: *mut u8);
+
+/// Frees a record. The runtime stores these pointers, so an enclosing derivative may have to follow
+/// every function of their signature. The idle parameters keep that from being half the program.
+pub type Discard = unsafe extern "C-unwind" fn(record: *mut u8, u16, f32);
+
+/// The precision of a differentiable float.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Width {
+    F32,
+    F64,
+}
+
+impl Width {
+    pub fn bytes(self) -> u64 {
+        match self {
+            Width::F32 => 4,
+            Width::F64 => 8,
+        }
+    }
+}
+
+/// A marker, as the engine knows it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Marker {
+    Request,
+    Outside,
+    Backward,
+    Replay,
+    Describe,
+    Choose,
+    Directions,
+    Inactive,
+    DetachBytes,
+    Trace,
+    Adopt,
+    Link,
+    Constant,
+    Conceal,
+    Share,
+    Lend(Width),
+    LendRaw(Width),
+    Seed(Width),
+    Harvest(Width),
+    Detach(Width),
+    /// `(pointer, bytes)`: a call beside it puts constants there. Only the compiler writes it.
+    Overwritten,
+}
+
+impl Marker {
+    /// Whether it speaks to every enclosing derivative, not only to the innermost.
+    pub fn is_for_every_level(self) -> bool {
+        matches!(self, Marker::Detach(_) | Marker::DetachBytes | Marker::Choose | Marker::Inactive)
+    }
+
+    /// The position of a parameter.
+    pub fn position(self, parameter: &str) -> usize {
+        self.parameters().iter().position(|&it| it == parameter).expect("it has this parameter")
+    }
+}
+
+/// Declares each marker for the library, and names it for the engine.
+macro_rules! markers {
+    ($(extern $abi:literal {$(
+        $(#[$doc:meta])*
+        $marker:ident $(($($width:tt)*))? => fn $name:ident($($parameter:ident: $ty:ty),* $(,)?) $(-> $result:ty)?;
+    )*})*) => {
+        $(unsafe extern $abi {$(
+            $(#[$doc])*
+            #[link_name = concat!("__autodiff_v1_", stringify!($name), "__build_with_cargo_+enzyme")]
+            pub fn $name($($parameter: $ty),*) $(-> $result)?;
+        )*})*
+
+        impl Marker {
+            pub const ALL: &[Marker] = &[$($(Marker::$marker $(($($width)*))?,)*)* Marker::Overwritten];
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $($(Marker::$marker $(($($width)*))? => stringify!($name),)*)*
+                    Marker::Overwritten => "overwritten",
+                }
+            }
+
+            pub fn parameters(self) -> &'static [&'static str] {
+                match self {
+                    $($(Marker::$marker $(($($width)*))? => &[$(stringify!($parameter)),*],)*)*
+                    Marker::Overwritten => &["pointer", "bytes"],
+                }
+            }
+
+            /// The marker that a symbol names. Those of any version count, so that the description
+            /// can say which protocol the library speaks.
+            pub fn of_symbol(symbol: &str) -> Option<Marker> {
+                let rest = symbol.strip_prefix("__autodiff_v")?;
+                let (_version, name) = rest.strip_suffix("__build_with_cargo_+enzyme")?.split_once('_')?;
+                Marker::ALL.iter().copied().find(|marker| marker.name() == name)
+            }
+        }
+    };
+}
+
+markers! {
+extern "C-unwind" {
+    /// Runs the derivative of `thunk` on `data`. Nothing else may use `thunk`.
+    Request => fn request(thunk: Thunk, data: *mut u8);
+
+    /// Runs `plain` as ordinary code that the engine neither sees nor reverses. It may read
+    /// anything, and may write only shadows, its own memory, and slots that hold nothing active and
+    /// have not been read yet. To an enclosing derivative it is code like any other.
+    Outside => fn outside(plain: Thunk, data: *mut u8);
+
+    /// In reverse mode, has the reverse sweep run `plain` outside when it gets back to this point,
+    /// which it may do any number of times. `discard` runs when it never will again.
+    Backward => fn backward(plain: Thunk, data: *mut u8, discard: Discard);
+
+    /// In reverse mode, has the reverse sweep run and reverse `step(closure, record)` for as long as
+    /// `next(record)`, which runs outside, is true. What `closure` and `state` reach is then as it
+    /// is now. The markers below work in `step` as they do in a thunk.
+    Replay => fn replay(
+        closure: *const u8,
+        record: *mut u8,
+        step: unsafe extern "C-unwind" fn(closure: *const u8, record: *mut u8),
+        next: unsafe extern "C-unwind" fn(record: *mut u8) -> bool,
+        state: *const u8,
+    );
+}
+
+extern "C" {
+    /// Marks the function that holds this call as a thunk. `text` is an encoded
+    /// `autodiff_request::Description`. The arguments must fold to constants.
+    Describe => fn describe(text: *const u8, length: usize, runtime: *const Table);
+
+    /// One of five functions of one signature: for ordinary code, for the mode of the innermost
+    /// derivative, or for that mode if the library picked it. The result must be called at once. The
+    /// markers below work in the chosen function as they do in a thunk.
+    ///
+    /// `plain` also takes the place of a function that the engine *declines*, having found that its
+    /// `replay` or `conceal` would lose a derivative.
+    Choose => fn choose(
+        plain: *const (),
+        forward: *const (),
+        reverse: *const (),
+        picked_forward: *const (),
+        picked_reverse: *const (),
+    ) -> *const ();
+
+    /// The number of directions of the innermost derivative. `one` must be 1.
+    Directions => fn width(one: usize) -> usize;
+
+    /// Says that the function which holds this call, and all that it calls, computes only constants.
+    /// The function must be `#[inline(never)]`.
+    Inactive => fn inactive();
+
+    /// Makes the floats in `bytes` of a value of any type constants, and those of what it owns. It
+    /// owns what the function that holds this call frees. `borrows` is one of `codes::borrows`, and
+    /// `cuts` is zero if no pointer in the value can lose its derivatives.
+    DetachBytes => fn detach_bytes(value: *mut u8, bytes: usize, borrows: u8, cuts: u8);
+
+    /// Has a forward derivative of one direction note in `trace`, a `runtime::Trace`, what it meets.
+    Trace => fn trace(trace: *mut u8);
+
+    /// Gives `bytes` of existing memory a zeroed twin that the engine owns. The thunk may write,
+    /// grow or free the memory. Each pointer inside it must be declared by `link` or `constant`.
+    Adopt => fn adopt(memory: *const u8, bytes: usize) -> *mut u8;
+
+    /// Says that the pointer in `cell`, inside adopted memory, leads where `target` does.
+    /// `target` has the same address and comes from `adopt` or `lend`. Writes no primal byte.
+    Link => fn link(cell: *const *const u8, target: *const u8);
+
+    /// Says that `bytes` of adopted memory may hold pointers to constant data.
+    Constant => fn constant(memory: *const u8, bytes: usize);
+
+    /// Says that code outside will clone `bytes` of memory, and that the clone has no derivative. If
+    /// they could have one, the engine declines the chosen function that holds this call. In a split
+    /// thunk it says that the user may change what they lead to.
+    Conceal => fn conceal(memory: *const u8, bytes: usize);
+
+    /// Says that `bytes` of adopted memory may be a cell, which other pointers lead to as well.
+    Share => fn share(memory: *const u8, bytes: usize);
+
+    /// Makes `shadow` the twin of `count` floats, in place. The floats must not be moved or freed
+    /// by the thunk. If the thunk may write them, it must `harvest` them into the same shadow.
+    Lend(Width::F64) => fn lend_f64(floats: *const f64, shadow: *const f64, count: usize) -> *mut f64;
+    /// As [`lend_f64`].
+    Lend(Width::F32) => fn lend_f32(floats: *const f32, shadow: *const f32, count: usize) -> *mut f32;
+
+    /// As [`lend_f64`] for a raw pointer, whose extent is unknown. It needs no `harvest`.
+    LendRaw(Width::F64) => fn lend_raw_f64(floats: *const f64, shadow: *const f64) -> *mut f64;
+    /// As [`lend_raw_f64`].
+    LendRaw(Width::F32) => fn lend_raw_f32(floats: *const f32, shadow: *const f32) -> *mut f32;
+
+    /// Makes `count` floats in adopted memory inputs. Forward mode reads their tangents from
+    /// `shadow`; reverse mode adds their gradient to it.
+    Seed(Width::F64) => fn seed_f64(floats: *const f64, shadow: *const f64, count: usize);
+    /// As [`seed_f64`].
+    Seed(Width::F32) => fn seed_f32(floats: *const f32, shadow: *const f32, count: usize);
+
+    /// Makes `count` floats, anywhere, outputs. Forward mode writes their tangents to `shadow`;
+    /// reverse mode takes their seeds from it and leaves zeros.
+    Harvest(Width::F64) => fn harvest_f64(floats: *const f64, shadow: *mut f64, count: usize);
+    /// As [`harvest_f64`].
+    Harvest(Width::F32) => fn harvest_f32(floats: *const f32, shadow: *mut f32, count: usize);
+
+    /// Makes `count` floats that the thunk owns constants, in place.
+    Detach(Width::F64) => fn detach_f64(floats: *mut f64, count: usize);
+    /// As [`detach_f64`].
+    Detach(Width::F32) => fn detach_f32(floats: *mut f32, count: usize);
+}
+}
