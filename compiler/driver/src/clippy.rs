@@ -8,7 +8,7 @@ use std::env;
 use std::path::Path;
 use std::process::Command;
 
-use crate::Result;
+use crate::failure::Result;
 use crate::toolchain::Toolchain;
 
 const WRAPPER: &str = "RUSTC_WORKSPACE_WRAPPER";

@@ -7,8 +7,8 @@ use std::fs::OpenOptions;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use crate::Result;
 use crate::arguments::Arguments;
+use crate::failure::Result;
 
 const SWITCHES: [&str; 4] =
     ["AUTODIFF_DUMP", "AUTODIFF_FORCE_GENERAL", "AUTODIFF_LOG", "AUTODIFF_REPORT"];

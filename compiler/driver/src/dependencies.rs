@@ -7,8 +7,9 @@ use std::fs;
 use std::path::Path;
 
 use crate::arguments::Arguments;
+use crate::failure::Result;
+use crate::process;
 use crate::toolchain::Toolchain;
-use crate::{Result, process};
 
 const LIBRARY: &str = "autodiff";
 

@@ -10,6 +10,7 @@ mod arguments;
 mod clippy;
 mod dep_info;
 mod dependencies;
+mod failure;
 mod plan;
 mod process;
 mod rustc;
@@ -21,11 +22,9 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use failure::Result;
 use process::exec;
 use toolchain::Toolchain;
-
-/// The error is one sentence for the user.
-type Result<T> = std::result::Result<T, String>;
 
 fn main() -> ExitCode {
     run().unwrap_or_else(|message| {

@@ -4,7 +4,7 @@ use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
-use crate::Result;
+use crate::failure::Result;
 
 /// Replaces this process, and so returns only on failure.
 pub fn exec(command: &mut Command) -> Result<ExitCode> {

@@ -4,9 +4,10 @@ use std::ffi::OsString;
 use std::process::{Command, ExitCode};
 
 use crate::arguments::Arguments;
+use crate::failure::Result;
 use crate::process::{exec, wait_for};
 use crate::toolchain::Toolchain;
-use crate::{Result, dep_info, dependencies, plan};
+use crate::{dep_info, dependencies, plan};
 
 /// `compiler` is rustc, or a program that takes its arguments.
 pub fn run(toolchain: &Toolchain, compiler: &str, words: &[OsString]) -> Result<ExitCode> {

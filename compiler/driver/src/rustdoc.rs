@@ -4,9 +4,10 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use crate::arguments::Arguments;
+use crate::dependencies;
+use crate::failure::Result;
 use crate::process::exec;
 use crate::toolchain::Toolchain;
-use crate::{Result, dependencies};
 
 pub fn run(toolchain: &Toolchain, words: &[OsString]) -> Result<ExitCode> {
     let mut command = toolchain.base_command("rustdoc")?;

@@ -6,8 +6,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::Result;
 use crate::arguments::Arguments;
+use crate::failure::Result;
 
 /// Written by the installer, one `key=value` a line.
 const SETTINGS: &str = "toolchain.conf";

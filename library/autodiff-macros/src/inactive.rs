@@ -4,7 +4,8 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::{Error, FnArg, Pat, Result, ReturnType, Type, parse_quote};
 
-use crate::attribute::{Function, input_type};
+use crate::attribute::input_type;
+use crate::function::Function;
 use crate::tokens::local;
 use crate::types;
 

@@ -5,10 +5,12 @@
 
 #![forbid(unsafe_code)]
 
+mod arguments;
 mod attribute;
 mod derive;
-mod foreign;
+mod function;
 mod inactive;
+mod names;
 mod rule;
 mod site;
 mod tokens;

@@ -7,7 +7,7 @@ use syn::ext::IdentExt;
 use syn::parse::ParseStream;
 use syn::{Result, Token};
 
-use crate::attribute::Arguments;
+use crate::arguments::Arguments;
 
 /// The description of a derivative that has no place in the user's source.
 pub fn describe(arguments: &Arguments, function: String) -> Description {

@@ -28,12 +28,15 @@ extern crate self as autodiff;
 
 mod boundary;
 mod checkpoint;
+mod difference;
 mod differentiable;
-mod float;
 mod functions;
+mod impls;
 mod inactive;
+mod input;
 mod lanes;
 mod markers;
+mod primitive;
 mod rule;
 #[doc(hidden)]
 pub mod runtime;
@@ -41,12 +44,12 @@ mod shape;
 mod walk;
 
 pub use checkpoint::checkpoint;
-pub use differentiable::Differentiable;
-pub use float::Float;
+pub use differentiable::{Differentiable, Float};
 pub use functions::{
-    GradientMismatch, Input, Matrix, check_gradient, grad, hessian, hvp, jacobian, jvp,
-    stop_gradient, value_and_grad, vjp,
+    GradientMismatch, Matrix, check_gradient, grad, hessian, hvp, jacobian, jvp, stop_gradient,
+    value_and_grad, vjp,
 };
+pub use input::Input;
 pub use runtime::release_memory;
 
 /// Defines a derivative beside a function: `#[autodiff(NAME, MODE, [WIDTH,] ACTIVITY...)]`.
@@ -252,13 +255,16 @@ pub mod __private {
     };
     pub use crate::boundary::stacked::{split, split_mut};
     pub use crate::boundary::{Site, batch, differentiate};
-    pub use crate::differentiable::{Contents, fit_tangent_by_replacing};
-    pub use crate::inactive::{DetachBytes, DetachFloats, DetachReferent, Probe, run_body};
+    pub use crate::difference::{Difference, in_field, other_variant};
+    pub use crate::differentiable::{Contents, Walker};
+    pub use crate::inactive::{
+        DetachBytes, DetachFloats, DetachReferent, Probe, run_body,
+    };
     pub use crate::markers::inactive;
     pub use crate::rule::{
         ByValue, Cloned, Fixed, Mutable, Owned, Shared, Varied, begin_call, shorten,
     };
-    pub use crate::shape::{Difference, in_field, other_variant};
-    pub use crate::walk::{Walker, locate_field, skip_field};
+    pub use crate::shape::fit_tangent_by_replacing;
+    pub use crate::walk::{locate_field, skip_field};
     pub use autodiff_abi::codes::borrows;
 }

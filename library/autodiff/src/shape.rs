@@ -1,60 +1,33 @@
 //! Tells where a value and its shadow differ in shape.
 
 use alloc::format;
-use alloc::string::String;
-use core::fmt::Arguments;
 
 use crate::Differentiable;
-
-/// What a comparison reports. `()` costs nothing; `Mismatch` is built only for a panic.
-pub trait Difference {
-    /// Each shape completes a sentence about the value, as in "has length 3".
-    fn new(primal: Arguments<'_>, shadow: Arguments<'_>) -> Self;
-
-    /// The same difference, seen from one `step` further out, such as `.field` or `[2]`.
-    fn within(self, step: Arguments<'_>) -> Self;
-}
-
-impl Difference for () {
-    #[inline]
-    fn new(_: Arguments<'_>, _: Arguments<'_>) {}
-
-    #[inline]
-    fn within(self, _: Arguments<'_>) {}
-}
-
-#[derive(Default)]
-pub struct Mismatch {
-    pub path: String,
-    pub primal: String,
-    pub shadow: String,
-}
-
-impl Difference for Mismatch {
-    fn new(primal: Arguments<'_>, shadow: Arguments<'_>) -> Self {
-        Self { path: String::new(), primal: format!("{primal}"), shadow: format!("{shadow}") }
-    }
-
-    fn within(self, step: Arguments<'_>) -> Self {
-        Self { path: format!("{step}{}", self.path), ..self }
-    }
-}
-
-/// Adds a field's name to the path of a difference found in it.
-#[inline]
-pub fn in_field<E: Difference>(name: &str, comparison: Result<(), E>) -> Result<(), E> {
-    comparison.map_err(|difference| difference.within(format_args!(".{name}")))
-}
-
-/// The difference between two variants of an enum.
-#[inline]
-pub fn other_variant<E: Difference>(primal: &str, shadow: &str) -> Result<(), E> {
-    Err(E::new(format_args!("is `{primal}`"), format_args!("is `{shadow}`")))
-}
+use crate::difference::Mismatch;
 
 #[inline]
 pub fn matches<T: Differentiable + ?Sized>(primal: &T, shadow: &T) -> bool {
     primal.compare_shape::<()>(shadow).is_ok()
+}
+
+/// The `fit_tangent` of every sized type, which a default method cannot express.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __fit_tangent_by_replacing {
+    () => {
+        #[inline]
+        fn fit_tangent(&self, tangent: &mut Self) {
+            $crate::__private::fit_tangent_by_replacing(self, tangent);
+        }
+    };
+}
+
+/// Replaces a tangent that no longer has the shape of its value.
+#[inline]
+pub fn fit_tangent_by_replacing<T: Differentiable>(primal: &T, tangent: &mut T) {
+    if !matches(primal, tangent) {
+        *tangent = primal.zeroed();
+    }
 }
 
 /// The occasion of a shape check, which decides the words of its panic.

@@ -6,8 +6,8 @@ use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::{Attribute, Meta, ReceiverKind, Type};
 
-use super::arguments::Activity;
 use super::model::{Derivative, Output, Parameter, Role};
+use crate::arguments::Activity;
 use crate::tokens::{free_function_witness, list, local, tuple_or_single};
 use crate::{site, types};
 

@@ -1,18 +1,16 @@
 //! `#[autodiff]`: parse its arguments and the function, check them against each other, emit.
 
-mod arguments;
 mod emit;
-mod function;
 mod model;
 
 use autodiff_request::Mode;
 use proc_macro2::TokenStream;
 use syn::parse::{ParseStream, Parser};
 
-pub use arguments::{Activity, Arguments, is_mode};
-pub use function::Function;
+use crate::arguments::Arguments;
+use crate::function::Function;
 use model::Derivative;
-pub use model::{Names, Output, Role, input_type, result_with_activity};
+pub use model::{Output, Role, input_type, result_with_activity};
 
 /// The item comes back untouched whatever is wrong, so that its callers add no further errors.
 pub fn expand(mode: Option<Mode>, arguments: TokenStream, mut item: TokenStream) -> TokenStream {

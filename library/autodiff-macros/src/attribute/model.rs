@@ -2,16 +2,17 @@
 
 use std::collections::HashSet;
 
-use proc_macro2::{Ident, Span};
+use proc_macro2::Ident;
 use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::{
-    Error, FnArg, Generics, Pat, Receiver, ReceiverKind, Result, ReturnType, Type, parse_quote,
+    Error, FnArg, Generics, Receiver, ReceiverKind, Result, ReturnType, Type, parse_quote,
     parse_quote_spanned,
 };
 
-use super::arguments::{Activity, Arguments, WrittenActivity};
-use super::function::Function;
+use crate::arguments::{Activity, Arguments, WrittenActivity};
+use crate::function::Function;
+use crate::names::Names;
 use crate::types;
 
 /// A request that makes sense.
@@ -297,29 +298,5 @@ impl Output {
             _ => return Ok(Self { ty: ty.clone(), activity: *activity, seed }),
         };
         Err(Error::new(word.span(), message))
-    }
-}
-
-/// Hands out distinct parameter names. Their hygiene keeps them from hiding the function itself.
-#[derive(Default)]
-pub struct Names(HashSet<String>);
-
-impl Names {
-    pub fn primal(&mut self, input: &FnArg, position: usize) -> Ident {
-        match input {
-            FnArg::Receiver(receiver) => Ident::new("self", receiver.self_token.span),
-            FnArg::Typed(typed) => match &*typed.pat {
-                Pat::Ident(binding) => self.fresh(binding.ident.unraw().to_string()),
-                _ => self.fresh(format!("argument_{}", position + 1)),
-            },
-        }
-    }
-
-    fn fresh(&mut self, mut name: String) -> Ident {
-        while !self.0.insert(name.clone()) {
-            name.push('_');
-        }
-        // Raw, since `d` and a parameter's name can spell a keyword, as in `do` and `dyn`.
-        Ident::new_raw(&name, Span::mixed_site())
     }
 }

@@ -5,7 +5,7 @@ use quote::{ToTokens, quote};
 use syn::{FnArg, ReceiverKind, parse_quote};
 
 use super::model::Parameter;
-use crate::attribute::Function;
+use crate::function::Function;
 use crate::tokens::list;
 
 /// The closure takes over the function's patterns, and leaves it the parameters' plain names.

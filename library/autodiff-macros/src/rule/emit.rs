@@ -7,7 +7,7 @@ use syn::ext::IdentExt;
 
 use super::body;
 use super::model::{Kind, Parameter, Rule, entry_point};
-use crate::attribute::Function;
+use crate::function::Function;
 use crate::tokens::{free_function_witness, list, local, tuple_or_single};
 use crate::types::mentions;
 

@@ -9,7 +9,7 @@ mod model;
 use proc_macro2::TokenStream;
 use syn::Result;
 
-use crate::attribute::Function;
+use crate::function::Function;
 use model::Rule;
 
 /// The item comes back untouched whatever is wrong, so that its callers add no further errors.

@@ -5,9 +5,10 @@ use proc_macro2::{Ident, TokenStream};
 use syn::parse::{ParseStream, Parser};
 use syn::{Error, ExprPath, LitInt, Result, Token, Type};
 
-use crate::attribute::{
-    Activity, Arguments, Function, Names, Output, Role, input_type, is_mode, result_with_activity,
-};
+use crate::arguments::{Activity, Arguments, is_mode};
+use crate::attribute::{Output, Role, input_type, result_with_activity};
+use crate::function::Function;
+use crate::names::Names;
 use crate::tokens::local;
 use crate::types;
 

@@ -2,8 +2,9 @@
 
 use core::cell::Cell;
 
+use crate::differentiable::Walker;
 use crate::lanes::Extent;
-use crate::walk::{Walker, walk_whole};
+use crate::walk::walk_whole;
 use crate::{Differentiable, Float};
 
 #[derive(Clone, Copy)]

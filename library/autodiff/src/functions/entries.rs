@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 use core::cell::{Cell, RefCell};
 
-use crate::walk::Walker;
+use crate::differentiable::Walker;
 use crate::{Differentiable, Float};
 
 #[derive(Clone, Copy)]

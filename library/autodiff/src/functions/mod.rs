@@ -6,7 +6,6 @@ mod explain;
 mod matrix;
 mod pullback;
 
-use alloc::vec::Vec;
 use core::borrow::BorrowMut;
 
 use autodiff_macros::library_site;
@@ -15,45 +14,10 @@ use crate::boundary::differentiate;
 use crate::boundary::outcome::{seeded, with_tangent};
 use crate::boundary::role::{dual_shared, duplicated_shared};
 use crate::walk::{Detach, walk_whole};
-use crate::{Differentiable, Float};
+use crate::{Differentiable, Float, Input};
 pub use check::{GradientMismatch, check_gradient};
 pub use matrix::{Matrix, hessian, jacobian};
 pub use pullback::vjp;
-
-/// What a closure can be differentiated by: any [`Differentiable`] type, slices included.
-///
-/// ```
-/// use autodiff::Input;
-///
-/// let gradient: Vec<f64> = [1.0, 2.0][..].zero_gradient();
-/// assert_eq!(gradient, [0.0, 0.0]);
-/// ```
-pub trait Input: Differentiable {
-    /// The type itself, or a `Vec` for a slice.
-    type Gradient: Differentiable + BorrowMut<Self>;
-
-    /// As [`Differentiable::zeroed`], but for slices too.
-    #[must_use]
-    fn zero_gradient(&self) -> Self::Gradient;
-}
-
-impl<T: Differentiable> Input for T {
-    type Gradient = T;
-
-    #[inline]
-    fn zero_gradient(&self) -> T {
-        self.zeroed()
-    }
-}
-
-impl<T: Differentiable> Input for [T] {
-    type Gradient = Vec<T>;
-
-    #[inline]
-    fn zero_gradient(&self) -> Vec<T> {
-        crate::runtime::shadows(self, T::zeroed)
-    }
-}
 
 /// The gradient of `f` at `x`, by reverse mode.
 ///

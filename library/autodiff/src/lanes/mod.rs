@@ -11,8 +11,9 @@ use core::cell::Cell;
 use core::ops::Add;
 use core::ptr::NonNull;
 
+use crate::differentiable::Walker;
 use crate::runtime::out_of_memory;
-use crate::walk::{Harvest, Shadows, Walker, enter_with, walk_whole};
+use crate::walk::{Harvest, Shadows, enter_with, walk_whole};
 use crate::{Differentiable, Float, Input, shape};
 pub use part::Part;
 

@@ -1,6 +1,6 @@
 //! How a result reaches a rule, and how its derivative comes back.
 
-use super::skipped::add_derivatives;
+use super::combine::add_derivatives;
 use crate::Differentiable;
 use crate::lanes::{Extent, Lanes, Part, copy_of};
 use crate::shape::Check;

@@ -3,11 +3,20 @@
 use alloc::boxed::Box;
 use core::mem::MaybeUninit;
 
-use super::argument::Mode;
-use super::transpose::Slope;
-use super::{Argument, Function, Keep, Kept, Output, Rule};
+use super::argument::{Argument, Mode};
+use super::function::Function;
+use super::model::{Kept, Rule};
+use super::output::{Keep, Output};
 use crate::lanes::{Lanes, Part};
 use crate::markers::is_differentiated;
+
+/// An entry of the Jacobian, by the positions of two floats in their lanes.
+#[derive(Clone, Copy)]
+pub struct Slope {
+    pub input: usize,
+    pub output: usize,
+    pub value: f64,
+}
 
 /// Until `hand_over`, it owns the result and the final values of the `&mut` arguments.
 pub(super) struct Record<V, R, U: Rule<V, R>> {
@@ -183,4 +192,18 @@ fn each_direction(from: &Lanes, to: &mut Part, width: usize, mut apply: impl FnM
             }
         }
     }
+}
+
+/// What the first step outside is given, and where it leaves the record.
+pub(super) struct Start<V, R, F, U: Rule<V, R>> {
+    pub values: *const V,
+    pub function: F,
+    pub rule: U,
+    pub width: usize,
+    pub record: *mut Record<V, R, U>,
+}
+
+pub(super) unsafe extern "C-unwind" fn discard<V, R, U: Rule<V, R>>(data: *mut u8) {
+    // SAFETY: the record was boxed, and this is its last use.
+    unsafe { Record::<V, R, U>::release(data.cast()) }
 }

@@ -5,18 +5,12 @@ use alloc::vec::Vec;
 use core::{mem, ptr};
 
 use super::argument::Mode;
-use super::{Function, Record, Rule, Start, discard};
+use super::function::Function;
+use super::model::Rule;
+use super::record::{Record, Slope, Start, discard};
 use crate::lanes::{Lanes, Part};
 use crate::markers::{self, is_differentiated};
 use crate::runtime::{boxed, push};
-
-/// An entry of the Jacobian, by the positions of two floats in their lanes.
-#[derive(Clone, Copy)]
-pub struct Slope {
-    pub input: usize,
-    pub output: usize,
-    pub value: f64,
-}
 
 /// What is left of a record for the reverse sweep. A forward rule's arguments may not last so long.
 struct Jacobian {

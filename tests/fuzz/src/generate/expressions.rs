@@ -1,6 +1,6 @@
 //! Draws expressions.
 
-use super::Generator;
+use super::generator::Generator;
 use crate::ast::{
     Binary, Buffer, Carrier, Condition, Expr, Fold, Int, Reduction, Scalar, Slice, Unary, Width,
 };

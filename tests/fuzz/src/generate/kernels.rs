@@ -3,7 +3,7 @@
 //! Each shape is one that reverse mode optimises, and often has a flaw that forbids it: scratch
 //! that is overwritten only in part, a sum that is read before it is complete, an early exit.
 
-use super::{Generator, is_local_vector, is_vector};
+use super::generator::{Generator, is_local_vector, is_vector};
 use crate::ast::Counter::{I, J, K};
 use crate::ast::Int::Literal;
 use crate::ast::Statement::{Assign, Store};

@@ -4,45 +4,20 @@
 //! again. So indices need no `%` to stay in bounds, and hard shapes are as common as easy ones.
 
 mod expressions;
+mod generator;
 mod kernels;
 mod statements;
 mod topics;
 
 use crate::ast::{
-    Buffer, CAPACITY, Counter, Expr, Fold, Home, Int, Modes, Nesting, Program, Reduction, Rules,
-    Scalar, Slice, Statement, Work,
+    Buffer, CAPACITY, Expr, Fold, Home, Int, Modes, Nesting, Program, Reduction, Rules, Scalar,
+    Slice, Statement, Work,
 };
 use crate::random::Random;
 use crate::{oracle, print};
-use topics::Topic;
+use generator::{Generator, Topic};
 
 const ATTEMPTS: usize = 40;
-
-/// What a function has written, and so what its result should depend on.
-#[derive(Clone, Default)]
-struct Written {
-    scalars: Vec<Scalar>,
-    buffers: Vec<Buffer>,
-    item: bool,
-    items: bool,
-}
-
-/// Makes one function.
-struct Generator<'a> {
-    random: &'a mut Random,
-    /// A function keeps to a few variables, so that its statements depend on each other.
-    scalars: Vec<Scalar>,
-    buffers: Vec<Buffer>,
-    written: Written,
-    counters: Vec<Counter>,
-    /// What the enclosing closures bind.
-    bound: Vec<Scalar>,
-    /// Mutably borrowed buffers.
-    hidden: Vec<Buffer>,
-    /// How many helpers it may call.
-    callees: usize,
-    topics: &'a [Topic],
-}
 
 #[derive(Clone, Copy)]
 enum Piece {
@@ -261,75 +236,6 @@ impl Generator<'_> {
         let result = parts.into_iter().reduce(|sum, part| sum * self.literal() + part);
         result.unwrap_or(Expr::Scalar(Scalar::A))
     }
-
-    fn writes_scalar(&mut self, scalar: Scalar) -> Scalar {
-        if !self.written.scalars.contains(&scalar) {
-            self.written.scalars.push(scalar);
-        }
-        scalar
-    }
-
-    fn writes_buffer(&mut self, buffer: Buffer) -> Buffer {
-        if !self.written.buffers.contains(&buffer) {
-            self.written.buffers.push(buffer);
-        }
-        buffer
-    }
-
-    fn scalar_to_write(&mut self) -> Scalar {
-        let scalar = self.random.pick(&self.scalars);
-        self.writes_scalar(scalar)
-    }
-
-    /// One of the function's own buffers if any fits, or else a `Vec`.
-    fn buffer_where(&mut self, fits: impl Fn(Buffer) -> bool) -> Buffer {
-        let among = |buffers: &[Buffer]| -> Vec<Buffer> {
-            buffers
-                .iter()
-                .copied()
-                .filter(|buffer| fits(*buffer) && !self.hidden.contains(buffer))
-                .collect()
-        };
-        let own = among(&self.buffers);
-        let choices = if own.is_empty() { among(&[Buffer::U, Buffer::V, Buffer::Z]) } else { own };
-        self.random.pick(&choices)
-    }
-
-    fn buffer_to_write(&mut self, fits: impl Fn(Buffer) -> bool) -> Buffer {
-        let buffer = self.buffer_where(fits);
-        self.writes_buffer(buffer)
-    }
-
-    fn hiding<T>(&mut self, buffers: &[Buffer], inside: impl FnOnce(&mut Self) -> T) -> T {
-        let before = self.hidden.len();
-        self.hidden.extend(buffers);
-        let result = inside(self);
-        self.hidden.truncate(before);
-        result
-    }
-
-    fn binding<T>(&mut self, has_partner: bool, inside: impl FnOnce(&mut Self) -> T) -> T {
-        let before = self.bound.len();
-        self.bound.extend(&[Scalar::P, Scalar::Q][..1 + usize::from(has_partner)]);
-        let result = inside(self);
-        self.bound.truncate(before);
-        result
-    }
-
-    fn counting<T>(&mut self, counter: Counter, inside: impl FnOnce(&mut Self) -> T) -> T {
-        self.counters.push(counter);
-        let result = inside(self);
-        self.counters.pop();
-        result
-    }
-}
-
-fn is_vector(buffer: Buffer) -> bool {
-    is_local_vector(buffer) || matches!(buffer, Buffer::History | Buffer::Spare)
-}
-
-fn is_local_vector(buffer: Buffer) -> bool {
-    matches!(buffer, Buffer::U | Buffer::V | Buffer::Z)
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! Draws statements.
 
-use super::{Generator, is_local_vector, is_vector};
+use super::generator::{Generator, is_local_vector, is_vector};
 use crate::ast::{
     Buffer, Buffers, Call, Callee, Contents, Counter, Edit, Exit, Expr, Int, Item, Loop, Move,
     Scalar, Statement, Stepping,

@@ -3,27 +3,13 @@
 //! A program has at most two topics. Each adds a piece, and now and then takes the place of a
 //! statement or an operand anywhere else, so that it meets all the other ingredients.
 
-use super::{Generator, is_local_vector, is_vector};
+use super::generator::{Generator, Topic, is_local_vector, is_vector};
 use crate::ast::{
     Attempt, Binary, Buffer, CAPACITY, Carrier, Condition, Consumer, Contents, Counter, Edit, Expr,
     Handover, Int, Item, Loop, Modes, Move, Narrow, Route, Scalar, State, Statement, Stepping,
     Tagging, Text, Unary, Width,
 };
 use crate::random::Random;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Topic {
-    /// Formatting and parsing, and the enums that return their results through memory.
-    Texts,
-    Growth,
-    Moves,
-    NarrowIntegers,
-    Kinks,
-    /// Branches on signs and bits, and signs that are changed through bits.
-    Signs,
-    Rules,
-    Checkpoints,
-}
 
 /// What is slow to build is rare.
 pub fn draw(random: &mut Random, modes: Modes) -> Vec<Topic> {

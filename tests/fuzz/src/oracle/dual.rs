@@ -1,6 +1,6 @@
 //! Dual numbers of the second order that also bound how far a correct computation may stray from them.
 
-use super::{Invalid, Outcome, require};
+use super::outcome::{Invalid, Outcome, require};
 use crate::ast::{Binary, CAPACITY, DIRECTION, Unary, Width};
 
 /// How many times its noise a value must keep from a jump or a kink.

@@ -2,7 +2,9 @@
 
 use std::mem;
 
-use super::{Dual, Frame, Invalid, Outcome, require};
+use super::dual::Dual;
+use super::frame::Frame;
+use super::outcome::{Invalid, Outcome, require};
 use crate::ast::{
     Buffer, CAPACITY, Contents, Counter, Edit, INDICES, Narrow, Tagging, Unary, Width,
 };

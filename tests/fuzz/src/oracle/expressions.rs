@@ -1,6 +1,8 @@
 //! Evaluates expressions.
 
-use super::{Dual, Frame, Invalid, Item, Outcome, require};
+use super::dual::Dual;
+use super::frame::{Frame, Item};
+use super::outcome::{Invalid, Outcome, require};
 use crate::ast::Width::{Double, Single};
 use crate::ast::{
     Binary, Buffer, Condition, Expr, Fold, INDICES, Int, Reduction, Scalar, Slice, Text, Unary,

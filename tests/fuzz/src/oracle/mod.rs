@@ -3,11 +3,14 @@
 mod dual;
 mod edits;
 mod expressions;
+mod frame;
+mod outcome;
 mod statements;
 
-use crate::ast::{Binary, Buffer, CAPACITY, Function, Modes, Program, Scalar, TABLE, Width, Work};
+use crate::ast::{Binary, Modes, Program, Width, Work};
 use dual::Dual;
-use statements::Flow;
+use outcome::{Outcome, require};
+use statements::{Arguments, run};
 
 /// The statements that a program may run.
 const FUEL: usize = 3000;
@@ -15,16 +18,6 @@ const FUEL: usize = 3000;
 const SAFETY: f64 = 64.0;
 /// Covers adding to a shadow that is not zero.
 const SMALLEST_TOLERANCE: f64 = 1e-12;
-
-/// The program panics, runs too long, or has no derivative that all correct engines agree on.
-#[derive(Debug)]
-pub struct Invalid;
-
-type Outcome<T> = Result<T, Invalid>;
-
-fn require(holds: bool) -> Outcome<()> {
-    if holds { Ok(()) } else { Err(Invalid) }
-}
 
 #[derive(Clone, Debug)]
 pub struct Expected {
@@ -34,75 +27,6 @@ pub struct Expected {
     /// For a second derivative, the gradient of the slope along `DIRECTION`.
     pub gradient: Vec<f64>,
     pub tolerance: f64,
-}
-
-#[derive(Clone)]
-enum Item {
-    Count(usize),
-    Double(Dual),
-    Pair(Box<[Dual; 2]>),
-    Boxed(Dual),
-    List(Vec<Dual>),
-    /// Only its length matters.
-    Text(usize),
-}
-
-struct Frame<'a> {
-    helpers: &'a [Function],
-    fuel: &'a mut usize,
-    depth: usize,
-    open_loops: usize,
-    counters: [usize; 3],
-    scalars: [Dual; Scalar::COUNT],
-    buffers: [Vec<Dual>; Buffer::COUNT],
-    item: Item,
-    items: Vec<Item>,
-}
-
-struct Arguments {
-    x: Vec<Dual>,
-    w: Vec<Dual>,
-    a: Dual,
-    depth: usize,
-}
-
-/// Gives the result and the final `w`. The variables start as the printer declares them.
-fn run(
-    function: &Function,
-    helpers: &[Function],
-    fuel: &mut usize,
-    Arguments { x, w, a, depth }: Arguments,
-) -> Outcome<(Dual, Vec<Dual>)> {
-    let constant = Dual::constant;
-    let last = *x.last().ok_or(Invalid)?;
-    let filled = |value| vec![constant(value); x.len()];
-    let mut scalars = [0.0, 0.0, 1.0, 0.0, 0.5, 0.5, 0.75, -1.25, 0.25, 0.5, 0.25].map(constant);
-    (scalars[Scalar::A as usize], scalars[Scalar::D as usize]) = (a, last);
-    let buffers = [
-        x.clone(),
-        TABLE.map(constant).to_vec(),
-        w,
-        filled(0.0),
-        x.clone(),
-        filled(0.5),
-        filled(0.75),
-        vec![constant(0.25); CAPACITY],
-        x.clone(),
-        filled(0.5),
-        filled(0.75),
-        vec![constant(0.5); CAPACITY],
-        vec![constant(0.25); CAPACITY],
-        vec![constant(0.75); 3],
-        vec![constant(0.5); CAPACITY],
-    ];
-    let (item, items, counters) = (Item::Count(1), Vec::new(), [0; 3]);
-    let mut frame =
-        Frame { helpers, fuel, depth, open_loops: 0, counters, scalars, buffers, item, items };
-    let result = match frame.block(&function.body)? {
-        Flow::Return(result) => *result,
-        _ => frame.float(&function.result, Width::Double)?,
-    };
-    Ok((result, std::mem::take(frame.buffer(Buffer::Work))))
 }
 
 pub fn expect(program: &Program) -> Outcome<Expected> {

@@ -2,20 +2,68 @@
 
 use std::mem;
 
+use super::dual::Dual;
 use super::expressions::horner_sum;
-use super::{Arguments, Dual, Frame, Invalid, Item, Outcome, require, run};
+use super::frame::{Frame, Item};
+use super::outcome::{Invalid, Outcome, require};
 use crate::ast::Width::{Double, Single};
 use crate::ast::{
-    self, Binary, Buffer, Buffers, CAPACITY, Call, Callee, Contents, DEPTH, Exit, Handover, Int,
-    Loop, Move, Scalar, Statement, Stepping, Unary,
+    self, Binary, Buffer, Buffers, CAPACITY, Call, Callee, Contents, DEPTH, Exit, Function,
+    Handover, Int, Loop, Move, Scalar, Statement, Stepping, TABLE, Unary, Width,
 };
 
-pub enum Flow {
+enum Flow {
     Next,
     Break,
     Continue,
     BreakOutermost,
     Return(Box<Dual>),
+}
+
+pub struct Arguments {
+    pub x: Vec<Dual>,
+    pub w: Vec<Dual>,
+    pub a: Dual,
+    pub depth: usize,
+}
+
+/// Gives the result and the final `w`. The variables start as the printer declares them.
+pub fn run(
+    function: &Function,
+    helpers: &[Function],
+    fuel: &mut usize,
+    Arguments { x, w, a, depth }: Arguments,
+) -> Outcome<(Dual, Vec<Dual>)> {
+    let constant = Dual::constant;
+    let last = *x.last().ok_or(Invalid)?;
+    let filled = |value| vec![constant(value); x.len()];
+    let mut scalars = [0.0, 0.0, 1.0, 0.0, 0.5, 0.5, 0.75, -1.25, 0.25, 0.5, 0.25].map(constant);
+    (scalars[Scalar::A as usize], scalars[Scalar::D as usize]) = (a, last);
+    let buffers = [
+        x.clone(),
+        TABLE.map(constant).to_vec(),
+        w,
+        filled(0.0),
+        x.clone(),
+        filled(0.5),
+        filled(0.75),
+        vec![constant(0.25); CAPACITY],
+        x.clone(),
+        filled(0.5),
+        filled(0.75),
+        vec![constant(0.5); CAPACITY],
+        vec![constant(0.25); CAPACITY],
+        vec![constant(0.75); 3],
+        vec![constant(0.5); CAPACITY],
+    ];
+    let (item, items, counters) = (Item::Count(1), Vec::new(), [0; 3]);
+    let mut frame =
+        Frame { helpers, fuel, depth, open_loops: 0, counters, scalars, buffers, item, items };
+    let result = match frame.block(&function.body)? {
+        Flow::Return(result) => *result,
+        _ => frame.float(&function.result, Width::Double)?,
+    };
+    Ok((result, std::mem::take(frame.buffer(Buffer::Work))))
 }
 
 impl Frame<'_> {
@@ -24,7 +72,7 @@ impl Frame<'_> {
         Ok(())
     }
 
-    pub fn block(&mut self, block: &[Statement]) -> Outcome<Flow> {
+    fn block(&mut self, block: &[Statement]) -> Outcome<Flow> {
         for statement in block {
             match self.statement(statement)? {
                 Flow::Next => {}

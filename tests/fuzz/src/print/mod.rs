@@ -4,8 +4,10 @@ mod edits;
 mod expressions;
 mod observer;
 mod statements;
+mod words;
 
 use self::observer::observer;
+use self::words::mentions;
 use crate::ast::{CAPACITY, Function, Home, INDICES, Program, Rules, TABLE, Width, Work};
 use crate::oracle::Expected;
 
@@ -22,10 +24,6 @@ const SUPPORT: [(&str, &[&str]); 5] = [
 const LINTS: &str = "#![allow(warnings, unconditional_panic)]\n";
 /// Starts each program of a batch, before its index.
 const MODULE: &str = "mod p";
-
-fn mentions(text: &str, name: &str) -> bool {
-    text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').any(|word| word == name)
-}
 
 fn support(code: &str) -> String {
     let used = SUPPORT.iter().filter(|(_, names)| names.iter().any(|name| mentions(code, name)));

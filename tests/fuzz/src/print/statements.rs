@@ -4,7 +4,7 @@ use super::edits::{contents, edit};
 use super::expressions::{
     attempt, condition, counter, either, element, float, int, name, owned_text, scalar, slice,
 };
-use super::mentions;
+use super::words::mentions;
 use crate::ast::Width::{Double, Single};
 use crate::ast::{
     Buffer, Buffers, Call, Callee, Consumer, DEPTH, Exit, Handover, Item, Loop, Move, State,

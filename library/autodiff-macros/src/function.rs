@@ -3,9 +3,12 @@
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::parse::{ParseStream, Parser};
-use syn::{Attribute, Error, GenericParam, Result, Safety, Signature, Visibility};
+use syn::{
+    Attribute, Error, FnArg, ForeignItem, ForeignItemFn, GenericParam, ItemForeignMod, Result,
+    Safety, Signature, Visibility, parse_quote,
+};
 
-use crate::foreign;
+use crate::names::Names;
 use crate::types::mentions;
 
 pub struct Function {
@@ -31,7 +34,7 @@ impl Function {
     /// An `extern` block gives the Rust function that stands for the one it declares.
     pub fn parse_declaration(attribute: &str, item: TokenStream) -> Result<Self> {
         let function = match syn::parse2(item.clone()) {
-            Ok(block) => foreign::wrap(attribute, block)?,
+            Ok(block) => wrap_foreign(attribute, block)?,
             Err(_) => (|input: ParseStream| Self::parse_parts(attribute, input)).parse2(item)?,
         };
         if let Some(keyword) = function.signature.asyncness {
@@ -105,4 +108,50 @@ impl ToTokens for Function {
         let Self { attributes, visibility, signature, body } = self;
         tokens.extend(quote!(#(#attributes)* #visibility #signature #body));
     }
+}
+
+/// Turns an `extern` block of one function into a Rust function of that name, which can hold markers.
+fn wrap_foreign(attribute: &str, block: ItemForeignMod) -> Result<Function> {
+    let ItemForeignMod { attrs, unsafety, abi, items, .. } = block;
+    let [ForeignItem::Fn(ForeignItemFn { attrs: own, vis, sig: declared, .. })] = &items[..] else {
+        let message = format!(
+            "`#[{attribute}]` applies to an `extern` block of exactly one function; \
+             give the function a block of its own"
+        );
+        return Err(Error::new_spanned(abi, message));
+    };
+    let (linking, mut attributes): (Vec<_>, Vec<_>) = attrs.into_iter().partition(concerns_linking);
+    let (naming, others): (Vec<_>, Vec<_>) = own.iter().cloned().partition(concerns_linking);
+    attributes.extend(others);
+    // Lints leave a foreign declaration alone, since its author did not choose it.
+    attributes.push(parse_quote! {
+        #[allow(non_snake_case, clippy::missing_safety_doc, clippy::too_many_arguments)]
+    });
+
+    let mut signature = declared.clone();
+    signature.safety = match declared.safety {
+        Safety::Safe(_) => Safety::Default,
+        _ => Safety::Unsafe(Default::default()),
+    };
+    let mut names = Names::default();
+    let mut arguments = Vec::new();
+    for (position, input) in signature.inputs.iter_mut().enumerate() {
+        let name = names.primal(input, position);
+        if let FnArg::Typed(typed) = input {
+            *typed.pat = parse_quote!(#name);
+        }
+        arguments.push(name);
+    }
+    let name = &declared.ident;
+    let body = quote!({
+        #(#linking)*
+        #unsafety #abi { #(#naming)* #declared; }
+        #[allow(unused_unsafe)]
+        unsafe { #name(#(#arguments),*) }
+    });
+    Ok(Function { attributes, visibility: vis.clone(), signature, body })
+}
+
+fn concerns_linking(attribute: &Attribute) -> bool {
+    ["link", "link_name", "link_ordinal"].iter().any(|name| attribute.path().is_ident(name))
 }

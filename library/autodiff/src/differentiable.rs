@@ -1,12 +1,10 @@
 //! The types that derivatives can enter and leave through.
+//!
+//! A type says what it is made of, through [`Differentiable::walk`]; a [`Walker`] says what to do
+//! with each part. These traits and [`Float`] are defined by each other, and so share this file.
 
-mod containers;
-mod foreign;
-mod scalars;
-mod tuples;
-
-use crate::shape::Difference;
-use crate::walk::Walker;
+use crate::difference::Difference;
+use crate::primitive::Primitive;
 
 /// A type whose floats can carry derivatives.
 ///
@@ -108,22 +106,100 @@ impl Contents {
     }
 }
 
-/// The `fit_tangent` of every sized type, which a default method cannot express.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __fit_tangent_by_replacing {
-    () => {
-        #[inline]
-        fn fit_tangent(&self, tangent: &mut Self) {
-            $crate::__private::fit_tangent_by_replacing(self, tangent);
-        }
-    };
+/// `f32` or `f64`.
+///
+/// ```
+/// use autodiff::{Float, grad};
+///
+/// fn slope<Y: Float>(f: impl Fn(&f64) -> Y, x: f64) -> f64 {
+///     grad(f, &x)
+/// }
+/// assert_eq!(slope(|x| x * x, 3.0), 6.0);
+/// assert_eq!(slope(|x| (x * x) as f32, 3.0), 6.0);
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "expected `f32` or `f64`, found `{Self}`",
+    label = "not a float"
+)]
+pub trait Float: Differentiable + Copy + Primitive {}
+
+impl Float for f32 {}
+impl Float for f64 {}
+
+/// A heap allocation that a value owns, and its counterpart in the shadow.
+pub struct Buffer<T> {
+    /// Where the value stores `items`.
+    pub cell: *const *const u8,
+    pub items: *const T,
+    pub shadow: *const T,
+    pub length: usize,
+    pub capacity: usize,
 }
 
-/// Replaces a tangent that no longer has the shape of its value.
+/// What to do with the parts of a value.
+///
+/// Each method requires that its arguments truly describe a part of the value being walked.
+#[expect(clippy::missing_safety_doc)]
+pub trait Walker: Copy {
+    /// Meets a run of floats.
+    unsafe fn floats<F: Float>(self, floats: *const F, shadow: *const F, count: usize);
+
+    /// Meets bytes that carry no derivative but may hold pointers.
+    #[inline]
+    unsafe fn opaque(self, _memory: *const u8, _bytes: usize) {}
+
+    /// Meets a skipped field, which may hold anything.
+    #[inline]
+    unsafe fn skipped(self, memory: *const u8, bytes: usize) {
+        // SAFETY: no derivative enters or leaves through it.
+        unsafe { self.opaque(memory, bytes) }
+    }
+
+    /// Meets an owned allocation, and returns the pointer through which to go on into it.
+    #[inline]
+    unsafe fn allocation(self, memory: *const u8, _bytes: usize) -> *const u8 {
+        memory
+    }
+
+    /// Meets a stored pointer. `target` has its address and derives from an `allocation`.
+    #[inline]
+    unsafe fn pointer(self, _cell: *const *const u8, _target: *const u8) {}
+
+    /// Meets an allocation that one pointer owns, and the items at its start.
+    #[inline]
+    unsafe fn buffer<T: Differentiable>(self, buffer: Buffer<T>) {
+        // SAFETY: the buffer and its shadow hold `length` items of equal shapes.
+        unsafe { walk_items(buffer.items, buffer.shadow, buffer.length, self) }
+    }
+}
+
+/// Walks `count` neighbouring items, as one run if they are flat.
+///
+/// # Safety
+///
+/// As [`Differentiable::walk`], for each item.
 #[inline]
-pub fn fit_tangent_by_replacing<T: Differentiable>(primal: &T, tangent: &mut T) {
-    if !crate::shape::matches(primal, tangent) {
-        *tangent = primal.zeroed();
+pub unsafe fn walk_items<T: Differentiable, W: Walker>(
+    items: *const T,
+    shadow: *const T,
+    count: usize,
+    walker: W,
+) {
+    // SAFETY: `CONTENTS` vouches for the casts, and the caller for the range.
+    unsafe {
+        match T::CONTENTS {
+            Contents::Plain => {}
+            Contents::F32 => {
+                walker.floats::<f32>(items.cast(), shadow.cast(), count * (size_of::<T>() / 4));
+            }
+            Contents::F64 => {
+                walker.floats::<f64>(items.cast(), shadow.cast(), count * (size_of::<T>() / 8));
+            }
+            Contents::Mixed => {
+                for index in 0..count {
+                    T::walk(items.add(index), shadow.add(index), walker);
+                }
+            }
+        }
     }
 }

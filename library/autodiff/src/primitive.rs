@@ -1,28 +1,8 @@
 //! The two float types, and the markers that go with each.
 
-use crate::{Differentiable, markers};
+use crate::markers;
 
-/// `f32` or `f64`.
-///
-/// ```
-/// use autodiff::{Float, grad};
-///
-/// fn slope<Y: Float>(f: impl Fn(&f64) -> Y, x: f64) -> f64 {
-///     grad(f, &x)
-/// }
-/// assert_eq!(slope(|x| x * x, 3.0), 6.0);
-/// assert_eq!(slope(|x| (x * x) as f32, 3.0), 6.0);
-/// ```
-#[diagnostic::on_unimplemented(
-    message = "expected `f32` or `f64`, found `{Self}`",
-    label = "not a float"
-)]
-pub trait Float: Differentiable + Copy + Primitive {}
-
-impl Float for f32 {}
-impl Float for f64 {}
-
-/// Seals [`Float`]. The unsafe functions are the markers of the same names, with their contracts.
+/// Seals [`Float`](crate::Float). The unsafe functions are the markers of the same names, with their contracts.
 pub trait Primitive: Sized {
     const ONE: Self;
 

@@ -5,9 +5,8 @@ use glam::{
     DVec4, Mat2, Mat3, Mat3A, Mat4, Quat, Vec2, Vec3, Vec3A, Vec4,
 };
 
-use crate::differentiable::{Contents, Differentiable};
-use crate::shape::Difference;
-use crate::walk::Walker;
+use crate::difference::Difference;
+use crate::differentiable::{Contents, Differentiable, Walker};
 
 /// Types that begin with `count` floats. Anything after them is padding, even where it is a SIMD
 /// lane that glam computes with: a seed there would leak into the gradient.

@@ -4,10 +4,10 @@ use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::mem::ManuallyDrop;
 
-use super::{Contents, Differentiable};
+use crate::difference::{Difference, other_variant};
+use crate::differentiable::{Buffer, Contents, Differentiable, Walker, walk_items};
 use crate::runtime::{boxed_shadow, shadows};
-use crate::shape::{Difference, other_variant};
-use crate::walk::{ADDRESS_COMES_FIRST, Buffer, Walker, walk_field, walk_items};
+use crate::walk::{ADDRESS_COMES_FIRST, walk_field};
 
 // SAFETY: the lengths are compared, and every item is walked.
 unsafe impl<T: Differentiable> Differentiable for [T] {

@@ -1,8 +1,7 @@
 //! Tuples of up to twelve fields.
 
-use super::{Contents, Differentiable};
-use crate::shape::{Difference, in_field};
-use crate::walk::Walker;
+use crate::difference::{Difference, in_field};
+use crate::differentiable::{Contents, Differentiable, Walker};
 
 macro_rules! tuple {
     ($($field:ident $index:tt)+) => {

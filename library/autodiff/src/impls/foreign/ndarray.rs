@@ -6,9 +6,8 @@ use core::mem::ManuallyDrop;
 
 use ndarray::{Array, Dim, Dimension};
 
-use crate::differentiable::{Contents, Differentiable};
-use crate::shape::Difference;
-use crate::walk::{Walker, walk_items};
+use crate::difference::Difference;
+use crate::differentiable::{Contents, Differentiable, Walker, walk_items};
 
 // SAFETY: the allocation is declared whole, with both pointers into it, and every item is walked.
 unsafe impl<A, const N: usize> Differentiable for Array<A, Dim<[usize; N]>>

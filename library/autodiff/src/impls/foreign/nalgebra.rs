@@ -4,9 +4,9 @@ use nalgebra::{
     ArrayStorage, Dim, Matrix, Point, Quaternion, RawStorage, SVector, Scalar, VecStorage, Vector4,
 };
 
-use crate::differentiable::{Contents, Differentiable};
-use crate::shape::Difference;
-use crate::walk::{Walker, walk_field};
+use crate::difference::Difference;
+use crate::differentiable::{Contents, Differentiable, Walker};
+use crate::walk::walk_field;
 
 // SAFETY: the storage is the matrix's only field that has a size.
 unsafe impl<T, R, C, S> Differentiable for Matrix<T, R, C, S>

@@ -3,9 +3,8 @@
 use alloc::string::String;
 use core::marker::PhantomData;
 
-use super::{Contents, Differentiable};
-use crate::shape::Difference;
-use crate::walk::Walker;
+use crate::difference::Difference;
+use crate::differentiable::{Contents, Differentiable, Walker};
 
 macro_rules! float {
     ($float:ty, $contents:ident) => {

@@ -1,0 +1,63 @@
+//! Takes derivatives from a value or adds some to it, and leaves its floats as they are.
+
+use core::mem::MaybeUninit;
+
+use crate::differentiable::Walker;
+use crate::walk::walk_whole;
+use crate::{Differentiable, Float, markers, shape};
+
+/// Makes the floats of a value constants, to the innermost derivative alone.
+pub fn hold<T: Differentiable + ?Sized>(value: &mut T) -> *mut T {
+    let value = &raw mut *value;
+    // SAFETY: a value has its own shape, and this one may be written.
+    unsafe { walk_whole(value, value, Combine::<false>) };
+    value
+}
+
+/// Adds the derivatives of `other` to those of `value`, whose floats it equals.
+pub fn add_derivatives<T: Differentiable + ?Sized>(value: &mut T, other: &T) {
+    assert!(shape::matches(value, other), "a stand-in gives values of the body's shapes");
+    // SAFETY: the shapes are equal, and `value` is ours to write.
+    unsafe { walk_whole(&raw mut *value, other, Combine::<true>) }
+}
+
+/// The walk of [`add_derivatives`] if it `ADDS`, and otherwise that of [`hold`].
+#[derive(Clone, Copy)]
+struct Combine<const ADDS: bool>;
+
+impl<const ADDS: bool> Walker for Combine<ADDS> {
+    unsafe fn floats<F: Float>(self, floats: *const F, others: *const F, count: usize) {
+        for index in 0..count {
+            // SAFETY: both runs have `count` floats, and the first may be written.
+            unsafe {
+                let (float, other) = (floats.add(index).cast_mut(), *others.add(index));
+                let own = (*float).widen();
+                *float = match ADDS {
+                    false => F::narrow(held(own)),
+                    true if own.is_finite() => F::narrow(other.widen() - (held(own) - own)),
+                    true => other,
+                };
+            }
+        }
+    }
+}
+
+/// `value`, as a constant to the innermost derivative. Unlike `detach`, it leaves the others alone.
+#[inline(never)]
+fn held(value: f64) -> f64 {
+    unsafe extern "C-unwind" fn copy(data: *mut u8) {
+        // SAFETY: `held` passes such a pair.
+        unsafe {
+            let [from, to] = data.cast::<[*mut f64; 2]>().read();
+            to.write(from.read());
+        }
+    }
+
+    let mut constant = MaybeUninit::<f64>::uninit();
+    let mut both = [&raw const value, constant.as_mut_ptr()];
+    // SAFETY: `copy` writes only the slot, which has not been read yet.
+    unsafe {
+        markers::outside(copy, (&raw mut both).cast());
+        constant.assume_init()
+    }
+}
