@@ -1,7 +1,7 @@
 //! The types that derivatives can enter and leave through.
 //!
 //! A type says what it is made of, through [`Differentiable::walk`]; a [`Walker`] says what to do
-//! with each part. These traits and [`Float`] are defined by each other, and so share this file.
+//! with each part. The two traits are defined by each other, and so share this file.
 
 use crate::difference::Difference;
 use crate::primitive::Primitive;
@@ -106,26 +106,6 @@ impl Contents {
     }
 }
 
-/// `f32` or `f64`.
-///
-/// ```
-/// use autodiff::{Float, grad};
-///
-/// fn slope<Y: Float>(f: impl Fn(&f64) -> Y, x: f64) -> f64 {
-///     grad(f, &x)
-/// }
-/// assert_eq!(slope(|x| x * x, 3.0), 6.0);
-/// assert_eq!(slope(|x| (x * x) as f32, 3.0), 6.0);
-/// ```
-#[diagnostic::on_unimplemented(
-    message = "expected `f32` or `f64`, found `{Self}`",
-    label = "not a float"
-)]
-pub trait Float: Differentiable + Copy + Primitive {}
-
-impl Float for f32 {}
-impl Float for f64 {}
-
 /// A heap allocation that a value owns, and its counterpart in the shadow.
 pub struct Buffer<T> {
     /// Where the value stores `items`.
@@ -142,7 +122,7 @@ pub struct Buffer<T> {
 #[expect(clippy::missing_safety_doc)]
 pub trait Walker: Copy {
     /// Meets a run of floats.
-    unsafe fn floats<F: Float>(self, floats: *const F, shadow: *const F, count: usize);
+    unsafe fn floats<F: Primitive>(self, floats: *const F, shadow: *const F, count: usize);
 
     /// Meets bytes that carry no derivative but may hold pointers.
     #[inline]

@@ -30,6 +30,7 @@ mod boundary;
 mod checkpoint;
 mod difference;
 mod differentiable;
+mod float;
 mod functions;
 mod impls;
 mod inactive;
@@ -44,7 +45,8 @@ mod shape;
 mod walk;
 
 pub use checkpoint::checkpoint;
-pub use differentiable::{Differentiable, Float};
+pub use differentiable::Differentiable;
+pub use float::Float;
 pub use functions::{
     GradientMismatch, Matrix, check_gradient, grad, hessian, hvp, jacobian, jvp, stop_gradient,
     value_and_grad, vjp,
@@ -257,9 +259,7 @@ pub mod __private {
     pub use crate::boundary::{Site, batch, differentiate};
     pub use crate::difference::{Difference, in_field, other_variant};
     pub use crate::differentiable::{Contents, Walker};
-    pub use crate::inactive::{
-        DetachBytes, DetachFloats, DetachReferent, Probe, run_body,
-    };
+    pub use crate::inactive::{DetachBytes, DetachFloats, DetachReferent, Probe, run_body};
     pub use crate::markers::inactive;
     pub use crate::rule::{
         ByValue, Cloned, Fixed, Mutable, Owned, Shared, Varied, begin_call, shorten,

@@ -1,9 +1,9 @@
-//! The two float types, and the markers that go with each.
+//! The arithmetic and the markers that go with each float type.
 
 use crate::markers;
 
 /// Seals [`Float`](crate::Float). The unsafe functions are the markers of the same names, with their contracts.
-pub trait Primitive: Sized {
+pub trait Primitive: Copy {
     const ONE: Self;
 
     fn widen(self) -> f64;

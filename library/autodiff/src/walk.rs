@@ -5,7 +5,7 @@
 
 use crate::differentiable::{Buffer, Contents, Walker, walk_items};
 use crate::primitive::Primitive;
-use crate::{Differentiable, Float, markers};
+use crate::{Differentiable, markers};
 
 /// Walks a value, as one run if it is flat.
 ///
@@ -85,7 +85,7 @@ pub unsafe fn skip_field<F, W: Walker>(field: *const F, walker: W) {
 /// Where the derivatives of each run of floats are kept.
 pub trait Shadows: Copy {
     /// Those of the walk's next run, whose counterpart in the second value is `paired`.
-    fn next<F: Float>(self, paired: *const F, count: usize) -> *const F;
+    fn next<F: Primitive>(self, paired: *const F, count: usize) -> *const F;
 }
 
 /// The derivatives are in the second value of the walk.
@@ -94,7 +94,7 @@ pub struct Paired;
 
 impl Shadows for Paired {
     #[inline(always)]
-    fn next<F: Float>(self, paired: *const F, _: usize) -> *const F {
+    fn next<F: Primitive>(self, paired: *const F, _: usize) -> *const F {
         paired
     }
 }
@@ -105,7 +105,7 @@ struct Enter<S, const SHARED: bool>(S);
 
 impl<S: Shadows, const SHARED: bool> Walker for Enter<S, SHARED> {
     #[inline]
-    unsafe fn floats<F: Float>(self, floats: *const F, shadow: *const F, count: usize) {
+    unsafe fn floats<F: Primitive>(self, floats: *const F, shadow: *const F, count: usize) {
         // SAFETY: this walker only ever moves through adopted memory.
         unsafe { F::seed(floats, self.0.next(shadow, count), count) }
     }
@@ -167,7 +167,7 @@ pub struct Harvest<S>(pub S);
 
 impl<S: Shadows> Walker for Harvest<S> {
     #[inline]
-    unsafe fn floats<F: Float>(self, floats: *const F, shadow: *const F, count: usize) {
+    unsafe fn floats<F: Primitive>(self, floats: *const F, shadow: *const F, count: usize) {
         // SAFETY: whoever harvests passes a writable shadow.
         unsafe { F::harvest(floats, self.0.next(shadow, count).cast_mut(), count) }
     }
@@ -179,7 +179,7 @@ pub struct Detach;
 
 impl Walker for Detach {
     #[inline]
-    unsafe fn floats<F: Float>(self, floats: *const F, _: *const F, count: usize) {
+    unsafe fn floats<F: Primitive>(self, floats: *const F, _: *const F, count: usize) {
         // SAFETY: whoever detaches owns the value.
         unsafe { F::detach(floats.cast_mut(), count) }
     }
@@ -193,7 +193,7 @@ pub fn conceal<T: Differentiable + ?Sized>(value: &T) {
 
     impl Walker for Conceal {
         #[inline]
-        unsafe fn floats<F: Float>(self, _: *const F, _: *const F, _: usize) {}
+        unsafe fn floats<F: Primitive>(self, _: *const F, _: *const F, _: usize) {}
 
         #[inline]
         unsafe fn skipped(self, memory: *const u8, bytes: usize) {

@@ -2,10 +2,11 @@
 
 use core::cell::Cell;
 
+use crate::Differentiable;
 use crate::differentiable::Walker;
 use crate::lanes::Extent;
+use crate::primitive::Primitive;
 use crate::walk::walk_whole;
-use crate::{Differentiable, Float};
 
 #[derive(Clone, Copy)]
 pub struct Digest {
@@ -27,7 +28,7 @@ impl Digest {
 
         impl Walker for Adder<'_> {
             #[inline]
-            unsafe fn floats<F: Float>(self, floats: *const F, _: *const F, count: usize) {
+            unsafe fn floats<F: Primitive>(self, floats: *const F, _: *const F, count: usize) {
                 let tolerance = if size_of::<F>() == size_of::<f32>() { 1e-4 } else { 1e-10 };
                 let mut sums = self.0.get();
                 // SAFETY: the run is part of a borrowed value.

@@ -3,8 +3,9 @@
 use alloc::vec::Vec;
 use core::cell::{Cell, RefCell};
 
+use crate::Differentiable;
 use crate::differentiable::Walker;
-use crate::{Differentiable, Float};
+use crate::primitive::Primitive;
 
 #[derive(Clone, Copy)]
 pub struct Entry {
@@ -18,7 +19,7 @@ pub fn read<T: Differentiable + ?Sized>(value: &T) -> Vec<Entry> {
     struct Reader<'a>(&'a RefCell<Vec<Entry>>);
 
     impl Walker for Reader<'_> {
-        unsafe fn floats<F: Float>(self, floats: *const F, _: *const F, count: usize) {
+        unsafe fn floats<F: Primitive>(self, floats: *const F, _: *const F, count: usize) {
             // SAFETY: the run is part of a borrowed value.
             let floats = unsafe { core::slice::from_raw_parts(floats, count) };
             let entry = |float: &F| Entry { value: float.widen(), single: size_of::<F>() == 4 };
@@ -41,7 +42,7 @@ pub fn write<T: Differentiable + ?Sized>(value: &mut T, entry: impl Fn(usize) ->
     }
 
     impl Walker for Writer<'_> {
-        unsafe fn floats<F: Float>(self, floats: *const F, _: *const F, count: usize) {
+        unsafe fn floats<F: Primitive>(self, floats: *const F, _: *const F, count: usize) {
             let start = self.position.replace(self.position.get() + count);
             for index in 0..count {
                 let float = F::narrow((self.entry)(start + index));

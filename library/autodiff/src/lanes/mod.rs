@@ -12,9 +12,10 @@ use core::ops::Add;
 use core::ptr::NonNull;
 
 use crate::differentiable::Walker;
+use crate::primitive::Primitive;
 use crate::runtime::out_of_memory;
 use crate::walk::{Harvest, Shadows, enter_with, walk_whole};
-use crate::{Differentiable, Float, Input, shape};
+use crate::{Differentiable, Input, shape};
 pub use part::Part;
 
 /// How many floats of each type a value holds.
@@ -32,7 +33,7 @@ impl Extent {
 
         impl Walker for Counter<'_> {
             #[inline]
-            unsafe fn floats<F: Float>(self, _: *const F, _: *const F, count: usize) {
+            unsafe fn floats<F: Primitive>(self, _: *const F, _: *const F, count: usize) {
                 let mut extent = self.0.get();
                 *if is_double::<F>() { &mut extent.doubles } else { &mut extent.singles } += count;
                 self.0.set(extent);
@@ -64,7 +65,7 @@ impl Add for Extent {
     }
 }
 
-const fn is_double<F: Float>() -> bool {
+const fn is_double<F: Primitive>() -> bool {
     size_of::<F>() == size_of::<f64>()
 }
 
@@ -245,7 +246,7 @@ struct Cursor<'a> {
 
 impl Shadows for Cursor<'_> {
     #[inline]
-    fn next<F: Float>(self, _: *const F, count: usize) -> *const F {
+    fn next<F: Primitive>(self, _: *const F, count: usize) -> *const F {
         let Position { doubles, singles } = self.position.get();
         let step = count * self.width;
         if const { is_double::<F>() } {
@@ -271,7 +272,7 @@ struct Transfer<'a, const ACTION: u8> {
 
 impl<const ACTION: u8> Walker for Transfer<'_, ACTION> {
     #[inline]
-    unsafe fn floats<F: Float>(self, floats: *const F, _: *const F, count: usize) {
+    unsafe fn floats<F: Primitive>(self, floats: *const F, _: *const F, count: usize) {
         let lanes = self.cursor.next(floats, count).cast_mut();
         for index in 0..count {
             // SAFETY: `transfer` has checked the direction and the room.
@@ -304,7 +305,7 @@ pub fn copy_floats<T: Differentiable + ?Sized>(from: &T, to: &mut T) {
 
     impl Walker for Copier {
         #[inline]
-        unsafe fn floats<F: Float>(self, to: *const F, from: *const F, count: usize) {
+        unsafe fn floats<F: Primitive>(self, to: *const F, from: *const F, count: usize) {
             // SAFETY: one run is borrowed exclusively, so the other lies elsewhere.
             unsafe { to.cast_mut().copy_from_nonoverlapping(from, count) }
         }

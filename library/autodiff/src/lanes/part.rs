@@ -4,7 +4,8 @@ use core::mem::ManuallyDrop;
 use core::ops::Deref;
 
 use super::{Extent, Lanes, Position};
-use crate::{Differentiable, Float};
+use crate::Differentiable;
+use crate::primitive::Primitive;
 
 impl Lanes {
     /// All of the lanes as a part, to be split among several values.
@@ -124,7 +125,7 @@ impl Part {
 }
 
 #[inline]
-unsafe fn clear_nan<F: Float>(float: *mut F) {
+unsafe fn clear_nan<F: Primitive>(float: *mut F) {
     // SAFETY: the caller passes a writable float.
     unsafe {
         if (*float).widen().is_nan() {

@@ -3,8 +3,9 @@
 use core::mem::MaybeUninit;
 
 use crate::differentiable::Walker;
+use crate::primitive::Primitive;
 use crate::walk::walk_whole;
-use crate::{Differentiable, Float, markers, shape};
+use crate::{Differentiable, markers, shape};
 
 /// Makes the floats of a value constants, to the innermost derivative alone.
 pub fn hold<T: Differentiable + ?Sized>(value: &mut T) -> *mut T {
@@ -26,7 +27,7 @@ pub fn add_derivatives<T: Differentiable + ?Sized>(value: &mut T, other: &T) {
 struct Combine<const ADDS: bool>;
 
 impl<const ADDS: bool> Walker for Combine<ADDS> {
-    unsafe fn floats<F: Float>(self, floats: *const F, others: *const F, count: usize) {
+    unsafe fn floats<F: Primitive>(self, floats: *const F, others: *const F, count: usize) {
         for index in 0..count {
             // SAFETY: both runs have `count` floats, and the first may be written.
             unsafe {

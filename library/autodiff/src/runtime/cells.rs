@@ -8,8 +8,7 @@ use core::ops::Range;
 
 use autodiff_abi::codes::CellUse;
 
-use super::context::Context;
-use super::{message, push};
+use super::push;
 
 const DECLARE: usize = CellUse::Declare as usize;
 const READ: usize = CellUse::Read as usize;
@@ -37,8 +36,14 @@ impl Cells {
     }
 
     /// Whether the access reads what another path has written.
+    #[inline]
+    pub fn note(&mut self, range: Range<usize>, kind: usize, path: u64) -> bool {
+        let misses = kind != DECLARE && self.gap.start <= range.start && range.end <= self.gap.end;
+        !misses && self.note_outside_gap(range, kind, path)
+    }
+
     #[inline(never)]
-    fn note(&mut self, range: Range<usize>, kind: usize, path: u64) -> bool {
+    fn note_outside_gap(&mut self, range: Range<usize>, kind: usize, path: u64) -> bool {
         if kind == DECLARE {
             (self.is_sorted, self.gap) = (false, 0..0);
             push(&mut self.fields, range);
@@ -65,23 +70,5 @@ impl Cells {
             }
             false
         })
-    }
-}
-
-#[inline]
-pub(super) unsafe extern "C-unwind" fn use_cell(
-    context: &mut Context,
-    address: usize,
-    bytes: usize,
-    kind: usize,
-    path: u64,
-    text: *const u8,
-    length: usize,
-) {
-    let (cells, end) = (&mut context.cells, address + bytes);
-    let misses = kind != DECLARE && cells.gap.start <= address && end <= cells.gap.end;
-    if !misses && cells.note(address..end, kind, path) {
-        // SAFETY: the engine passes one of its messages.
-        context.refusal.get_or_insert(unsafe { message(text, length) });
     }
 }

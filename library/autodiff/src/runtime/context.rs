@@ -1,6 +1,6 @@
-//! The memory of one running derivative, and its reuse from call to call.
+//! The memory of one running derivative.
 
-use alloc::alloc::{Layout, alloc, dealloc};
+use alloc::alloc::{Layout, dealloc};
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 
@@ -43,7 +43,7 @@ pub(super) struct Context {
     postponed: Vec<(*mut u8, Layout)>,
     kept: Vec<Kept>,
     /// The thread's next idle context. Nested calls need one each.
-    next: Option<Box<Context>>,
+    pub next: Option<Box<Context>>,
 }
 
 /// A record of the library's that the reverse sweep needs.
@@ -95,7 +95,7 @@ impl Context {
     }
 
     /// Forgets a call, but keeps the room that it needed.
-    fn reset(&mut self) {
+    pub fn reset(&mut self) {
         self.journal.close();
         self.free_since(0, 0);
         self.arena.reset();
@@ -120,6 +120,22 @@ impl Context {
 
     pub fn forget_spare_twins(&mut self) {
         self.pools.iter_mut().for_each(Pool::forget);
+    }
+
+    /// # Safety
+    ///
+    /// These must be the arguments of the `backward` marker.
+    #[inline]
+    pub unsafe fn keep(&mut self, discard: Discard, data: *mut u8) {
+        push(&mut self.kept, Kept { discard, data });
+    }
+
+    /// # Safety
+    ///
+    /// As `dealloc`.
+    #[inline]
+    pub unsafe fn free_later(&mut self, pointer: *mut u8, layout: Layout) {
+        push(&mut self.postponed, (pointer, layout));
     }
 
     fn free_since(&mut self, kept: usize, postponed: usize) {
@@ -158,108 +174,5 @@ impl Context {
 impl Drop for Context {
     fn drop(&mut self) {
         self.reset();
-    }
-}
-
-#[cfg(feature = "std")]
-std::thread_local! {
-    static IDLE: core::cell::Cell<Option<Box<Context>>> = const { core::cell::Cell::new(None) };
-}
-
-/// Swaps the thread's idle contexts for others. Without a thread to keep them, none are kept.
-fn replace_idle(contexts: Option<Box<Context>>) -> Option<Box<Context>> {
-    #[cfg(feature = "std")]
-    return IDLE.try_with(|idle| idle.replace(contexts)).ok().flatten();
-    #[cfg(not(feature = "std"))]
-    return contexts.and(None);
-}
-
-/// Frees the memory that this thread keeps between derivatives.
-///
-/// A thread keeps the tape of its largest call, so that a repeated call allocates nothing. That
-/// memory is otherwise freed when the thread ends.
-///
-/// ```
-/// use autodiff::autodiff;
-///
-/// #[autodiff(gradient, Reverse, Active, Active)]
-/// fn iterate(x: f64) -> f64 {
-///     (0..100_000).fold(1.0, |y, _| 0.5 * (y + x / y))
-/// }
-///
-/// assert_eq!(gradient(4.0, 1.0), (2.0, 0.25));
-/// autodiff::release_memory();
-/// ```
-pub fn release_memory() {
-    drop(replace_idle(None));
-}
-
-/// Puts a context back when its call ends, by return or by panic.
-struct Running(*mut Context);
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        // SAFETY: `enter` leaked this box, and the call that used it is over.
-        let mut context = unsafe { Box::from_raw(self.0) };
-        context.reset();
-        context.next = replace_idle(None);
-        replace_idle(Some(context));
-    }
-}
-
-pub(super) unsafe extern "C-unwind" fn enter(
-    body: unsafe extern "C-unwind" fn(*mut u8, *mut Context),
-    data: *mut u8,
-) {
-    let mut context = replace_idle(None).unwrap_or_else(Context::new);
-    replace_idle(context.next.take());
-    let running = Running(Box::into_raw(context));
-    // SAFETY: the engine wrote `body` to take the request's data and a context.
-    unsafe {
-        body(data, running.0);
-        (*running.0).raise_refusal();
-    }
-}
-
-pub(super) unsafe extern "C-unwind" fn enter_alone(
-    body: unsafe extern "C-unwind" fn(*mut u8, *mut Context),
-    data: *mut u8,
-) {
-    let mut context = Context::new();
-    // SAFETY: as in `enter`.
-    unsafe { body(data, &raw mut *context) };
-    context.raise_refusal();
-}
-
-pub(super) extern "C-unwind" fn keep(context: &mut Context, discard: Discard, data: *mut u8) {
-    push(&mut context.kept, Kept { discard, data });
-}
-
-pub(super) unsafe extern "C-unwind" fn free_later(
-    context: &mut Context,
-    pointer: *mut u8,
-    bytes: usize,
-    align: usize,
-) {
-    // SAFETY: these are the arguments of a call to the allocator.
-    let layout = unsafe { Layout::from_size_align_unchecked(bytes, align) };
-    push(&mut context.postponed, (pointer, layout));
-}
-
-pub(super) unsafe extern "C-unwind" fn reallocate_later(
-    context: &mut Context,
-    old: *mut u8,
-    bytes: usize,
-    align: usize,
-    new_bytes: usize,
-) -> *mut u8 {
-    // SAFETY: these are the arguments of a call to the allocator.
-    unsafe {
-        let new = alloc(Layout::from_size_align_unchecked(new_bytes, align));
-        if !new.is_null() {
-            new.copy_from_nonoverlapping(old, bytes.min(new_bytes));
-            free_later(context, old, bytes, align);
-        }
-        new
     }
 }

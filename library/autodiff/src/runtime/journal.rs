@@ -5,8 +5,7 @@
 
 use alloc::vec::Vec;
 
-use super::context::Context;
-use super::{pages, push};
+use super::push;
 
 /// Up to eight bytes of memory.
 struct Entry {
@@ -49,6 +48,27 @@ pub(super) struct Journal {
 }
 
 impl Journal {
+    /// Has writes recorded from now on, and returns the length so far.
+    pub fn open(&mut self) -> usize {
+        self.is_open = true;
+        self.length()
+    }
+
+    #[inline]
+    pub fn is_open(&self) -> bool {
+        self.is_open
+    }
+
+    /// # Safety
+    ///
+    /// `address` must have `bytes`, at most eight, until the journal forgets them.
+    #[inline]
+    pub unsafe fn record(&mut self, address: *mut u8, bytes: usize) {
+        // SAFETY: the caller's promise.
+        let word = unsafe { read(address, bytes) };
+        push(&mut self.entries, Entry { address, bytes, word });
+    }
+
     pub fn length(&self) -> usize {
         self.entries.len()
     }
@@ -83,39 +103,5 @@ impl Journal {
         if core::mem::take(&mut self.is_open) {
             self.truncate(0);
         }
-    }
-}
-
-pub(super) extern "C-unwind" fn open(context: &mut Context) -> usize {
-    context.journal.is_open = true;
-    context.journal.length()
-}
-
-#[inline]
-pub(super) unsafe extern "C-unwind" fn preserve(
-    context: &mut Context,
-    address: *mut u8,
-    paged: *const u8,
-    bytes: usize,
-) {
-    if context.journal.is_open && !(address.is_null() && paged.is_null()) {
-        // SAFETY: the memory is about to be written, so it is there.
-        unsafe { record(context, address, paged, bytes) }
-    }
-}
-
-#[inline(never)]
-unsafe fn record(context: &mut Context, address: *mut u8, paged: *const u8, bytes: usize) {
-    let mut done = 0;
-    while done < bytes {
-        let most = (bytes - done).min(size_of::<u64>());
-        let (address, bytes) = match address.is_null() {
-            true => pages::locate(context, paged.wrapping_add(done), most),
-            false => (address.wrapping_add(done), most),
-        };
-        // SAFETY: the caller vouches for the memory.
-        let word = unsafe { read(address, bytes) };
-        push(&mut context.journal.entries, Entry { address, bytes, word });
-        done += bytes;
     }
 }

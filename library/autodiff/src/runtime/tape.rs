@@ -3,7 +3,6 @@
 use alloc::alloc::{Layout, alloc, dealloc, realloc};
 use core::ptr;
 
-use super::context::Context;
 use super::out_of_memory;
 
 const ALIGN: usize = 16;
@@ -19,6 +18,13 @@ pub(super) struct Tape {
 impl Tape {
     pub fn new() -> Tape {
         Tape { bottom: ptr::null_mut(), end: ptr::null_mut() }
+    }
+
+    /// Makes room for `bytes` above `top`, and returns where the top is then.
+    #[inline]
+    pub fn reserve(&mut self, top: *mut u8, bytes: usize) -> *mut u8 {
+        let room = self.end.addr().wrapping_sub(top.addr());
+        if bytes <= room { top } else { self.grow(top, bytes) }
     }
 
     fn layout(&self) -> Layout {
@@ -57,32 +63,5 @@ impl Drop for Tape {
             // SAFETY: `grow` allocated it so.
             unsafe { dealloc(self.bottom, self.layout()) };
         }
-    }
-}
-
-#[inline]
-pub(super) extern "C-unwind" fn reserve(
-    context: &mut Context,
-    top: *mut u8,
-    bytes: usize,
-) -> *mut u8 {
-    let room = context.tape.end.addr().wrapping_sub(top.addr());
-    if bytes <= room { top } else { context.tape.grow(top, bytes) }
-}
-
-#[inline]
-pub(super) extern "C-unwind" fn prefetch(top: *const i8, bytes: usize) {
-    const LINE: usize = 64;
-    /// The processor follows a longer run by itself.
-    const MOST: usize = 1 << 13;
-    for below in (LINE..=bytes.min(MOST)).step_by(LINE) {
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: a prefetch may name any address, and every x86-64 processor has it.
-        unsafe {
-            use core::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-            _mm_prefetch::<_MM_HINT_T1>(top.wrapping_sub(below));
-        }
-        #[cfg(not(target_arch = "x86_64"))]
-        let _ = (top, below);
     }
 }

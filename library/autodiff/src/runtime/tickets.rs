@@ -6,8 +6,9 @@
 
 use alloc::vec::Vec;
 
-use super::context::Context;
-use super::{edits, out_of_memory};
+use super::bits::Slope;
+use super::mixtures::Mixtures;
+use super::out_of_memory;
 
 /// Set in the number of a ticket that stands for another one, scaled.
 const SCALED: u32 = 1 << 30;
@@ -16,7 +17,7 @@ const SCALED: u32 = 1 << 30;
 #[derive(Clone, Copy)]
 struct Scaled {
     slot: usize,
-    slope: edits::Slope,
+    slope: Slope,
 }
 
 #[derive(Default)]
@@ -24,7 +25,7 @@ pub(super) struct Tickets {
     /// Ticket `n` has slot `n - 1`.
     slots: Vec<f64>,
     scaled: Vec<Scaled>,
-    pub mixtures: edits::Mixtures,
+    pub mixtures: Mixtures,
     /// Whether bytes that are no ticket have been looked up as one.
     pub has_misread: bool,
 }
@@ -68,7 +69,7 @@ fn decode(ticket: u64, width: usize) -> Option<u32> {
 }
 
 /// Whether the float is a constant, or was rounded by dropping its low half and so has no slope.
-fn is_flat(ticket: u64, width: usize) -> bool {
+pub(super) fn is_flat(ticket: u64, width: usize) -> bool {
     ticket.trailing_zeros() as usize >= 4 * width
 }
 
@@ -124,9 +125,26 @@ impl Tickets {
     }
 
     #[inline]
-    fn plain_slot(&mut self, ticket: u64, width: usize, direction: usize) -> Option<&mut f64> {
+    pub fn plain_slot(&mut self, ticket: u64, width: usize, direction: usize) -> Option<&mut f64> {
         let first = (decode(ticket, width)? as usize).checked_sub(1)?;
         self.slots.get_mut(first + direction)
+    }
+
+    /// The slot of any whole ticket, and the slope of its float in the slot's.
+    pub fn scaled_slot(
+        &mut self,
+        ticket: u64,
+        width: usize,
+        direction: usize,
+    ) -> Option<(&mut f64, Slope)> {
+        let Scaled { slot, slope } = self.find(ticket, width)?;
+        Some((self.slots.get_mut(slot + direction)?, slope))
+    }
+
+    /// What is in the slot of a ticket that is known to be plain.
+    #[inline]
+    pub fn collect(&self, ticket: u64, width: usize, direction: usize) -> f64 {
+        self.slots[number_of(ticket, width) as usize - 1 + direction]
     }
 
     fn find(&self, ticket: u64, width: usize) -> Option<Scaled> {
@@ -135,7 +153,7 @@ impl Tickets {
             return self.scaled.get((number ^ SCALED) as usize).copied();
         }
         let slot = (number as usize).checked_sub(1).filter(|&slot| slot < self.slots.len())?;
-        Some(Scaled { slot, slope: edits::Slope::ONE })
+        Some(Scaled { slot, slope: Slope::ONE })
     }
 
     /// Whether `ticket` is whole and not scaled.
@@ -154,86 +172,12 @@ impl Tickets {
     }
 
     /// A ticket for a float whose slope in that of `ticket` is `slope`, if `ticket` is one.
-    pub fn scale(&mut self, ticket: u64, width: usize, slope: edits::Slope) -> Option<u64> {
+    pub fn scale(&mut self, ticket: u64, width: usize, slope: Slope) -> Option<u64> {
         let found = self.find(ticket, width)?;
         make_room(&mut self.scaled, 1);
         self.scaled.push(Scaled { slope: found.slope.times(slope), ..found });
         Some(encode((self.scaled.len() - 1) as u32 | SCALED, width))
     }
-}
-
-#[inline]
-pub(super) extern "C-unwind" fn issue(
-    context: &mut Context,
-    width: usize,
-    directions: usize,
-) -> u64 {
-    encode(context.tickets.add(directions), width)
-}
-
-#[inline]
-pub(super) extern "C-unwind" fn collect(
-    context: &mut Context,
-    width: usize,
-    ticket: u64,
-    direction: usize,
-) -> f64 {
-    context.tickets.slots[number_of(ticket, width) as usize - 1 + direction]
-}
-
-#[inline]
-pub(super) extern "C-unwind" fn redeem(
-    context: &mut Context,
-    width: usize,
-    ticket: u64,
-    direction: usize,
-    adjoint: f64,
-) {
-    match context.tickets.plain_slot(ticket, width, direction) {
-        Some(sum) => *sum += adjoint,
-        None if is_flat(ticket, width) => {}
-        None => redeem_rare(context, width, ticket, direction, adjoint),
-    }
-}
-
-#[cold]
-#[inline(never)]
-fn redeem_rare(context: &mut Context, width: usize, ticket: u64, direction: usize, adjoint: f64) {
-    match context.tickets.find(ticket, width) {
-        Some(Scaled { slot, slope }) if slot + direction < context.tickets.slots.len() => {
-            context.tickets.slots[slot + direction] += slope.apply(adjoint);
-        }
-        // The optimiser may compute with bytes that are no float, and then discard the result.
-        _ if adjoint == 0.0 => {}
-        _ => edits::refuse_spoiled(context),
-    }
-}
-
-#[inline]
-pub(super) extern "C-unwind" fn look_up(
-    context: &mut Context,
-    width: usize,
-    ticket: u64,
-    direction: usize,
-) -> f64 {
-    match context.tickets.plain_slot(ticket, width, direction) {
-        Some(tangent) => *tangent,
-        None if is_flat(ticket, width) => 0.0,
-        None => look_up_rare(context, width, ticket, direction),
-    }
-}
-
-#[cold]
-#[inline(never)]
-fn look_up_rare(context: &mut Context, width: usize, ticket: u64, direction: usize) -> f64 {
-    edits::check(context, ticket);
-    let tickets = &mut context.tickets;
-    let found = tickets.find(ticket, width);
-    let tangent =
-        found.and_then(|it| Some(it.slope.apply(*tickets.slots.get(it.slot + direction)?)));
-    // As above; it is an error only if the NaN reaches an output.
-    tickets.has_misread |= tangent.is_none();
-    tangent.unwrap_or(f64::NAN)
 }
 
 #[cfg(test)]

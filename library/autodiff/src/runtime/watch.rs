@@ -7,8 +7,7 @@ use core::ops::Range;
 
 use autodiff_abi::codes;
 
-use super::context::Context;
-use super::{message, push};
+use super::push;
 
 const READ: usize = codes::Watch::Read as usize;
 const SET: usize = codes::Watch::Set as usize;
@@ -34,7 +33,7 @@ impl Watch {
 
     /// Whether the access shows that steps depend on each other.
     #[inline]
-    fn note(&mut self, range: Range<usize>, kind: usize) -> bool {
+    pub fn note(&mut self, range: Range<usize>, kind: usize) -> bool {
         let overlaps = |other: &Range<usize>| other.start < range.end && range.start < other.end;
         if kind != READ {
             let is_read = self.reads.iter().any(overlaps);
@@ -50,20 +49,5 @@ impl Watch {
             _ => push(&mut self.reads, range),
         }
         false
-    }
-}
-
-#[inline]
-pub(super) unsafe extern "C-unwind" fn watch(
-    context: &mut Context,
-    address: usize,
-    bytes: usize,
-    kind: usize,
-    text: *const u8,
-    length: usize,
-) {
-    if context.watch.note(address..address + bytes, kind) {
-        // SAFETY: the engine passes one of its messages.
-        context.refusal.get_or_insert(unsafe { message(text, length) });
     }
 }

@@ -3,9 +3,10 @@
 //! `bytes` is the length of the primal run, as it is of its tickets. The derivatives have
 //! `directions` times as many, or are null if the memory is constant.
 
-use super::context::Context;
-use super::edits::{self, to_bits, to_float};
-use super::tickets::{self, encode};
+use super::{edits, tickets};
+use crate::runtime::bits::{to_bits, to_float};
+use crate::runtime::context::Context;
+use crate::runtime::tickets::encode;
 
 /// Reads the bits of a float of either width.
 ///

@@ -5,82 +5,21 @@
 //! fixes the mantissa has none. Any other spoils the shadow, which is an error only if it is later
 //! used as a float's.
 
-mod mixtures;
-
 use core::hint::black_box;
 
 use autodiff_abi::codes::EditOp as Op;
 use autodiff_abi::codes::edit::{self, ADDRESSES, COARSE, NESTED, PAIRS, READ, TICKETS, TORN};
 
-pub(super) use self::mixtures::Mixtures;
-use super::context::Context;
-use super::{message, plain};
-
-/// In each half of a spoiled shadow. It is a NaN at both widths, and no ticket.
-const SPOILED: u64 = 0x7ffd_a5c3;
-/// Likewise, where the bits no longer rise and fall with the float, as in a hash.
-const SCRAMBLED: u64 = 0x7ffd_a5c5;
-
-/// Plus or minus a power of two.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct Slope {
-    is_negative: bool,
-    exponent: i32,
-}
-
-impl Slope {
-    pub const ONE: Slope = Slope { is_negative: false, exponent: 0 };
-
-    /// That of one float in another with the same mantissa.
-    fn between(from: u64, to: u64, width: usize) -> Slope {
-        Slope {
-            is_negative: (from ^ to) >> (8 * width - 1) & 1 == 1,
-            exponent: exponent_field(to, width).max(1) - exponent_field(from, width).max(1),
-        }
-    }
-
-    pub fn times(self, other: Slope) -> Slope {
-        let exponent = self.exponent.saturating_add(other.exponent);
-        Slope { is_negative: self.is_negative != other.is_negative, exponent }
-    }
-
-    pub fn apply(self, change: f64) -> f64 {
-        // The whole power may be out of range even though the product is not.
-        let exponent = self.exponent.clamp(-3000, 3000);
-        let power = |exponent: i32| f64::from_bits(((1023 + exponent) as u64) << 52);
-        let scaled =
-            change * power(exponent / 3) * power(exponent / 3) * power(exponent - exponent / 3 * 2);
-        if self.is_negative { -scaled } else { scaled }
-    }
-}
-
-fn mantissa_bits(width: usize) -> u32 {
-    if width == 4 { 23 } else { 52 }
-}
-
-fn exponent_field(bits: u64, width: usize) -> i32 {
-    ((bits & !(1 << (8 * width - 1))) >> mantissa_bits(width)) as i32
-}
-
-pub(super) fn to_float(bits: u64, width: usize) -> f64 {
-    if width == 4 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) }
-}
-
-pub(super) fn to_bits(float: f64, width: usize) -> u64 {
-    if width == 4 { (float as f32).to_bits().into() } else { float.to_bits() }
-}
+use crate::runtime::bits::{
+    Operand, SCRAMBLED, SPOILED, Slope, exponent_field, has_mark, is_spoiled, mantissa_bits,
+    mantissas_differ, to_bits, to_float,
+};
+use crate::runtime::context::Context;
+use crate::runtime::{message, plain};
 
 /// `0xff` in each byte that is not zero.
 fn used_bytes(bits: u64) -> u64 {
     u64::from_ne_bytes(bits.to_ne_bytes().map(|byte| if byte == 0 { 0 } else { 0xff }))
-}
-
-fn has_mark(shadow: u64, mark: u64) -> bool {
-    shadow >> 32 == mark || shadow & 0xffff_ffff == mark
-}
-
-fn is_spoiled(shadow: u64) -> bool {
-    has_mark(shadow, SPOILED) || has_mark(shadow, SCRAMBLED) || mixtures::is_mark_of_f32(shadow)
 }
 
 /// Whether `shadow` is that of one whole float, as far as can be told.
@@ -88,11 +27,14 @@ fn is_whole(context: &Context, shadow: u64, width: usize, code: u64) -> bool {
     if code & TICKETS != 0 { context.tickets.knows(shadow, width) } else { !is_spoiled(shadow) }
 }
 
-/// An operand and its shadow.
-#[derive(Clone, Copy, Default, PartialEq)]
-struct Operand {
-    bits: u64,
-    shadow: u64,
+/// Whether two floats are one, but for an edit of the sign or the exponent.
+fn is_same(context: &Context, a: Operand, b: Operand, width: usize, code: u64) -> bool {
+    let scaled = || Slope::between(a.bits, b.bits, width).apply(to_float(a.shadow, width));
+    let has_same_shadow = || match code & TICKETS {
+        0 => scaled() == to_float(b.shadow, width),
+        _ => context.tickets.share_slot(a.shadow, b.shadow, width),
+    };
+    a == b || !mantissas_differ(a.bits, b.bits, width) && has_same_shadow()
 }
 
 #[derive(Clone, Copy)]
@@ -239,6 +181,50 @@ impl Edit {
             [None, None] => self.as_move().unwrap_or(0),
             terms => to_bits(terms.into_iter().flatten().fold(0.0, |a, b| a + b), width),
         }
+    }
+
+    /// The shadow, if the operation is logic that keeps or combines whole mantissas.
+    fn as_logic(&self, context: &mut Context, code: u64, message: &'static str) -> Option<u64> {
+        let (Edit { left, right, width, .. }, mixtures) = (*self, &context.tickets.mixtures);
+        let members = match self.op {
+            _ if width == 0 => return None,
+            Op::Xor => {
+                let first = mixtures.members(left)?;
+                mixtures.members(right)?.all().iter().try_fold(first, |all, &it| {
+                    all.toggle(it, |known| is_same(context, known, it, width, code))
+                })?
+            }
+            Op::And | Op::Or => {
+                let follows_left = self.follows(left, right, true)?;
+                if !follows_left && !self.follows(right, left, false)? {
+                    return Some(0);
+                }
+                let own = if follows_left { left } else { right };
+                if own.bits == self.result {
+                    return Some(own.shadow);
+                }
+                mixtures.members(own)?
+            }
+            _ => return None,
+        };
+        if members.all().is_empty() {
+            return Some(0);
+        }
+        if code & PAIRS != 0
+            && !members.all().iter().all(|it| is_whole(context, it.shadow, width, code))
+        {
+            return None;
+        }
+        // An `xor` that scales this much is undone by the next, and a tangent might not survive it.
+        let most_scaling = if self.op == Op::Xor { 1 << (width + 1) } else { i32::MAX };
+        if let Some(float) = members.survivor(self.result, width)
+            && let Some(slope) =
+                self.slope(float.bits).filter(|it| it.exponent.abs() < most_scaling)
+        {
+            return self.follow(context, float, slope, code);
+        }
+        context.spoiled = Some(message);
+        Some(context.tickets.mixtures.add(self.result, members, width))
     }
 
     fn as_float(&self, context: &mut Context, code: u64) -> Option<u64> {

@@ -2,7 +2,7 @@
 
 use alloc::boxed::Box;
 
-use super::context::Context;
+use crate::runtime::context::Context;
 
 type Reverse = unsafe extern "C-unwind" fn(*mut Context, top: *mut u8) -> *mut u8;
 

@@ -5,8 +5,9 @@
 
 use core::ptr;
 
-use super::context::Context;
-use super::{message, pages};
+use super::pages;
+use crate::runtime::context::Context;
+use crate::runtime::message;
 
 const WORD: usize = 8;
 

@@ -1,0 +1,73 @@
+//! What generated derivatives call at run time.
+//!
+//! The engine finds these functions through [`TABLE`], and `autodiff_abi::helpers` says what each
+//! argument is. Generated code is their only caller, and upholds what their
+//! `unsafe` asks: every pointer is valid for the bytes given with it, and the context is the one
+//! that `enter` passed in.
+
+mod calls;
+mod cells;
+mod edits;
+mod memory;
+mod pages;
+mod replay;
+mod runs;
+mod suspended;
+mod tape;
+mod tickets;
+mod trace;
+mod witness;
+
+use autodiff_abi::helpers::Table;
+
+pub use self::calls::release_memory;
+pub use self::suspended::Suspended;
+
+/// The table that every thunk hands to the engine.
+pub static TABLE: Table = Table::EMPTY
+    .enter(calls::enter)
+    .reserve(tape::reserve)
+    .lasting_twin(memory::lasting_twin)
+    .freeable_twin(memory::freeable_twin)
+    .free_twin(memory::free_twin)
+    .distinct_twin(memory::distinct_twin)
+    .free_later(memory::free_later)
+    .copy_shadow(pages::copy_shadow)
+    .move_adjoints_32(memory::move_adjoints::<f32>)
+    .move_adjoints_64(memory::move_adjoints::<f64>)
+    .issue(tickets::issue)
+    .collect(tickets::collect)
+    .redeem(tickets::redeem)
+    .issue_run(runs::issue)
+    .collect_run(runs::collect)
+    .redeem_run(runs::redeem)
+    .edit(edits::edit)
+    .check(edits::check)
+    .check_run(runs::check)
+    .refuse(super::refuse)
+    .prefetch(tape::prefetch)
+    .enter_alone(calls::enter_alone)
+    .suspend(suspended::suspend)
+    .run(calls::run)
+    .derivatives(memory::derivatives)
+    .look_up(tickets::look_up)
+    .fill_run(runs::fill)
+    .look_up_run(runs::look_up)
+    .keep(calls::keep)
+    .open_journal(replay::open_journal)
+    .preserve(replay::preserve)
+    .reallocate_later(memory::reallocate_later)
+    .replay(replay::replay)
+    .require_constant(pages::require_constant)
+    .start_trace(trace::start)
+    .decide(trace::decide)
+    .note_wild(trace::note_wild)
+    .watch(replay::watch)
+    .use_cell(cells::use_cell)
+    .reused_twin(memory::reused_twin)
+    .retire_twin(memory::retire_twin)
+    .clear_twin(memory::clear_twin)
+    .exhausted(memory::exhausted)
+    .witness(witness::witness)
+    .verify(witness::verify)
+    .finish();

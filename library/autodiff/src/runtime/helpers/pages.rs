@@ -1,0 +1,109 @@
+//! Finds, checks and copies the shadows that lie in pages.
+
+use core::{ptr, slice};
+
+use crate::runtime::context::Context;
+use crate::runtime::pages::PAGE;
+use crate::runtime::{message, plain};
+
+#[inline]
+pub(super) fn key(primal: *const u8) -> usize {
+    plain(primal.addr() as u64) as usize
+}
+
+/// One side of a copy: a twin, else the pages of a primal address, else nothing.
+#[derive(Clone, Copy)]
+struct Side {
+    twin: *mut u8,
+    primal: usize,
+}
+
+impl Side {
+    fn is_paged(self) -> bool {
+        self.twin.is_null() && self.primal != 0
+    }
+
+    /// How many bytes lie together from `at` onwards, or before it if going backwards.
+    fn together(self, at: usize, backwards: bool) -> usize {
+        match (self.is_paged(), backwards) {
+            (false, _) => usize::MAX,
+            (true, false) => PAGE - (self.primal + at) % PAGE,
+            (true, true) => (self.primal + at - 1) % PAGE + 1,
+        }
+    }
+
+    /// The shadow of byte `at`, or null if it is zero and was not to be made.
+    fn locate(self, context: &mut Context, at: usize, make: bool) -> *mut u8 {
+        let (mut base, mut offset) = (self.twin, at);
+        if self.is_paged() {
+            let number = (self.primal + at) / PAGE;
+            (base, offset) = (context.pages.find(number), (self.primal + at) % PAGE);
+            if base.is_null() && make {
+                base = context.arena.zeroed(PAGE);
+                context.pages.insert(number, base);
+            }
+        }
+        if base.is_null() { base } else { base.wrapping_add(offset) }
+    }
+}
+
+/// The shadow of the byte at an address, or null if its page is all zeros.
+pub(super) fn find(context: &mut Context, primal: usize) -> *mut u8 {
+    Side { twin: ptr::null_mut(), primal }.locate(context, 0, false)
+}
+
+/// The shadow of `primal`, and how many of `bytes` lie together there.
+pub(super) fn locate(context: &mut Context, primal: *const u8, bytes: usize) -> (*mut u8, usize) {
+    let side = Side { twin: ptr::null_mut(), primal: key(primal) };
+    (side.locate(context, 0, true), bytes.min(side.together(0, false)))
+}
+
+pub(super) unsafe extern "C-unwind" fn require_constant(
+    context: &mut Context,
+    primal: *const u8,
+    bytes: usize,
+    text: *const u8,
+    length: usize,
+) {
+    // The upper half of the addresses holds the records of `witness`.
+    let (start, end) = (key(primal), key(primal).saturating_add(bytes).min(usize::MAX >> 1));
+    for (number, page) in context.pages.within(start / PAGE..=end / PAGE) {
+        let [from, to] = [start, end].map(|at| at.saturating_sub(number * PAGE).min(PAGE));
+        // SAFETY: a page has `PAGE` bytes, and the engine passes one of its messages.
+        unsafe {
+            if slice::from_raw_parts(page, PAGE)[from..to].iter().any(|&byte| byte != 0) {
+                context.refusal.get_or_insert(message(text, length));
+            }
+        }
+    }
+}
+
+pub(super) unsafe extern "C-unwind" fn copy_shadow(
+    context: &mut Context,
+    to_twin: *mut u8,
+    to_primal: *const u8,
+    from_twin: *mut u8,
+    from_primal: *const u8,
+    bytes: usize,
+) {
+    let to = Side { twin: to_twin, primal: key(to_primal) };
+    let from = Side { twin: from_twin, primal: key(from_primal) };
+    let backwards = to.is_paged() && from.is_paged() && to.primal > from.primal;
+    let mut left = bytes;
+    while left > 0 {
+        let edge = if backwards { left } else { bytes - left };
+        let length = left.min(to.together(edge, backwards)).min(from.together(edge, backwards));
+        let at = if backwards { edge - length } else { edge };
+        let source = from.locate(context, at, false);
+        let target = to.locate(context, at, !source.is_null());
+        // SAFETY: each side that is not null has `length` bytes from here.
+        unsafe {
+            match (target.is_null(), source.is_null()) {
+                (true, _) => {}
+                (false, true) => target.write_bytes(0, length),
+                (false, false) => target.copy_from(source, length),
+            }
+        }
+        left -= length;
+    }
+}
