@@ -50,6 +50,14 @@ pub fn push<T>(records: &mut Vec<T>, record: T) {
     records.push(record);
 }
 
+/// `vec![item; count]`, for a table of shadows.
+pub fn filled<T: Copy>(count: usize, item: T) -> Vec<T> {
+    // SAFETY: the memory has the layout that a vector would give it.
+    let mut items = unsafe { Vec::from_raw_parts(allocate::<T>(count, "shadows"), 0, count) };
+    items.resize(count, item);
+    items
+}
+
 /// What `shadow_of` gives for each item.
 #[inline]
 pub fn shadows<T>(items: &[T], shadow_of: impl Fn(&T) -> T) -> Vec<T> {

@@ -8,6 +8,7 @@
 use alloc::vec::Vec;
 
 use super::bits::{F32_MARK, Operand, SCRAMBLED, is_spoiled, mantissas_differ};
+use super::push;
 
 /// Only so many are remembered. Older ones stay spoiled.
 const RECENT: usize = 1 << 10;
@@ -70,7 +71,7 @@ impl Mixtures {
         let entry = (Operand { bits, shadow }, members);
         match self.recent.get_mut(self.made % RECENT) {
             Some(oldest) => *oldest = entry,
-            None => self.recent.push(entry),
+            None => push(&mut self.recent, entry),
         }
         self.made += 1;
         shadow

@@ -3,6 +3,8 @@
 use alloc::vec::Vec;
 use core::ops::Range;
 
+use super::push;
+
 /// The decisions of a run up to one of them.
 #[derive(Clone, Copy)]
 pub struct Milestone {
@@ -43,7 +45,7 @@ impl Trace {
                 (self.latest.digest.rotate_left(23) ^ outcome).wrapping_mul(0x9e37_79b9_7f4a_7c15);
             self.latest = Milestone { digest: digest.wrapping_add(1), place };
             if self.count.is_multiple_of(self.stride) {
-                self.milestones.push(self.latest);
+                push(&mut self.milestones, self.latest);
             }
         }
     }

@@ -67,14 +67,15 @@ pub(super) unsafe extern "C-unwind" fn require_constant(
 ) {
     // The upper half of the addresses holds the records of `witness`.
     let (start, end) = (key(primal), key(primal).saturating_add(bytes).min(usize::MAX >> 1));
-    for (number, page) in context.pages.within(start / PAGE..=end / PAGE) {
+    let is_active = context.pages.any_within(start / PAGE..=end / PAGE, |number, page| {
         let [from, to] = [start, end].map(|at| at.saturating_sub(number * PAGE).min(PAGE));
-        // SAFETY: a page has `PAGE` bytes, and the engine passes one of its messages.
-        unsafe {
-            if slice::from_raw_parts(page, PAGE)[from..to].iter().any(|&byte| byte != 0) {
-                context.refusal.get_or_insert(message(text, length));
-            }
-        }
+        // SAFETY: a page has `PAGE` bytes.
+        let bytes = unsafe { slice::from_raw_parts(page, PAGE) };
+        bytes[from..to].iter().any(|&byte| byte != 0)
+    });
+    if is_active {
+        // SAFETY: the engine passes one of its messages.
+        context.refusal.get_or_insert(unsafe { message(text, length) });
     }
 }
 
