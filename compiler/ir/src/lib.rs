@@ -13,10 +13,12 @@ pub mod flow;
 mod function;
 pub mod induction;
 mod instruction;
+mod listing;
 mod math;
 mod parse;
 mod print;
 mod program;
+mod record;
 mod types;
 pub mod variables;
 mod verify;
@@ -32,9 +34,11 @@ pub use instruction::{
     Access, Arguments, Call, Callee, Cast, Constant, Effect, Flags, FloatPredicate, Instruction,
     IntOp, IntPredicate, Op,
 };
+pub use listing::{Datum, Listing, SymbolData, TemplateData};
 pub use math::Math;
 pub use program::{
     Derivative, Finding, Pointee, Position, Program, Refusal, RefusalKind, Remark, Role,
 };
+pub use record::Recorder;
 pub use types::{Scalar, Type};
 pub use verify::verify;

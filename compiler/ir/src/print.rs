@@ -1,4 +1,4 @@
-//! Writes functions as text, which [`Function::parse`] reads back.
+//! Writes functions and programs as text, which [`Function::parse`] and [`Listing::parse`] read back.
 //!
 //! ```text
 //! function "square" (v0: ptr) -> (f64) {
@@ -12,13 +12,15 @@
 //! ```
 //!
 //! The entry comes first. Only the blocks that it reaches, and the constants they use, are written.
+//! The alternate form `{:#}` writes all, also the `loose` instructions that are in no block.
 
+use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
 
 use crate::flow::Graph;
 use crate::{
-    Access, Callee, Cast, Constant, Effect, Flags, Function, IntOp, IntPredicate, Op, Scalar,
-    Terminator, Type, Value, Width,
+    Access, Callee, Cast, Constant, Datum, Effect, Flags, Function, IntOp, IntPredicate, Listing,
+    Op, Position, Role, Scalar, Symbol, SymbolData, TemplateData, Terminator, Type, Value, Width,
 };
 
 pub(crate) const INT_OPS: &[(IntOp, &str)] = &[
@@ -87,6 +89,26 @@ pub(crate) const EFFECTS: &[(Effect, &str)] = &[
     (Effect::Unknown, "unknown"),
 ];
 
+pub(crate) const ROLES: &[(Role, &str)] = &[
+    (Role::ConstantData, "constant"),
+    (Role::MutableData, "mutable"),
+    (Role::Defined, "defined"),
+    (Role::Bodiless, "bodiless"),
+    (Role::Allocate { zeroed: false, rust: true }, "alloc"),
+    (Role::Allocate { zeroed: true, rust: true }, "alloc_zeroed"),
+    (Role::Reallocate { rust: true }, "realloc"),
+    (Role::Free { rust: true }, "dealloc"),
+    (Role::Allocate { zeroed: false, rust: false }, "c_malloc"),
+    (Role::Allocate { zeroed: true, rust: false }, "c_calloc"),
+    (Role::Reallocate { rust: false }, "c_realloc"),
+    (Role::Free { rust: false }, "c_free"),
+    (Role::Inactive { writes: 0 }, "inactive"),
+    (Role::Formatting { writes: 0 }, "formatting"),
+    (Role::OutOfMemory, "out_of_memory"),
+    (Role::Threading, "threading"),
+    (Role::Outside, "outside"),
+];
+
 fn word<T: PartialEq>(table: &[(T, &'static str)], item: &T) -> &'static str {
     table.iter().find(|entry| entry.0 == *item).map_or("?", |entry| entry.1)
 }
@@ -151,16 +173,20 @@ fn number(bits: u128, ty: Type) -> String {
     }
 }
 
+fn spelled(constant: &Constant, ty: Type) -> String {
+    match constant {
+        Constant::Bits(bits) => number(*bits, ty),
+        Constant::Lanes(lanes) => format!("[{}]", list(lanes.iter().map(|&bits| number(bits, ty)))),
+        Constant::Address(symbol, offset) => format!("{symbol} {offset}"),
+        Constant::Function(function) => function.to_string(),
+        Constant::Text(text) => format!("{text:?}"),
+        Constant::Opaque(template) => template.to_string(),
+    }
+}
+
 fn write_op(f: &mut Formatter, op: &Op, ty: Type) -> fmt::Result {
     match op {
-        Op::Constant(Constant::Bits(bits)) => write!(f, "const {}", number(*bits, ty)),
-        Op::Constant(Constant::Lanes(lanes)) => {
-            write!(f, "const [{}]", list(lanes.iter().map(|&bits| number(bits, ty))))
-        }
-        Op::Constant(Constant::Address(symbol, offset)) => write!(f, "const {symbol} {offset}"),
-        Op::Constant(Constant::Function(function)) => write!(f, "const {function}"),
-        Op::Constant(Constant::Text(text)) => write!(f, "const {text:?}"),
-        Op::Constant(Constant::Opaque(template)) => write!(f, "const {template}"),
+        Op::Constant(constant) => write!(f, "const {}", spelled(constant, ty)),
         Op::Parameter(index) => write!(f, "parameter {index}"),
         Op::Result(index) => write!(f, "result {index}"),
         Op::Phi(from) => write!(f, "phi [{}]", list(from)),
@@ -245,28 +271,100 @@ impl Display for Function {
         for (variable, ty) in &self.variables {
             writeln!(f, "    {variable}: {ty}")?;
         }
-        let order = Graph::whole(self).order;
-        let mut used: Vec<Value> = Vec::new();
-        for data in order.iter().map(|&block| &self[block]) {
-            used.extend(
-                data.body.iter().flat_map(|&value| &self[value].args).chain(data.end.args()),
-            );
+        let mut order = Graph::whole(self).order;
+        let mut unplaced = BTreeSet::new();
+        if f.alternate() {
+            order = Vec::from_iter(self.blocks.keys());
+            order.sort_by_key(|&block| block != self.entry);
+            unplaced.extend(self.values.keys());
+            self.blocks.values().flat_map(|it| &it.body).for_each(|it| _ = unplaced.remove(it));
+        } else {
+            for data in order.iter().map(|&block| &self[block]) {
+                let args = data.body.iter().flat_map(|&value| &self[value].args);
+                unplaced.extend(args.chain(data.end.args()));
+            }
         }
-        used.retain(|&value| {
-            self.values.get(value).is_some_and(|it| matches!(it.op, Op::Constant(_)))
-        });
-        used.sort_unstable();
-        used.dedup();
-        for constant in used {
-            writeln!(f, "    {}", self.display(constant))?;
+        for value in unplaced {
+            match self.values.get(value).map(|it| (&it.op, it.ty)) {
+                Some((Op::Constant(_), _)) => writeln!(f, "    {}", self.display(value))?,
+                // The second is what reading leaves in place of an unused number.
+                None | Some((Op::Parameter(_), _) | (Op::Freeze, Type::VOID)) => {}
+                _ if f.alternate() => writeln!(f, "    loose {}", self.display(value))?,
+                _ => {}
+            }
         }
         for block in order {
-            writeln!(f, "{block}:")?;
-            for &value in &self[block].body {
+            let data = &self[block];
+            let hints = [(data.is_cold, " cold"), (data.is_parallel, " parallel")];
+            let hints: String = hints.iter().filter(|it| it.0).map(|it| it.1).collect();
+            writeln!(f, "{block}:{hints}")?;
+            for &value in &data.body {
                 writeln!(f, "    {}", self.display(value))?;
             }
-            writeln!(f, "    {}", self[block].end)?;
+            writeln!(f, "    {}", data.end)?;
         }
         writeln!(f, "}}")
+    }
+}
+
+fn write_symbol(f: &mut Formatter, symbol: Symbol, data: &SymbolData) -> fmt::Result {
+    let (role, writes) = match data.role {
+        Role::Inactive { writes } => (Role::Inactive { writes: 0 }, writes),
+        Role::Formatting { writes } => (Role::Formatting { writes: 0 }, writes),
+        role => (role, 0),
+    };
+    write!(f, "symbol {symbol} {:?} {}", data.name, word(ROLES, &role))?;
+    if writes != 0 {
+        write!(f, " writes {writes}")?;
+    }
+    if data.only_formats {
+        write!(f, " only_formats")?;
+    }
+    data.unliftable.iter().try_for_each(|why| write!(f, " unliftable {why:?}"))?;
+    data.culprit.iter().try_for_each(|location| write!(f, " culprit {location}"))?;
+    let end = data.contents.iter().map(|it| it.at + it.ty.bytes()).max().unwrap_or(0);
+    let contents = data
+        .contents
+        .iter()
+        .map(|Datum { at, ty, constant }| format!("at {at} {ty} {}", spelled(constant, *ty)));
+    let padding = (data.bytes > end).then(|| format!("zeros {}", data.bytes - end));
+    match list(contents.chain(padding)) {
+        items if items.is_empty() => writeln!(f),
+        items => writeln!(f, " [{items}]"),
+    }
+}
+
+/// Everything is written by number, and in full, so that the engine treats the copy as the original.
+impl Display for Listing {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        self.symbols.iter().try_for_each(|(&symbol, data)| write_symbol(f, symbol, data))?;
+        for (&symbol, data) in &self.symbols {
+            if let Some(mut function) = data.body.clone() {
+                function.origin = Some(symbol);
+                write!(f, "\n{function:#}")?;
+            }
+        }
+        writeln!(f)?;
+        for (template, data) in self.templates.iter().filter(|it| *it.1 != TemplateData::default())
+        {
+            write!(f, "{template} {:?}", data.description)?;
+            data.meaning.iter().try_for_each(|meaning| write!(f, " {meaning}"))?;
+            for (word, symbols) in [("accepts", &data.accepts), ("targets", &data.targets)] {
+                if !symbols.is_empty() {
+                    write!(f, " {word} [{}]", list(symbols))?;
+                }
+            }
+            writeln!(f)?;
+        }
+        for (location, frames) in &self.locations {
+            let frame = |it: &Position| {
+                format!("{:?} {:?} {} {}", it.function, it.file, it.line, it.column)
+            };
+            writeln!(f, "{location} [{}]", list(frames.iter().map(frame)))?;
+        }
+        for ((key, trace), text) in &self.phrases {
+            writeln!(f, "phrase {key:?} [{}] {text:?}", list(trace))?;
+        }
+        Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! The text form: printing, parsing and verifying.
 
-use autodiff_ir::{Constant, Function, Type, Value, verify};
+use autodiff_ir::{Constant, Function, Listing, Program, Recorder, Role, Type, Value, verify};
 
 const EVERYTHING: &str = r#"function "a::<\"b\">\n\u{1b}" from sym3 (v0: ptr, v1: f64x2, v2: i64) -> (f64, i1) {
     var0: i64
@@ -36,7 +36,7 @@ block1:
     v36 = call fn1 []
     v37 = call runtime refuse [] (v44, v2)
     resume (v31, v48)
-block2:
+block2: cold parallel
     v14: f64 = phi [block7, block2] (v12, v16)
     v15: f64 = fmul relaxed (v14, v41)
     v16: f64 = powi template2 (v15, v48)
@@ -89,11 +89,11 @@ fn check(old: &str, new: &str, expected: &str) {
 fn bad_syntax_names_its_line() {
     check("stack 16", "heap 16", "line 13: expected an operation, found `heap`");
     check("v3: ptr", "v3: f65", "line 13: expected a type, found `f65`");
-    check("jump block2", "jump", "expected `block` and a number, but the line ends");
-    check("jump block2", "jump block6", "block6 is not defined");
-    check("v6 =", "v5 =", "v5 is defined twice");
-    check("block5:", "block4:", "block4 is defined twice");
-    check("v27:", "v99999999999:", "found `v99999999999`");
+    check("jump block2", "jump", "expected a block, but the line ends");
+    check("jump block2", "jump block6", "line 24: `block6` is not defined");
+    check("v6 =", "v5 =", "`v5` is defined twice");
+    check("block5:", "block4:", "`block4` is defined twice");
+    check("(v14, v41)", "(v14, total)", "line 37: `total` is not defined");
     check("v13)\n}", "v13)", "the text ends early");
 }
 
@@ -104,7 +104,7 @@ fn types_must_fit() {
     check("v13: i1 = result 1", "v13: i1 = result 2", "there is no such result");
     check("branch v17", "branch v16", "the condition is no `i1`");
     check("return (v26, v13)", "return (v26)", "the function has other results");
-    check("set var0", "set var1", "it cannot take (i64) to void");
+    check("set var0 (v2)", "set var0 (v5)", "it cannot take (f64) to void");
 }
 
 #[test]
@@ -125,4 +125,90 @@ fn values_are_defined_before_their_uses() {
 #[test]
 fn a_panic_skips_the_rest_of_its_block() {
     check("(v32, v5)", "(v32, v12)", "v12 is not defined on every path");
+}
+
+const PROGRAM: &str = r#"; Names, literals and nesting.
+symbol @table constant [1.5, i32 7, zeros 4, @twice, @table 8]
+symbol @puts "libc::puts" inactive writes 2
+symbol @jumpy defined unliftable "it jumps"
+
+function @f(x: ptr, n: i64) -> f32 {
+    jump loop
+loop:
+    i = phi [entry, loop] (0, next)
+    a: f32 = load(x[i])
+    next = add(i, 1)
+    branch icmp ult(next, n), loop, done
+done:
+    b: f32 = call indirect(ptr load(@table 16), a)
+    return fmul(call @twice(b), 3)
+}
+
+function @twice(a: f32) -> f32 {
+    return fadd(a, a)
+}
+
+function @unused(a: f32) -> f32 {
+    return a
+}
+"#;
+
+#[test]
+fn what_is_left_out_follows_from_the_rest() {
+    let listing = Listing::parse(PROGRAM).unwrap();
+    let text = listing.body_of(listing.find("f").unwrap()).unwrap().to_string();
+    for piece in ["i64 = phi", "i64 = const 4", "f32 = load align 4", "f32 = const 3.0", "[f32]"] {
+        assert!(text.contains(piece), "no `{piece}` in {text}");
+    }
+}
+
+#[test]
+fn a_listing_answers_as_a_program() {
+    let mut listing = Listing::parse(PROGRAM).unwrap();
+    let names = ["table", "libc::puts", "jumpy", "twice", "unused"];
+    let [table, puts, jumpy, twice, unused] = names.map(|name| listing.find(name).unwrap());
+    assert_eq!(listing.role(puts), Role::Inactive { writes: 2 });
+    assert_eq!(listing.body(jumpy).unwrap_err(), "it jumps");
+    let pointees = listing.pointees(table).into_iter().map(|it| (it.at, it.symbol, it.offset));
+    assert_eq!(Vec::from_iter(pointees), [(16, twice, 0), (24, table, 8)]);
+    let call = *listing.templates.iter().find(|it| !it.1.accepts.is_empty()).unwrap().0;
+    assert!(listing.accepts(call, unused) && !listing.accepts(call, table));
+    assert_eq!(listing.possible_targets(call), [twice]);
+}
+
+#[test]
+fn a_printed_listing_reads_back() {
+    let printed = Listing::parse(PROGRAM).unwrap().to_string();
+    assert_eq!(Listing::parse(&printed).unwrap().to_string(), printed);
+}
+
+#[test]
+fn a_recording_holds_what_was_asked() {
+    let mut listing = Listing::parse(PROGRAM).unwrap();
+    let [f, twice] = ["f", "twice"].map(|name| listing.find(name).unwrap());
+    let mut recorder = Recorder::new(&mut listing);
+    let body = recorder.body(f).unwrap();
+    let mut copy = Listing::parse(&recorder.finish().to_string()).unwrap();
+    assert_eq!(format!("{:#}", copy.body(f).unwrap()), format!("{body:#}"));
+    assert_eq!(copy.name(twice), "twice");
+    assert_eq!(copy.body(twice).unwrap_err(), "its body is not listed");
+}
+
+#[test]
+fn a_bad_program_names_its_line() {
+    let check = |old, new, start: &str| {
+        let complaint = Listing::parse(&PROGRAM.replacen(old, new, 1)).unwrap_err();
+        assert!(complaint.starts_with(start), "{complaint}");
+    };
+    check("call @twice", "call @thrice", "line 15: `thrice` is not defined");
+    check("add(i, 1)", "add(i, 1.5)", "line 11: `1.5` is no constant of type i64");
+    check("fadd(a, a)", "fadd(a, i64 1)", "line 19: in `twice`, block0: `v2: f32 = fadd");
+    check("(0, next)", "(next, next)", "line 9: the type does not follow from the operands");
+    check(
+        "    jump loop\n",
+        "    stack 8\n",
+        "line 8: the block before this one has no terminator",
+    );
+    check("inactive", "idle", "line 3: expected a role");
+    check("@unused", "@twice", "line 22: `twice` is defined twice");
 }

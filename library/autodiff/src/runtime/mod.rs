@@ -25,8 +25,7 @@ use autodiff_abi::codes::borrows;
 use autodiff_abi::markers;
 
 pub(crate) use self::fallible::{boxed, boxed_shadow, push, shadows};
-pub(crate) use self::helpers::Suspended;
-pub use self::helpers::{TABLE, release_memory};
+pub use self::helpers::{Suspended, TABLE, release_memory};
 pub(crate) use self::trace::Trace;
 
 /// An address or a float's bits as a plain number, which an enclosing derivative does not follow.
