@@ -17,8 +17,8 @@ macro_rules! public_fields {
             }
 
             #[inline]
-            fn compare_shape<E: $crate::shape::Difference>(&self, shadow: &Self) -> Result<(), E> {
-                $($crate::shape::in_field(
+            fn compare_shape<E: $crate::difference::Difference>(&self, shadow: &Self) -> Result<(), E> {
+                $($crate::difference::in_field(
                     stringify!($field),
                     $crate::Differentiable::compare_shape(&self.$field, &shadow.$field),
                 )?;)+
@@ -26,7 +26,7 @@ macro_rules! public_fields {
             }
 
             #[inline]
-            unsafe fn walk<W: $crate::walk::Walker>(this: *const Self, shadow: *const Self, walker: W) {
+            unsafe fn walk<W: $crate::differentiable::Walker>(this: *const Self, shadow: *const Self, walker: W) {
                 // SAFETY: structs of one shape have fields of one shape.
                 unsafe {
                     $($crate::walk::walk_field(&raw const (*this).$field, this, shadow, walker);)+
