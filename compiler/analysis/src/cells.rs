@@ -9,11 +9,11 @@ use autodiff_ir::{Marker, Value};
 use cranelift_entity::EntitySet;
 use rustc_hash::FxHashMap;
 
-use crate::demand::Demand;
-use crate::instance::Site;
+use crate::activity::Activity;
 use crate::memory::{Extent, Object};
+use crate::points_to::PointsTo;
+use crate::site::Site;
 use crate::skipped;
-use crate::spread::Spread;
 use crate::touch::{Source, Touch, touch};
 
 /// What tells one pointer to a cell from another.
@@ -37,16 +37,16 @@ struct Access {
     is_in_field: bool,
 }
 
-pub fn find(spread: &Spread, demand: &Demand) -> CellUses {
+pub fn find(points_to: &PointsTo, activity: &Activity) -> CellUses {
     let mut uses = CellUses::default();
-    let fields: Vec<_> = skipped::fields(spread, Marker::Share).collect();
+    let fields: Vec<_> = skipped::fields(points_to, Marker::Share).collect();
     if fields.is_empty() {
         return uses;
     }
     let mut accesses = Vec::new();
-    for site in spread.instances.sites().filter(|it| !spread.instances.all[it.instance].is_probe) {
-        for (pointer, extent, kind) in uses_of(spread, demand, site) {
-            let content = spread.content(site.with(pointer));
+    for site in points_to.instances.sites().filter(|&it| !points_to.instances.is_probe(it)) {
+        for (pointer, extent, kind) in uses_of(points_to, activity, site) {
+            let content = points_to.content(site.with(pointer));
             let is_in_field =
                 fields.iter().any(|field| content.overlaps(extent.bytes, field.1, field.2.bytes));
             if is_in_field || content.objects().any(|it| it == Object::FOREIGN) {
@@ -54,7 +54,7 @@ pub fn find(spread: &Spread, demand: &Demand) -> CellUses {
             }
         }
     }
-    let behind = |access: &Access| spread.content(access.site.with(access.pointer)).objects();
+    let behind = |access: &Access| points_to.objects(access.site.with(access.pointer));
     let active = || accesses.iter().filter(|it| it.kind == CellUse::WriteActive);
     let mut written = EntitySet::new();
     written.extend(active().filter(|it| it.is_in_field).flat_map(behind));
@@ -66,7 +66,7 @@ pub fn find(spread: &Spread, demand: &Demand) -> CellUses {
         let path = match is_in_field {
             false if written.is_empty() && kind != CellUse::WriteActive => continue,
             false => Path::Foreign,
-            true if demand.needs(site.with(pointer)) => Path::Distance,
+            true if activity.needs(site.with(pointer)) => Path::Distance,
             // Nothing needs the derivative that this pointer itself would find.
             true if kind == CellUse::Read && behind(access).any(|it| written.contains(it)) => {
                 continue;
@@ -76,15 +76,15 @@ pub fn find(spread: &Spread, demand: &Demand) -> CellUses {
         uses.entry(site).or_default().push((pointer, kind, path));
     }
     for (site, ..) in fields {
-        let pointer = spread.instances.instruction(site).args[0];
+        let pointer = points_to.instances.instruction(site).args[0];
         uses.insert(site, vec![(pointer, CellUse::Declare, Path::Other)]);
     }
     uses
 }
 
 /// What an instruction reads, and then what it writes.
-fn uses_of(spread: &Spread, demand: &Demand, site: Site) -> Vec<(Value, Extent, CellUse)> {
-    let function = spread.instances.all[site.instance].function();
+fn uses_of(points_to: &PointsTo, activity: &Activity, site: Site) -> Vec<(Value, Extent, CellUse)> {
+    let function = points_to.instances.function(site);
     let is_marker = function[site.value].op.marker().is_some();
     let (pointer, extent, source) = match touch(function, site.value).filter(|_| !is_marker) {
         None => return Vec::new(),
@@ -92,18 +92,18 @@ fn uses_of(spread: &Spread, demand: &Demand, site: Site) -> Vec<(Value, Extent, 
         Some(Touch::Write { pointer, extent, source, .. }) => (pointer, extent, source),
     };
     let (mut uses, content) = match source {
-        Source::Value(value) => (Vec::new(), spread.content(site.with(value)).clone()),
+        Source::Value(value) => (Vec::new(), points_to.content(site.with(value)).clone()),
         Source::Memory(from) => {
-            (vec![(from, extent, CellUse::Read)], spread.read(site.with(from), extent))
+            (vec![(from, extent, CellUse::Read)], points_to.read(site.with(from), extent))
         }
         Source::Inputs(_) | Source::Constants => Default::default(),
     };
     // Once foreign memory holds anything active, all that is loaded from it seems to be: even a
     // borrow flag on its way back.
-    let is_moved_back = [&content, spread.content(site.with(pointer))]
+    let is_moved_back = [&content, points_to.content(site.with(pointer))]
         .iter()
         .all(|it| it.objects().any(|object| object == Object::FOREIGN));
-    let is_active = demand.carries(&content) && !is_moved_back;
+    let is_active = activity.carries(&content) && !is_moved_back;
     uses.push((
         pointer,
         extent,

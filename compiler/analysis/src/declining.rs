@@ -1,32 +1,32 @@
 //! Finds the functions of the library's that would lose a derivative, and must give way to slower ones.
 
-use autodiff_ir::{Refusal, Symbol};
+use autodiff_ir::{Location, Symbol};
 
-use crate::refusal;
+use crate::points_to::PointsTo;
 use crate::replay::{Doubt, Replays};
 use crate::skipped::{self, chosen_around};
-use crate::spread::Spread;
 
-/// Adds them to `declined`, with a warning for each checkpoint, and says whether there were any.
+/// Adds them to `declined`, and checkpoints also to `doubted`. Says whether there were any.
 pub fn decline(
-    spread: &Spread,
+    points_to: &PointsTo,
     replays: &Replays,
     declined: &mut Vec<Symbol>,
-    warnings: &mut Vec<Refusal>,
+    doubted: &mut Vec<(Doubt, Vec<Location>)>,
 ) -> bool {
     let known = declined.len();
-    let fields = skipped::active(spread).map(|site| (site, site, Doubt::SkippedField));
+    let fields = skipped::active(points_to).map(|site| (site, site, Doubt::SkippedField));
     // A derivative that a step stores outside its state is an error, which must not be hidden.
     let doubts = replays.doubts.iter().copied().filter(|_| replays.strays.is_empty());
     for (site, blamed, doubt) in fields.chain(doubts) {
-        let Some(chosen) = chosen_around(spread, site).filter(|it| !declined.contains(it)) else {
+        let Some(chosen) = chosen_around(points_to, site).filter(|it| !declined.contains(it))
+        else {
             continue;
         };
         declined.push(chosen);
-        let mut replays = spread.replays.iter().copied();
-        if let Some(replay) = replays.find(|&it| chosen_around(spread, it) == Some(chosen)) {
+        let mut replays = points_to.replays.iter().copied();
+        if let Some(replay) = replays.find(|&it| chosen_around(points_to, it) == Some(chosen)) {
             let blamed = if doubt == Doubt::SkippedField { replay } else { blamed };
-            warnings.push(refusal::for_doubt(spread, blamed, doubt));
+            doubted.push((doubt, points_to.instances.trace(blamed)));
         }
     }
     declined.len() > known

@@ -7,38 +7,37 @@
 use std::ops::Range;
 
 use autodiff_ir::codes::borrows::{HIDDEN, KEPT};
-use autodiff_ir::{Marker, Program, Refusal, RefusalKind, Role};
+use autodiff_ir::{Marker, Program, Role};
 use cranelift_entity::EntitySet;
 
-use crate::Analysis;
-use crate::demand::Demand;
-use crate::instance::Site;
+use crate::activity::Activity;
 use crate::memory::Object;
-use crate::spread::Spread;
+use crate::points_to::PointsTo;
+use crate::site::Site;
 use crate::touch::{Touch, role_of, touch};
 
 /// The bytes of the value that keep their shadows, in order, if that can be told.
-fn kept(
+pub fn kept(
     program: &dyn Program,
-    spread: &Spread,
-    demand: &Demand,
+    points_to: &PointsTo,
+    activity: &Activity,
     marker: Site,
 ) -> Option<Vec<Range<u64>>> {
-    let function = spread.instances.all[marker.instance].function();
+    let function = points_to.instances.function(marker);
     let (args, extent) = (&function[marker.value].args, touch(function, marker.value)?.extent());
     let borrows = function.bits_of(args[2])? as u8;
-    let owned = owned(program, spread, marker);
+    let owned = owned(program, points_to, marker);
     let is_shadowed =
-        |object: &Object| *object != Object::FOREIGN && demand.twinned.contains(*object);
+        |object: &Object| *object != Object::FOREIGN && activity.twinned.contains(*object);
     let (mut kept, mut cleared) = (Vec::new(), Vec::new());
-    for &target in &spread.content(marker.with(args[0])).targets {
-        for cell in spread.memory.cells_at(target, extent.bytes) {
+    for &target in &points_to.content(marker.with(args[0])).targets {
+        for cell in points_to.memory.cells_at(target, extent.bytes) {
             let reach =
-                spread.memory.reach(cell.content.objects().filter(|&it| it != Object::FOREIGN));
+                points_to.memory.reach(cell.content.objects().filter(|&it| it != Object::FOREIGN));
             let shadowed: Vec<Object> = reach.into_iter().filter(is_shadowed).collect();
             let offsets = cell.offsets.minus(target.1);
             if borrows == HIDDEN || shadowed.iter().all(|&it| owned.contains(it)) {
-                cleared.extend(demand.carries(&cell.content).then_some((offsets, cell.bytes)));
+                cleared.extend(activity.carries(&cell.content).then_some((offsets, cell.bytes)));
             } else if borrows == KEPT
                 && cell.content.floats.is_none()
                 && !shadowed.iter().any(|&it| owned.contains(it))
@@ -70,13 +69,13 @@ fn kept(
 }
 
 /// The objects that the marker's function frees without writing them.
-fn owned(program: &dyn Program, spread: &Spread, marker: Site) -> EntitySet<Object> {
+fn owned(program: &dyn Program, points_to: &PointsTo, marker: Site) -> EntitySet<Object> {
     let (mut freed, mut written) = (EntitySet::new(), Vec::new());
-    for instance in spread.instances.below(marker.instance).iter() {
-        let data = &spread.instances.all[instance];
+    for instance in points_to.instances.below(marker.instance).iter() {
+        let data = &points_to.instances.all[instance];
         for site in data.values().map(|value| Site { instance, value }).filter(|&it| it != marker) {
             let instruction = &data.function()[site.value];
-            let behind = || spread.content(site.with(instruction.args[0])).objects();
+            let behind = || points_to.objects(site.with(instruction.args[0]));
             match (touch(data.function(), site.value), role_of(program, &instruction.op)) {
                 (Some(Touch::Write { .. }), _) => written.extend(behind()),
                 (_, Some(Role::Free { .. })) => freed.extend(behind()),
@@ -88,26 +87,12 @@ fn owned(program: &dyn Program, spread: &Spread, marker: Site) -> EntitySet<Obje
     freed
 }
 
-pub fn refusals(program: &dyn Program, spread: &Spread, demand: &Demand) -> Vec<(Site, Refusal)> {
+/// The markers for which that cannot be told.
+pub fn unclear(program: &dyn Program, points_to: &PointsTo, activity: &Activity) -> Vec<Site> {
     let is_unclear = |&site: &Site| {
-        spread.instances.instruction(site).op.marker() == Some(Marker::DetachBytes)
-            && demand.effects.contains(&site)
-            && kept(program, spread, demand, site).is_none()
+        points_to.instances.instruction(site).op.marker() == Some(Marker::DetachBytes)
+            && activity.effects.contains(&site)
+            && kept(program, points_to, activity, site).is_none()
     };
-    let refusal = |site| {
-        Refusal {
-kind: RefusalKind::Other, subject: "an `#[inactive]` function that borrows or shares active data".to_owned(),
-        cause: "its result or a `&mut` argument leads to active floats that it cannot make constant".to_owned(),
-        help: "return an index or a copy, pass the data as `&`, or derive `Differentiable` for the type".to_owned(),
-        trace: spread.instances.trace(site),
-    }
-    };
-    spread.instances.sites().filter(is_unclear).map(|site| (site, refusal(site))).collect()
-}
-
-impl Analysis {
-    /// The bytes that a `detach_bytes` marker leaves as they are, in order.
-    pub fn borrows_kept(&self, program: &dyn Program, marker: Site) -> Vec<Range<u64>> {
-        kept(program, &self.spread, &self.demand, marker).unwrap_or_default()
-    }
+    points_to.instances.sites().filter(is_unclear).collect()
 }

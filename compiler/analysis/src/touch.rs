@@ -2,8 +2,7 @@
 
 use autodiff_ir::{Access, Callee, Effect, Function, Marker, Op, Program, Role, Value, Width};
 
-use crate::memory::Extent;
-use crate::offsets::Offsets;
+use crate::memory::{Extent, Offsets};
 
 /// What an instruction puts in the bytes that it writes.
 #[derive(Clone, Copy, Debug)]

@@ -17,6 +17,20 @@ impl<'f> Builder<'f> {
         Builder { function, block, location: None }
     }
 
+    /// Empties a block, and has `visit` fill it again from each instruction that it had.
+    pub fn rebuild(
+        function: &mut Function,
+        block: Block,
+        mut visit: impl FnMut(&mut Builder, Value),
+    ) {
+        let body = std::mem::take(&mut function[block].body);
+        let builder = &mut Builder::new(function, block);
+        for value in body {
+            builder.location = builder.function[value].location;
+            visit(builder, value);
+        }
+    }
+
     pub fn ty(&self, value: Value) -> Type {
         self.function[value].ty
     }
@@ -130,6 +144,19 @@ impl<'f> Builder<'f> {
     ) -> Value {
         let ty = self.ty(left).with_scalar(Scalar::Int(1));
         self.push(Op::FloatCompare(predicate), &[left, right], ty)
+    }
+
+    /// Whether any lane of a float compares with zero as `predicate` says.
+    pub fn any_lane(&mut self, predicate: FloatPredicate, floats: Value) -> Value {
+        let ty = self.ty(floats);
+        let zero = self.zero(ty);
+        let lanes = self.compare_floats(predicate, floats, zero);
+        if ty.lanes.is_none() {
+            return lanes;
+        }
+        let mask = Type::int(ty.lane_count() as u16);
+        let (lanes, none) = (self.reinterpret(lanes, mask), self.zero(mask));
+        self.compare(IntPredicate::NotEqual, lanes, none)
     }
 
     pub fn select(&mut self, condition: Value, then: Value, otherwise: Value) -> Value {

@@ -223,6 +223,21 @@ impl Function {
         }
     }
 
+    /// Puts a new block on the edge from `from` to `to`.
+    pub fn split_edge(&mut self, from: Block, to: Block) -> Block {
+        let between = self.add_block();
+        self[between].end = Terminator::Jump(to);
+        self[from].end.map_successors(|next| if next == to { between } else { next });
+        self.rename_predecessor(to, from, between);
+        between
+    }
+
+    /// Ends `block` with the terminator that `from` had.
+    pub fn hand_over(&mut self, end: Terminator, from: Block, block: Block) {
+        end.successors().into_iter().for_each(|next| self.rename_predecessor(next, from, block));
+        self[block].end = end;
+    }
+
     /// The terminator's successors, then the blocks where the calls' panics land.
     pub fn all_successors(&self, block: Block) -> SmallVec<[Block; 2]> {
         let mut successors = self[block].end.successors();

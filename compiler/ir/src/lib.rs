@@ -7,7 +7,9 @@
 #![forbid(unsafe_code)]
 
 mod affine;
+pub mod bits;
 mod builder;
+pub mod class;
 mod entities;
 pub mod flow;
 mod function;
@@ -19,6 +21,7 @@ mod parse;
 mod print;
 mod program;
 mod record;
+mod remap;
 mod types;
 pub mod variables;
 mod verify;
@@ -40,5 +43,6 @@ pub use program::{
     Derivative, Finding, Pointee, Position, Program, Refusal, RefusalKind, Remark, Role,
 };
 pub use record::Recorder;
+pub use remap::Remap;
 pub use types::{Scalar, Type};
 pub use verify::verify;

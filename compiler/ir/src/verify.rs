@@ -66,7 +66,7 @@ fn check_names(function: &Function) -> Verdict {
 
 /// A place in the function. Its piece is a part of a block that no panic can leave halfway.
 #[derive(Clone, Copy)]
-struct Place {
+struct Spot {
     block: Block,
     piece: Block,
     position: usize,
@@ -76,8 +76,8 @@ struct Verifier<'f> {
     function: &'f Function,
     graph: Graph,
     pieces: Graph,
-    places: SecondaryMap<Value, Option<Place>>,
-    ends: SecondaryMap<Block, Option<Place>>,
+    places: SecondaryMap<Value, Option<Spot>>,
+    ends: SecondaryMap<Block, Option<Spot>>,
     is_landing: SecondaryMap<Block, bool>,
 }
 
@@ -92,7 +92,7 @@ impl<'f> Verifier<'f> {
         for &block in &graph.order {
             let mut piece = block;
             for (position, &value) in function[block].body.iter().enumerate() {
-                if Option::replace(&mut places[value], Place { block, piece, position }).is_some() {
+                if Option::replace(&mut places[value], Spot { block, piece, position }).is_some() {
                     return Err(format!("{value} sits in two places"));
                 }
                 if let Some(landing) = function[value].op.unwind() {
@@ -103,13 +103,13 @@ impl<'f> Verifier<'f> {
                 }
             }
             edges[piece] = function[block].end.successors();
-            ends[block] = Some(Place { block, piece, position: usize::MAX });
+            ends[block] = Some(Spot { block, piece, position: usize::MAX });
         }
         let pieces = Graph::new(function.entry, |piece| edges[piece].clone());
         Ok(Verifier { function, graph, pieces, places, ends, is_landing })
     }
 
-    fn check_use(&self, value: Value, user: Place) -> Verdict {
+    fn check_use(&self, value: Value, user: Spot) -> Verdict {
         let instruction = &self.function[value];
         let is_there = match (&instruction.op, self.places[value]) {
             (Op::Constant(constant), _) => fits_constant(constant, instruction.ty),

@@ -98,7 +98,7 @@ impl Batch {
 }
 
 /// Repeats each lane of `value`, so that it has as many as `ty`.
-pub fn spread(builder: &mut Builder, mut value: Value, ty: Type) -> Value {
+pub fn broadcast(builder: &mut Builder, mut value: Value, ty: Type) -> Value {
     let from = builder.ty(value);
     let (copies, wide) = (ty.lane_count() / from.lane_count(), ty.with_scalar(from.scalar));
     if copies == 1 {

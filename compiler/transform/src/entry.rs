@@ -3,7 +3,7 @@
 use autodiff_ir::{Builder, Constant, Function, FunctionId, Helper, Terminator, Type};
 use cranelift_entity::{EntityRef, PrimaryMap};
 
-use crate::Request;
+use crate::request::Request;
 
 /// `functions` starts with the thunk's derivative, which is in two parts if the request is split.
 pub fn add(

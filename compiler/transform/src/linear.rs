@@ -4,14 +4,16 @@
 //! A step names the derivative of a value by the value. Its factors, addresses and conditions are
 //! values of the forward sweep; the tape later carries them to the reverse sweep.
 
-use autodiff_ir::{Access, Block, FunctionId, Helper, Location, Type, Value};
+use std::fmt;
+
+use autodiff_ir::{Access, Block, Function, FunctionId, Helper, Location, Type, Value, Variable};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use crate::rules::Partial;
 
 /// Where the adjoint of an operand goes.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Target {
     Adjoint(Value),
     /// To the slots of the tickets in this shadow.
@@ -90,6 +92,56 @@ pub enum Linear {
 pub struct Step {
     pub linear: Linear,
     pub location: Option<Location>,
+}
+
+/// A function with its forward sweep written, and the steps of each block.
+pub struct Swept {
+    pub function: Function,
+    pub context: Value,
+    /// Holds the top of the tape.
+    pub tape: Variable,
+    pub steps: SecondaryMap<Block, Vec<Step>>,
+    /// The type of each adjoint that a step names.
+    pub adjoints: FxHashMap<Value, Type>,
+    /// The tickets issued for values that have an adjoint.
+    pub tickets: FxHashMap<Value, Value>,
+}
+
+impl Swept {
+    /// Makes a value that only names an adjoint.
+    pub fn fresh_adjoint(&mut self, ty: Type) -> Value {
+        let name = self.function.create(autodiff_ir::Op::Freeze, &[], ty);
+        self.adjoints.insert(name, ty);
+        name
+    }
+
+    pub fn open_with(&mut self, block: Block, linear: Linear) {
+        self.steps[block].insert(0, Step { linear, location: None });
+    }
+}
+
+impl fmt::Display for Swept {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}", self.function)?;
+        for (block, steps) in self.steps.iter() {
+            for linear in steps.iter().map(|step| &step.linear) {
+                match linear {
+                    Linear::Sum { result, terms } => {
+                        let terms = Vec::from_iter(terms.iter().map(|it| (it.0, it.1)));
+                        writeln!(f, "; {block}: {result} changes by {terms:?}")
+                    }
+                    Linear::Load { result, from, .. } => {
+                        writeln!(f, "; {block}: {result} from {}", from.twin)
+                    }
+                    Linear::Store { to, value, .. } => {
+                        writeln!(f, "; {block}: {value:?} to {}", to.twin)
+                    }
+                    _ => writeln!(f, "; {block}: {linear:?}"),
+                }?;
+            }
+        }
+        Ok(())
+    }
 }
 
 /// The blocks whose steps add to each adjoint, once for each time.

@@ -1,10 +1,12 @@
-//! Finds what the user's report says: what is taped, what is fused, and what takes a slow path.
+//! Finds what the user's report says: what is taped, what is reversed eagerly, and what takes a slow path.
 
 use autodiff_analysis::{Analysis, Instance};
 use autodiff_ir::flow::{Graph, Loops, homes};
 use autodiff_ir::induction::Frame;
 use autodiff_ir::{Block, Callee, Finding, Function, Helper, Location, Op, Remark, Value};
 use cranelift_entity::EntitySet;
+
+use crate::plan::Plan;
 
 pub struct Remarks<'a> {
     analysis: &'a Analysis,
@@ -20,9 +22,9 @@ pub fn locate(function: &Function, value: Value, block: Block) -> Option<Locatio
 }
 
 impl<'a> Remarks<'a> {
-    pub fn new(analysis: &'a Analysis) -> Self {
+    pub fn new(analysis: &'a Analysis, plan: &Plan) -> Self {
         let mut pending = Vec::new();
-        for instance in analysis.rewritten() {
+        for instance in plan.work.rewritten.iter() {
             let source = analysis.instance(instance);
             let (loops, homes) =
                 (Loops::new(&source.graph), homes(source.function(), &source.graph.order));
@@ -38,7 +40,7 @@ impl<'a> Remarks<'a> {
                 pending.extend(analysis.instance(instance).callees.values());
             }
         }
-        remarks.add_fused();
+        remarks.add_eager(plan);
         remarks
     }
 
@@ -46,10 +48,10 @@ impl<'a> Remarks<'a> {
         self.all.push(Remark { finding, trace: self.analysis.trace(instance, location) });
     }
 
-    fn add_fused(&mut self) {
+    fn add_eager(&mut self, plan: &Plan) {
         let root = self.analysis.instance(Instance::ROOT);
         let loops = Loops::new(&root.graph);
-        for id in self.analysis.fused.iter().filter_map(|fused| loops.headed_by(fused.header)) {
+        for id in plan.eager.iter().filter_map(|it| loops.headed_by(it.header)) {
             let latch = Frame::new(&root.graph, &loops, id).latch;
             let test = root.function()[latch].end.args().first();
             let location = test.and_then(|&test| locate(root.function(), test, latch));

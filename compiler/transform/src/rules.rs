@@ -10,8 +10,8 @@ use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10, LOG2_E, LOG10_E, PI};
 
 use autodiff_ir::{Builder, Cast, Flags, FloatPredicate, IntOp, Math, Op, Type, Value, Width};
 
-use crate::Mode;
-use crate::batch::spread;
+use crate::batch::broadcast;
+use crate::request::Mode;
 
 /// How a change in one operand changes the result.
 #[derive(Clone, Copy, Debug)]
@@ -57,14 +57,14 @@ impl Partial {
             Partial::Detached => builder.detach(change),
             Partial::MinusOne => builder.relaxed(Math::Neg, &[change]),
             Partial::Times(factor) => {
-                let factor = spread(builder, factor, ty);
+                let factor = broadcast(builder, factor, ty);
                 builder.relaxed(Math::ChainMul, &[change, factor])
             }
             Partial::InTurn { scale, first, second } => {
                 let mut product = builder.convert(change, ty);
                 let mut multiply = |math, factor, flags| {
                     let factor = builder.convert(factor, builder.ty(factor).with_scalar(ty.scalar));
-                    let factor = spread(builder, factor, ty);
+                    let factor = broadcast(builder, factor, ty);
                     product = builder.push(Op::Math(math, flags, None), &[product, factor], ty);
                 };
                 // Only the last product is relaxed, so that their order stays.
@@ -75,7 +75,7 @@ impl Partial {
             }
             Partial::Where(mut condition, is_taken) => {
                 if builder.ty(condition).lanes.is_some() {
-                    condition = spread(builder, condition, ty);
+                    condition = broadcast(builder, condition, ty);
                 }
                 let [then, otherwise] = if is_taken { [change, zero] } else { [zero, change] };
                 builder.select(condition, then, otherwise)

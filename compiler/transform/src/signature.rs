@@ -11,8 +11,11 @@
 
 use autodiff_analysis::{Analysis, Form, Instance, Site};
 use autodiff_ir::{FunctionId, Type, Value};
+use cranelift_entity::EntityRef;
+use rustc_hash::FxHashMap;
 
 use crate::batch::Batch;
+use crate::plan::Plan;
 
 /// The shadows of some parameters or results: the position of each, and its type.
 #[derive(Default)]
@@ -48,4 +51,26 @@ impl Shadows {
         }
         shadows
     }
+}
+
+/// Numbers the functions in the order in which they will be written.
+pub fn signatures(analysis: &Analysis, plan: &Plan) -> FxHashMap<Instance, Signature> {
+    let mut ids = (0..).map(FunctionId::new);
+    let mut next = || ids.next().expect("numbers do not run out");
+    let signature = |instance| {
+        let code = &analysis.instance(instance).code;
+        let is_split = analysis.options.reverse && !analysis.shares_frame(instance);
+        let mut signature = Signature {
+            forward: next(),
+            reverse: (is_split && plan.work.reversed.contains(instance)).then(&mut next),
+            parameters: Shadows::of(analysis, instance, &code.function.parameters),
+            results: Shadows::of(analysis, instance, code.returned()),
+        };
+        if analysis.is_replayed(instance) {
+            // The runtime passes the closure's shadow, needed or not.
+            signature.parameters.bytes = vec![(0, Type::I64)];
+        }
+        (instance, signature)
+    };
+    plan.work.rewritten.iter().map(signature).collect()
 }

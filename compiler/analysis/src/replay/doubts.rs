@@ -12,13 +12,12 @@ use autodiff_ir::{Marker, Op, Program, Value};
 use cranelift_entity::EntitySet;
 use rustc_hash::FxHashMap;
 
-use super::effects::{Access, Agent, Effects, is_fixed, runs_once};
-use super::{Replays, made_in};
-use crate::demand::Demand;
-use crate::instance::{Instance, Site};
+use super::effects::{Access, Agent, Effects, given, is_fixed, made_in, runs_once};
+use crate::activity::Activity;
 use crate::memory::Object;
+use crate::points_to::PointsTo;
+use crate::site::{Instance, Site};
 use crate::skipped;
-use crate::spread::Spread;
 
 /// Why a checkpoint keeps its tape.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,42 +42,42 @@ struct Step {
     effects: Effects,
 }
 
-impl Replays {
-    /// Fills in `doubts` and `watches`. The `users` are what the user may change before a pullback.
-    pub(super) fn examine(
-        &mut self,
-        program: &dyn Program,
-        spread: &Spread,
-        demand: &Demand,
-        users: &[Object],
-    ) {
-        let steps: Vec<_> =
-            spread.replays.iter().map(|&it| Step::new(program, spread, it)).collect();
-        let everything = Effects::of(program, spread, spread.instances.all.keys());
-        for step in &steps {
-            let doubt = (step.effects.inputs.first().map(|&site| (site, Doubt::Input)))
-                .or_else(|| step.left_to_user(spread, users, &everything))
-                .or_else(|| step.overwrites_active(spread, demand))
-                .or_else(|| step.unjournaled(&everything))
-                .or_else(|| steps.iter().find_map(|it| step.watch(spread, it, &mut self.watches)));
-            self.doubts.extend(doubt.map(|(site, doubt)| (step.replay, site, doubt)));
-        }
-    }
+/// Gives each replay that cannot be trusted, with the instruction that is to blame, and what the run
+/// must watch in the others. The `users` are what the user may change before a pullback.
+pub fn find(
+    program: &dyn Program,
+    points_to: &PointsTo,
+    activity: &Activity,
+    users: &[Object],
+) -> (Vec<(Site, Site, Doubt)>, Watches) {
+    let steps =
+        Vec::from_iter(points_to.replays.iter().map(|&it| Step::new(program, points_to, it)));
+    let everything = Effects::of(program, points_to, points_to.instances.all.keys());
+    let mut watches = Watches::default();
+    let doubt = |step: &Step| {
+        let (site, doubt) = (step.effects.inputs.first().map(|&site| (site, Doubt::Input)))
+            .or_else(|| step.left_to_user(points_to, users, &everything))
+            .or_else(|| step.overwrites_active(points_to, activity))
+            .or_else(|| step.unjournaled(&everything))
+            .or_else(|| steps.iter().find_map(|it| step.watch(points_to, it, &mut watches)))?;
+        Some((step.replay, site, doubt))
+    };
+    (steps.iter().filter_map(doubt).collect(), watches)
 }
 
 impl Step {
-    fn new(program: &dyn Program, spread: &Spread, replay: Site) -> Step {
-        let instances = &spread.instances;
+    fn new(program: &dyn Program, points_to: &PointsTo, replay: Site) -> Step {
+        let instances = &points_to.instances;
         let instance = instances.callee(replay).expect("a replay calls its step");
         let mut inside = instances.below(instance);
-        let probes = spread.probes.iter().filter(|it| inside.contains(it.0.instance));
+        let probes = points_to.probes.iter().filter(|it| inside.contains(it.0.instance));
         let probed: Vec<_> = probes.map(|it| instances.below(*it.1)).collect();
         inside.extend(probed.iter().flat_map(EntitySet::iter));
-        let own = made_in(spread, &inside);
+        let own = made_in(points_to, &inside);
         let is_outside = |it: Object| {
-            !own.contains(it) && !spread.memory.is_constant(it) && !spread.is_of_probe(it)
+            !own.contains(it) && !points_to.memory.is_constant(it) && !points_to.is_of_probe(it)
         };
-        let mut effects = Effects::of(program, spread, inside.iter());
+        let mut effects = Effects::of(program, points_to, inside.iter());
         for list in [&mut effects.reads, &mut effects.tallies, &mut effects.writes] {
             *list = list.iter().filter_map(|it| it.within(is_outside)).collect();
         }
@@ -87,14 +86,14 @@ impl Step {
 
     fn left_to_user(
         &self,
-        spread: &Spread,
+        points_to: &PointsTo,
         users: &[Object],
         everything: &Effects,
     ) -> Option<(Site, Doubt)> {
         let Effects { reads, tallies, writes, .. } = &self.effects;
         let is_users = |access: &&Access| access.place.objects().any(|it| users.contains(&it));
         let (shared, private): (Vec<_>, Vec<_>) =
-            super::given(spread, self.replay).into_iter().partition(|it| users.contains(it));
+            given(points_to, self.replay).into_iter().partition(|it| users.contains(it));
         // The journal leaves out every write that may go to the user's memory.
         let is_mixed = |write: &&Access| {
             is_users(write) && write.place.objects().any(|it| private.contains(&it))
@@ -102,10 +101,10 @@ impl Step {
         let access = (reads.iter().chain(tallies).chain(writes).find(is_users))
             .or_else(|| everything.writes.iter().find(is_mixed));
         // Cloning or dropping a snapshot may follow whatever a skipped field borrows.
-        let chosen = skipped::chosen_around(spread, self.replay);
+        let chosen = skipped::chosen_around(points_to, self.replay);
         let skips = || {
-            skipped::fields(spread, Marker::Conceal)
-                .any(|it| skipped::chosen_around(spread, it.0) == chosen)
+            skipped::fields(points_to, Marker::Conceal)
+                .any(|it| skipped::chosen_around(points_to, it.0) == chosen)
         };
         let site =
             access.map(|it| it.site).or((!shared.is_empty() && skips()).then_some(self.replay))?;
@@ -113,10 +112,17 @@ impl Step {
     }
 
     /// The first run would leave the shadow of what it overwrites.
-    fn overwrites_active(&self, spread: &Spread, demand: &Demand) -> Option<(Site, Doubt)> {
+    fn overwrites_active(
+        &self,
+        points_to: &PointsTo,
+        activity: &Activity,
+    ) -> Option<(Site, Doubt)> {
         let is_active = |write: &&Access| {
-            write.place.targets.iter().filter(|it| demand.twinned.contains(it.0)).any(|&target| {
-                spread.memory.cells_at(target, write.bytes).any(|it| demand.carries(&it.content))
+            write.place.targets.iter().filter(|it| activity.twinned.contains(it.0)).any(|&target| {
+                points_to
+                    .memory
+                    .cells_at(target, write.bytes)
+                    .any(|it| activity.carries(&it.content))
             })
         };
         self.effects.writes.iter().find(is_active).map(|write| (write.site, Doubt::StepWrites))
@@ -143,7 +149,7 @@ impl Step {
     /// Has the run compare what this step reads with what `writer` writes, unless it cannot.
     fn watch(
         &self,
-        spread: &Spread,
+        points_to: &PointsTo,
         writer: &Step,
         watches: &mut Watches,
     ) -> Option<(Site, Doubt)> {
@@ -158,22 +164,22 @@ impl Step {
             if reads.is_empty() {
                 continue;
             }
-            let is_here = |read: &Access| read.is_at(spread, write);
+            let is_here = |read: &Access| read.is_at(points_to, write);
             let is_tally =
                 writer.effects.tallies.iter().any(is_here) && !reads.iter().any(|it| is_here(it));
             let is_seen = |it: &Access| matches!(it.agent, Agent::Plain | Agent::Atomic);
             // An integer that is read back may only be logged, or limit the run. A float that steps
             // hand on belongs in the state, and the run says so.
             let may_be_harmless = |read: &Access| {
-                let ty = spread.instances.instruction(read.site).ty;
+                let ty = points_to.instances.instruction(read.site).ty;
                 is_here(read) && (ty.width().is_none() || self.effects.does_io)
             };
             let address = write.site.with(write.pointer);
-            let can_watch = spread.content(address).objects().all(|it| it == Object::FOREIGN)
+            let can_watch = points_to.objects(address).all(|it| it == Object::FOREIGN)
                 && is_seen(write)
-                && !matches!(spread.instances.instruction(write.site).op, Op::Call(_))
-                && is_fixed(spread, writer.instance, address)
-                && (is_tally || runs_once(spread, writer.instance, write.site))
+                && !matches!(points_to.instances.instruction(write.site).op, Op::Call(_))
+                && is_fixed(points_to, writer.instance, address)
+                && (is_tally || runs_once(points_to, writer.instance, write.site))
                 && reads.iter().all(|it| is_seen(it) && !may_be_harmless(it));
             if !can_watch {
                 return Some((write.site, Doubt::StepWrites));

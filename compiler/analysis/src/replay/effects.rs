@@ -1,14 +1,12 @@
 //! Lists what code reads and writes, in enough detail to tell whether a step can be repeated.
 
 use autodiff_ir::flow::{Loops, homes};
-use autodiff_ir::{Callee, Effect, Function, Op, Program, Role, Type, Value};
+use autodiff_ir::{Callee, Effect, Function, Marker, Op, Program, Role, Type, Value};
 use cranelift_entity::EntitySet;
 
-use crate::content::Content;
-use crate::instance::{Instance, Site};
-use crate::memory::Object;
-use crate::offsets::Offsets;
-use crate::spread::Spread;
+use crate::memory::{Content, Object, Offsets};
+use crate::points_to::PointsTo;
+use crate::site::{Instance, Site};
 use crate::touch::{Source, Touch, touch};
 
 /// How far the computation of an address is followed.
@@ -48,8 +46,8 @@ impl Access {
     }
 
     /// Whether the two surely have one address.
-    pub fn is_at(&self, spread: &Spread, other: &Access) -> bool {
-        let function = spread.instances.all[self.site.instance].function();
+    pub fn is_at(&self, points_to: &PointsTo, other: &Access) -> bool {
+        let function = points_to.instances.all[self.site.instance].function();
         self.site.instance == other.site.instance
             && are_alike(function, self.pointer, other.pointer, DEPTH)
     }
@@ -71,14 +69,14 @@ pub struct Effects {
 impl Effects {
     pub fn of(
         program: &dyn Program,
-        spread: &Spread,
+        points_to: &PointsTo,
         instances: impl Iterator<Item = Instance>,
     ) -> Self {
         let mut found = Effects::default();
         for instance in instances {
-            let deciding = deciding_values(spread, instance);
-            for value in spread.instances.all[instance].values() {
-                found.add(program, spread, Site { instance, value }, &deciding);
+            let deciding = deciding_values(points_to, instance);
+            for value in points_to.instances.all[instance].values() {
+                found.add(program, points_to, Site { instance, value }, &deciding);
             }
         }
         found
@@ -87,11 +85,11 @@ impl Effects {
     fn add(
         &mut self,
         program: &dyn Program,
-        spread: &Spread,
+        points_to: &PointsTo,
         site: Site,
         deciding: &EntitySet<Value>,
     ) {
-        let data = &spread.instances.all[site.instance];
+        let data = &points_to.instances.all[site.instance];
         let instruction = &data.function()[site.value];
         let agent = match instruction.op {
             _ if data.is_probe => Agent::Rule,
@@ -102,7 +100,7 @@ impl Effects {
         let access = |pointer, bytes, agent| Access {
             site,
             pointer,
-            place: spread.content(site.with(pointer)).clone(),
+            place: points_to.content(site.with(pointer)).clone(),
             bytes,
             agent,
         };
@@ -139,9 +137,9 @@ impl Effects {
                         self.writes.push(access(instruction.args[0], None, agent));
                     }
                     Role::Inactive { writes } | Role::Formatting { writes } => {
-                        self.add_unseen(spread, site, Agent::Text, writes, decides);
+                        self.add_unseen(points_to, site, Agent::Text, writes, decides);
                     }
-                    _ => self.add_unseen(spread, site, Agent::Unseen, u32::MAX, decides),
+                    _ => self.add_unseen(points_to, site, Agent::Unseen, u32::MAX, decides),
                 }
             }
         }
@@ -150,20 +148,20 @@ impl Effects {
     /// Bit n of `writes` says that the call may write what argument n reaches.
     fn add_unseen(
         &mut self,
-        spread: &Spread,
+        points_to: &PointsTo,
         site: Site,
         agent: Agent,
         writes: u32,
         decides: bool,
     ) {
-        let function = spread.instances.all[site.instance].function();
+        let function = points_to.instances.function(site);
         let args = &function[site.value].args;
         let pointers = || (0..).zip(args).filter(|it| function[*it.1].ty == Type::POINTER);
         let is_written = |index: u32| writes >> index.min(31) & 1 == 1;
         let overwrites = pointers().any(|(index, _)| is_written(index));
         for (index, &pointer) in pointers() {
             let mut place = Content::default();
-            for object in spread.memory.reach(spread.content(site.with(pointer)).objects()) {
+            for object in points_to.memory.reach(points_to.objects(site.with(pointer))) {
                 place.join(&Content::pointer(object, Offsets::ANY));
             }
             let access = || Access { site, pointer, place: place.clone(), bytes: None, agent };
@@ -181,8 +179,8 @@ impl Effects {
 }
 
 /// The values that may decide something other than a panic or the next value at their own address.
-fn deciding_values(spread: &Spread, instance: Instance) -> EntitySet<Value> {
-    let data = &spread.instances.all[instance];
+fn deciding_values(points_to: &PointsTo, instance: Instance) -> EntitySet<Value> {
+    let data = &points_to.instances.all[instance];
     let function = data.function();
     let mut pending: Vec<Value> = Vec::new();
     for &block in &data.graph.order {
@@ -244,35 +242,54 @@ fn are_alike(function: &Function, a: Value, b: Value, depth: u32) -> bool {
 }
 
 /// Whether an address is the same in every call of `step`, as long as the closure is.
-pub fn is_fixed(spread: &Spread, step: Instance, address: Site) -> bool {
-    fn follow(spread: &Spread, step: Instance, site: Site, depth: u32) -> bool {
+pub fn is_fixed(points_to: &PointsTo, step: Instance, address: Site) -> bool {
+    fn follow(points_to: &PointsTo, step: Instance, site: Site, depth: u32) -> bool {
         let Some(depth) = depth.checked_sub(1) else { return false };
-        let instances = &spread.instances;
+        let instances = &points_to.instances;
         let instruction = instances.instruction(site);
         match instruction.op {
             Op::Parameter(index) if site.instance == step => index == 0,
             Op::Parameter(index) => instances.all[site.instance].callers.iter().all(|&call| {
                 let given = instances.instruction(call).args.get(index as usize);
-                given.is_some_and(|&given| follow(spread, step, call.with(given), depth))
+                given.is_some_and(|&given| follow(points_to, step, call.with(given), depth))
             }),
             Op::Constant(_) | Op::ThreadLocal(_) | Op::Load(_) | Op::Offset(_) => {
-                instruction.args.iter().all(|&arg| follow(spread, step, site.with(arg), depth))
+                instruction.args.iter().all(|&arg| follow(points_to, step, site.with(arg), depth))
             }
             _ => false,
         }
     }
-    follow(spread, step, address, DEPTH)
+    follow(points_to, step, address, DEPTH)
 }
 
 /// Whether an instruction runs once in every call of `step`.
-pub fn runs_once(spread: &Spread, step: Instance, site: Site) -> bool {
-    spread.instances.chain(site).take_while(|&it| spread.instances.callee(it) != Some(step)).all(
-        |it| {
-            let data = &spread.instances.all[it.instance];
+pub fn runs_once(points_to: &PointsTo, step: Instance, site: Site) -> bool {
+    points_to
+        .instances
+        .chain(site)
+        .take_while(|&it| points_to.instances.callee(it) != Some(step))
+        .all(|it| {
+            let data = &points_to.instances.all[it.instance];
             homes(data.function(), &data.graph.order)[it.value].is_some_and(|home| {
                 data.graph.dominates(home, data.code.exit)
                     && Loops::new(&data.graph).depth(home) == 0
             })
-        },
-    )
+        })
+}
+
+/// What the closure and the state of a replay reach.
+pub fn given(points_to: &PointsTo, replay: Site) -> Vec<Object> {
+    let args = &points_to.instances.instruction(replay).args;
+    let roots = ["closure", "state"]
+        .map(|it| points_to.content(replay.with(args[Marker::Replay.position(it)])));
+    points_to.memory.reach(roots.into_iter().flat_map(|it| it.objects()))
+}
+
+/// The objects that these instances allocate.
+pub fn made_in(points_to: &PointsTo, instances: &EntitySet<Instance>) -> EntitySet<Object> {
+    let mut made = EntitySet::new();
+    made.extend(
+        points_to.allocated.iter().filter(|it| instances.contains(it.0.instance)).map(|it| *it.1),
+    );
+    made
 }

@@ -13,11 +13,12 @@ use rustc_hash::FxHashSet;
 
 pub use self::doubts::Doubt;
 use self::doubts::Watches;
-use crate::demand::Demand;
-use crate::instance::{Instance, Site};
+use self::effects::{given, made_in};
+use crate::activity::Activity;
 use crate::memory::Object;
+use crate::points_to::PointsTo;
+use crate::site::{Instance, Site};
 use crate::skipped;
-use crate::spread::Spread;
 use crate::touch::{Touch, role_of, touch};
 
 #[derive(Default)]
@@ -34,20 +35,25 @@ pub struct Replays {
 }
 
 impl Replays {
-    pub fn find(program: &dyn Program, spread: &Spread, demand: &Demand, is_split: bool) -> Self {
+    pub(crate) fn find(
+        program: &dyn Program,
+        points_to: &PointsTo,
+        activity: &Activity,
+        is_split: bool,
+    ) -> Self {
         let mut found = Replays::default();
-        for &replay in &spread.replays {
-            found.add(spread, demand, replay);
+        for &replay in &points_to.replays {
+            found.add(points_to, activity, replay);
         }
         if found.steps.is_empty() {
             return found;
         }
-        let users = if is_split { skipped::left_to_user(program, spread) } else { Vec::new() };
-        found.examine(program, spread, demand, &users);
-        for site in spread.instances.sites() {
-            let function = spread.instances.all[site.instance].function();
+        let users = if is_split { skipped::left_to_user(program, points_to) } else { Vec::new() };
+        (found.doubts, found.watches) = doubts::find(program, points_to, activity, &users);
+        for site in points_to.instances.sites() {
+            let function = points_to.instances.function(site);
             let instruction = &function[site.value];
-            let behind = |pointer| spread.content(site.with(pointer)).objects();
+            let behind = |pointer| points_to.objects(site.with(pointer));
             let reaches = |pointer| behind(pointer).any(|it| found.preserved.contains(it));
             let is_guarded = match (touch(function, site.value), &instruction.op) {
                 (_, Op::Stack { .. }) => reaches(site.value),
@@ -68,56 +74,37 @@ impl Replays {
         found
     }
 
-    fn add(&mut self, spread: &Spread, demand: &Demand, replay: Site) {
-        let instances = &spread.instances;
+    fn add(&mut self, points_to: &PointsTo, activity: &Activity, replay: Site) {
+        let instances = &points_to.instances;
         let step = instances.callee(replay).expect("a replay calls its step");
         self.steps.insert(step);
-        self.preserved.extend(given(spread, replay));
+        self.preserved.extend(given(points_to, replay));
 
         let inside = instances.below(step);
-        let mut own = made_in(spread, &inside);
-        let state = spread.content(
-            replay.with(instances.instruction(replay).args[Marker::Replay.position("state")]),
-        );
-        let state = spread.memory.reach(state.objects());
+        let mut own = made_in(points_to, &inside);
+        let state = points_to.content(instances.arg(replay, Marker::Replay.position("state")));
+        let state = points_to.memory.reach(state.objects());
         // The skipped fields of the step's copy of the state lead to foreign memory.
         own.extend(state.into_iter().filter(|&it| it == Object::FOREIGN));
         for instance in inside.iter() {
             let data = &instances.all[instance];
             for site in data.values().map(|value| Site { instance, value }) {
                 let operands = data.function()[site.value].args.iter();
-                let mut objects = operands.flat_map(|&it| spread.content(site.with(it)).objects());
+                let mut objects = operands.flat_map(|&it| points_to.objects(site.with(it)));
                 if !self.preserved.contains(Object::FOREIGN)
                     && objects.any(|it| it == Object::FOREIGN)
                 {
-                    self.preserved.extend(spread.memory.reach([Object::FOREIGN]));
+                    self.preserved.extend(points_to.memory.reach([Object::FOREIGN]));
                 }
                 if let Some(Touch::Write { pointer, source, .. }) =
                     touch(data.function(), site.value)
-                    && demand.effects.contains(&site)
-                    && demand.writes_derivative(site, source)
-                    && !spread.content(site.with(pointer)).objects().any(|it| own.contains(it))
+                    && activity.effects.contains(&site)
+                    && activity.writes_derivative(site, source)
+                    && !points_to.objects(site.with(pointer)).any(|it| own.contains(it))
                 {
                     self.strays.push(site);
                 }
             }
         }
     }
-}
-
-/// What the closure and the state of a replay reach.
-fn given(spread: &Spread, replay: Site) -> Vec<Object> {
-    let args = &spread.instances.instruction(replay).args;
-    let roots = ["closure", "state"]
-        .map(|it| spread.content(replay.with(args[Marker::Replay.position(it)])));
-    spread.memory.reach(roots.into_iter().flat_map(|it| it.objects()))
-}
-
-/// The objects that these instances allocate.
-fn made_in(spread: &Spread, instances: &EntitySet<Instance>) -> EntitySet<Object> {
-    let mut made = EntitySet::new();
-    made.extend(
-        spread.allocated.iter().filter(|it| instances.contains(it.0.instance)).map(|it| *it.1),
-    );
-    made
 }

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use crate::batch::Batch;
 use crate::linear::{Address, Linear, Step, Target};
-use crate::runtime::{redeem, width_argument};
+use crate::tickets::{redeem, width_argument};
 
 /// What the blocks of one reverse sweep share.
 pub struct Adjoints<'a> {

@@ -1,31 +1,34 @@
 //! Writes the reverse sweep of one function, and joins it to the forward sweep or parts the two.
 
 mod adjoints;
-pub mod control;
+mod factoring;
 mod shortcuts;
+
+use std::fmt;
 
 use autodiff_analysis::Instance;
 use autodiff_ir::flow::{Graph, homes};
 use autodiff_ir::induction::Scan;
 use autodiff_ir::{Access, Block, Builder, Function, Op, Terminator, Type, Value, Variable};
+use autodiff_passes::Pass;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 use self::adjoints::{Adjoints, Transpose};
-use self::control::Mirror;
 use self::shortcuts::Shortcuts;
-use crate::clean::{
+use crate::job::Job;
+use crate::linear::{self, Swept, Target};
+use crate::mirror::Mirror;
+use crate::tape;
+use autodiff_passes::cleanup::{
     hoist_invariants, remove_dead, repeated_math, resolve, substitute, trivial_phis,
 };
-use crate::linear::{self, Target};
-use crate::sweep::{Job, Swept};
-use crate::tape;
 
 /// A function's sweeps. One that runs both in one frame has no separate reverse part.
 pub struct Parts {
     pub forward: Function,
     pub reverse: Option<Function>,
-    pub plan: tape::Contents,
+    pub saved: tape::Saved,
 }
 
 pub fn reverse(job: &Job, instance: Instance, mut swept: Swept) -> Parts {
@@ -44,81 +47,12 @@ pub fn reverse(job: &Job, instance: Instance, mut swept: Swept) -> Parts {
         );
         given.extend((0..).zip(types).map(|(at, ty)| function.create(Op::Parameter(at), &[], ty)));
     }
-    let context = given.first().copied().unwrap_or(swept.context);
-    let forward_blocks = Graph::whole(function).order;
-    let start = function.add_block();
-    let mut plan = tape::Contents::default();
+    let (start, mut saved) = (function.add_block(), Vec::new());
     if graph.contains(exit) {
-        let mut mirror = Mirror::new(function, graph, job.fused(instance));
-        let mut same = trivial_phis(function, &forward_blocks);
-        same.extend(repeated_math(function, &graph.order));
-        swept
-            .steps
-            .values_mut()
-            .flatten()
-            .for_each(|it| it.linear.map_addresses(|at| resolve(&same, at)));
-        let variables = transpose(job, instance, &mut swept, &mirror, context, &given);
-        let function = &mut swept.function;
-        function[start].end = Terminator::Jump(mirror.image(exit));
-        let images = graph.order.iter().map(|&block| mirror.image(block));
-        let both: Vec<Block> = forward_blocks.iter().copied().chain(images).collect();
-        substitute(function, &both, &same);
-        hoist_invariants(function, &mirror);
-        let mut transposed = SecondaryMap::new();
-        graph.order.iter().for_each(|&it| transposed[it] = function[mirror.image(it)].body.clone());
-
-        let homes = homes(function, &graph.order);
-        for (id, &frame) in mirror.frames.iter() {
-            mirror.repeats[id] =
-                Scan { loops: &mirror.loops, homes: &homes, frame }.repeats(function);
-        }
-        let mut works = EntitySet::new();
-        let busy = graph.order.iter().filter(|&&block| !swept.steps[block].is_empty());
-        busy.for_each(|&block| _ = works.insert(block));
-        mirror.connect(function, &works);
-
-        let reverse_graph = Graph::whole_from(function, mirror.image(exit));
-        let both = [&forward_blocks[..], &reverse_graph.order].concat();
-        let counted = mirror.repeats.values().flatten().copied();
-        let counters = mirror.counters.values().flatten().map(|counters| counters.forward);
-        remove_dead(function, &both, &counted.chain(counters).collect::<Vec<_>>());
-        let sweeps = tape::Sweeps {
-            mirror: &mirror,
-            forward_blocks: &forward_blocks,
-            reverse: &reverse_graph,
-            shares_frame,
-            forward_context: swept.context,
-            reverse_parameters: &given,
-            top: swept.tape,
-            undoable: if instance == Instance::ROOT && !job.is_nested {
-                &job.analysis.undoable
-            } else {
-                &[]
-            },
-            uses_alias_classes: job.uses_alias_classes,
-        };
-        let site = |value| autodiff_analysis::Site { instance, value };
-        plan = tape::carry(function, &sweeps, &|load| job.analysis.is_reloadable(site(load)));
-        let uses = linear::uses(&swept.steps, &graph.order);
-        let carried =
-            mirror.frames.values().flat_map(|it| source.function().phis(it.header)).collect();
-        let (steps, tickets, tape) = (&swept.steps, &swept.tickets, swept.tape);
-        let (mirror, variables, transposed) = (&mirror, &variables, &transposed);
-        let flags = job.is_nested.then(Default::default);
-        let shortcuts =
-            Shortcuts { mirror, steps, tickets, variables, transposed, tape, carried, uses, flags };
-        shortcuts.improve_loops(function, &homes);
-        mirror.fuse(function);
-        shortcuts.skip_blocks(function);
-        shortcuts.keep_flags(function);
-        plan.text.extend(
-            job.fused(instance)
-                .iter()
-                .map(|it| format!("    the loop at {} is fused\n", it.header)),
-        );
+        saved = add_reverse_sweep(job, instance, &mut swept, start, &given);
     }
 
-    let Swept { mut function, tape, .. } = swept;
+    let Swept { mut function, tape, context, .. } = swept;
     if shares_frame {
         // The context starts with the bottom of the tape.
         let entry = function.entry;
@@ -128,7 +62,8 @@ pub fn reverse(job: &Job, instance: Instance, mut swept: Swept) -> Parts {
         builder.set(tape, bottom);
         function[entry].body.extend(rest);
         function[exit].end = Terminator::Jump(start);
-        return Parts { forward: function, reverse: None, plan };
+        job.pipeline.show_all(Pass::Recompute..=Pass::SkipBlocks, &function);
+        return Parts { forward: function, reverse: None, saved };
     }
     let mut reverse = function.clone();
     reverse.name = format!("{}::reverse", function.name);
@@ -144,7 +79,99 @@ pub fn reverse(job: &Job, instance: Instance, mut swept: Swept) -> Parts {
     if let Terminator::Return(values) = &mut function[exit].end {
         values.push(top);
     }
-    Parts { forward: function, reverse: Some(reverse), plan }
+    job.pipeline
+        .show_all(Pass::Recompute..=Pass::SkipBlocks, format_args!("{function}\n{reverse}"));
+    Parts { forward: function, reverse: Some(reverse), saved }
+}
+
+/// Adds the reverse sweep to the function, beginning at `start`. Its parameters are `given`.
+fn add_reverse_sweep(
+    job: &Job,
+    instance: Instance,
+    swept: &mut Swept,
+    start: Block,
+    given: &[Value],
+) -> tape::Saved {
+    let (source, pipeline) = (job.analysis.instance(instance), job.pipeline);
+    let (graph, exit, eager) = (&source.graph, source.code.exit, job.plan.eager_in(instance));
+    factoring::run(swept, graph, eager, pipeline);
+    pipeline.show(Pass::FactorSums, &swept);
+
+    let forward_blocks = Graph::whole(&swept.function).order;
+    let mut mirror = Mirror::new(&mut swept.function, graph, eager);
+    let mut same = trivial_phis(&swept.function, &forward_blocks);
+    let repeated = repeated_math(&swept.function, &graph.order);
+    same.extend(repeated.into_iter().filter(|_| pipeline.fires(Pass::ShareMath)));
+    for step in swept.steps.values_mut().flatten() {
+        step.linear.map_addresses(|at| resolve(&same, at));
+    }
+    let variables = &transpose(job, instance, swept, &mirror, given);
+    let Swept { function, steps, tickets, .. } = swept;
+    function[start].end = Terminator::Jump(mirror.image(exit));
+    let images = graph.order.iter().map(|&block| mirror.image(block));
+    let both: Vec<Block> = forward_blocks.iter().copied().chain(images).collect();
+    // What is shared or hoisted before the tape is planned is saved once, or not at all.
+    substitute(function, &both, &same);
+    _ = pipeline.is_on(Pass::HoistInvariants)
+        && hoist_invariants(function, graph, &mirror.loops)
+        && pipeline.fires(Pass::HoistInvariants);
+    let mut transposed = SecondaryMap::new();
+    graph.order.iter().for_each(|&it| transposed[it] = function[mirror.image(it)].body.clone());
+
+    let homes = homes(function, &graph.order);
+    for (id, &frame) in mirror.frames.iter() {
+        mirror.repeats[id] = Scan { loops: &mirror.loops, homes: &homes, frame }.repeats(function);
+    }
+    let mut works = EntitySet::new();
+    works.extend(graph.order.iter().copied().filter(|&block| !steps[block].is_empty()));
+    mirror.connect(function, &works);
+
+    // The tape must not keep what only dead code reads.
+    let (mirror, reverse) = (&mirror, &Graph::whole_from(function, mirror.image(exit)));
+    let counted = mirror.repeats.values().flatten().copied();
+    let counters = mirror.counters.values().flatten().map(|counters| counters.forward);
+    let both = [&forward_blocks[..], &reverse.order].concat();
+    remove_dead(function, &both, &Vec::from_iter(counted.chain(counters)));
+    let joined = fmt::from_fn(|f| {
+        let mut joined = function.clone();
+        joined[exit].end = Terminator::Jump(start);
+        write!(f, "{joined}")
+    });
+    pipeline.show_all(Pass::Transpose..=Pass::HoistInvariants, joined);
+
+    let (tape, forward_blocks) = (swept.tape, &forward_blocks[..]);
+    let sweeps = tape::Sweeps {
+        job,
+        instance,
+        mirror,
+        forward_blocks,
+        reverse,
+        forward_context: swept.context,
+        reverse_parameters: given,
+        top: tape,
+    };
+    let saved = tape::carry(function, &sweeps);
+
+    let uses = linear::uses(steps, &graph.order);
+    let carried = mirror.frames.values().flat_map(|it| source.function().phis(it.header)).collect();
+    let (transposed, flags) = (&transposed, job.is_nested.then(Default::default));
+    let shortcuts = Shortcuts {
+        pipeline,
+        mirror,
+        steps,
+        tickets,
+        variables,
+        transposed,
+        tape,
+        carried,
+        uses,
+        flags,
+    };
+    shortcuts.improve_loops(function, &homes);
+    mirror.reverse_eagerly(function);
+    shortcuts.skip_blocks(function);
+    shortcuts.keep_flags(function);
+    saved
 }
 
 /// Fills the mirror of each block with the transposes of its steps. Returns the variables of the
@@ -154,7 +181,6 @@ fn transpose(
     instance: Instance,
     swept: &mut Swept,
     mirror: &Mirror,
-    context: Value,
     given: &[Value],
 ) -> FxHashMap<Value, Variable> {
     let (source, signature) = (job.analysis.instance(instance), &job.signatures[&instance]);
@@ -178,6 +204,7 @@ fn transpose(
             }
         }
     }
+    let context = given.first().copied().unwrap_or(swept.context);
     let (types, tickets) = (&swept.adjoints, &swept.tickets);
     let shared =
         Adjoints { batch: job.batch, context, tape: swept.tape, types, tickets, variables };

@@ -12,14 +12,14 @@ use autodiff_ir::{
     Block, Builder, Flags, FloatPredicate, Function, IntOp, IntPredicate, Op, Terminator, Type,
     Value, Variable,
 };
+use autodiff_passes::{Pass, Pipeline};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::control::Mirror;
 use crate::linear::{Linear, Step, Target, Uses};
-use crate::polish::any_lane;
+use crate::mirror::Mirror;
 use crate::rules::Partial;
-use crate::runtime::class;
+use autodiff_ir::class;
 
 /// More adjoints than this are not worth testing.
 const MOST_TESTED: usize = 4;
@@ -27,6 +27,7 @@ const MOST_TESTED: usize = 4;
 const FEWEST_SKIPPED: usize = 12;
 
 pub struct Shortcuts<'a> {
+    pub pipeline: &'a Pipeline,
     pub mirror: &'a Mirror<'a>,
     pub steps: &'a SecondaryMap<Block, Vec<Step>>,
     pub tickets: &'a FxHashMap<Value, Value>,
@@ -78,7 +79,7 @@ impl Shortcuts<'_> {
                 }
                 None => {
                     let adjoint = builder.get(variable);
-                    any_lane(builder, FloatPredicate::NOT_EQUAL, adjoint)
+                    builder.any_lane(FloatPredicate::NOT_EQUAL, adjoint)
                 }
             };
             builder.int(IntOp::Or, any, differs)
@@ -89,9 +90,7 @@ impl Shortcuts<'_> {
     pub fn keep_flags(self, function: &mut Function) {
         let Some(flags) = self.flags.map(RefCell::into_inner) else { return };
         for block in function.blocks.keys().collect::<Vec<_>>() {
-            let body = std::mem::take(&mut function[block].body);
-            let builder = &mut Builder::new(function, block);
-            for value in body {
+            Builder::rebuild(function, block, |builder, value| {
                 builder.place(value);
                 if let Op::Set(variable) = builder.function[value].op
                     && let Some(&flag) = flags.get(&variable)
@@ -100,7 +99,7 @@ impl Shortcuts<'_> {
                     let truth = builder.integer(Type::BOOL, is_added_to.into());
                     builder.set(flag, truth);
                 }
-            }
+            });
         }
     }
 
@@ -132,10 +131,14 @@ impl Shortcuts<'_> {
                 continue;
             }
             let results = self.results(blocks);
-            if self.is_unordered(function, Scan { loops: &mirror.loops, homes, frame }, &results) {
+            if self.is_unordered(function, Scan { loops: &mirror.loops, homes, frame }, &results)
+                && self.pipeline.fires(Pass::CountUpwards)
+            {
                 self.count_upwards(function, frame);
             }
-            if results.len() <= MOST_TESTED && self.linears(blocks).all(|it| self.only_spreads(it))
+            if results.len() <= MOST_TESTED
+                && self.linears(blocks).all(|it| self.only_spreads(it))
+                && self.pipeline.fires(Pass::SkipLoops)
             {
                 let builder = &mut Builder::new(function, mirror.image(frame.exit));
                 let is_needed = self.any_adjoint(builder, &results);
@@ -252,7 +255,7 @@ impl Shortcuts<'_> {
             {
                 continue;
             }
-            // The adjoints that a fused sum passes along have been removed by now.
+            // The adjoints that an eager sum passes along have been removed by now.
             let is_read = |result: &Value| {
                 self.variables
                     .get(result)
@@ -269,7 +272,9 @@ impl Shortcuts<'_> {
                 self.uses_of(result).iter().all(is_optional)
                     && self.uses_of(result).iter().any(|&at| at != block)
             };
-            if results.is_empty() || results.len() > MOST_TESTED || !results.iter().all(is_rare) {
+            let is_worth_it =
+                (1..=MOST_TESTED).contains(&results.len()) && results.iter().all(is_rare);
+            if !(is_worth_it && self.pipeline.fires(Pass::SkipBlocks)) {
                 continue;
             }
             // The other variables must be reset either way.
@@ -287,12 +292,8 @@ impl Shortcuts<'_> {
             let (busy, after) = (function.add_block(), function.add_block());
             (function[busy].body, function[image].body) = (work, rest);
             function[busy].end = Terminator::Jump(after);
-            function[after].end = std::mem::take(&mut function[image].end);
-            function[after]
-                .end
-                .successors()
-                .into_iter()
-                .for_each(|it| function.rename_predecessor(it, image, after));
+            let end = std::mem::take(&mut function[image].end);
+            function.hand_over(end, image, after);
             let builder = &mut Builder::new(function, image);
             let is_needed = self.any_adjoint(builder, &results);
             let skip = self.detour(builder.function, &results, after);

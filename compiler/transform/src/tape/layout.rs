@@ -7,9 +7,9 @@
 use autodiff_ir::induction::Frame;
 use autodiff_ir::{Access, Block, Builder, Flags, Function, Helper, IntOp, Op, Type, Value};
 
-use super::Sweeps;
-use crate::reverse::control::Counters;
-use crate::runtime::class;
+use super::sweeps::Sweeps;
+use crate::mirror::Counters;
+use autodiff_ir::class;
 
 /// A forward value on the tape, and the load that gets it back, which has no address yet.
 #[derive(Clone, Copy)]
@@ -39,7 +39,7 @@ fn arrange(function: &Function, slots: &mut [Slot]) -> (Vec<u64>, u64) {
 
 impl Sweeps<'_> {
     fn access(&self, function: &Function, slot: &Slot) -> Access {
-        let class = self.uses_alias_classes.then_some(class::TAPE);
+        let class = self.job.uses_alias_classes.then_some(class::TAPE);
         Access { class, ..Access::aligned(size_of(function, slot).min(8)) }
     }
 
@@ -119,7 +119,7 @@ impl Sweeps<'_> {
             };
             // Reading each column upwards hides from the processor that the tape goes down.
             let is_far =
-                self.mirror.loops.around(frame.exit).all(|id| !self.mirror.fused.contains(id));
+                self.mirror.loops.around(frame.exit).all(|id| !self.mirror.eager.contains(id));
             if !is_forward && is_far {
                 builder.run(Helper::Prefetch, &[base, bytes]);
             }

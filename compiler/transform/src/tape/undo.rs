@@ -3,13 +3,13 @@
 //! The mirror of a block starts by undoing the block's stores, so it sees memory as it was when the
 //! block began.
 
-use autodiff_analysis::Undoable;
 use autodiff_ir::flow::{Graph, Homes};
 use autodiff_ir::{Block, Function, Value};
 use cranelift_entity::EntitySet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::plan::{Planner, Source};
+use super::choice::{Planner, Source};
+use crate::plan::Undoable;
 
 /// Where the stores of one class stand.
 struct Class<'a> {

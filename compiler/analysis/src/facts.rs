@@ -1,0 +1,192 @@
+//! Runs the analyses, and answers the questions that take more than one of them.
+
+use autodiff_ir::{Location, Program, Symbol};
+use autodiff_passes::{Options, Pass, Pipeline};
+use cranelift_entity::EntityRef;
+use tracing::info_span;
+
+use crate::activity::Activity;
+use crate::cells::{self, CellUses};
+use crate::declining::decline;
+use crate::instance::InstanceData;
+use crate::memory::{Floats, Object, Partition};
+use crate::points_to::{self, PointsTo};
+use crate::replay::{Doubt, Replays};
+use crate::shadow_layout::{Form, ShadowLayout};
+use crate::site::{Instance, Site};
+use crate::touch::{Source, Touch};
+use crate::{aliases, print, threads};
+
+/// How to get from a pointer to its shadow memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Route {
+    /// There is always a twin.
+    Twin,
+    /// There is a twin unless the pointer's shadow is zero. Then the memory is constant.
+    TwinOrConstant,
+    /// There is a twin unless the pointer's shadow is zero. Then the shadow is in the pages.
+    TwinOrPages,
+}
+
+/// The shadow memory behind a pointer.
+#[derive(Clone, Copy, Debug)]
+pub struct ShadowMemory {
+    pub route: Route,
+    pub form: Form,
+    /// Places of different regions never overlap.
+    pub region: u32,
+}
+
+/// Later stages get it only by shared reference, so they can read any fact and change none.
+pub struct Analysis {
+    pub options: Options,
+    pub points_to: PointsTo,
+    pub activity: Activity,
+    pub layout: ShadowLayout,
+    pub replays: Replays,
+    /// Why each declined checkpoint keeps its tape, and where.
+    pub doubted: Vec<(Doubt, Vec<Location>)>,
+    pub cell_uses: CellUses,
+    /// Objects whose primal bytes one access may touch.
+    pub aliases: Partition,
+    pub may_share_pages: bool,
+}
+
+impl Analysis {
+    /// Fails only if the thunk itself cannot be lifted.
+    pub fn run(
+        program: &mut dyn Program,
+        thunk: Symbol,
+        options: Options,
+        pipeline: &Pipeline,
+    ) -> Result<Analysis, String> {
+        let (mut declined, mut doubted) = (Vec::new(), Vec::new());
+        // Each round declines a further function, so the rounds end.
+        let (points_to, activity, replays) = loop {
+            let points_to = info_span!("points-to")
+                .in_scope(|| points_to::run(program, thunk, options, &declined, pipeline))?;
+            let activity = info_span!("activity").in_scope(|| Activity::run(program, &points_to));
+            let replays = Replays::find(program, &points_to, &activity, options.is_split);
+            if !decline(&points_to, &replays, &mut declined, &mut doubted) {
+                break (points_to, activity, replays);
+            }
+        };
+        let layout = ShadowLayout::choose(&points_to, &activity, options, pipeline);
+        pipeline.show(Pass::PointsTo, print::points_to(&points_to));
+        pipeline.show(Pass::Activity, print::activity(&points_to, &activity));
+        let shadows = print::layout(&points_to, &activity, &layout);
+        pipeline.show_all(Pass::ShadowLayout..=Pass::DirectShadows, shadows);
+        Ok(Analysis {
+            cell_uses: cells::find(&points_to, &activity),
+            may_share_pages: threads::may_share_pages(&points_to, &activity),
+            aliases: aliases::find(program, &points_to),
+            options,
+            points_to,
+            activity,
+            layout,
+            replays,
+            doubted,
+        })
+    }
+
+    pub fn instance(&self, instance: Instance) -> &InstanceData {
+        &self.points_to.instances.all[instance]
+    }
+
+    /// Whether the instance is a step that a checkpoint runs again.
+    pub fn is_replayed(&self, instance: Instance) -> bool {
+        self.replays.steps.contains(instance)
+    }
+
+    /// Whether one call of the instance runs both of its sweeps.
+    pub fn shares_frame(&self, instance: Instance) -> bool {
+        instance == Instance::ROOT && !self.options.is_split || self.is_replayed(instance)
+    }
+
+    /// Whether an instruction makes, writes, frees or moves memory that a replayed step may read.
+    pub fn is_guarded(&self, site: Site) -> bool {
+        self.replays.guarded.contains(&site)
+    }
+
+    /// Whether float arithmetic may ever be given bytes that are not one whole float.
+    pub fn mixes_floats(&self) -> bool {
+        self.points_to.instances.sites().any(|site| {
+            let content = self.points_to.content(site);
+            self.activity.needs(site)
+                && !content.floats.is_none()
+                && (content.floats.pure().is_none() || self.activity.carries_address(content))
+        })
+    }
+
+    /// How a value's shadow is kept, if it needs one.
+    pub fn form(&self, site: Site) -> Option<Form> {
+        self.activity
+            .needs(site)
+            .then(|| self.layout.of_value(&self.points_to, &self.activity, site))
+    }
+
+    pub fn floats(&self, site: Site) -> Floats {
+        self.points_to.content(site).floats
+    }
+
+    /// Whether a value may be an address that has a twin.
+    pub fn is_address(&self, site: Site) -> bool {
+        self.activity.carries_address(self.points_to.content(site))
+    }
+
+    /// Whether an instruction makes, changes or ends a twin, or is an output.
+    pub fn has_effect(&self, site: Site) -> bool {
+        self.activity.effects.contains(&site)
+    }
+
+    /// The shadow memory behind a pointer, if there is any.
+    pub fn shadow_memory(&self, pointer: Site) -> Option<ShadowMemory> {
+        let objects = || self.points_to.objects(pointer);
+        let is_twinned = |object: &Object| self.activity.twinned.contains(*object);
+        let first = objects().find(is_twinned)?;
+        let route = match first {
+            Object::FOREIGN => Route::TwinOrPages,
+            _ if objects().all(|object| is_twinned(&object)) => Route::Twin,
+            _ => Route::TwinOrConstant,
+        };
+        let region = self.layout.regions.leader(first).index() as u32;
+        Some(ShadowMemory { route, form: self.layout.of_object(first), region })
+    }
+
+    /// The shadow memory that a copy or an output reads, with the floats in it, unless all is zero.
+    pub fn source(&self, site: Site) -> Option<(ShadowMemory, Floats)> {
+        let (pointer, extent) = match self.points_to.instances.touch(site)? {
+            Touch::Read { pointer, extent } => (pointer, extent),
+            Touch::Write { source: Source::Memory(from), extent, .. } => (from, extent),
+            Touch::Write { .. } => return None,
+        };
+        let found = self.points_to.read(site.with(pointer), extent);
+        let place =
+            self.shadow_memory(site.with(pointer)).filter(|_| self.activity.carries(&found))?;
+        Some((place, found.floats))
+    }
+
+    /// The calls that first lead to an instance, innermost first, after `location`.
+    pub fn trace(&self, instance: Instance, location: Option<Location>) -> Vec<Location> {
+        let caller = self.instance(instance).callers.first().filter(|_| instance != Instance::ROOT);
+        location
+            .into_iter()
+            .chain(caller.into_iter().flat_map(|&it| self.points_to.instances.trace(it)))
+            .collect()
+    }
+
+    /// The twin that an allocating instruction makes, if any.
+    pub fn twin_made(&self, site: Site) -> Option<ShadowMemory> {
+        let object = *self.points_to.allocated.get(&site)?;
+        let region = self.layout.regions.leader(object).index() as u32;
+        let place =
+            ShadowMemory { route: Route::Twin, form: self.layout.of_object(object), region };
+        self.activity.twinned.contains(object).then_some(place)
+    }
+
+    /// Pointers of different classes never lead to the same primal bytes, if either writes them.
+    pub fn alias_class(&self, pointer: Site) -> Option<u32> {
+        let object = self.points_to.objects(pointer).next()?;
+        Some(self.aliases.leader(object).index() as u32)
+    }
+}

@@ -1,0 +1,58 @@
+//! Finds where pointers may point and which bytes may hold a varied float.
+//!
+//! Every value and every cell of memory has a `Content`, which only grows. An instruction is
+//! looked at again when something that it reads has grown, and callees are lifted as calls are
+//! found. The analysis ignores order and LLVM's types: bytes are floats because float arithmetic
+//! or the boundary made them, and pointers because an allocation did.
+//!
+//! When in doubt a set is larger: that costs time, never correctness.
+
+mod calls;
+mod cloner;
+mod instructions;
+mod probes;
+mod registers;
+mod result;
+mod solver;
+
+use autodiff_ir::{Program, Symbol};
+use autodiff_passes::{Options, Pipeline};
+
+use self::cloner::Cloner;
+pub use self::result::{Obstacle, PointsTo};
+use self::solver::Solver;
+use crate::memory::Content;
+use crate::site::Site;
+
+/// Fails only if the thunk itself cannot be lifted. The `declined` functions are never chosen.
+pub(crate) fn run(
+    program: &mut dyn Program,
+    thunk: Symbol,
+    options: Options,
+    declined: &[Symbol],
+    pipeline: &Pipeline,
+) -> Result<PointsTo, String> {
+    let mut solver = Solver::new(Cloner::new(program, pipeline, options, declined));
+    let root = solver.cloner.resolve(&mut solver.found.instances, thunk, None)?;
+    solver.index(root);
+    for value in solver.found.instances.all[root].function().parameters.clone() {
+        solver.grow(Site { instance: root, value }, &Content::foreign());
+    }
+    // Whether a probe is needed shows only once all else has settled.
+    loop {
+        while let Some(site) = solver.next() {
+            solver.visit(site);
+            solver.limit_targets(site);
+        }
+        if !solver.start_probes() {
+            break;
+        }
+    }
+    let (instances, objects) = (&solver.found.instances, solver.found.memory.objects.len());
+    tracing::info!(
+        instances = instances.all.len(),
+        instructions = instances.sites().count(),
+        objects
+    );
+    Ok(solver.found)
+}

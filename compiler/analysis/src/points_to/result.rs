@@ -1,0 +1,69 @@
+//! What the points-to analysis finds.
+
+use std::collections::BTreeSet;
+
+use autodiff_ir::{Symbol, Value};
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use rustc_hash::FxHashMap;
+
+use crate::instance::Instances;
+use crate::memory::{Content, Extent, Floats, Memory, Object, Origin};
+use crate::site::{Instance, Site};
+
+/// Code whose effects the engine cannot follow.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Obstacle {
+    Bodiless(Symbol),
+    Unliftable(Symbol, String),
+    Threading(Symbol),
+    /// Inline assembly or an unknown intrinsic.
+    Opaque,
+}
+
+#[derive(Default)]
+pub struct PointsTo {
+    pub instances: Instances,
+    pub memory: Memory,
+    pub(super) contents: PrimaryMap<Instance, SecondaryMap<Value, Content>>,
+    /// The object that each allocating instruction makes.
+    pub allocated: FxHashMap<Site, Object>,
+    /// The obstacles that a varied float can reach.
+    pub obstacles: FxHashMap<Site, Obstacle>,
+    /// The objects that each call to unseen code may write.
+    pub exposed: FxHashMap<Site, Vec<Object>>,
+    /// The calls of the `replay` marker.
+    pub replays: BTreeSet<Site>,
+    /// The calls of code outside that are looked into.
+    pub probes: FxHashMap<Site, Instance>,
+    /// Whether the `trace` marker was met.
+    pub is_traced: bool,
+}
+
+impl PointsTo {
+    pub fn content(&self, site: Site) -> &Content {
+        &self.contents[site.instance][site.value]
+    }
+
+    /// Whether a probe allocated the object.
+    pub fn is_of_probe(&self, object: Object) -> bool {
+        matches!(self.memory.objects[object].origin, Origin::Stack(site) | Origin::Heap(site)
+            if self.instances.all[site.instance].is_probe)
+    }
+
+    pub fn objects(&self, pointer: Site) -> impl Iterator<Item = Object> + '_ {
+        self.content(pointer).objects()
+    }
+
+    pub fn may_be_foreign(&self, pointer: Site) -> bool {
+        self.objects(pointer).any(|object| object == Object::FOREIGN)
+    }
+
+    /// What a copy or an output may find behind a pointer.
+    pub fn read(&self, pointer: Site, extent: Extent) -> Content {
+        let mut found = self.memory.read(self.content(pointer), extent);
+        if self.instances.is_inactive(pointer) {
+            found.floats = Floats::NONE;
+        }
+        found
+    }
+}

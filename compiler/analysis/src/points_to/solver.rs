@@ -1,0 +1,173 @@
+//! The worklist of the points-to analysis. What a value or an object holds grows only through it, so
+//! that whatever reads it is looked at again.
+
+mod objects;
+
+use std::collections::BTreeSet;
+
+use autodiff_ir::{Instruction, Op, Symbol, Value};
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use super::cloner::Cloner;
+use super::result::PointsTo;
+use crate::memory::{Cell, Content, Extent, Floats, Object, Offsets, Origin};
+use crate::site::{Instance, Site};
+
+pub struct Solver<'a> {
+    pub found: PointsTo,
+    pub cloner: Cloner<'a>,
+    /// The one object behind all differentiated raw pointers.
+    pub raw: Option<Object>,
+    /// Takes what probes write to memory that is not theirs.
+    pub stash: Option<Object>,
+    users: PrimaryMap<Instance, SecondaryMap<Value, SmallVec<[Value; 2]>>>,
+    readers: SecondaryMap<Object, Vec<Site>>,
+    subscriptions: FxHashSet<(Object, Site)>,
+    symbols: FxHashMap<Symbol, Object>,
+    pending: BTreeSet<Site>,
+    current: Option<Site>,
+}
+
+impl<'a> Solver<'a> {
+    pub fn new(cloner: Cloner<'a>) -> Self {
+        let (found, raw, stash, users, readers, subscriptions, symbols, pending, current) =
+            Default::default();
+        Solver {
+            found,
+            cloner,
+            raw,
+            stash,
+            users,
+            readers,
+            subscriptions,
+            symbols,
+            pending,
+            current,
+        }
+    }
+
+    /// Goes round in order, which settles straight-line code in one pass.
+    pub fn next(&mut self) -> Option<Site> {
+        let ahead = self.current.and_then(|last| self.pending.range(last..).next());
+        self.current = ahead.or(self.pending.first()).copied();
+        self.pending.take(&self.current?)
+    }
+
+    pub fn revisit(&mut self, site: Site) {
+        self.pending.insert(site);
+    }
+
+    pub fn revisit_readers(&mut self, object: Object) {
+        self.pending.extend(&self.readers[object]);
+    }
+
+    pub fn is_indexed(&self, instance: Instance) -> bool {
+        self.users.is_valid(instance)
+    }
+
+    /// Learns the def-use chains of a new or changed instance, and queues its instructions.
+    pub fn index(&mut self, instance: Instance) {
+        if !self.is_indexed(instance) {
+            self.users.push(SecondaryMap::new());
+            self.found.contents.push(SecondaryMap::new());
+        }
+        let data = &self.found.instances.all[instance];
+        let users = &mut self.users[instance];
+        users.clear();
+        for value in data.values() {
+            data.function()[value].args.iter().for_each(|&arg| users[arg].push(value));
+            self.pending.insert(Site { instance, value });
+        }
+        let is_used_constant = |(value, instruction): &(Value, &Instruction)| {
+            matches!(instruction.op, Op::Constant(_)) && !users[*value].is_empty()
+        };
+        let constants = data.function().values.iter().filter(is_used_constant);
+        self.pending.extend(constants.map(|(value, _)| Site { instance, value }));
+    }
+
+    pub fn content(&self, site: Site, value: Value) -> Content {
+        self.found.content(site.with(value)).clone()
+    }
+
+    pub fn grow(&mut self, site: Site, content: &Content) {
+        let data = &self.found.instances.all[site.instance];
+        let without_floats;
+        let content = if data.code.is_inactive {
+            without_floats = Content { floats: Floats::NONE, ..content.clone() };
+            &without_floats
+        } else {
+            content
+        };
+        let is_too_small = data.function()[site.value].ty.lane_bits() < 8;
+        if is_too_small || !self.found.contents[site.instance][site.value].join(content) {
+            return;
+        }
+        let users = &self.users[site.instance][site.value];
+        self.pending.extend(users.iter().map(|&user| site.with(user)));
+        if data.code.returned().contains(&site.value) {
+            self.pending.extend(&data.callers);
+        }
+    }
+
+    /// Adds to each result of a call or an opaque instruction.
+    pub fn grow_results(&mut self, site: Site, mut content: impl FnMut(&Self, Site) -> Content) {
+        for result in self.users[site.instance][site.value].clone() {
+            let content = content(self, site.with(result));
+            self.grow(site.with(result), &content);
+        }
+    }
+
+    pub fn subscribe(&mut self, site: Site, objects: impl IntoIterator<Item = Object>) {
+        for object in objects {
+            if self.subscriptions.insert((object, site)) {
+                self.readers[object].push(site);
+            }
+        }
+    }
+
+    pub fn read(&mut self, site: Site, pointer: &Content, extent: Extent) -> Content {
+        self.subscribe(site, pointer.objects());
+        self.found.memory.read(pointer, extent)
+    }
+
+    pub fn write(&mut self, object: Object, cell: &Cell) {
+        let is_probing = self.current.is_some_and(|site| self.found.instances.is_probe(site));
+        if let Some(stash) = self.stash.filter(|_| is_probing && !self.found.is_of_probe(object)) {
+            return self.write(stash, &Cell { offsets: Offsets::ZERO, bytes: 1, ..cell.clone() });
+        }
+        let memory = &mut self.found.memory;
+        if !memory.is_constant(object)
+            && memory.write(object, cell.offsets, cell.bytes, &cell.content)
+        {
+            self.revisit_readers(object);
+        }
+    }
+
+    /// Writes cells whose offsets count from wherever `pointer` leads.
+    pub fn write_through(&mut self, pointer: &Content, extent: Extent, cells: &[Cell]) {
+        for &target in &pointer.targets {
+            let grain = self.found.memory.grain(target, extent);
+            for cell in cells {
+                let (offsets, content) = (target.1.plus(cell.offsets), cell.content.clone());
+                self.write(
+                    target.0,
+                    &Cell { offsets, bytes: cell.bytes, content: content.cut(grain) },
+                );
+            }
+        }
+    }
+
+    pub fn allocate(&mut self, site: Site, origin: Origin, align: u64) -> Content {
+        let memory = &mut self.found.memory;
+        let object = *self.found.allocated.entry(site).or_insert_with(|| memory.add(origin, align));
+        Content::pointer(object, Offsets::ZERO)
+    }
+
+    pub fn union(&self, site: Site, values: &[Value]) -> Content {
+        let mut union = Content::default();
+        values.iter().for_each(|&value| _ = union.join(self.found.content(site.with(value))));
+        union
+    }
+}

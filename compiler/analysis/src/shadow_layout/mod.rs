@@ -1,0 +1,166 @@
+//! Chooses what each twin and each needed value keeps as its shadow.
+//!
+//! Objects that one instruction may touch form a *region* and choose together. A region keeps
+//! derivatives if all that it ever shadows is whole floats of one width. Every other keeps bytes,
+//! which always works.
+
+mod pieces;
+
+use autodiff_ir::{Cast, Op, Width};
+use autodiff_passes::{Options, Pass, Pipeline};
+use cranelift_entity::{EntitySet, SecondaryMap};
+use rustc_hash::FxHashSet;
+
+use self::pieces::{Misfits, before_cuts, computes_float, tears_floats};
+use crate::activity::Activity;
+use crate::memory::{Extent, Floats, Object, Origin, Partition};
+use crate::points_to::PointsTo;
+use crate::site::Site;
+use crate::touch::{Source, Touch, touch};
+
+/// What a shadow holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// Bytes that move forward just as the primal's do. Those of an address are the distance to
+    /// its twin, or zero. Those of a float are its tangent, or else its ticket.
+    Bytes,
+    /// The derivatives of floats of this width, one for each direction: adjoints, which move
+    /// backward, or the tangents of a batch.
+    Derivatives(Width),
+}
+
+pub struct ShadowLayout {
+    pub regions: Partition,
+    /// All that a region's shadow may hold, by its leader. `ANY` stands for anything impure.
+    held: SecondaryMap<Object, Floats>,
+    /// The objects that share a pointer with memory that has no twin.
+    pub beside_twinless: EntitySet<Object>,
+    /// The values that pass on a float which is later cut into pieces, or what may be no such float.
+    uncut: FxHashSet<Site>,
+    /// Whether shadow bytes name a float's derivatives, instead of holding its tangent.
+    pub uses_tickets: bool,
+    force_general: bool,
+}
+
+impl ShadowLayout {
+    pub(crate) fn choose(
+        points_to: &PointsTo,
+        activity: &Activity,
+        options: Options,
+        pipeline: &Pipeline,
+    ) -> ShadowLayout {
+        let mut regions = Partition::default();
+        let (mut cuts, mut followed) = (Vec::new(), Vec::new());
+        let mut beside_twinless = EntitySet::new();
+        for site in points_to.instances.sites() {
+            let function = points_to.instances.function(site);
+            let mut share = |pointer, extent: Option<Extent>| {
+                let targets = &points_to.content(site.with(pointer)).targets;
+                let twinned = || targets.iter().filter(|to| activity.twinned.contains(to.0));
+                let leader = regions.merge(twinned().map(|target| target.0));
+                followed.extend(leader.map(|_| site.with(pointer)));
+                if leader == Some(Object::FOREIGN) || twinned().count() < targets.len() {
+                    twinned().for_each(|target| _ = beside_twinless.insert(target.0));
+                }
+                if let Some(extent) = extent {
+                    cuts.extend(twinned().map(|&to| (to.0, points_to.memory.grain(to, extent))));
+                }
+            };
+            let is_effect = activity.effects.contains(&site);
+            match touch(function, site.value) {
+                Some(Touch::Read { pointer, extent }) if is_effect || activity.needs(site) => {
+                    share(pointer, Some(extent));
+                }
+                Some(Touch::Write { pointer, extent, source, also_reads }) if is_effect => {
+                    // An exchange is not worth a transposed form of its own.
+                    let extent = if also_reads { Extent::fixed(1, 1) } else { extent };
+                    share(pointer, Some(extent));
+                    if let Source::Memory(from) = source {
+                        let found = points_to.read(site.with(from), extent);
+                        if activity.carries(&found) {
+                            share(from, Some(extent));
+                        }
+                    }
+                }
+                None if is_effect && !points_to.allocated.contains_key(&site) => {
+                    share(function[site.value].args[0], None);
+                }
+                _ => {}
+            }
+        }
+        let mut held = SecondaryMap::<Object, Floats>::new();
+        for object in activity.twinned.iter() {
+            let cells = points_to.memory.objects[object].cells.iter();
+            for content in cells.map(|cell| &cell.content) {
+                let is_impure = object == Object::FOREIGN || activity.carries_address(content);
+                held[regions.leader(object)] |=
+                    if is_impure { Floats::ANY } else { content.floats };
+            }
+        }
+        let mut is_cut = EntitySet::new();
+        for (object, grain) in cuts {
+            if (points_to.memory.objects[object].cells.iter())
+                .any(|cell| cell.content.floats.cut(grain).is_split())
+            {
+                is_cut.insert(regions.leader(object));
+            }
+            let floats = &mut held[regions.leader(object)];
+            *floats = floats.cut(grain);
+        }
+        // A raw pointer's extent is unknown, so only the user's own shadow can be its twin.
+        let is_raw =
+            |at: &Object| matches!(points_to.memory.objects[*at].origin, Origin::LentRaw(_));
+        let has_raw = activity.twinned.iter().any(|at| is_raw(&at));
+        let force_general = !pipeline.is_on(Pass::DirectShadows) && !has_raw;
+        let mut uncut =
+            before_cuts(points_to, activity, &|object| is_cut.contains(regions.leader(object)));
+        let uses_tickets = options.uses_tickets() || !has_raw && tears_floats(points_to, activity);
+        if uses_tickets {
+            let mut misfits = Misfits::find(points_to, activity, &regions, followed);
+            for raw in activity.twinned.iter().filter(is_raw) {
+                misfits.regions.remove(&regions.leader(raw));
+            }
+            misfits.regions.into_iter().for_each(|region| held[region] = Floats::ANY);
+            uncut.extend(misfits.values);
+            _ = held.values().any(|it| it.pure().is_some()) && pipeline.fires(Pass::DirectShadows);
+        }
+        ShadowLayout { regions, held, uncut, beside_twinless, uses_tickets, force_general }
+    }
+
+    pub fn of_object(&self, object: Object) -> Form {
+        match self.held[self.regions.leader(object)].pure() {
+            Some(width) if self.uses_tickets && !self.force_general => Form::Derivatives(width),
+            _ => Form::Bytes,
+        }
+    }
+
+    pub fn of_value(&self, points_to: &PointsTo, activity: &Activity, site: Site) -> Form {
+        let function = points_to.instances.function(site);
+        let (instruction, content) = (&function[site.value], points_to.content(site));
+        let (ty, args) = (instruction.ty, &instruction.args);
+        let Some(width) = content.floats.pure() else { return Form::Bytes };
+        let bits = 8 * width.bytes();
+        if !self.uses_tickets || activity.carries_address(content) || ty.bits() % bits != 0 {
+            return Form::Bytes;
+        }
+        let transposes = match instruction.op {
+            ref op if computes_float(op) => true,
+            Op::Load(_) => {
+                let mut objects = points_to.objects(site.with(args[0]));
+                let twinned = objects.find(|&object| activity.twinned.contains(object));
+                return twinned.map_or(Form::Bytes, |object| self.of_object(object));
+            }
+            _ if self.force_general || self.uncut.contains(&site) => false,
+            Op::Phi(_) | Op::Parameter(_) | Op::Freeze | Op::Cast(Cast::Bits, _) => true,
+            Op::Result(_) => points_to.instances.returned_to(site).is_some(),
+            Op::Select => function[args[0]].ty.lanes.is_none() || ty.lane_bits() == bits,
+            Op::ExtractLane | Op::InsertLane | Op::Shuffle(_) => {
+                ty.lane_bits() == bits
+                    && ty.lanes != Some(1)
+                    && function[args[0]].ty.lanes != Some(1)
+            }
+            _ => false,
+        };
+        if transposes { Form::Derivatives(width) } else { Form::Bytes }
+    }
+}

@@ -1,0 +1,21 @@
+//! What kind of derivative is being written.
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub reverse: bool,
+    /// The width of the batch.
+    pub directions: u64,
+    /// Whether the reverse sweep is a call of its own, before which the user's code may run.
+    pub is_split: bool,
+    /// Whether the derivative will itself be differentiated.
+    pub is_nested: bool,
+    /// Whether a function that has a rule only for the other mode gets that rule's transpose.
+    pub transposes_rules: bool,
+}
+
+impl Options {
+    /// Whether shadow bytes name a float's derivatives, for want of room to hold them.
+    pub fn uses_tickets(self) -> bool {
+        self.reverse || self.directions > 1
+    }
+}

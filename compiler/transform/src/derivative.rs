@@ -1,0 +1,84 @@
+//! Takes one thunk through every pass.
+
+use std::fmt;
+
+use autodiff_analysis::{Analysis, Instance};
+use autodiff_checker::check_memory;
+use autodiff_ir::{Derivative, Finding, Function, FunctionId, Program, Refusal};
+use autodiff_passes::{Pass, Pipeline, optimise};
+use cranelift_entity::PrimaryMap;
+use tracing::info_span;
+
+use crate::job::Job;
+use crate::plan::Plan;
+use crate::remarks::Remarks;
+use crate::request::Request;
+use crate::{entry, forward, reverse};
+
+/// Optimising a derivative with more instructions than this would take many minutes.
+const MOST_OPTIMISED: usize = 300_000;
+
+pub fn differentiate(
+    program: &mut dyn Program,
+    request: &Request,
+    pipeline: &Pipeline,
+) -> Result<Derivative, Vec<Refusal>> {
+    let (thunk, options) = (request.thunk, request.options());
+    let analysing = info_span!("analyse").entered();
+    let analysis = Analysis::run(program, thunk, options, pipeline);
+    let analysis =
+        analysis.map_err(|why| vec![autodiff_refusals::for_thunk(program, thunk, why)])?;
+    let deferred = autodiff_refusals::find(program, &analysis)?;
+    drop(analysing);
+    let plan = info_span!("plan").in_scope(|| Plan::new(program, &analysis, deferred, pipeline));
+
+    let _span = info_span!("emit").entered();
+    let job = Job::new(program, &analysis, &plan, pipeline);
+    let mut functions = PrimaryMap::<FunctionId, Function>::new();
+    let mut needs_context = false;
+    let mut remarks = request.wants_remarks.then(|| Remarks::new(&analysis, &plan));
+    for instance in plan.work.rewritten.iter() {
+        let mut swept = forward::sweep(&job, instance);
+        let (context, is_thunk) = (swept.context, instance == Instance::ROOT);
+        swept.function.name = match is_thunk {
+            true => request.name.to_owned(),
+            false => format!("{}::{}", request.name, swept.function.name),
+        };
+        pipeline.show_all(Pass::ForwardSweep..=Pass::ColdGrowth, &swept);
+        let (mut forward, mut reverse) = if plan.work.reversed.contains(instance) {
+            let parts = reverse::reverse(&job, instance, swept);
+            if let Some(remarks) = &mut remarks {
+                let saved = parts.saved.into_iter();
+                saved.for_each(|(at, bytes)| remarks.add(instance, at, Finding::Taped(bytes)));
+            }
+            (parts.forward, parts.reverse)
+        } else {
+            (swept.function, None)
+        };
+        needs_context |= optimise::run(&mut forward, options, is_thunk, pipeline).contains(context);
+        reverse.iter_mut().for_each(|reverse| _ = optimise::run(reverse, options, false, pipeline));
+        for part in [forward].into_iter().chain(reverse) {
+            remarks.iter_mut().for_each(|remarks| remarks.add_slow_paths(instance, &part));
+            functions.push(part);
+        }
+    }
+    if pipeline.checks_plan {
+        let verdict =
+            check_memory(program, &analysis, &job.reloaded.borrow(), &plan.reloads.postponed);
+        verdict.unwrap_or_else(|why| panic!("the plan is wrong: {why}"));
+    }
+    let entry = entry::add(&mut functions, request, needs_context);
+    let all =
+        fmt::from_fn(|f| functions.iter().try_for_each(|(id, it)| writeln!(f, "; {id}\n{it}")));
+    pipeline.show(Pass::Emit, all);
+    let size = |it: &Function| it.blocks.values().map(|block| block.body.len()).sum::<usize>();
+    let is_huge = functions.values().map(size).sum::<usize>() > MOST_OPTIMISED;
+    Ok(Derivative {
+        unoptimised: functions.keys().skip(1).filter(|&id| is_huge && id != entry).collect(),
+        functions,
+        entry,
+        has_alias_classes: job.uses_alias_classes,
+        warnings: autodiff_refusals::warnings(program, &analysis),
+        remarks: remarks.map(|remarks| remarks.all).unwrap_or_default(),
+    })
+}

@@ -1,0 +1,204 @@
+//! Makes and ends twins.
+//!
+//! In forward mode a twin lives as long as its primal. In reverse mode it lasts until the
+//! derivative returns, since the reverse sweep visits allocations that the primal has freed. But a
+//! later allocation may use it meanwhile.
+
+use autodiff_analysis::{Form, Instance, Route};
+use autodiff_ir::{Access, Helper, IntOp, IntPredicate, Type, Value};
+use autodiff_passes::Pass;
+
+use super::sweep::Sweep;
+use crate::linear::Linear;
+use crate::request::Mode;
+
+/// The twin of a larger stack slot could overflow the stack where the primal does not.
+const LARGEST_BATCH_ON_STACK: u64 = 1 << 14;
+
+/// The runtime uses no smaller twin again.
+const SMALLEST_REUSED: u128 = 512;
+
+impl Sweep<'_> {
+    /// A twin for `bytes` of primal memory.
+    pub(super) fn new_twin(&mut self, bytes: Value, form: Form) -> Value {
+        let bytes = self.twin_bytes(bytes, form);
+        let helper = match (self.job.mode, form) {
+            (Mode::Forward, _) => Helper::FreeableTwin,
+            (Mode::Reverse, Form::Bytes) => Helper::LastingTwin,
+            (Mode::Reverse, Form::Derivatives(_)) => Helper::Derivatives,
+        };
+        self.ask_helper(helper, &[bytes])
+    }
+
+    /// A twin for an allocation that asked for `asked` bytes, and got `bytes`.
+    fn heap_twin(&mut self, asked: Value, bytes: Value, form: Form) -> Value {
+        let holds_adjoints = form != Form::Bytes;
+        // Only what may run again gains from it, and only a reverse part can leave the twin clean.
+        let may_repeat = self.instance != Instance::ROOT || self.is_in_loop();
+        let can_clear = !holds_adjoints || self.job.plan.work.reversed.contains(self.instance);
+        let is_worth_it = self.reuses_twins(asked, form) && may_repeat && can_clear;
+        if !(is_worth_it && self.job.pipeline.fires(Pass::ReuseTwins)) {
+            return self.new_twin(bytes, form);
+        }
+        let (bytes, kind) =
+            (self.twin_bytes(bytes, form), self.builder().size(holds_adjoints.into()));
+        let twin = self.ask_helper(Helper::ReusedTwin, &[bytes, kind]);
+        if holds_adjoints {
+            self.note(Linear::Runtime { helper: Helper::ClearTwin, args: vec![twin, bytes] });
+        }
+        twin
+    }
+
+    fn is_in_loop(&self) -> bool {
+        let graph = &self.source.graph;
+        graph.reach(graph.successors[self.block].iter().copied()).contains(self.block)
+    }
+
+    /// An enclosing derivative would have to follow the runtime's search.
+    fn reuses_twins(&mut self, bytes: Value, form: Form) -> bool {
+        let known = self.function().bits_of(bytes);
+        let is_small = known.is_some_and(|it| it * (self.scale(form) as u128) < SMALLEST_REUSED);
+        self.job.mode == Mode::Reverse
+            && !self.job.is_nested
+            && !is_small
+            && self.job.pipeline.is_on(Pass::ReuseTwins)
+    }
+
+    /// Ends a twin, which may be null, when its primal is freed.
+    fn end_twin(&mut self, twin: Value, bytes: Option<Value>, form: Form) {
+        match bytes {
+            _ if self.job.mode == Mode::Forward => self.run_helper(Helper::FreeTwin, &[twin]),
+            Some(bytes) if self.reuses_twins(bytes, form) => {
+                let holds_adjoints = form != Form::Bytes;
+                let is_in_doubt = holds_adjoints && !self.job.plan.eager.is_empty();
+                let [kind, doubt] =
+                    [holds_adjoints, is_in_doubt].map(|it| self.builder().size(it.into()));
+                let bytes = self.twin_bytes(bytes, form);
+                self.run_helper(Helper::RetireTwin, &[twin, bytes, kind, doubt]);
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn twin_bytes(&mut self, bytes: Value, form: Form) -> Value {
+        let scale = self.scale(form);
+        self.builder().int_by(IntOp::Mul, bytes, scale)
+    }
+
+    pub(super) fn form_made(&self, maker: Value) -> Option<Form> {
+        self.job.analysis.twin_made(self.site(maker)).map(|place| place.form)
+    }
+
+    pub(super) fn stack(&mut self, value: Value, bytes: u64, align: u64) {
+        let is_preserved = self.job.analysis.is_guarded(self.site(value));
+        if is_preserved {
+            self.move_off_stack(value, bytes, align);
+        }
+        let Some(form) = self.form_made(value) else { return };
+        let wide = bytes * self.scale(form) as u64;
+        // Adjoints are needed after most frames have gone.
+        let is_short_lived = form == Form::Bytes
+            || self.job.mode == Mode::Forward
+            || self.job.analysis.shares_frame(self.instance);
+        let twin = if is_short_lived && !is_preserved && wide <= bytes.max(LARGEST_BATCH_ON_STACK) {
+            let builder = &mut self.builder();
+            let (twin, size) = (builder.stack(wide, align.max(8)), builder.size(wide));
+            builder.clear(Access::aligned(8), twin, size);
+            twin
+        } else {
+            let size = self.builder().size(bytes);
+            let twin = self.new_twin(size, form);
+            self.freed_at_exit.extend((self.job.mode == Mode::Forward).then_some(twin));
+            twin
+        };
+        self.define_twin(value, value, twin);
+    }
+
+    pub(super) fn allocate(&mut self, call: Value, pointer: Value, is_array: bool) {
+        let Some(form) = self.form_made(call) else { return };
+        let args = &self.source.function()[call].args;
+        let builder = &mut self.builder();
+        let asked = if is_array { builder.int(IntOp::Mul, args[0], args[1]) } else { args[0] };
+        let (has_failed, nothing) = (builder.equals_zero(pointer), builder.size(0));
+        let bytes = builder.select(has_failed, nothing, asked);
+        let twin = self.heap_twin(asked, bytes, form);
+        self.define_twin(pointer, pointer, twin);
+    }
+
+    /// Growing is a new allocation, a copy and a free, even if the primal stays where it is.
+    pub(super) fn reallocate(&mut self, call: Value, pointer: Value) {
+        let [old, old_bytes, _, new_bytes] = self.source.function()[call].args[..] else {
+            unreachable!("Rust's allocator takes four arguments");
+        };
+        let from = self.shadow_behind(old, 1);
+        let builder = &mut self.builder();
+        let shrinks = builder.compare(IntPredicate::UnsignedLess, new_bytes, old_bytes);
+        let kept = builder.select(shrinks, new_bytes, old_bytes);
+        let (has_failed, nothing) = (builder.equals_zero(pointer), builder.size(0));
+        let kept = builder.select(has_failed, nothing, kept);
+        let is_twinless = from.address.is_constant;
+        let needs_none =
+            is_twinless.map_or(has_failed, |it| builder.int(IntOp::Or, it, has_failed));
+        let bytes = builder.select(needs_none, nothing, new_bytes);
+        let mut to = from;
+        to.address.twin = self.heap_twin(new_bytes, bytes, from.form);
+        to.paged = from.paged.map(|_| pointer);
+        self.copy(to, Some(from), kept);
+        if from.paged.is_some() {
+            let old_bytes = self.builder().select(has_failed, nothing, old_bytes);
+            self.clear_pages_beside([old, old_bytes], [pointer, kept]);
+            if self.job.analysis.may_share_pages {
+                self.run_helper(Helper::Witness, &[pointer, kept]);
+            }
+        }
+        if !self.job.analysis.is_guarded(self.site(call)) {
+            let ([twin, _], null) =
+                (self.runtime_place(Some(from)), self.function().zero(Type::POINTER));
+            let twin = self.builder().select(has_failed, null, twin);
+            self.end_twin(twin, Some(old_bytes), from.form);
+        }
+        self.define_twin(pointer, pointer, to.address.twin);
+        if let Some(is_twinless) = is_twinless {
+            let distance = self.bytes(pointer);
+            let distance = self.builder().select(is_twinless, nothing, distance);
+            self.define_both(pointer, distance, Some(to.address.twin));
+        }
+    }
+
+    /// Clears the pages of what a reallocation gives up: `old` less `kept`, which it may overlap.
+    fn clear_pages_beside(&mut self, old: [Value; 2], kept: [Value; 2]) {
+        let builder = &mut self.builder();
+        let [(start, end), (kept_start, kept_end)] = [old, kept].map(|[pointer, bytes]| {
+            let start = builder.reinterpret(pointer, Type::I64);
+            (start, builder.int(IntOp::Add, start, bytes))
+        });
+        let [below, above] = [kept_start, kept_end].map(|edge| {
+            let is_before = builder.compare(IntPredicate::UnsignedLess, edge, start);
+            let is_after = builder.compare(IntPredicate::UnsignedGreater, edge, end);
+            let edge = builder.select(is_before, start, edge);
+            builder.select(is_after, end, edge)
+        });
+        for (from, to) in [(start, below), (above, end)] {
+            let builder = &mut self.builder();
+            let (primal, bytes) =
+                (builder.reinterpret(from, Type::POINTER), builder.int(IntOp::Sub, to, from));
+            self.clear_pages(primal, bytes);
+        }
+    }
+
+    fn clear_pages(&mut self, primal: Value, bytes: Value) {
+        let null = self.function().zero(Type::POINTER);
+        self.run_helper(Helper::CopyShadow, &[null, primal, null, null, bytes]);
+    }
+
+    /// Ends the shadow of memory that is freed. `bytes` is known for Rust's allocator.
+    pub(super) fn free(&mut self, pointer: Value, bytes: Option<Value>) {
+        let place = self.job.analysis.shadow_memory(self.site(pointer));
+        let shadow = self.shadow_behind(pointer, 1);
+        let [twin, primal] = self.runtime_place(Some(shadow));
+        if let (Some(bytes), Some(Route::TwinOrPages)) = (bytes, place.map(|place| place.route)) {
+            self.clear_pages(primal, bytes);
+        }
+        self.end_twin(twin, bytes, shadow.form);
+    }
+}

@@ -1,0 +1,260 @@
+//! The shadows of integer instructions, whose operands may be addresses or the bits of floats.
+//!
+//! Moving whole bytes moves their shadows. Arithmetic on an address keeps its distance to the twin.
+//! Anything else that is done to a float's bits goes to the runtime, which alone can see whether a
+//! mask or a sum leaves the mantissa in place.
+
+use autodiff_analysis::memory::Floats;
+use autodiff_ir::bits::byte_move;
+use autodiff_ir::codes::{EditOp, edit};
+use autodiff_ir::{Builder, Helper, IntOp, IntPredicate, Refusal, Scalar, Type, Value, Width};
+use autodiff_refusals::Hazard;
+
+use super::masks;
+use super::sweep::Sweep;
+use crate::signature::bytes_type;
+
+/// Added, it changes every byte, so that the ticket which one is a piece of is no longer valid.
+const TEAR: i64 = 0x5b5b_5b5b_5b5b_5b5b;
+
+impl Sweep<'_> {
+    pub(super) fn integer(&mut self, value: Value, op: IntOp) -> Value {
+        let function = self.source.function();
+        let (left, right) = (function[value].args[0], function[value].args[1]);
+        let floats = self.job.analysis.floats(self.site(value));
+        let mask = function.bits_of(right).filter(|_| op == IntOp::And);
+        let is_move = byte_move(function, value).is_some();
+        // A cleared exponent is filled in by an `or` that may look like a move.
+        let may_complete = op == IntOp::Or
+            && floats.has(Floats::EDITED)
+            && matches!(function[value].ty.lane_bits(), 32 | 64)
+            && !self.job.analysis.is_address(self.site(value));
+        if !floats.is_none() && !is_move || may_complete {
+            return self.edit(value, op, floats);
+        }
+        let (a, b) = (self.bytes(left), self.bytes(right));
+        let builder = &mut self.builder();
+        let address_mask = mask.filter(|_| floats.is_none());
+        match op {
+            IntOp::And if address_mask.is_some_and(masks::aligns) => a,
+            IntOp::And if let Some(bytes) = address_mask.and_then(masks::low_bytes) => {
+                builder.int_by(IntOp::And, a, bytes as i64)
+            }
+            IntOp::ShiftRightSigned if is_move && !floats.is_none() => {
+                builder.int(IntOp::ShiftRight, a, right)
+            }
+            IntOp::Or | IntOp::Xor | IntOp::Add | IntOp::Sub => builder.int(op, a, b),
+            _ if is_move => builder.int(op, a, right),
+            IntOp::And if mask.is_some() => builder.zero(function[value].ty),
+            IntOp::And => builder.int(IntOp::Or, a, b),
+            _ => a,
+        }
+    }
+
+    fn edit(&mut self, value: Value, op: IntOp, floats: Floats) -> Value {
+        let function = self.source.function();
+        let (args, ty) = (&function[value].args, function[value].ty);
+        let is_bitwise = matches!(op, IntOp::And | IntOp::Or | IntOp::Xor);
+        let fits = |bits: &u64| ty.bits() % bits == 0 && (is_bitwise || ty.lane_bits() == *bits);
+        let constant = function.bits_of(args[1]);
+        // The run cannot tell an `f32`'s shadow from half a distance, so the operation decides.
+        let suits_floats = ty.lane_bits() < 64 || is_bitwise && ty.lanes.is_some();
+        let is_address = self.job.analysis.is_address(self.site(value))
+            && (!suits_floats || constant.is_some_and(|it| masks::suits_address(op, it)));
+        let low_bytes =
+            constant.filter(|_| is_address && op == IntOp::And).and_then(masks::low_bytes);
+        let natural = floats.origin().filter(|_| !is_address).map(|width| 8 * width.bytes());
+        let choices = natural.into_iter().chain([ty.lane_bits(), 64, 32]);
+        let Some(bits) = choices.filter(|bits| matches!(bits, 32 | 64)).find(fits) else {
+            if op == IntOp::Or {
+                return self.merge_narrow(value);
+            }
+            return self.spoil(value, args, ty, Hazard::BitArithmetic);
+        };
+        let width = if bits == 64 { Width::F64 } else { Width::F32 };
+        let is_whole = floats.origin().is_none_or(|origin| origin == width);
+        let op = match op {
+            IntOp::And => EditOp::And,
+            IntOp::Or => EditOp::Or,
+            IntOp::Xor => EditOp::Xor,
+            IntOp::Add => EditOp::Add,
+            IntOp::Sub => EditOp::Sub,
+            IntOp::ShiftLeft => EditOp::ShiftLeft,
+            IntOp::ShiftRight | IntOp::ShiftRightSigned => EditOp::ShiftRight,
+            _ => EditOp::Other,
+        };
+        let mut code = edit::code(op, if is_whole { width.bytes() } else { 0 });
+        code |= self.edit_mode();
+        code |= if is_address { edit::ADDRESSES } else { 0 };
+        let may_be_pair = floats.has(Floats::of(Width::F32)) && bits == 64 && low_bytes.is_none();
+        code |= if may_be_pair { edit::PAIRS } else { 0 };
+
+        let inputs = [args[0], self.bytes(args[0]), args[1], self.bytes(args[1]), value];
+        let text = self.message(value, Hazard::BitArithmetic);
+        let context = self.context();
+        let builder = &mut self.builder();
+        let lanes = Type::packed(Scalar::Int(bits as u16), ty.bits() / bits);
+        let inputs = inputs.map(|input| builder.reinterpret(input, lanes));
+        let shadow = builder.by_lane(lanes, |builder, index| {
+            let inputs = inputs.map(|input| {
+                let lane = builder.lane(input, index);
+                builder.resize(lane, Type::I64)
+            });
+            let args = [&[context, builder.size(code)], &inputs[..], &text].concat();
+            let shadow = builder.ask(Helper::Edit, &args);
+            let shadow = low_bytes.map_or(shadow, |bytes| {
+                // Only a distance comes back unchanged.
+                let is_distance = builder.compare(IntPredicate::Equal, shadow, inputs[1]);
+                let piece = builder.int_by(IntOp::And, shadow, bytes as i64);
+                builder.select(is_distance, piece, shadow)
+            });
+            builder.resize(shadow, lanes.lane())
+        });
+        builder.reinterpret(shadow, ty)
+    }
+
+    fn edit_mode(&self) -> u64 {
+        match self.job.uses_tickets {
+            true => edit::TICKETS,
+            false if self.job.is_nested => edit::NESTED,
+            false => 0,
+        }
+    }
+
+    /// The shadow of the mantissa in `bits`, as far as their conversion at `at` has a slope.
+    pub(super) fn read_as_number(
+        &mut self,
+        at: Value,
+        bits: Value,
+        width: Width,
+        is_coarse: bool,
+    ) -> Value {
+        let refusal = self.explain(at, Hazard::CoarseReading);
+        let code = edit::READ | if is_coarse { edit::COARSE } else { 0 };
+        let shadow = self.bytes(bits);
+        self.edit_each(code, bits, shadow, width, &refusal)
+    }
+
+    /// Has the refusal of a torn float name the arithmetic at `at`, which takes it as a `ty`.
+    pub(super) fn note_torn(&mut self, at: Value, tickets: Value, ty: Type) {
+        let refusal = self.explain(at, Hazard::TornFloat);
+        let width = ty.width().expect("arithmetic takes floats");
+        self.edit_each(edit::TORN, tickets, tickets, width, &refusal);
+    }
+
+    /// An edit of one operand, for each float in it.
+    fn edit_each(
+        &mut self,
+        code: u64,
+        bits: Value,
+        shadow: Value,
+        width: Width,
+        refusal: &Refusal,
+    ) -> Value {
+        let code = code | edit::code(EditOp::Other, width.bytes()) | self.edit_mode();
+        let ([text, length], context) = (self.text_of(refusal), self.context());
+        let builder = &mut self.builder();
+        let ty = builder.ty(bits).as_int();
+        let inputs = [bits, shadow].map(|input| builder.reinterpret(input, ty));
+        builder.by_lane(ty, |builder, index| {
+            let [bits, shadow] = inputs.map(|input| {
+                let lane = builder.lane(input, index);
+                builder.resize(lane, Type::I64)
+            });
+            let (code, zero) = (builder.size(code), builder.size(0));
+            let args = [context, code, bits, shadow, zero, zero, zero, text, length];
+            let shadow = builder.ask(Helper::Edit, &args);
+            builder.resize(shadow, ty.lane())
+        })
+    }
+
+    /// An `or` of odd size can only be putting bytes together.
+    fn merge_narrow(&mut self, value: Value) -> Value {
+        let args = &self.source.function()[value].args;
+        let (a, b) = (self.bytes(args[0]), self.bytes(args[1]));
+        let builder = &mut self.builder();
+        let ty = builder.ty(value);
+        let bytes = Type::packed(Scalar::Int(8), ty.bytes());
+        if ty.bits() != bytes.bits() {
+            return self.spoil(value, args, ty, Hazard::BitArithmetic);
+        }
+        let mut used = |of: Value| {
+            let (split, zero) = (builder.reinterpret(of, bytes), builder.zero(bytes));
+            builder.compare(IntPredicate::NotEqual, split, zero)
+        };
+        let [left, left_shadow, right, right_shadow] = [args[0], a, args[1], b].map(&mut used);
+        let first = builder.int(IntOp::And, left_shadow, right);
+        let second = builder.int(IntOp::And, right_shadow, left);
+        let clashes = builder.int(IntOp::Or, first, second);
+        let clashes = is_nonzero(builder, clashes);
+        let merged = builder.int(IntOp::Or, a, b);
+        self.spoil_piece(merged, clashes, value, Hazard::BitArithmetic)
+    }
+
+    /// The shadow of a result with no known derivative: zero if all `operands` are constant, and
+    /// otherwise a mark that refuses to be used as a float.
+    pub(super) fn spoil(&mut self, at: Value, operands: &[Value], ty: Type, why: Hazard) -> Value {
+        let ty = bytes_type(ty);
+        let mut is_active = self.function().zero(Type::BOOL);
+        for &operand in operands {
+            let shadow = self.bytes(operand);
+            let builder = &mut self.builder();
+            if !builder.is_zero(shadow) {
+                let is_set = is_nonzero(builder, shadow);
+                is_active = builder.int(IntOp::Or, is_active, is_set);
+            }
+        }
+        if !ty.bits().is_multiple_of(32) {
+            let mut piece = self.function().zero(ty.as_int());
+            for &operand in operands {
+                let shadow = self.bytes(operand);
+                if self.ty(shadow) == ty.as_int() {
+                    piece = self.builder().int(IntOp::Or, piece, shadow);
+                }
+            }
+            let piece = self.spoil_piece(piece, is_active, at, why);
+            return self.builder().reinterpret(piece, ty);
+        }
+        let mark = self.mark(EditOp::Other as u64, is_active, at, why);
+        let builder = &mut self.builder();
+        let mark = builder.resize(mark, Type::I32);
+        let marks = builder.by_lane(Type::packed(Scalar::Int(32), ty.bits() / 32), |_, _| mark);
+        builder.reinterpret(marks, ty)
+    }
+
+    /// Marks a shadow as spoiled, unless it is zero or an address's.
+    pub(super) fn spoil_floats(&mut self, at: Value, shadow: Value) -> Value {
+        let ty = self.ty(shadow);
+        let code = EditOp::Other as u64 | if ty == Type::I64 { edit::ADDRESSES } else { 0 };
+        let marked = self.mark(code, shadow, at, Hazard::BitArithmetic);
+        self.builder().resize(marked, ty)
+    }
+
+    fn mark(&mut self, code: u64, shadow: Value, at: Value, why: Hazard) -> Value {
+        let [text, length] = self.message(at, why);
+        let builder = &mut self.builder();
+        let (code, zero) = (builder.size(code), builder.size(0));
+        let shadow = builder.resize(shadow, Type::I64);
+        self.ask_helper(Helper::Edit, &[code, zero, shadow, zero, zero, zero, text, length])
+    }
+
+    /// Spoils a shadow that has no room for a mark, if `condition` holds. Only a ticket shows
+    /// whether such a piece later becomes part of a float, so a tangent is refused at once.
+    fn spoil_piece(&mut self, piece: Value, condition: Value, at: Value, why: Hazard) -> Value {
+        let mark = self.mark(EditOp::Other as u64, condition, at, why);
+        if !self.job.uses_tickets {
+            self.run_helper(Helper::Check, &[mark]);
+            return piece;
+        }
+        // A sum, so that a second edit does not undo the first.
+        let builder = &mut self.builder();
+        let torn = builder.int_by(IntOp::Add, piece, TEAR);
+        builder.select(condition, torn, piece)
+    }
+}
+
+fn is_nonzero(builder: &mut Builder, value: Value) -> Value {
+    let whole = Type::int(builder.ty(value).bits() as u16);
+    let (bits, zero) = (builder.reinterpret(value, whole), builder.zero(whole));
+    builder.compare(IntPredicate::NotEqual, bits, zero)
+}

@@ -1,0 +1,95 @@
+//! The markers by which derivatives enter and leave.
+
+use autodiff_analysis::{Analysis, Form, ownership};
+use autodiff_ir::{Helper, IntOp, Marker, Value, Width};
+
+use super::sweep::Sweep;
+use crate::linear::Linear;
+use crate::request::Mode;
+
+impl Sweep<'_> {
+    pub(super) fn marker(&mut self, call: Value, marker: Marker, result: Option<Value>) {
+        let args = &self.source.function()[call].args;
+        if marker == Marker::Trace {
+            self.run_helper(Helper::StartTrace, args);
+        }
+        if !self.has_effect(call) {
+            return;
+        }
+        let twin = match marker {
+            Marker::Adopt => {
+                let form = self.form_made(call).expect("the marker has an effect");
+                self.new_twin(args[1], form)
+            }
+            Marker::Lend(width) => self.lend(call, width),
+            Marker::LendRaw(_) => args[1],
+            Marker::Link => {
+                let distance = self.bytes(args[1]);
+                return self.write_bytes(args[0], distance, 8);
+            }
+            Marker::Seed(width) | Marker::Detach(width) => {
+                let from =
+                    (marker == Marker::Seed(width)).then(|| self.users_shadow(args[1], width));
+                let to = self.shadow_behind(args[0], width.bytes());
+                let bytes = self.run_bytes(args[args.len() - 1], width);
+                return self.copy(to, from, bytes);
+            }
+            Marker::Overwritten => {
+                let to = self.shadow_behind(args[0], 1);
+                return self.copy(to, None, args[1]);
+            }
+            Marker::DetachBytes => return self.detach_bytes(call),
+            Marker::Harvest(width) => return self.harvest(call, width),
+            Marker::Backward if self.job.mode == Mode::Reverse => {
+                self.run_helper(Helper::Keep, &[args[2], args[1]]);
+                return self
+                    .note(Linear::Runtime { helper: Helper::Run, args: args[..2].to_vec() });
+            }
+            _ => return,
+        };
+        result.into_iter().for_each(|pointer| self.define_twin(pointer, args[0], twin));
+    }
+
+    fn detach_bytes(&mut self, call: Value) {
+        let args = &self.source.function()[call].args;
+        let whole = self.shadow_behind(args[0], 1);
+        let Analysis { points_to, activity, .. } = self.job.analysis;
+        let kept = ownership::kept(self.job.program, points_to, activity, self.site(call));
+        let kept = kept.unwrap_or_default();
+        if kept.first().is_some_and(|borrow| borrow.end == u64::MAX) {
+            return;
+        }
+        let mut start = 0;
+        for borrow in kept.into_iter().map(Some).chain([None]) {
+            let builder = &mut self.builder();
+            let end = borrow.as_ref().map_or(args[1], |borrow| builder.size(borrow.start));
+            let mut part = whole;
+            part.address.twin = builder.offset_by(whole.address.twin, start as i64);
+            part.paged = whole.paged.map(|primal| builder.offset_by(primal, start as i64));
+            let bytes = builder.int_by(IntOp::Sub, end, start as i64);
+            self.copy(part, None, bytes);
+            start = borrow.map_or(start, |borrow| borrow.end);
+        }
+    }
+
+    fn lend(&mut self, call: Value, width: Width) -> Value {
+        let (args, site) = (&self.source.function()[call].args, self.site(call));
+        let place = self.job.analysis.twin_made(site).expect("the marker has an effect");
+        let bytes = self.run_bytes(args[2], width);
+        let Analysis { layout, points_to, .. } = self.job.analysis;
+        let is_tested = layout.beside_twinless.contains(points_to.allocated[&site]);
+        match (self.job.uses_tickets, place.form) {
+            // A slice may be its own tangent, at a distance that would say that it has none.
+            (false, _) if is_tested => {
+                self.ask_helper(Helper::DistinctTwin, &[args[0], args[1], bytes])
+            }
+            (true, Form::Bytes) => {
+                let twin = self.new_twin(bytes, place.form);
+                let to = self.shadow_at(twin, place, width.bytes());
+                self.copy(to, Some(self.users_shadow(args[1], width)), bytes);
+                twin
+            }
+            _ => args[1],
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! What all the functions of one derivative share.
+
+use std::cell::RefCell;
+
+use autodiff_analysis::{Analysis, Instance};
+use autodiff_checker::Reloaded;
+use autodiff_ir::Program;
+use autodiff_ir::flow::Loops;
+use autodiff_passes::{Pass, Pipeline};
+use rustc_hash::FxHashMap;
+
+use crate::batch::Batch;
+use crate::plan::Plan;
+use crate::request::Mode;
+use crate::signature::{Signature, signatures};
+
+pub struct Job<'a> {
+    pub program: &'a dyn Program,
+    pub analysis: &'a Analysis,
+    pub plan: &'a Plan,
+    pub pipeline: &'a Pipeline,
+    /// What the checker has seen so far.
+    pub reloaded: RefCell<Reloaded>,
+    pub signatures: FxHashMap<Instance, Signature>,
+    pub mode: Mode,
+    pub batch: Batch,
+    pub is_nested: bool,
+    pub uses_tickets: bool,
+    pub uses_alias_classes: bool,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(
+        program: &'a dyn Program,
+        analysis: &'a Analysis,
+        plan: &'a Plan,
+        pipeline: &'a Pipeline,
+    ) -> Self {
+        let has_loop = |instance| !Loops::new(&analysis.instance(instance).graph).all.is_empty();
+        Job {
+            reloaded: RefCell::default(),
+            signatures: signatures(analysis, plan),
+            mode: if analysis.options.reverse { Mode::Reverse } else { Mode::Forward },
+            batch: Batch(analysis.options.directions),
+            is_nested: analysis.options.is_nested,
+            uses_tickets: analysis.layout.uses_tickets,
+            // Straight-line code gains nothing from alias classes, and more from being inlined.
+            uses_alias_classes: plan.work.rewritten.iter().any(has_loop)
+                && pipeline.fires(Pass::AliasClasses),
+            program,
+            analysis,
+            plan,
+            pipeline,
+        }
+    }
+}

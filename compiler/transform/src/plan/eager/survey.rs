@@ -1,0 +1,141 @@
+//! The thunk, and what the questions about its loops share.
+
+use autodiff_ir::flow::{Graph, Homes, Loop, Loops, homes};
+use autodiff_ir::induction::{Frame, Scan};
+use autodiff_ir::{Block, Function, Op, Program, Role, Value};
+use cranelift_entity::{EntitySet, SecondaryMap};
+use smallvec::SmallVec;
+
+use crate::plan::work::Work;
+use autodiff_analysis::memory::Object;
+use autodiff_analysis::operands::moved_operands;
+use autodiff_analysis::touch::{Source, Touch, role_of, touch};
+use autodiff_analysis::{Analysis, Form};
+use autodiff_analysis::{Instance, Site};
+
+pub struct Survey<'a> {
+    pub analysis: &'a Analysis,
+    pub program: &'a dyn Program,
+    pub work: &'a Work,
+    pub function: &'a Function,
+    pub graph: &'a Graph,
+    pub loops: Loops,
+    pub homes: Homes,
+    pub users: SecondaryMap<Value, SmallVec<[Value; 2]>>,
+    /// The instructions, in any instance, that take adjoints from each object or put them there.
+    pub readers: SecondaryMap<Object, Vec<Site>>,
+    pub writers: SecondaryMap<Object, Vec<Site>>,
+}
+
+pub fn site(value: Value) -> Site {
+    Site { instance: Instance::ROOT, value }
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(program: &'a dyn Program, analysis: &'a Analysis, work: &'a Work) -> Self {
+        let root = analysis.instance(Instance::ROOT);
+        let (function, graph) = (root.function(), &root.graph);
+        let mut survey = Survey {
+            analysis,
+            program,
+            work,
+            function,
+            graph,
+            loops: Loops::new(graph),
+            homes: homes(function, &graph.order),
+            users: SecondaryMap::new(),
+            readers: SecondaryMap::new(),
+            writers: SecondaryMap::new(),
+        };
+        for user in root.values() {
+            function[user].args.iter().for_each(|&arg| survey.users[arg].push(user));
+        }
+        for site in analysis.points_to.instances.sites() {
+            let (read, written) = survey.adjoint_traffic(site);
+            read.into_iter().for_each(|object| survey.readers[object].push(site));
+            written.into_iter().for_each(|object| survey.writers[object].push(site));
+        }
+        survey
+    }
+
+    pub fn has_adjoint(&self, value: Value) -> bool {
+        matches!(self.analysis.form(site(value)), Some(Form::Derivatives(_)))
+    }
+
+    pub fn scan(&self, frame: Frame) -> Scan<'_> {
+        Scan { loops: &self.loops, homes: &self.homes, frame }
+    }
+
+    pub fn is_inside(&self, id: Loop, value: Value) -> bool {
+        self.homes[value].is_some_and(|home| self.loops.contains(id, home))
+    }
+
+    /// The objects whose adjoints an instruction reads in the primal's order, and those it writes.
+    pub fn adjoint_traffic(&self, site: Site) -> (Vec<Object>, Vec<Object>) {
+        let analysis = self.analysis;
+        let function = analysis.instance(site.instance).function();
+        let behind = |pointer: Value| {
+            let keeps_adjoints = |&object: &Object| {
+                analysis.activity.twinned.contains(object)
+                    && analysis.layout.of_object(object) != Form::Bytes
+            };
+            analysis.points_to.objects(site.with(pointer)).filter(keeps_adjoints).collect()
+        };
+        let is_effect = analysis.has_effect(site);
+        let role = role_of(self.program, &function[site.value].op);
+        match touch(function, site.value) {
+            Some(Touch::Read { pointer, .. }) if is_effect || analysis.activity.needs(site) => {
+                (behind(pointer), Vec::new())
+            }
+            Some(Touch::Write { pointer, source: Source::Memory(from), .. }) if is_effect => {
+                (behind(from), behind(pointer))
+            }
+            Some(Touch::Write { pointer, .. }) if is_effect => (Vec::new(), behind(pointer)),
+            None if is_effect && matches!(role, Some(Role::Reallocate { .. })) => {
+                (behind(function[site.value].args[0]), behind(function[site.value].args[0]))
+            }
+            _ => Default::default(),
+        }
+    }
+
+    /// Whether a derivative passes from `value` to its user.
+    pub fn passes(&self, value: Value, user: Value) -> bool {
+        let (analysis, user) = (self.analysis, site(user));
+        match self.function[user.value].op {
+            Op::Call(_) | Op::Opaque { .. } | Op::Store(_) => {
+                analysis.has_effect(user)
+                    || analysis
+                        .instance(Instance::ROOT)
+                        .code
+                        .results_of(user.value)
+                        .any(|result| analysis.activity.needs(site(result.1)))
+                    || analysis
+                        .points_to
+                        .instances
+                        .callee(user)
+                        .is_some_and(|it| self.work.rewritten.contains(it))
+            }
+            _ => {
+                analysis.activity.needs(user)
+                    && moved_operands(self.function, user.value).contains(&value)
+            }
+        }
+    }
+
+    /// Whether an instruction may run in the loop or after it.
+    pub fn may_follow(&self, frame: Frame, after: &EntitySet<Block>, site: Site) -> bool {
+        let (mut seen, mut pending) = (EntitySet::new(), vec![site]);
+        while let Some(site) = pending.pop() {
+            let home = || self.homes[site.value].expect("only instructions that run are listed");
+            if site.instance == Instance::ROOT
+                && (after.contains(home()) || self.loops.contains(frame.id, home()))
+            {
+                return true;
+            }
+            if seen.insert(site.instance) {
+                pending.extend(&self.analysis.instance(site.instance).callers);
+            }
+        }
+        false
+    }
+}

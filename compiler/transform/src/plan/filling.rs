@@ -1,0 +1,277 @@
+//! Tells the filling of a new allocation from a write to an earlier one of the same origin.
+//!
+//! One object stands for every vector that a line of code makes, so filling the next would seem to
+//! overwrite the last. But a pointer that comes straight from the allocator, through registers
+//! alone, can write only to what it already points to. Its writes matter just where it is live, and
+//! not to a load whose own pointer is older than the allocation.
+
+use std::ops::Range;
+
+use autodiff_ir::flow::{Graph, Loops, homes};
+use autodiff_ir::induction::Frame;
+use autodiff_ir::{Affine, Block, Constant, Function, IntOp, Op, Program, Role, Value};
+use cranelift_entity::{EntitySet, SecondaryMap};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use autodiff_analysis::memory::{Object, Origin};
+use autodiff_analysis::touch::role_of;
+use autodiff_analysis::{Analysis, Form};
+use autodiff_analysis::{Instance, InstanceData, Site};
+
+/// The allocations whose floats are read in a nest of loops. Keeping any other until the reverse
+/// sweep would cost about as much as saving what is read from it. One that is not filled would cost its
+/// capacity, which may be far more.
+pub fn worth_keeping(
+    program: &dyn Program,
+    analysis: &Analysis,
+    reversed: &EntitySet<Instance>,
+) -> EntitySet<Object> {
+    let (points_to, mut found) = (&analysis.points_to, EntitySet::new());
+    for instance in reversed.iter() {
+        let data = analysis.instance(instance);
+        let (function, loops) = (data.function(), Loops::new(&data.graph));
+        let homes = homes(function, &data.graph.order);
+        let depth = |value: Value| homes[value].map_or(0, |home| loops.depth(home));
+        let mut base_depths = SecondaryMap::<Value, Option<u32>>::new();
+        for value in data.values() {
+            let of = |pointer: Value| base_depths[pointer].unwrap_or_else(|| depth(pointer));
+            let site = Site { instance, value };
+            let pointer = || function[value].args[0];
+            if matches!(function[value].op, Op::Load(_))
+                && matches!(analysis.form(site), Some(Form::Derivatives(_)))
+                && depth(value) >= of(pointer()) + 2
+            {
+                let objects = points_to.objects(site.with(pointer()));
+                objects
+                    .filter(|&it| matches!(points_to.memory.objects[it].origin, Origin::Heap(_)))
+                    .for_each(|object| _ = found.insert(object));
+            }
+            base_depths[value] = bases(function, value).iter().map(|&it| of(it)).min();
+        }
+    }
+    let mut filled = EntitySet::new();
+    for instance in analysis.points_to.instances.all.keys().filter(|_| !found.is_empty()) {
+        let made = analysis
+            .points_to
+            .instances
+            .sites_of(instance)
+            .filter_map(|site| Some((site, *points_to.allocated.get(&site)?)));
+        for (site, object) in made.filter(|it| found.contains(it.1)) {
+            filled.extend(is_filled(program, analysis, site, object).then_some(object));
+        }
+    }
+    filled
+}
+
+/// Whether an allocation seems to get as many items as it has room for: it starts as zeros, or a copy
+/// or a loop that writes it counts to its size.
+fn is_filled(program: &dyn Program, analysis: &Analysis, allocation: Site, object: Object) -> bool {
+    const PAGE: u128 = 1 << 12;
+    let data = analysis.instance(allocation.instance);
+    let (function, loops) = (data.function(), Loops::new(&data.graph));
+    let size = function[allocation.value].args[0];
+    let is_zeroed = matches!(
+        role_of(program, &function[allocation.value].op),
+        Some(Role::Allocate { zeroed: true, .. })
+    );
+    let measures = |counts: &[Value]| {
+        let known: Vec<Value> = counts.iter().flat_map(|&count| terms(function, count)).collect();
+        terms(function, size).iter().all(|term| known.contains(term))
+    };
+    let fills = |block: Block, value: Value| {
+        let args = &function[value].args;
+        let is_aimed =
+            || analysis.points_to.objects(allocation.with(args[0])).any(|it| it == object);
+        match (&function[value].op, loops.innermost(block)) {
+            (Op::Copy { .. } | Op::Fill(_), _) => is_aimed() && measures(&args[2..]),
+            (Op::Store(_), Some(id)) if is_aimed() => {
+                let latch = Frame::new(&data.graph, &loops, id).latch;
+                let tests = function[latch].end.args();
+                data.graph.dominates(block, latch)
+                    && tests.iter().any(|&test| measures(&function[test].args))
+            }
+            _ => false,
+        }
+    };
+    match function.bits_of(size) {
+        Some(bytes) if bytes <= PAGE => true,
+        _ => {
+            is_zeroed
+                || data
+                    .graph
+                    .order
+                    .iter()
+                    .any(|&block| function[block].body.iter().any(|&value| fills(block, value)))
+        }
+    }
+}
+
+/// The values that a count is a sum of multiples or fractions of.
+fn terms(function: &Function, count: Value) -> Vec<Value> {
+    let values = Affine::of(function, count).0.into_keys().flatten();
+    let expand = |value: Value| match (&function[value].op, &function[value].args[..]) {
+        (Op::Int(IntOp::ShiftRight | IntOp::UnsignedDiv, _), &[whole, by])
+            if function.bits_of(by).is_some() =>
+        {
+            terms(function, whole)
+        }
+        _ => vec![value],
+    };
+    values.flat_map(expand).collect()
+}
+
+/// The pointers that a value is moved or chosen from.
+fn bases(function: &Function, value: Value) -> &[Value] {
+    let args = &function[value].args;
+    match function[value].op {
+        // An offset from null is an address itself, and may lead anywhere.
+        Op::Offset(_) if function.bits_of(args[0]) != Some(0) => &args[..1],
+        Op::Select => &args[1..],
+        Op::Phi(_) => args,
+        _ => &[],
+    }
+}
+
+/// `pointer` and all that it is derived from, short of the values that `is_left_out`.
+fn ancestry(
+    function: &Function,
+    pointer: Value,
+    is_left_out: impl Fn(Value) -> bool,
+) -> Vec<Value> {
+    let (mut found, mut seen, mut pending) = (Vec::new(), FxHashSet::default(), vec![pointer]);
+    while let Some(value) = pending.pop() {
+        if seen.insert(value) && !is_left_out(value) {
+            found.push(value);
+            pending.extend(bases(function, value));
+        }
+    }
+    found
+}
+
+/// Whether a value is a new allocation, or the dangling pointer of an empty one.
+fn is_new(program: &dyn Program, function: &Function, value: Value) -> bool {
+    match function[value].op {
+        Op::Constant(Constant::Bits(_)) => true,
+        Op::Result(_) => matches!(
+            role_of(program, &function[function[value].args[0]].op),
+            Some(Role::Allocate { .. } | Role::Reallocate { .. })
+        ),
+        _ => false,
+    }
+}
+
+/// The pointers that can hold nothing but an allocation made by the same call of their function.
+fn own_pointers(program: &dyn Program, data: &InstanceData) -> EntitySet<Value> {
+    let function = data.function();
+    let derived = || data.values().filter(|&it| !bases(function, it).is_empty());
+    let mut own = EntitySet::new();
+    let made = function.values.keys().filter(|&it| is_new(program, function, it));
+    made.chain(derived()).for_each(|value| _ = own.insert(value));
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        for value in derived() {
+            if own.contains(value) && !bases(function, value).iter().all(|&it| own.contains(it)) {
+                own.remove(value);
+                changed = true;
+            }
+        }
+    }
+    own
+}
+
+/// The instructions of a block, by position, during which a pointer is still to be written through.
+#[derive(Clone)]
+struct Span {
+    pointer: Value,
+    positions: Range<usize>,
+}
+
+/// One instance's writes to its own allocations.
+#[derive(Clone, Default)]
+pub struct Filling {
+    pub writes: FxHashSet<Value>,
+    spans: SecondaryMap<Block, Vec<Span>>,
+    places: SecondaryMap<Value, Option<(Block, usize)>>,
+}
+
+impl Filling {
+    /// `writes` are the instructions in question, each with its pointer.
+    pub fn new(
+        program: &dyn Program,
+        analysis: &Analysis,
+        instance: Instance,
+        writes: Vec<(Value, Value)>,
+    ) -> Filling {
+        let (data, mut filling) = (analysis.instance(instance), Filling::default());
+        if writes.is_empty() {
+            return filling;
+        }
+        let (function, graph) = (data.function(), &data.graph);
+        let own = own_pointers(program, data);
+        let places = &mut filling.places;
+        for &block in &graph.order {
+            for (position, &value) in function[block].body.iter().enumerate() {
+                places[value] = Some((block, position));
+            }
+        }
+
+        // Each entry says that a pointer is live just before a position.
+        let mut pending = Vec::new();
+        for (write, pointer) in writes.into_iter().filter(|it| own.contains(it.1)) {
+            filling.writes.insert(write);
+            pending.extend(places[write].map(|at| (pointer, at)));
+        }
+        let mut spans = FxHashMap::<(Block, Value), Range<usize>>::default();
+        while let Some((pointer, (block, end))) = pending.pop() {
+            let Some((home, born)) = places[pointer] else { continue };
+            if let Some(known) = spans.get_mut(&(block, pointer)) {
+                known.end = known.end.max(end);
+                continue;
+            }
+            spans.insert((block, pointer), if home == block { born..end } else { 0..end });
+            if home != block {
+                let sources = graph.predecessors[block].iter();
+                pending.extend(sources.map(|&from| (pointer, (from, usize::MAX))));
+            } else if let Op::Phi(_) = function[pointer].op {
+                let edges = function.incoming(pointer).filter(|edge| graph.contains(edge.0));
+                pending.extend(edges.map(|(from, base)| (base, (from, usize::MAX))));
+            } else {
+                pending.extend(bases(function, pointer).iter().map(|&base| (base, (home, born))));
+            }
+        }
+        for ((block, pointer), positions) in spans {
+            filling.spans[block].push(Span { pointer, positions });
+        }
+        filling
+    }
+
+    /// The pointers to what a load or a call may read, that one of `writes` may yet go through.
+    pub fn unfinished(&self, data: &InstanceData, reader: Value) -> Vec<Value> {
+        let (function, Some((block, position))) = (data.function(), self.places[reader]) else {
+            return Vec::new();
+        };
+        let may_read = |&pointer: &Value| match function[reader].op {
+            Op::Load(_) => !self.is_older(function, &data.graph, function[reader].args[0], pointer),
+            Op::Call(_) => true,
+            _ => false,
+        };
+        let held = self.spans[block].iter().filter(|span| span.positions.contains(&position));
+        held.map(|span| span.pointer).filter(may_read).collect()
+    }
+
+    /// Whether `pointer` was derived from values that were known before `own` was allocated.
+    ///
+    /// A value is, if its block strictly dominates every step from the allocator to `own`.
+    fn is_older(&self, function: &Function, graph: &Graph, pointer: Value, own: Value) -> bool {
+        let home = |value: Value| self.places[value].map(|place| place.0);
+        let steps = ancestry(function, own, |_| false);
+        let precedes = |value: Value| {
+            let is_after = |first, step| first != step && graph.dominates(first, step);
+            home(value).is_none_or(|first| {
+                steps.iter().filter_map(|&it| home(it)).all(|step| is_after(first, step))
+            })
+        };
+        let mut newer = ancestry(function, pointer, precedes).into_iter();
+        newer.all(|value| !bases(function, value).is_empty())
+    }
+}

@@ -1,0 +1,225 @@
+//! Finds the loads that would still read the same bytes once the whole primal has run.
+//!
+//! A backward dataflow collects, for each point, the objects that may be written after it. Growing
+//! an allocation and leaving a stack frame count as writes. So does freeing, unless the derivative
+//! can put it off until the reverse sweep is over. Filling an allocation that is made later does not.
+
+use std::borrow::Cow;
+
+use autodiff_ir::{Block, Marker, Op, Program, Role, Value};
+use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
+use fixedbitset::FixedBitSet;
+use rustc_hash::FxHashSet;
+
+use super::filling::{self, Filling};
+use super::work::Work;
+use autodiff_analysis::Analysis;
+use autodiff_analysis::memory::{Object, Origin};
+use autodiff_analysis::points_to::PointsTo;
+use autodiff_analysis::skipped;
+use autodiff_analysis::touch::{Touch, role_of, touch};
+use autodiff_analysis::{Instance, Site};
+use autodiff_passes::{Pass, Pipeline};
+
+#[derive(Default)]
+pub struct Reloads {
+    /// The loads that the reverse sweep may repeat.
+    pub reloadable: FxHashSet<Site>,
+    /// The calls that free memory which such a load reads.
+    pub postponed: FxHashSet<Site>,
+}
+
+struct Writes<'a> {
+    points_to: &'a PointsTo,
+    program: &'a dyn Program,
+    rewritten: &'a EntitySet<Instance>,
+    /// What a call to each instance may write.
+    by_instance: SecondaryMap<Instance, FixedBitSet>,
+    fillings: SecondaryMap<Instance, Filling>,
+}
+
+impl Reloads {
+    pub fn find(
+        program: &dyn Program,
+        analysis: &Analysis,
+        work: &Work,
+        pipeline: &Pipeline,
+    ) -> Self {
+        let (points_to, rewritten) = (&analysis.points_to, &work.rewritten);
+        let none = FixedBitSet::with_capacity(points_to.memory.objects.len());
+        let by_instance = SecondaryMap::with_default(none.clone());
+        let mut writes =
+            Writes { points_to, program, rewritten, by_instance, fillings: SecondaryMap::new() };
+        if pipeline.is_on(Pass::KeepVectors) {
+            let kept = filling::worth_keeping(program, analysis, &work.reversed);
+            writes.find_fillings(analysis, &kept);
+            _ = writes.fillings.values().any(|it| !it.writes.is_empty())
+                && pipeline.fires(Pass::KeepVectors);
+        }
+        writes.summarise();
+
+        let instances = &points_to.instances.all;
+        let mut after_return = SecondaryMap::<Instance, _>::with_default(none.clone());
+        for (object, data) in points_to.memory.objects.iter() {
+            match data.origin {
+                Origin::Stack(site) if !analysis.shares_frame(site.instance) => {
+                    after_return[site.instance].insert(object.index());
+                }
+                Origin::Merged => {
+                    let outermost = analysis.replays.steps.iter().chain([Instance::ROOT]);
+                    outermost.for_each(|it| after_return[it].insert(object.index()));
+                }
+                _ => {}
+            }
+        }
+        if analysis.options.is_split {
+            let users = skipped::left_to_user(program, points_to).into_iter();
+            after_return[Instance::ROOT].extend(users.map(Object::index));
+        }
+        // A callee learns what its callers write after it, and is walked again whenever that grows.
+        let mut stale: std::collections::BTreeSet<Instance> = rewritten.iter().collect();
+        let mut found = Reloads::default();
+        while let Some(instance) = stale.pop_first() {
+            let at_return = after_return[instance].clone();
+            writes.walk(instance, &at_return, |site, later| {
+                if let Some(callee) = points_to.instances.callee(site) {
+                    // A replayed step is reversed as soon as it has run.
+                    if rewritten.contains(callee)
+                        && !analysis.is_replayed(callee)
+                        && !later.is_subset(&after_return[callee])
+                    {
+                        after_return[callee].union_with(later);
+                        stale.insert(callee);
+                    }
+                } else if let Op::Load(access) = instances[instance].function()[site.value].op {
+                    let pointer = points_to.content(points_to.instances.arg(site, 0));
+                    let lasts = pointer.objects().all(|object| !later.contains(object.index()));
+                    match access.is_plain() && lasts && !pointer.targets.is_empty() {
+                        true => found.reloadable.insert(site),
+                        false => found.reloadable.remove(&site),
+                    };
+                }
+            });
+        }
+
+        let behind = |site: Site| points_to.content(points_to.instances.arg(site, 0));
+        let mut reread = none;
+        reread.extend(
+            found.reloadable.iter().flat_map(|&at| behind(at).objects()).map(Object::index),
+        );
+        let frees_reread = |&site: &Site| {
+            writes.can_postpone(site)
+                && behind(site).objects().any(|at| reread.contains(at.index()))
+        };
+        found.postponed = points_to.instances.sites().filter(frees_reread).collect();
+        found
+    }
+}
+
+impl Writes<'_> {
+    fn can_postpone(&self, site: Site) -> bool {
+        let role = role_of(self.program, &self.points_to.instances.instruction(site).op);
+        role == Some(Role::Free { rust: true }) && self.rewritten.contains(site.instance)
+    }
+
+    /// The pointer that an instruction writes through.
+    fn target(&self, site: Site) -> Option<Value> {
+        let function = self.points_to.instances.function(site);
+        let instruction = &function[site.value];
+        match (touch(function, site.value), role_of(self.program, &instruction.op)) {
+            _ if matches!(instruction.op.marker(), Some(Marker::Link | Marker::Seed(_))) => None,
+            (Some(Touch::Write { pointer, .. }), _) => Some(pointer),
+            (_, Some(Role::Reallocate { .. })) => Some(instruction.args[0]),
+            (_, Some(Role::Free { .. })) if !self.can_postpone(site) => Some(instruction.args[0]),
+            _ => None,
+        }
+    }
+
+    fn find_fillings(&mut self, analysis: &Analysis, kept: &EntitySet<Object>) {
+        for instance in self.points_to.instances.all.keys() {
+            let writes_kept = |site: Site| {
+                let pointer = self.target(site)?;
+                let mut objects = self.points_to.objects(site.with(pointer));
+                objects.any(|it| kept.contains(it)).then_some((site.value, pointer))
+            };
+            let writes =
+                analysis.points_to.instances.sites_of(instance).filter_map(writes_kept).collect();
+            self.fillings[instance] = Filling::new(self.program, analysis, instance, writes);
+        }
+    }
+
+    fn add(&self, site: Site, written: &mut FixedBitSet) {
+        let points_to = self.points_to;
+        let instruction = points_to.instances.instruction(site);
+        let can_change = |object: &Object| !points_to.memory.is_constant(*object);
+        if let Some(callee) = points_to.instances.callee(site) {
+            return written.union_with(&self.by_instance[callee]);
+        }
+        if let Some(&probe) = points_to.probes.get(&site) {
+            return written.union_with(&self.by_instance[probe]);
+        }
+        let role = role_of(self.program, &instruction.op);
+        if let Some(exposed) = points_to.exposed.get(&site) {
+            // Formatting can change only cells, and lent memory is plain floats.
+            let is_safe = |object: &Object| {
+                matches!(points_to.memory.objects[*object].origin, Origin::Lent(_))
+                    && matches!(role, Some(Role::Inactive { writes: 0 }))
+            };
+            let objects = exposed.iter().copied().filter(can_change).filter(|at| !is_safe(at));
+            return written.extend(objects.map(Object::index));
+        }
+        if let Some(pointer) = self.target(site)
+            && !self.fillings[site.instance].writes.contains(&site.value)
+        {
+            let objects = points_to.objects(site.with(pointer));
+            written.extend(objects.filter(can_change).map(Object::index));
+        }
+    }
+
+    /// Callees mostly come after their callers, so going backwards takes few rounds.
+    fn summarise(&mut self) {
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for (instance, data) in self.points_to.instances.all.iter().rev() {
+                let mut written = self.by_instance[instance].clone();
+                data.values().for_each(|value| self.add(Site { instance, value }, &mut written));
+                changed |= written != self.by_instance[instance];
+                self.by_instance[instance] = written;
+            }
+        }
+    }
+
+    /// Shows `visit` each instruction with what may be written after it.
+    fn walk(
+        &self,
+        instance: Instance,
+        at_return: &FixedBitSet,
+        mut visit: impl FnMut(Site, &FixedBitSet),
+    ) {
+        let data = &self.points_to.instances.all[instance];
+        let mut from_start = SecondaryMap::<Block, _>::with_default(at_return.clone());
+        let mut through = |block: Block, visit: &mut dyn FnMut(Site, &FixedBitSet)| {
+            let mut later = at_return.clone();
+            data.graph.successors[block].iter().for_each(|&to| later.union_with(&from_start[to]));
+            for &value in data.function()[block].body.iter().rev() {
+                visit(Site { instance, value }, &later);
+                self.add(Site { instance, value }, &mut later);
+            }
+            let changed = later != from_start[block];
+            from_start[block] = later;
+            changed
+        };
+        let backwards = || data.graph.order.iter().copied().rev();
+        while backwards().fold(false, |changed, block| through(block, &mut |_, _| {}) | changed) {}
+        for block in backwards() {
+            through(block, &mut |site, later| {
+                let mut later = Cow::Borrowed(later);
+                for pointer in self.fillings[instance].unfinished(data, site.value) {
+                    let objects = self.points_to.objects(site.with(pointer));
+                    later.to_mut().extend(objects.map(Object::index));
+                }
+                visit(site, &later);
+            });
+        }
+    }
+}

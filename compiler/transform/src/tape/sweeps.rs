@@ -1,0 +1,21 @@
+//! The two sweeps of a function, between which the tape carries values.
+
+use autodiff_analysis::Instance;
+use autodiff_ir::flow::Graph;
+use autodiff_ir::{Block, Value, Variable};
+
+use crate::job::Job;
+use crate::mirror::Mirror;
+
+pub struct Sweeps<'a> {
+    pub job: &'a Job<'a>,
+    pub instance: Instance,
+    pub mirror: &'a Mirror<'a>,
+    /// Those that only panic too.
+    pub forward_blocks: &'a [Block],
+    pub reverse: &'a Graph,
+    pub forward_context: Value,
+    pub reverse_parameters: &'a [Value],
+    /// Holds the top of the tape.
+    pub top: Variable,
+}
