@@ -73,7 +73,9 @@ def bench(options: argparse.Namespace) -> int:
 
 def run_fuzz(options: argparse.Namespace) -> int:
     """check the derivatives of random programs, and shrink those that fail"""
-    campaign = fuzz.Campaign(options.seed, options.count, options.jobs, options.shrinks)
+    campaign = fuzz.Campaign(
+        options.seed, options.count, options.jobs, options.shrinks, options.disable
+    )
     with open_sandbox() as sandbox:
         passed, failed = fuzz.run(sandbox, campaign)
     print(f"{passed} passed, {failed} failed")

@@ -29,6 +29,11 @@ def build_environment(rust: Rust) -> dict[str, str]:
     }
 
 
+def check_plans() -> None:
+    """Has the engine check each of its plans, in all that is started from now on."""
+    os.environ["AUTODIFF_CHECK_PLAN"] = "1"
+
+
 def build(rust: Rust) -> Parts:
     packages = ["--package", "autodiff-plugin", "--package", "autodiff-driver"]
     run(["cargo", "build", "--release", *packages], cwd=ROOT, env=build_environment(rust))

@@ -22,6 +22,7 @@ class Campaign:
     count: int
     jobs: int = os.cpu_count() or 1
     shrinks: int = 3
+    disable: str = ""
 
 
 def _natural(text: str) -> int:
@@ -48,6 +49,12 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         default=usual.seeds,
         help="the first program's seed, or several with commas; the next has one more (default: 0)",
     )
+    parser.add_argument(
+        "--disable",
+        default=usual.disable,
+        metavar="PASSES",
+        help="the passes to switch off, or `each` for COUNT programs without each optional one",
+    )
     for name, kind, default, about in (
         ("--count", _positive, usual.count, "how many programs to check from each seed"),
         ("--jobs", _positive, usual.jobs, "how many batches to build at once"),
@@ -58,6 +65,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 def run(sandbox: Sandbox, campaign: Campaign) -> tuple[int, int]:
     """Prints each failure as it is found. Returns how many programs passed and failed."""
+    engine.check_plans()
     progress("Building", "the generator and the library")
     env = engine.build_environment(sandbox.rust)
     shell.output(["cargo", "build", "--release", "--package", CRATE], cwd=ROOT, env=env)
@@ -69,7 +77,7 @@ def run(sandbox: Sandbox, campaign: Campaign) -> tuple[int, int]:
     rustc = shell.output(["rustup", "which", "--toolchain", "enzyme", "rustc"], env=sandbox.env)
 
     seeds = ",".join(map(str, campaign.seeds))
-    numbers = (seeds, campaign.count, campaign.jobs, campaign.shrinks)
+    numbers = (seeds, campaign.count, campaign.jobs, campaign.shrinks, campaign.disable)
     arguments = map(str, (rustc.strip(), sandbox.target, WORK / "fuzz", *numbers))
     command, summary = [str(TARGET / "release" / CRATE), *arguments], None
     with subprocess.Popen(command, stdout=subprocess.PIPE, errors="replace") as generator:

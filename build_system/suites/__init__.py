@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from .. import engine
 from ..sandbox import open_sandbox
 from ..shell import Failure
 from . import cargo_tests, corpus, diagnostics, habits, programs, queues, random_programs
@@ -36,6 +37,7 @@ def run(names: Sequence[str], options: Options) -> bool:
     if (options.opt_levels or options.valgrind) and names and "corpus" not in names:
         raise Failure("--opt and --valgrind apply to the corpus; add `corpus` or leave them out")
     chosen = {name: SUITES[name] for name in names or SUITES}
+    engine.check_plans()
     with open_sandbox() as sandbox:
         outcomes = queues.run(chosen, sandbox, options)
     total = Tally()

@@ -2,8 +2,8 @@
 
 use autodiff_ir::flow::Graph;
 use autodiff_ir::{
-    Block, Builder, Callee, Constant, Function, IntPredicate, Location, Op, Program, Symbol,
-    Template, Terminator, Type, Value,
+    Block, Builder, Callee, Constant, Function, IntPredicate, Location, Op, Symbol, Template,
+    Terminator, Type, Value,
 };
 use autodiff_passes::canonical::Canonical;
 use cranelift_entity::{EntitySet, PrimaryMap};

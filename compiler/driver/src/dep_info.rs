@@ -10,8 +10,15 @@ use std::path::{Path, PathBuf};
 use crate::arguments::Arguments;
 use crate::failure::Result;
 
-const SWITCHES: [&str; 4] =
-    ["AUTODIFF_DUMP", "AUTODIFF_FORCE_GENERAL", "AUTODIFF_LOG", "AUTODIFF_REPORT"];
+const SWITCHES: [&str; 7] = [
+    "AUTODIFF_CHECK_PLAN",
+    "AUTODIFF_DISABLE",
+    "AUTODIFF_PRINT_AFTER",
+    "AUTODIFF_DUMP",
+    "AUTODIFF_FORCE_GENERAL",
+    "AUTODIFF_LOG",
+    "AUTODIFF_REPORT",
+];
 
 /// Where rustc lists what a crate was built from, if the call names the place as build tools do.
 pub fn file(arguments: &Arguments) -> Option<PathBuf> {

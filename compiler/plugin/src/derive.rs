@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use autodiff_ir::{Location, Program, Refusal};
 use autodiff_llvm::{Engine, Host, INNER_FAILURE, Lowered, Thunk};
+use autodiff_passes::{Pass, Pipeline};
 use autodiff_request::{DecodeError, Description, LoneRule};
 use autodiff_transform::{Mode, Request, differentiate};
 
@@ -15,6 +16,17 @@ use crate::diagnostic::{Diagnostic, Level};
 use crate::profile::Profile;
 use crate::settings::{Report, Settings};
 use crate::{failure, report};
+
+/// The passes whose results `AUTODIFF_DUMP` writes, each with its file's extension.
+const STAGES: [(Pass, &str); 7] = [
+    (Pass::Lift, "lift"),
+    (Pass::PointsTo, "analyse"),
+    (Pass::Activity, "analyse"),
+    (Pass::ShadowLayout, "analyse"),
+    (Pass::UndoStores, "plan"),
+    (Pass::Tape, "plan"),
+    (Pass::Emit, "emit"),
+];
 
 pub struct Deriver {
     settings: Settings,
@@ -94,14 +106,33 @@ impl Deriver {
             is_split: description.is_split,
             transposes_rules: description.lone_rule == LoneRule::Transposed,
             is_nested: thunk.is_nested,
-            force_general: self.settings.force_general,
+
             wants_remarks: self.settings.report.is_some() && !thunk.is_nested,
-            dump: is_dumping.then_some(&dump),
         };
-        let mut outcome = failure::catch(|| differentiate(host, &request));
+        let Settings { off, print_after, checks_plan, .. } = &self.settings;
+        let staged = STAGES.iter().filter(|_| is_dumping).map(|stage| stage.0);
+        let pipeline = Pipeline {
+            off: off.clone(),
+            print_after: print_after.iter().copied().chain(staged).collect(),
+            checks_plan: *checks_plan,
+            ..Pipeline::default()
+        };
+        let mut outcome = failure::catch(|| differentiate(host, &request, &pipeline));
         if description.lone_rule == LoneRule::LastResort && matches!(outcome, Ok(Err(_))) {
             request.transposes_rules = true;
-            outcome = failure::catch(|| differentiate(host, &request));
+            outcome = failure::catch(|| differentiate(host, &request, &pipeline));
+        }
+        for (pass, text) in pipeline.printed.take() {
+            STAGES.iter().filter(|stage| stage.0 == pass).for_each(|stage| dump(stage.1, &text));
+            if print_after.contains(&pass) {
+                // There is nowhere left to report a failure to.
+                let _ = writeln!(
+                    std::io::stderr(),
+                    "; `{}` after {}\n{text}",
+                    description.name,
+                    pass.name()
+                );
+            }
         }
         if is_dumping {
             let copies =

@@ -17,6 +17,7 @@ use std::rc::Rc;
 use autodiff_llvm::{Host, Plugin, PluginInfo};
 
 use crate::derive::Deriver;
+use crate::diagnostic::{Diagnostic, Level};
 use crate::settings::Settings;
 
 /// The symbol that LLVM looks for.
@@ -30,10 +31,15 @@ struct Autodiff;
 
 impl Plugin for Autodiff {
     fn link(mut host: Host) {
-        let settings = Settings::from_environment();
+        let (settings, faults) = Settings::from_environment();
         log::start(&settings);
         let keeps_lines = settings.keeps_lines;
         let deriver = Rc::new(Deriver::new(settings));
+        if !faults.is_empty() {
+            faults.into_iter().for_each(|fault| deriver.say(Diagnostic::new(Level::Error, fault)));
+            deriver.emit_diagnostics();
+            stop_compiler();
+        }
         let outcome = failure::catch(|| match host.derive_all(deriver.clone()) {
             true => {
                 tracing::info_span!("finish").in_scope(|| host.finish(keeps_lines)).map(|()| true)

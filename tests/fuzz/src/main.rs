@@ -19,10 +19,13 @@ use std::process::ExitCode;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{env, fs, io, thread};
 
+use autodiff_passes::Pass;
+
 use ast::Program;
 use workshop::{Build, Failure, Workshop};
 
-const USAGE: &str = "usage: autodiff-fuzz RUSTC LIBRARIES FOLDER SEED,... COUNT JOBS SHRINKS";
+const USAGE: &str =
+    "usage: autodiff-fuzz RUSTC LIBRARIES FOLDER SEED,... COUNT JOBS SHRINKS PASSES";
 /// A link costs as much as 30 programs.
 const BATCH: usize = 500;
 
@@ -30,7 +33,8 @@ struct Campaign {
     rustc: PathBuf,
     libraries: PathBuf,
     folder: PathBuf,
-    seeds: Vec<u64>,
+    /// The seeds of each batch, and the passes that it is built without.
+    batches: Vec<(Vec<u64>, String)>,
     jobs: usize,
     /// How many failures to shrink. One bug can fail hundreds of programs.
     shrinks: usize,
@@ -42,18 +46,32 @@ struct Campaign {
 impl Campaign {
     fn from_arguments() -> Result<Campaign, Box<dyn Error>> {
         let arguments: Vec<String> = env::args().skip(1).collect();
-        let [rustc, libraries, folder, seed, count, jobs, shrinks] = &arguments[..] else {
+        let [rustc, libraries, folder, seed, count, jobs, shrinks, disabled] = &arguments[..]
+        else {
             return Err(USAGE.into());
         };
         let firsts = seed.split(',').map(str::parse).collect::<Result<Vec<u64>, _>>()?;
         let count: u64 = count.parse()?;
         let following = |first: u64| (0..count).map(move |offset| first.wrapping_add(offset));
+        let seeds = Vec::from_iter(firsts.into_iter().flat_map(following));
+        let jobs = jobs.parse::<std::num::NonZeroUsize>()?.get();
+        // Each job gets an equal share.
+        let shares = if disabled == "each" { 1 } else { jobs };
+        let batches = seeds.len().div_ceil(BATCH).next_multiple_of(shares).max(1);
+        let chunks = seeds.chunks(seeds.len().div_ceil(batches).max(1));
+        let optional = Pass::ALL.iter().filter(|pass| pass.is_optional()).map(|pass| pass.name());
+        let lists = if disabled == "each" { optional.collect() } else { vec![disabled.as_str()] };
+        // Each list gets programs of its own.
+        let batches = (0..).zip(lists).flat_map(|(round, list): (u64, &str)| {
+            let moved = move |seed: &u64| seed.wrapping_add(round * count);
+            chunks.clone().map(move |chunk| (chunk.iter().map(moved).collect(), list.to_owned()))
+        });
         Ok(Campaign {
             rustc: rustc.into(),
             libraries: libraries.into(),
             folder: folder.into(),
-            seeds: firsts.into_iter().flat_map(following).collect(),
-            jobs: jobs.parse::<std::num::NonZeroUsize>()?.get(),
+            batches: batches.collect(),
+            jobs,
             shrinks: shrinks.parse()?,
             batches_taken: AtomicUsize::new(0),
             checked: AtomicUsize::new(0),
@@ -63,13 +81,15 @@ impl Campaign {
 
     fn work(&self, job: usize) -> io::Result<()> {
         let folder = self.folder.join(format!("job-{job}"));
-        let workshop = Workshop { rustc: &self.rustc, libraries: &self.libraries, folder };
-        // Each job gets an equal share.
-        let batches = self.seeds.len().div_ceil(BATCH).next_multiple_of(self.jobs).max(1);
-        let size = self.seeds.len().div_ceil(batches).max(1);
-        while let Some(seeds) =
-            self.seeds.chunks(size).nth(self.batches_taken.fetch_add(1, Relaxed))
+        while let Some((seeds, disabled)) =
+            self.batches.get(self.batches_taken.fetch_add(1, Relaxed))
         {
+            let workshop = Workshop {
+                rustc: &self.rustc,
+                libraries: &self.libraries,
+                folder: folder.clone(),
+                disabled,
+            };
             let programs: Vec<Program> = seeds.iter().copied().map(generate::program).collect();
             let builds = [Build::Dev, Build::Release, Build::General];
             let verdicts = workshop.judge(&programs.iter().collect::<Vec<_>>(), &builds)?;
@@ -82,7 +102,7 @@ impl Campaign {
             eprintln!(
                 "{:>12} {checked} of {}, {} failed",
                 "Checked",
-                self.seeds.len(),
+                self.batches.iter().map(|batch| batch.0.len()).sum::<usize>(),
                 self.failed.load(Relaxed)
             );
         }
@@ -109,8 +129,12 @@ impl Campaign {
             });
         }
         let expected = oracle::expect(&program).expect("only valid programs are built");
+        let without = match workshop.disabled {
+            "" => String::new(),
+            list => format!(" with AUTODIFF_DISABLE={list}"),
+        };
         let summary = format!(
-            "seed {seed} at {}, {:?}: {}",
+            "seed {seed} at {}{without}, {:?}: {}",
             builds[builds.len() - 1],
             program.modes,
             failure.message

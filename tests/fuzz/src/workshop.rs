@@ -76,6 +76,8 @@ pub struct Workshop<'a> {
     /// Cargo's target folder, with the library built in both profiles.
     pub libraries: &'a Path,
     pub folder: PathBuf,
+    /// The passes to switch off.
+    pub disabled: &'a str,
 }
 
 impl Workshop<'_> {
@@ -172,6 +174,7 @@ impl Workshop<'_> {
             .args(QUICK_BACKEND.map(|option| format!("-Cllvm-args={option}")))
             .arg(format!("--extern=autodiff={}", library.join("libautodiff.rlib").display()))
             .arg(format!("-Ldependency={}", library.join("deps").display()))
+            .env("AUTODIFF_DISABLE", self.disabled)
             .env("AUTODIFF_FORCE_GENERAL", if build == Build::General { "1" } else { "0" })
             .current_dir(&self.folder)
             .output()

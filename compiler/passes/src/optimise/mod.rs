@@ -19,9 +19,7 @@ mod versions;
 
 use autodiff_ir::flow::{Graph, Loops, homes};
 use autodiff_ir::induction::Scan;
-use autodiff_ir::{
-    Block, Builder, Flags, FloatPredicate, Function, IntPredicate, Op, Terminator, Type, Value,
-};
+use autodiff_ir::{Block, Flags, Function, Op, Terminator, Value};
 use cranelift_entity::EntitySet;
 
 use crate::cleanup::remove_dead;
