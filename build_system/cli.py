@@ -109,7 +109,7 @@ def _add_test_options(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "suites:\n" + "\n".join(f"  {n:13}{s.about}" for n, s in suites.SUITES.items())
     add = parser.add_argument
     add("words", nargs="*", metavar="NAME", help="suites (default: all), or a suite and its tests")
-    add("--bless", action="store_true", help="rewrite pinned messages and the corpus's lock file")
+    add("--bless", action="store_true", help="rewrite pinned texts and the corpus's lock file")
     add("--opt", type=_opt_levels, default=[], help="the corpus's opt-levels, such as 1,2,s,z")
     add("--valgrind", action="store_true", help="check the corpus for invalid accesses and leaks")
 

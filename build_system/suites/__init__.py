@@ -1,18 +1,20 @@
 """The test suites, by name."""
 
+import time
 from collections.abc import Sequence
 
 from .. import engine
 from ..sandbox import open_sandbox
 from ..shell import Failure
-from . import cargo_tests, corpus, diagnostics, habits, programs, queues, random_programs
-from .queues import Queue, Suite
+from . import cargo_tests, corpus, diagnostics, filetests, habits, programs, queues, random_programs
+from .queues import Outcome, Queue, Suite
 from .session import Options, Tally
 
 WORKSPACE, DEV, RELEASE = (Queue.WORKSPACE,), (Queue.DEV,), (Queue.RELEASE,)
 
 # The release queue is the longest and ends alone, so what keeps all cores busy comes last in it.
 SUITES = {
+    "filetests": Suite(filetests.run, "the engine alone, on the IR in tests/filetests", WORKSPACE),
     "unit": Suite(cargo_tests.unit, "the workspace's own tests", WORKSPACE),
     "ui": Suite(cargo_tests.ui, "the macros' errors, pinned in tests/ui", WORKSPACE),
     "api": Suite(cargo_tests.api, "the attribute and the library"),
@@ -38,8 +40,12 @@ def run(names: Sequence[str], options: Options) -> bool:
         raise Failure("--opt and --valgrind apply to the corpus; add `corpus` or leave them out")
     chosen = {name: SUITES[name] for name in names or SUITES}
     engine.check_plans()
-    with open_sandbox() as sandbox:
-        outcomes = queues.run(chosen, sandbox, options)
+    if list(chosen) == ["filetests"]:
+        start = time.monotonic()
+        outcomes = [Outcome("filetests", filetests.check(options), time.monotonic() - start)]
+    else:
+        with open_sandbox() as sandbox:
+            outcomes = queues.run(chosen, sandbox, options)
     total = Tally()
     for name in chosen:
         tally, seconds = Tally(), 0.0

@@ -188,10 +188,13 @@ pub fn call_helper(helper: Helper, args: &[u64], callback: Callback) -> Outcome<
     enter(callback, || unsafe { TABLE.call(helper, args) })
 }
 
-/// Runs the reverse sweep that a split derivative has left at `data`, or else drops it.
+/// Runs the reverse sweep that a split derivative has left in the zeros at `data`, or drops it.
 pub fn resume(data: u64, runs: bool, callback: Callback) -> Outcome<()> {
-    check(data, size_of::<Option<Suspended>>() as u64, true)?;
-    // SAFETY: `suspend` has put one there, or it is zeros. All that it was given still lasts.
+    let bytes = size_of::<Option<Suspended>>() as u64;
+    if read(data, bytes, |slot| slot.iter().all(|&byte| byte == 0))? {
+        return if runs { fault("no reverse sweep is waiting") } else { Ok(()) };
+    }
+    // SAFETY: only `suspend` writes there, and all that the derivative was given still lasts.
     enter(callback, || unsafe {
         match &mut *pointer::<Option<Suspended>>(data as usize) {
             Some(suspended) if runs => suspended.reverse(),
