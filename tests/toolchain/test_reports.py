@@ -8,6 +8,8 @@ from typing import Any
 
 from project import ENERGY, EXPORT, ProjectTest, messages
 
+from build_system.suites import filetests
+
 SWITCHES = ("AUTODIFF_DUMP", "AUTODIFF_FORCE_GENERAL", "AUTODIFF_LOG", "AUTODIFF_REPORT")
 TWO_FAILURES = """\
 unsafe extern "C" {
@@ -91,6 +93,26 @@ fn main() {
     df(1.0, 1.0);
 }
 """
+# Between them these ask the host every kind of question, in every kind of request.
+VARIED = """\
+use autodiff::{autodiff, grad, hessian, vjp};
+
+#[autodiff(d_cost, Forward, 4, Dual, Dual)]
+fn cost(x: &[f64]) -> f64 {
+    let k = x[0];
+    let steps: Vec<Box<dyn Fn(f64) -> f64>> = vec![Box::new(f64::sin), Box::new(move |t| t * k)];
+    let label = format!("{:.2}", x[1]);
+    let bits = f64::from_bits(x[1].to_bits() ^ std::hint::black_box(0));
+    steps.iter().fold(bits, |t, step| step(t)) * label.len() as f64
+}
+
+fn main() {
+    let x = &[1.0, 2.0][..];
+    println!("{:?}", d_cost(x, x, x, x, x));
+    println!("{:?} {:?}", grad(cost, x), vjp(cost, x).1(&1.0));
+    println!("{:?}", hessian(|x: &[f64]| x[0].powi(3) * x[1], x));
+}
+"""
 
 
 def underlined(source: str, span: dict[str, Any]) -> str:
@@ -129,6 +151,8 @@ class Reports(ProjectTest):
         plea = "this is a bug in the toolchain, not in your code: please report it"
         [path] = re.findall(f"^{plea}, with the reproducer (.*)$", error["children"][-1]["message"])
         self.assertIn("call replay", Path(path).read_text())
+        replayed = self.refuse(filetests.build(), path).stderr
+        self.assertIn("the engine panics: the step of a replay is not a constant", replayed)
         Path(path).unlink()
 
     def test_report_says_what_each_line_costs(self) -> None:
@@ -160,6 +184,20 @@ class Reports(ProjectTest):
         self.assertLessEqual(stages, written)
         for phase in ("prepare", "lift", "analyse", "emit", "lower", "finish"):
             self.assertIn(phase, log)
+
+    def test_a_dumped_request_replays_to_the_same_derivative(self) -> None:
+        self.package({"src/main.rs": VARIED})
+        runner = filetests.build()
+        for profile, off in (("dev", ""), ("release", "recompute")):
+            dumps = self.scratch / profile
+            env = {"AUTODIFF_DUMP": str(dumps), "AUTODIFF_DISABLE": off}
+            self.cargo("build", "--profile", profile, env=env)
+            requests = sorted(dumps.glob("*.ir"))
+            self.assertGreaterEqual(len(requests), 5)
+            for request in requests:
+                with self.subTest(profile=profile, request=request.name):
+                    replayed = self.succeed(runner, "--print", "emit", request).stdout
+                    self.assertEqual(replayed, request.with_suffix(".emit").read_text())
 
     def test_a_folder_that_cannot_be_written_is_a_warning(self) -> None:
         self.package()

@@ -4,9 +4,9 @@ use std::cell::RefCell;
 use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use autodiff_ir::{Location, Program, Refusal};
+use autodiff_ir::{Location, Refusal};
 use autodiff_llvm::{Engine, Host, INNER_FAILURE, Lowered, Thunk};
 use autodiff_passes::{Pass, Pipeline};
 use autodiff_request::{DecodeError, Description, LoneRule};
@@ -15,7 +15,7 @@ use autodiff_transform::{Mode, Request, differentiate};
 use crate::diagnostic::{Diagnostic, Level};
 use crate::profile::Profile;
 use crate::settings::{Report, Settings};
-use crate::{failure, report};
+use crate::{failure, report, reproducer};
 
 /// The passes whose results `AUTODIFF_DUMP` writes, each with its file's extension.
 const STAGES: [(Pass, &str); 7] = [
@@ -47,13 +47,14 @@ impl Engine for Deriver {
         };
         let _span = tracing::info_span!("derivative", name = description.name).entered();
         let stem = self.new_stem(&description.name);
-        let outcome = failure::catch(|| self.write(host, thunk, &description, &stem));
+        let mut request = self.request(thunk, &description);
+        let outcome = failure::catch(|| self.write(host, thunk, &description, &mut request, &stem));
         outcome.flatten().unwrap_or_else(|reason| {
-            let reproducer =
-                failure::catch(|| write_reproducer(host, &description, &stem, &reason));
+            let recording =
+                failure::catch(|| reproducer::record(host, &request, &self.settings.off));
+            let reproducer = recording.ok().and_then(|it| reproducer::save(&stem, &reason, &it));
             let subject = format!("`{}`", description.function);
-            let mut diagnostic =
-                report::internal_failure(&subject, &reason, reproducer.ok().flatten());
+            let mut diagnostic = report::internal_failure(&subject, &reason, reproducer);
             diagnostic.span = report::request_span(thunk, &description);
             self.say(diagnostic);
             None
@@ -79,23 +80,8 @@ impl Deriver {
         Deriver { settings, said: RefCell::default(), stems: RefCell::default() }
     }
 
-    /// Gives `None` after a refusal, and an error if the engine is at fault.
-    fn write(
-        &self,
-        host: &mut Host,
-        thunk: &Thunk,
-        description: &Description,
-        stem: &str,
-    ) -> Result<Option<Lowered>, String> {
-        let dumped = RefCell::new(HashSet::new());
-        let dump = |stage: &str, text: &str| {
-            let is_first = dumped.borrow_mut().insert(stage.to_owned());
-            if let Some(folder) = &self.settings.dump {
-                self.save("AUTODIFF_DUMP", &folder.join(format!("{stem}.{stage}")), text, is_first);
-            }
-        };
-        let is_dumping = self.settings.dump.is_some();
-        let mut request = Request {
+    fn request<'d>(&self, thunk: &Thunk, description: &'d Description) -> Request<'d> {
+        Request {
             name: &description.name,
             thunk: thunk.symbol,
             mode: match description.mode {
@@ -106,9 +92,27 @@ impl Deriver {
             is_split: description.is_split,
             transposes_rules: description.lone_rule == LoneRule::Transposed,
             is_nested: thunk.is_nested,
-
             wants_remarks: self.settings.report.is_some() && !thunk.is_nested,
+        }
+    }
+
+    /// Gives `None` after a refusal, and an error if the engine is at fault.
+    fn write(
+        &self,
+        host: &mut Host,
+        thunk: &Thunk,
+        description: &Description,
+        request: &mut Request,
+        stem: &str,
+    ) -> Result<Option<Lowered>, String> {
+        let dumped = RefCell::new(HashSet::new());
+        let dump = |stage: &str, text: &str| {
+            let is_first = dumped.borrow_mut().insert(stage.to_owned());
+            if let Some(folder) = &self.settings.dump {
+                self.save("AUTODIFF_DUMP", &folder.join(format!("{stem}.{stage}")), text, is_first);
+            }
         };
+        let is_dumping = self.settings.dump.is_some();
         let Settings { off, print_after, checks_plan, .. } = &self.settings;
         let staged = STAGES.iter().filter(|_| is_dumping).map(|stage| stage.0);
         let pipeline = Pipeline {
@@ -117,10 +121,10 @@ impl Deriver {
             checks_plan: *checks_plan,
             ..Pipeline::default()
         };
-        let mut outcome = failure::catch(|| differentiate(host, &request, &pipeline));
+        let mut outcome = failure::catch(|| differentiate(host, request, &pipeline));
         if description.lone_rule == LoneRule::LastResort && matches!(outcome, Ok(Err(_))) {
             request.transposes_rules = true;
-            outcome = failure::catch(|| differentiate(host, &request, &pipeline));
+            outcome = failure::catch(|| differentiate(host, request, &pipeline));
         }
         for (pass, text) in pipeline.printed.take() {
             STAGES.iter().filter(|stage| stage.0 == pass).for_each(|stage| dump(stage.1, &text));
@@ -138,6 +142,7 @@ impl Deriver {
             let copies =
                 host.lifted().into_iter().filter_map(|function| host.print_prepared(function));
             copies.for_each(|copy| dump("prepare", &copy));
+            dump("ir", &reproducer::record(host, request, off));
         }
         let say_all = |host: &Host, refusals: &[Refusal], level| {
             for refusal in refusals {
@@ -219,25 +224,4 @@ impl Deriver {
 fn describe(thunk: &Thunk) -> Result<Description, DecodeError> {
     let missing = || DecodeError::Malformed("the description is not a constant".to_owned());
     Description::decode(thunk.description.as_deref().ok_or_else(missing)?)
-}
-
-/// Writes every function that the engine was given for this derivative.
-fn write_reproducer(
-    host: &mut Host,
-    description: &Description,
-    stem: &str,
-    reason: &str,
-) -> Option<PathBuf> {
-    let mut text = format!("; {}\n; {}\n", description.encode(), reason.replace('\n', "\n; "));
-    for symbol in host.lifted() {
-        // Lifting may be what failed.
-        match failure::catch(|| host.body(symbol)).flatten() {
-            Ok(function) => text += &format!("\n{function}"),
-            Err(why) => text += &format!("\n; `{}` cannot be lifted: {why}\n", host.name(symbol)),
-        }
-    }
-    let path =
-        std::env::temp_dir().join(format!("autodiff-failure-{stem}-{}.ir", std::process::id()));
-    fs::File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes())).ok()?;
-    Some(path)
 }

@@ -10,6 +10,7 @@ mod failure;
 mod log;
 mod profile;
 mod report;
+mod reproducer;
 mod settings;
 
 use std::rc::Rc;
