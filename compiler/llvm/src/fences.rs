@@ -5,13 +5,8 @@
 //! identity that LLVM cannot see through, and no rewrite can connect the outcome with the value.
 
 use crate::api::{Cursor, LLVMRealPredicate, Module, Node, Opcode, Ty, TypeKind};
-use crate::markers;
-use crate::maths::is_in_float_method;
-
-const FENCE: &str = "llvm.arithmetic.fence";
-
-/// Where std decides that a vector's elements are all zero bits.
-const ZERO_TESTS: &str = "alloc/src/vec/is_zero.rs";
+use crate::known::{FENCE, ends_asinh, is_fence, is_intrinsic, is_zeroing_test};
+use crate::uses::calls_of;
 
 /// How many integer instructions may lie between a float and a test of its bits.
 const DEEPEST: u32 = 4;
@@ -29,6 +24,8 @@ pub fn are_needed_before(pass: &[u8]) -> bool {
     PASSES.iter().any(|name| pass.ends_with(name.as_bytes()))
 }
 
+/// Puts up the fences that a function lacks. It runs again and again, so it must leave those alone
+/// that are there.
 pub fn raise(function: Node) {
     use LLVMRealPredicate::{LLVMRealORD, LLVMRealUNO};
     for instruction in function.instructions() {
@@ -41,7 +38,6 @@ pub fn raise(function: Node) {
                 restrict_zeroing(instruction);
                 (0..2).for_each(|index| fence_bits(instruction, index));
             }
-
             Opcode::LLVMSwitch => fence_bits(instruction, 0),
             Opcode::LLVMBitCast if is_fence(instruction.operand(0)) => fence_float(instruction, 0),
             Opcode::LLVMCall if is_root_by_power(instruction) => hide(instruction, 1),
@@ -53,22 +49,11 @@ pub fn raise(function: Node) {
 
 pub fn lower(module: Module) {
     for function in module.functions().filter(|&function| is_intrinsic(function, FENCE)) {
-        for fence in markers::calls_of(function) {
+        for fence in calls_of(function) {
             fence.replace_uses(fence.operand(0));
             fence.erase();
         }
     }
-}
-
-/// Whether `function` is the intrinsic of this name, for any type.
-fn is_intrinsic(function: Node, name: &str) -> bool {
-    function.is_function()
-        && function.intrinsic_id() != 0
-        && function.name().strip_prefix(name).is_some_and(|types| types.starts_with('.'))
-}
-
-fn is_fence(value: Node) -> bool {
-    value.is(Opcode::LLVMCall) && is_intrinsic(value.callee(), FENCE)
 }
 
 fn fence(cursor: &Cursor, value: Node) -> Node {
@@ -98,18 +83,6 @@ fn is_root_by_power(call: Node) -> bool {
         && is_intrinsic(call.callee(), "llvm.pow")
 }
 
-/// Whether a call is the last step of std's `asinh`, which gives the result its argument's sign.
-pub fn ends_asinh(call: Node) -> bool {
-    // An instruction that leaves a loop loses its line, but it keeps the fence that the line earned.
-    let is_marked = |size: Node| {
-        is_fence(call.operand(1))
-            && size.is(Opcode::LLVMCall)
-            && ["log1p", "log1pf"].contains(&&*size.callee().name())
-    };
-    is_intrinsic(call.callee(), "llvm.copysign")
-        && (is_marked(call.operand(0)) || is_in_float_method(call, "asinh"))
-}
-
 /// `vec![x; n]` asks for zeroed memory if `x` is zero, and never stores `x`, whose slope is then
 /// lost. This leaves that shortcut to constants, before any pass has drawn conclusions from it.
 fn restrict_zeroing(test: Node) {
@@ -118,11 +91,7 @@ fn restrict_zeroing(test: Node) {
         return;
     }
     let float = bits.operand(0);
-    let file = || test.location()?.scope().scope_file().map(|file| file.path());
-    let is_shortcut = float.ty().is_float()
-        && !is_fence(float)
-        && file().is_some_and(|(folder, file)| folder.join(file).ends_with(ZERO_TESTS));
-    if is_shortcut {
+    if float.ty().is_float() && !is_fence(float) && is_zeroing_test(test) {
         let cursor = Cursor::before(test);
         let module = cursor.block().function().module();
         let question = module.intrinsic("llvm.is.constant", &[float.ty()]);

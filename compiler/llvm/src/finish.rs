@@ -31,8 +31,8 @@ impl Host {
     /// Leaves an ordinary program, or says why LLVM rejects it.
     ///
     /// Source lines have served their purpose by now, and slow the rest down unless they are kept.
-    pub fn finish(mut self, keeps_lines: bool) -> Result<(), String> {
-        let derived = std::mem::take(&mut self.derived);
+    pub fn finish(self, keeps_lines: bool) -> Result<(), String> {
+        let derived = self.derived.functions().to_vec();
         let helpers = self.use_copies(&derived);
         for (thunk, entry) in self.thunks.entries() {
             thunk.replace_uses(entry);
@@ -50,7 +50,7 @@ impl Host {
         self.session.run_on_module("globaldce");
         let live: FxHashSet<Node> = self.module.functions().collect();
         for function in derived.into_iter().filter(|function| live.contains(function)) {
-            let is_optimised = self.optimised && !self.unoptimised.contains(&function);
+            let is_optimised = self.optimised && self.derived.is_worth_optimising(function);
             if is_optimised {
                 self.inline_helpers(function, &helpers);
             }
@@ -70,7 +70,7 @@ impl Host {
         while let Some(function) = pending.pop() {
             for call in function.instructions().filter(|call| call.is_call()) {
                 let Some(callee) = self.direct_callee(call) else { continue };
-                let is_maths = self.known.get(&callee).is_some_and(|facts| facts.maths.is_some());
+                let is_maths = self.catalog.get(callee).is_some_and(|facts| facts.maths.is_some());
                 let copy = self.copies.get(callee).filter(|_| !is_maths).map(|copy| copy.function);
                 if let Some(copy) = copy {
                     call.set_callee(copy);

@@ -6,10 +6,11 @@
 use autodiff_ir::Role;
 use rustc_hash::FxHashSet;
 
+use crate::Host;
 use crate::api::{Node, Opcode};
+use crate::known::Special;
 use crate::prepare::Shape;
-use crate::program::addresses_in;
-use crate::{Host, roles};
+use crate::uses::addresses_in;
 
 impl Host {
     /// As [`autodiff_ir::Program::only_formats`].
@@ -30,11 +31,10 @@ impl Host {
     fn is_harmless(&mut self, global: Node, named: &mut Vec<Node>) -> bool {
         let facts = self.facts(global);
         // A vtable lists a destructor, which only code that writes has a reason to call.
-        let is_destructor = facts.is_std && facts.path == "core::ptr::drop_in_place";
-        let starts_builder =
-            facts.is_std && global.is_function() && roles::starts_builder(global, &facts.path);
+        let is_excused =
+            matches!(facts.special, Some(Special::Destructor | Special::StartsBuilder));
         match facts.role {
-            _ if facts.maths.is_some() || is_destructor || starts_builder => true,
+            _ if facts.maths.is_some() || is_excused => true,
             Role::Formatting { .. } | Role::Inactive { writes: 0 } | Role::MutableData => true,
             // Nothing can be freed that was not taken from its owner by a write, or made here.
             Role::Free { .. } => true,
@@ -72,7 +72,7 @@ impl Host {
                         | "experimental.noalias.scope.decl",
                     ) => true,
                     Some(_) => callee.touches_no_memory(),
-                    None if self.facts(callee).path == "core::ptr::drop_in_place" => false,
+                    None if self.facts(callee).special == Some(Special::Destructor) => false,
                     None => callee.result_bytes().is_none() || is_local(0),
                 },
                 // The target is the sink's, or lies among what the formatter was given.

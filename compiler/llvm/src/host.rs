@@ -1,18 +1,35 @@
 //! The whole program, and the numbers by which the engine refers to its parts.
 
 use std::ops::Index;
+use std::rc::Rc;
 use std::time::Duration;
 
-use autodiff_ir::{Location, Role, Symbol, Template};
+use autodiff_ir::{Location, Refusal, Symbol, Template};
 use cranelift_entity::{EntityRef, PrimaryMap};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::api::{Metadata, Module, Node, Session};
-use crate::maths::{self, Known};
-use crate::prepare::Copies;
-use crate::program::Targets;
-use crate::thunks::Thunks;
-use crate::{names, roles};
+use crate::copies::Copies;
+use crate::known::{Catalog, Facts};
+use crate::lowered::{Derived, Lowered};
+use crate::targets::Targets;
+use crate::thunks::{Thunk, Thunks};
+
+/// Writes derivatives for a [`Host`].
+pub trait Engine {
+    /// Lowers the thunk's derivative, or reports why there is none. It is entered again when the
+    /// thunk turns out to reach another.
+    fn derive(&self, host: &mut Host, thunk: &Thunk) -> Option<Lowered>;
+
+    /// What the user calls the thunk's derivative.
+    fn name(&self, thunk: &Thunk) -> Option<String>;
+
+    /// As [`autodiff_ir::Program::locate`].
+    fn locate(&self, host: &Host, trace: &[Location]) -> String;
+
+    /// As [`autodiff_ir::Program::render`], for the thunk that is being differentiated.
+    fn render(&self, host: &Host, thunk: &Thunk, refusal: &Refusal) -> String;
+}
 
 /// The fat-LTO module, as the engine's [`autodiff_ir::Program`].
 pub struct Host {
@@ -23,28 +40,17 @@ pub struct Host {
     pub(crate) symbols: Numbering<Symbol, Node>,
     pub(crate) templates: Numbering<Template, Node>,
     pub(crate) locations: Numbering<Location, Metadata>,
-    pub(crate) known: FxHashMap<Node, Facts>,
+    pub(crate) catalog: Catalog,
     /// The functions that were asked whether they only format, with the answers.
     pub(crate) formatters: FxHashMap<Node, bool>,
     pub(crate) copies: Copies,
     pub(crate) thunks: Thunks,
     pub(crate) targets: Targets,
-    /// Every function that was lowered, in order.
-    pub(crate) derived: Vec<Node>,
-    /// Those of them that are not worth the time to optimise.
-    pub(crate) unoptimised: FxHashSet<Node>,
-    pub(crate) texts: FxHashMap<String, Node>,
+    pub(crate) derived: Derived,
+    pub(crate) engine: Option<Rc<dyn Engine>>,
     /// Time spent, in many small pieces that the engine asks for.
     pub(crate) preparing: Duration,
     pub(crate) lifting: Duration,
-}
-
-/// What the name and the signature of a global say.
-pub(crate) struct Facts {
-    pub path: String,
-    pub is_std: bool,
-    pub role: Role,
-    pub maths: Option<Known>,
 }
 
 impl Host {
@@ -56,26 +62,20 @@ impl Host {
             symbols: Numbering::new(),
             templates: Numbering::new(),
             locations: Numbering::new(),
-            known: FxHashMap::default(),
+            catalog: Catalog::default(),
             formatters: FxHashMap::default(),
             copies: Copies::default(),
             thunks: Thunks::default(),
             targets: Targets::default(),
-            derived: Vec::new(),
-            unoptimised: FxHashSet::default(),
-            texts: FxHashMap::default(),
+            derived: Derived::default(),
+            engine: None,
             preparing: Duration::ZERO,
             lifting: Duration::ZERO,
         }
     }
 
-    pub(crate) fn facts(&mut self, global: Node) -> &Facts {
-        self.known.entry(global).or_insert_with(|| Facts {
-            path: names::path(&global.name()),
-            is_std: names::is_std(&global.name()),
-            role: roles::of(global),
-            maths: global.is_function().then(|| maths::recognise(global)).flatten(),
-        })
+    pub(crate) fn facts(&mut self, global: Node) -> Facts {
+        self.catalog.facts(global)
     }
 
     pub(crate) fn symbol(&mut self, global: Node) -> Symbol {

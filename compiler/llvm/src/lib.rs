@@ -7,26 +7,31 @@
 #![deny(unsafe_code)]
 
 mod api;
+mod copies;
 mod fences;
 mod finish;
 mod formatters;
 mod hooks;
 mod host;
+mod known;
 mod layout;
 mod lift;
 mod lower;
+mod lowered;
 mod markers;
-mod maths;
-mod names;
+mod positions;
 mod prepare;
 mod program;
 mod protect;
-mod roles;
+mod requests;
 mod spelling;
+mod targets;
 mod thunks;
+mod uses;
 
 pub use api::PluginInfo;
 pub use hooks::{Plugin, plugin_info};
-pub use host::Host;
-pub use lower::Lowered;
-pub use thunks::{Engine, INNER_FAILURE, Thunk};
+pub use host::{Engine, Host};
+pub use lowered::Lowered;
+pub use requests::INNER_FAILURE;
+pub use thunks::Thunk;

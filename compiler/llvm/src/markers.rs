@@ -3,21 +3,12 @@
 use autodiff_ir::Marker;
 
 use crate::api::{Cursor, Module, Node, Opcode};
-
-pub fn recognise(function: Node) -> Option<Marker> {
-    Marker::of_symbol(&function.name())
-}
+use crate::known;
+use crate::uses::calls_of;
 
 pub fn declared(module: Module) -> Vec<(Node, Marker)> {
     let declarations = module.functions().filter(|function| function.is_declaration());
-    declarations.filter_map(|function| Some((function, recognise(function)?))).collect()
-}
-
-/// The direct calls of a function.
-pub fn calls_of(function: Node) -> Vec<Node> {
-    let mut users = function.users();
-    users.retain(|user| user.is_call() && user.callee() == function);
-    users
+    declarations.filter_map(|function| Some((function, known::marker(function)?))).collect()
 }
 
 /// Turns `marker(function, data)` into `function(data)`.

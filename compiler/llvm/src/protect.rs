@@ -1,7 +1,8 @@
 //! Keeps the optimiser from changing what a derivative means before the engine has seen the code.
 
 use crate::api::{Cursor, Linkage, Module, Node, Place};
-use crate::{fences, markers, maths, names, roles};
+use crate::uses::calls_of;
+use crate::{fences, known};
 
 const FAKE_USE: &str = "llvm.fake.use";
 /// Marks a function that we made `noinline`. Its text is unique, so the function is never merged.
@@ -10,17 +11,17 @@ const KEPT: &str = "autodiff-kept";
 /// Makes the functions that the engine knows by name stay calls, with their own signatures.
 pub fn protect(module: Module) {
     for function in module.functions().filter(|function| !function.is_declaration()) {
-        let is_maths = maths::recognise(function).is_some();
-        let symbol = function.name();
-        let is_allocator =
-            || symbol.contains("__rust_") && roles::allocator(&names::path(&symbol)).is_some();
-        if !is_maths && !is_allocator() {
+        let is_maths = known::maths(function).is_some();
+        if !is_maths && !known::is_rust_allocator(function) {
             continue;
         }
         if !function.has_flag("noinline") {
             function.remove_flag("alwaysinline");
             function.add_flag("noinline");
-            function.add_attribute(Place::Function, module.context().text_attribute(KEPT, &symbol));
+            function.add_attribute(
+                Place::Function,
+                module.context().text_attribute(KEPT, &function.name()),
+            );
         }
         if !is_maths {
             use_parameters(function);
@@ -44,8 +45,8 @@ fn use_parameters(function: Node) {
 pub fn release(module: Module) {
     fences::lower(module);
     for function in module.functions() {
-        if function.intrinsic_id() != 0 && function.name() == FAKE_USE {
-            markers::calls_of(function).into_iter().for_each(Node::erase);
+        if known::is_intrinsic(function, FAKE_USE) {
+            calls_of(function).into_iter().for_each(Node::erase);
         } else if function.has_flag(KEPT) {
             function.remove_flag(KEPT);
             function.remove_flag("noinline");

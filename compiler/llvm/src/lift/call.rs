@@ -8,13 +8,9 @@ use smallvec::smallvec;
 
 use super::{Lifted, Lifter, Parts};
 use crate::api::{Node, Place};
+use crate::known::{self, Assembly, Known, Pair};
 use crate::layout::flatten;
-use crate::markers;
-use crate::maths::{Known, Pair};
-use crate::{fences, roles, spelling};
-
-/// The number of Linux's `futex` system call.
-const FUTEX: u128 = if cfg!(target_arch = "x86_64") { 202 } else { 98 };
+use crate::spelling;
 
 impl Lifter<'_> {
     pub(super) fn call(&mut self, call: Node, unwind: Option<Block>) -> Lifted {
@@ -33,22 +29,19 @@ impl Lifter<'_> {
             return self.intrinsic(call, &name);
         }
         if function.is_declaration() {
-            match markers::recognise(function) {
+            match known::marker(function) {
                 Some(Marker::Describe) => return Ok(Parts::new()),
-
                 Some(Marker::Request) => {
                     return Err("it makes a request through a pointer".to_owned());
                 }
                 Some(Marker::Outside) | None => {}
                 Some(marker) => return self.make_call(call, Callee::Marker(marker), None, None),
             }
-            let name = function.name();
-            // Locks and `Once` wait and wake like this. Other waiting is known by its caller's name.
-            if name == "syscall" && call.arguments().next().and_then(Node::bits) == Some(FUTEX) {
+            if known::is_futex(call, function) {
                 return self.opaque(call, Effect::Barrier);
             }
-            if matches!(&*name, "memcpy" | "memmove" | "memset") && call.argument_count() == 3 {
-                self.bulk_memory(call, &name)?;
+            if let Some(name) = known::bulk_memory(call, function) {
+                self.bulk_memory(call, name)?;
                 return if call.ty().is_void() {
                     Ok(Parts::new())
                 } else {
@@ -67,7 +60,7 @@ impl Lifter<'_> {
             self.at().call(Callee::Marker(Marker::Overwritten), &args, &[], None);
         }
         let results = self.make_call(call, callee, None, unwind)?;
-        if let Some(buffer) = roles::filled_buffer(function).filter(|_| is_known) {
+        if let Some(buffer) = known::filled_buffer(function).filter(|_| is_known) {
             let buffer = self.operand(call, buffer)?;
             let mut at = self.at();
             let (count, nothing) = (at.cast(Cast::SignExtend, results[0], Type::I64), at.size(0));
@@ -111,25 +104,14 @@ impl Lifter<'_> {
     }
 
     fn assembly(&mut self, call: Node) -> Lifted {
-        let text = call.callee().assembly();
-        // This is how `black_box` hides a value.
-        if text.trim().is_empty() && call.ty().is_void() {
-            return self.opaque(call, Effect::Barrier);
+        match known::assembly(call) {
+            Some(Assembly::Barrier) => self.opaque(call, Effect::Barrier),
+            Some(Assembly::SquareRoot) => {
+                let operand = self.operand(call, 0)?;
+                Ok(smallvec![self.at().math(Math::Sqrt, &[operand])])
+            }
+            None => self.opaque(call, Effect::Unknown),
         }
-        // `std::arch` asks about the processor like this, saving a register around it.
-        let mut mnemonics = text.lines().filter_map(|line| line.split_whitespace().next());
-        let is_query = ["mov", "cpuid", "xchg"].map(Some) == [(); 3].map(|()| mnemonics.next());
-        if is_query && mnemonics.next().is_none() && !text.contains(['[', ';']) {
-            return self.opaque(call, Effect::Barrier);
-        }
-        // The `libm` crate's square root, which rustc inlines before LLVM sees it.
-        let is_unary = call.argument_count() == 1 && call.operand(0).ty() == call.ty();
-        let is_root = matches!(text.trim(), "sqrtsd ${0:x}, ${0:x}" | "sqrtss ${0:x}, ${0:x}");
-        if is_root && is_unary && call.ty().is_float() && !call.ty().is_vector() {
-            let operand = self.operand(call, 0)?;
-            return Ok(smallvec![self.at().math(Math::Sqrt, &[operand])]);
-        }
-        self.opaque(call, Effect::Unknown)
     }
 
     /// `math` of the call's leading arguments, computed by the call itself.
@@ -144,7 +126,7 @@ impl Lifter<'_> {
     fn maths(&mut self, call: Node, known: Known) -> Lifted {
         match known {
             // std's formula divides by its argument, and loses the higher derivatives at zero.
-            Known::Plain(Math::CopySign) if fences::ends_asinh(call) => {
+            Known::Plain(Math::CopySign) if known::ends_asinh(call) => {
                 let (x, value) = (self.operand(call, 1)?, self.math_like(call, Math::CopySign)?);
                 let mut at = self.at();
                 let surrogate = at.math(Math::Asinh, &[x]);

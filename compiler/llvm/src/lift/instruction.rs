@@ -9,8 +9,8 @@ use smallvec::smallvec;
 
 use super::{Lifted, Lifter, Parts};
 use crate::api::{AtomicOp, Node, Opcode};
+use crate::known::{is_errno, is_in_float_method};
 use crate::layout::{flatten, lift_type, part_offsets};
-use crate::maths::is_in_float_method;
 use crate::spelling;
 
 impl Lifter<'_> {
@@ -266,13 +266,6 @@ fn access(node: Node, offset: u64) -> Access {
         ordering: node.ordering() as u8,
         class: None,
     }
-}
-
-/// Any C function may change it, so it cannot be read again later.
-fn is_errno(pointer: Node) -> bool {
-    pointer.is_call()
-        && pointer.callee().is_function()
-        && pointer.callee().name() == "__errno_location"
 }
 
 fn atomic_effect(node: Node) -> Effect {

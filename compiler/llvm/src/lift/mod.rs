@@ -214,6 +214,8 @@ impl Lifter<'_> {
         Ok(self.variables.entry(phi).or_insert_with(create).clone())
     }
 
+    /// The engine's IR has no edge for unwinding, so a landing pad's phis become variables that are
+    /// set before the call.
     fn invoke(&mut self, invoke: Node) -> Lifted {
         let (pad, next) = (invoke.unwind_target(), invoke.normal_target());
         if !pad.is_landing() {

@@ -27,7 +27,7 @@ impl Lowerer<'_> {
                 self.host.symbols[*symbol].constant_offset(*offset)
             }
             Constant::Function(function) => self.family.functions[*function],
-            Constant::Text(text) => *self.host.texts.entry(text.clone()).or_insert_with(|| {
+            Constant::Text(text) => self.host.derived.text(text, || {
                 let bytes = self.context.bytes(text.as_bytes());
                 let variable = self.host.module.add_variable(bytes.ty());
                 variable.set_name("autodiff:text");

@@ -1,12 +1,12 @@
 //! Lowers float arithmetic.
 
-use autodiff_ir::{Flags, Math, Template, Width};
+use autodiff_ir::{Flags, Math, Template};
 
 use super::Lowerer;
 use crate::api::LLVMRealPredicate::LLVMRealUNE;
 use crate::api::{Cursor, Node, Opcode, Ty};
+use crate::known::{c_name, own_name, unclaimed_name};
 use crate::layout::lift_type;
-use crate::maths::own_name;
 use crate::spelling::with_flags;
 
 impl Lowerer<'_> {
@@ -42,7 +42,9 @@ impl Lowerer<'_> {
             Math::RecipEstimate | Math::RsqrtEstimate => {
                 panic!("`{}` has no instruction of its own", math.name())
             }
-            _ => match intrinsic(math, flags).filter(|_| self.unclaimed_name(math, ty).is_none()) {
+            _ => match intrinsic(math, flags)
+                .filter(|_| unclaimed_name(self.host.module, math, ty).is_none())
+            {
                 Some(name) => {
                     let exponent = matches!(math, Math::PowI | Math::LdExp).then(|| args[1].ty());
                     let overloads: Vec<Ty> = [ty].into_iter().chain(exponent).collect();
@@ -123,19 +125,9 @@ impl Lowerer<'_> {
         call
     }
 
-    /// Another name for a function of the C library, if the program has taken the usual one for
-    /// something of its own. Only glibc has such names.
-    fn unclaimed_name(&self, math: Math, ty: Ty) -> Option<String> {
-        let module = self.host.module;
-        let is_taken = module.function(&c_name(math, ty)).is_some_and(|it| !it.is_declaration());
-        let is_call = !math.is_instruction() && module.triple().contains("-linux-gnu");
-        (is_taken && is_call)
-            .then(|| format!("{}f{}", math.name(), if is_single(ty) { 32 } else { 64 }))
-    }
-
     fn c_function(&mut self, math: Math, args: &[Node]) -> Node {
         let (ty, module) = (args[0].ty(), self.host.module);
-        let name = self.unclaimed_name(math, ty).unwrap_or_else(|| c_name(math, ty));
+        let name = unclaimed_name(module, math, ty).unwrap_or_else(|| c_name(math, ty));
         let signature = ty.function(&Vec::from_iter(args.iter().map(|arg| arg.ty())));
         let function =
             module.function(&name).unwrap_or_else(|| module.add_function(&name, signature));
@@ -143,14 +135,6 @@ impl Lowerer<'_> {
         call.mark_pure();
         call
     }
-}
-
-fn is_single(ty: Ty) -> bool {
-    lift_type(ty).is_ok_and(|ty| ty.width() == Some(Width::F32))
-}
-
-fn c_name(math: Math, ty: Ty) -> String {
-    format!("{}{}", math.name(), if is_single(ty) { "f" } else { "" })
 }
 
 fn intrinsic(math: Math, flags: Flags) -> Option<&'static str> {

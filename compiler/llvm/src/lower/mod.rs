@@ -18,7 +18,7 @@ use rustc_hash::FxHashMap;
 
 use crate::api::{BasicBlock, Context, Cursor, Metadata, Node, Place, Ty};
 use crate::layout::lower_type;
-use crate::{Host, Thunk};
+use crate::{Host, Lowered, Thunk};
 
 /// What a derived function takes over from its origin.
 const INHERITED: &[&str] = &[
@@ -35,19 +35,6 @@ const INHERITED: &[&str] = &[
     "sanitize_thread",
     "sanitize_memory",
 ];
-
-/// A derivative as LLVM functions.
-pub struct Lowered {
-    pub(crate) entry: Node,
-    functions: Vec<Node>,
-}
-
-impl Lowered {
-    /// The LLVM IR.
-    pub fn print(&self) -> String {
-        self.functions.iter().map(|function| function.print() + "\n").collect()
-    }
-}
 
 /// What the functions of one derivative share.
 struct Family<'a> {
@@ -66,8 +53,8 @@ impl Host {
                 .map_err(|error| format!("in `{}`: {error}", function.name))?;
         }
         let (context, model) = (self.module.context(), self.symbols[thunk.symbol]);
-        let root = context.metadata_text(&format!("autodiff {}", self.derived.len()));
-        let markers = self.thunks.markers.clone();
+        let root = context.metadata_text(&format!("autodiff {}", self.derived.functions().len()));
+        let markers = self.thunks.markers().to_vec();
         let family = Family {
             functions: derivative.functions.values().map(|it| self.declare(it, model)).collect(),
             runtime: &thunk.runtime,
@@ -81,7 +68,6 @@ impl Host {
         if derivative.has_alias_classes {
             entry.add_flag("noinline");
         }
-        self.unoptimised.extend(derivative.unoptimised.iter().map(|&id| family.functions[id]));
         for (id, function) in &derivative.functions {
             Lowerer::new(self, &family, function, family.functions[id]).lower();
         }
@@ -89,8 +75,9 @@ impl Host {
         if !functions.iter().all(|function| function.is_valid_function()) {
             self.module.verify()?;
         }
-        self.derived.extend(&functions);
-        Ok(Lowered { entry, functions })
+        let lowered = Lowered { entry, functions };
+        self.derived.add(&lowered, derivative.unoptimised.iter().map(|&id| family.functions[id]));
+        Ok(lowered)
     }
 
     fn declare(&self, function: &Function, thunk: Node) -> Node {
@@ -103,7 +90,7 @@ impl Host {
             [only] => lower(only),
             _ => context.structure(&Vec::from_iter(function.results.iter().map(|&ty| lower(ty)))),
         };
-        // The prefix keeps the name from meaning anything to LLVM or to `roles`.
+        // The prefix keeps the name from meaning anything to LLVM or to `known`.
         let declared = self
             .module
             .add_function(&format!("autodiff:{}", function.name), result.function(&parameters));
@@ -166,6 +153,8 @@ impl<'a> Lowerer<'a> {
         }
     }
 
+    /// Phis get their operands last: those may be defined later, and a call that can unwind splits
+    /// the block that they come from.
     fn lower(mut self) {
         let source = self.source;
         let graph = Graph::whole(source);

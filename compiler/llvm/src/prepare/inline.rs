@@ -6,10 +6,11 @@
 use autodiff_ir::{Marker, Role};
 use rustc_hash::FxHashMap;
 
-use super::{Prepared, Shape, simplify};
+use super::{Shape, simplify};
 use crate::Host;
 use crate::api::{Node, Opcode};
-use crate::markers::recognise;
+use crate::copies::Prepared;
+use crate::known::{self, Special};
 
 /// A callee this small costs hardly more than its call.
 const ALWAYS: usize = 30;
@@ -50,7 +51,7 @@ impl Host {
         for (call, callee, returns) in sites {
             let Ok(prepared) = self.prepare(callee) else { continue };
             let wanted = is_affordable(prepared, counts[&callee], returns, spent)
-                && !self.copies.recursive.contains(&callee)
+                && !self.copies.is_recursive(callee)
                 && self.session.target_allows_inlining(copy, prepared.function);
             if wanted && inline(call, prepared.function) {
                 spent.growth += prepared.size;
@@ -67,7 +68,7 @@ impl Host {
         let facts = self.facts(callee);
         let is_ordinary = facts.role == Role::Defined && facts.maths.is_none();
         let is_runtime_slow_path =
-            facts.path.starts_with("autodiff::runtime::") && callee.has_flag("noinline");
+            facts.special == Some(Special::Runtime) && callee.has_flag("noinline");
         if !is_ordinary
             || is_runtime_slow_path
             || callee.has_flag("naked")
@@ -107,11 +108,12 @@ fn inline(call: Node, body: Node) -> bool {
     done
 }
 
+/// An `#[inactive]` function must stay a call, or its marker would speak for the caller too.
 pub fn measure(function: Node, spent: &Spent) -> Prepared {
     let size = simplify::size(function);
     let says_inactive = |call: Node| {
         let callee = call.is_call().then(|| call.callee()).filter(|it| it.is_function());
-        callee.filter(|it| it.is_declaration() && it.parameter_count() == 0).and_then(recognise)
+        callee.filter(|it| it.is_declaration() && it.parameter_count() == 0).and_then(known::marker)
             == Some(Marker::Inactive)
     };
     let is_inlinable =

@@ -10,69 +10,28 @@ mod simplify;
 
 use std::time::Instant;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
 pub use shape::Shape;
 
 use crate::Host;
 use crate::api::{Cursor, Node, Opcode, Place};
-use crate::host::Facts;
+use crate::copies::Prepared;
+use crate::known::{self, Special};
 
 /// Inlining makes indirect calls direct, and shows which pointers are to locals.
 const ROUNDS: usize = 6;
 
-pub const CYCLE: &str = "it calls a derivative of itself";
-
-#[derive(Clone, Copy)]
-pub struct Prepared {
-    pub function: Node,
-    pub size: usize,
-    chain_work: usize,
-    is_inlinable: bool,
-}
-
-#[derive(Default)]
-pub struct Copies {
-    /// By original. `None` while the copy is being made.
-    by_original: FxHashMap<Node, Option<Prepared>>,
-    made: FxHashSet<Node>,
-    /// Originals that were reached while they were being copied. Every cycle of calls has one.
-    recursive: FxHashSet<Node>,
-    /// Copies in the form for lifting, and whether they are reducible.
-    canonical: FxHashMap<Node, bool>,
-}
-
-impl Copies {
-    pub fn get(&self, original: Node) -> Option<Prepared> {
-        self.by_original.get(&original).copied().flatten()
-    }
-
-    /// Whether `function` is a copy.
-    pub fn contains(&self, function: Node) -> bool {
-        self.made.contains(&function)
-    }
-
-    /// In no particular order.
-    pub fn all(&self) -> impl Iterator<Item = Prepared> + '_ {
-        self.by_original.values().copied().flatten()
-    }
-}
-
 impl Host {
+    /// The copy of `original`, which for a thunk is a copy of its derivative.
+    ///
+    /// Callees are prepared before they are inlined, so that their sizes are those that they would add.
     pub(crate) fn prepare(&mut self, original: Node) -> Result<Prepared, String> {
-        match self.copies.by_original.get(&original) {
-            Some(&Some(prepared)) => return Ok(prepared),
-            Some(None) => {
-                self.copies.recursive.insert(original);
-                return Err(CYCLE.to_owned());
-            }
-            None => {}
+        if let Some(prepared) = self.copies.reach(original)? {
+            return Ok(prepared);
         }
         let source = self.derivative_in_place_of(original, true)?.unwrap_or(original);
-        self.copies.by_original.insert(original, None);
         let (start, earlier) = (Instant::now(), self.preparing);
         let copy = self.copy(source);
-        self.copies.made.insert(copy);
+        self.copies.begin(original, copy);
         let mut spent = inline::Spent::default();
 
         simplify::tidy(self.session, copy);
@@ -84,17 +43,18 @@ impl Host {
             simplify::simplify(self.session, copy);
         }
         let prepared = inline::measure(copy, &spent);
-        self.copies.by_original.insert(original, Some(prepared));
+        self.copies.finish(original, prepared);
+        // The callees have added their times, which this one includes.
         self.preparing = earlier + start.elapsed();
-        tracing::debug!(size = prepared.size, "prepared {}", self.facts(original).path);
+        tracing::debug!(size = prepared.size, "prepared {}", known::name(original));
         Ok(prepared)
     }
 
     /// The copy of `original`, in the form that is lifted.
     pub(crate) fn canonical_copy(&mut self, original: Node) -> Result<Node, String> {
         let (copy, session) = (self.prepare(original)?.function, self.session);
-        let (start, canonical) = (Instant::now(), self.copies.canonical.entry(copy));
-        let is_reducible = *canonical.or_insert_with(|| simplify::canonicalise(session, copy));
+        let start = Instant::now();
+        let is_reducible = self.copies.is_reducible(copy, || simplify::canonicalise(session, copy));
         self.preparing += start.elapsed();
         if is_reducible {
             Ok(copy)
@@ -103,6 +63,7 @@ impl Host {
         }
     }
 
+    /// A float function is not looked into: its copy calls it, and the engine knows that call.
     fn copy(&mut self, source: Node) -> Node {
         let is_maths = self.facts(source).maths.is_some();
         let copy = if is_maths { self.forwarder(source) } else { source.clone_function() };
@@ -142,14 +103,10 @@ impl Host {
     fn drop_undefined_behaviour_checks(&mut self, copy: Node) {
         for call in copy.instructions().filter(|call| call.opcode() == Opcode::LLVMCall) {
             let Some(callee) = self.direct_callee(call) else { continue };
-            let Facts { path, is_std: true, .. } = self.facts(callee) else { continue };
-            if path.ends_with("::precondition_check") && call.ty().is_void() {
+            let special = self.facts(callee).special;
+            if special == Some(Special::PreconditionCheck) && call.ty().is_void() {
                 call.erase();
-            } else if matches!(
-                path.as_str(),
-                "core::panicking::panic_misaligned_pointer_dereference"
-                    | "core::panicking::panic_null_pointer_dereference"
-            ) {
+            } else if special == Some(Special::BadPointer) {
                 let failure = call.block();
                 for branch in failure.as_node().users() {
                     if branch.is(Opcode::LLVMBr) && branch.is_conditional() {

@@ -1,16 +1,32 @@
 //! Recognises float functions: LLVM's intrinsics, the C library's, and the `libm` crate's.
 
-use std::path::Path;
-
 use autodiff_ir::Math;
 
-use crate::api::{Node, Ty, TypeKind};
-use crate::names;
+use super::names;
+use crate::api::{Module, Node, Ty, TypeKind};
 
 /// Begins the name of a function that keeps an operation of the engine's whole, in a derivative
 /// that will be differentiated again.
 pub fn own_name(math: Math) -> String {
     format!("autodiff:{} ", math.name())
+}
+
+fn is_single(ty: Ty) -> bool {
+    ty.lane().kind() == TypeKind::LLVMFloatTypeKind
+}
+
+/// The usual name of a function of the C library.
+pub fn c_name(math: Math, ty: Ty) -> String {
+    format!("{}{}", math.name(), if is_single(ty) { "f" } else { "" })
+}
+
+/// Another name for it, if the program has taken the usual one for something of its own. Only glibc
+/// has such names.
+pub fn unclaimed_name(module: Module, math: Math, ty: Ty) -> Option<String> {
+    let is_taken = module.function(&c_name(math, ty)).is_some_and(|it| !it.is_declaration());
+    let is_call = !math.is_instruction() && module.triple().contains("-linux-gnu");
+    (is_taken && is_call)
+        .then(|| format!("{}f{}", math.name(), if is_single(ty) { 32 } else { 64 }))
 }
 
 /// What a float function computes.
@@ -66,24 +82,6 @@ pub fn recognise(function: Node) -> Option<Known> {
         }
     };
     fits(known, &parameters, signature.result()).then_some(known)
-}
-
-/// Whether an instruction belongs to this method of `f32` or `f64`, or to one that it calls. rustc
-/// inlines them before LLVM sees them, so only the line tables can tell.
-pub fn is_in_float_method(instruction: Node, name: &str) -> bool {
-    let frames = std::iter::successors(instruction.location(), |frame| frame.inlined_at());
-    frames.take(2).map(|frame| frame.scope()).any(|scope| {
-        let is_of_floats = |file: &Path| {
-            let folder = file.parent().unwrap_or(file);
-            ["core/src/num", "std/src/num"].iter().any(|it| folder.ends_with(it))
-                && ["f32.rs", "f64.rs"].iter().any(|it| file.ends_with(it))
-        };
-        names::readable(&scope.scope_function()).rsplit("::").next() == Some(name)
-            && scope
-                .scope_file()
-                .map(|file| file.path())
-                .is_some_and(|(folder, file)| is_of_floats(&folder.join(file)))
-    })
 }
 
 /// The last part of the name of a function of the `libm` crate.

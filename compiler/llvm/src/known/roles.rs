@@ -2,8 +2,8 @@
 
 use autodiff_ir::{Marker, Role};
 
+use super::{maths, names, symbols};
 use crate::api::Node;
-use crate::{markers, maths, names};
 
 /// C functions that move no float, run no code of the program, and write nothing that it can see.
 const C_READERS: &str = "memcmp bcmp memchr memrchr strlen strnlen strcmp strncmp \
@@ -131,7 +131,7 @@ pub fn of(global: Node) -> Role {
         let is_constant = global.is_variable() && global.is_read_only();
         return if is_constant { Role::ConstantData } else { Role::MutableData };
     }
-    if markers::recognise(global) == Some(Marker::Outside) {
+    if symbols::marker(global) == Some(Marker::Outside) {
         return Role::Outside;
     }
     let path = names::path(&global.name());
@@ -174,6 +174,8 @@ fn of_c(function: Node, name: &str) -> Option<Role> {
     }
 }
 
+/// The role of a function that std defines. `writes` has a bit for each parameter that it writes
+/// through, so wherever LLVM may have moved the parameters, all bits are set.
 fn of_std(function: Node, path: &str) -> Option<Role> {
     const FAST_CONVENTION: u32 = 8;
     let is_layout =
@@ -227,7 +229,13 @@ fn is_generic(path: &str) -> bool {
     path.split("::").any(|it| has_word("entries entry_with field_with key_with value_with", it))
 }
 
-pub fn allocator(path: &str) -> Option<Role> {
+pub fn is_rust_allocator(function: Node) -> bool {
+    let symbol = function.name();
+    // This is asked of every function of every crate, and demangling is slow.
+    symbol.contains("__rust_") && allocator(&names::path(&symbol)).is_some()
+}
+
+fn allocator(path: &str) -> Option<Role> {
     Some(match path.strip_prefix("__rustc::").unwrap_or(path) {
         "__rust_alloc" => Role::Allocate { zeroed: false, rust: true },
         "__rust_alloc_zeroed" => Role::Allocate { zeroed: true, rust: true },

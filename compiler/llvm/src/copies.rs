@@ -1,0 +1,70 @@
+//! Keeps track of the simplified copies that `prepare` makes.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::api::Node;
+
+pub const CYCLE: &str = "it calls a derivative of itself";
+
+#[derive(Clone, Copy)]
+pub struct Prepared {
+    pub function: Node,
+    pub size: usize,
+    /// The instructions that were simplified along the longest chain of calls inlined into it.
+    pub chain_work: usize,
+    pub is_inlinable: bool,
+}
+
+#[derive(Default)]
+pub struct Copies {
+    /// By original. `None` while the copy is being made.
+    by_original: FxHashMap<Node, Option<Prepared>>,
+    made: FxHashSet<Node>,
+    /// Originals that were reached while they were being copied. Every cycle of calls has one.
+    recursive: FxHashSet<Node>,
+    /// Copies in the form for lifting, and whether they are reducible.
+    canonical: FxHashMap<Node, bool>,
+}
+
+impl Copies {
+    pub fn get(&self, original: Node) -> Option<Prepared> {
+        self.by_original.get(&original).copied().flatten()
+    }
+
+    /// Whether `function` is a copy.
+    pub fn contains(&self, function: Node) -> bool {
+        self.made.contains(&function)
+    }
+
+    pub fn is_recursive(&self, original: Node) -> bool {
+        self.recursive.contains(&original)
+    }
+
+    /// As `get`, for a call of `original`, which is recursive if its copy is still being made.
+    pub fn reach(&mut self, original: Node) -> Result<Option<Prepared>, String> {
+        if let Some(None) = self.by_original.get(&original) {
+            self.recursive.insert(original);
+            return Err(CYCLE.to_owned());
+        }
+        Ok(self.get(original))
+    }
+
+    pub fn begin(&mut self, original: Node, copy: Node) {
+        self.by_original.insert(original, None);
+        self.made.insert(copy);
+    }
+
+    pub fn finish(&mut self, original: Node, prepared: Prepared) {
+        self.by_original.insert(original, Some(prepared));
+    }
+
+    /// What `canonicalise` says of the copy, for which it runs only once.
+    pub fn is_reducible(&mut self, copy: Node, canonicalise: impl FnOnce() -> bool) -> bool {
+        *self.canonical.entry(copy).or_insert_with(canonicalise)
+    }
+
+    /// In no particular order.
+    pub fn all(&self) -> impl Iterator<Item = Prepared> + '_ {
+        self.by_original.values().copied().flatten()
+    }
+}

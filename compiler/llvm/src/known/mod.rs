@@ -1,0 +1,21 @@
+//! Everything that is recognised by its name, its path or its source file.
+//!
+//! A new release of std may call for a change here. No other module compares such names, although
+//! they do read LLVM's intrinsics, whose names are opcodes.
+
+mod facts;
+mod idioms;
+mod maths;
+mod names;
+mod roles;
+mod symbols;
+
+pub use facts::{Catalog, Facts, Special};
+pub use idioms::{
+    Assembly, FENCE, assembly, ends_asinh, is_fence, is_in_float_method, is_intrinsic,
+    is_zeroing_test,
+};
+pub use maths::{Known, Pair, c_name, own_name, recognise as maths, unclaimed_name};
+pub use names::readable;
+pub use roles::{filled_buffer, is_rust_allocator};
+pub use symbols::{bulk_memory, is_errno, is_futex, marker, name, prints_backtrace};

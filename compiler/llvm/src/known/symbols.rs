@@ -1,0 +1,52 @@
+//! Recognises single functions and statics that have no role of their own.
+
+use autodiff_ir::Marker;
+
+use super::names;
+use crate::api::Node;
+
+pub fn marker(function: Node) -> Option<Marker> {
+    Marker::of_symbol(&function.name())
+}
+
+/// What the user calls a global.
+pub fn name(global: Node) -> String {
+    let name = names::readable(&global.name());
+    // `thread_local!` hides its static inside the item that the user named.
+    match name.split_once("::{") {
+        Some((outer, _)) if global.is_variable() && name.contains("::__RUST_STD_INTERNAL") => {
+            outer.to_owned()
+        }
+        _ => name,
+    }
+}
+
+/// Whether a call of a C function is Linux's `futex`, by which locks and `Once` wait and wake.
+/// Other waiting is known by its caller's name.
+pub fn is_futex(call: Node, function: Node) -> bool {
+    const FUTEX: u128 = if cfg!(target_arch = "x86_64") { 202 } else { 98 };
+    function.name() == "syscall" && call.arguments().next().and_then(Node::bits) == Some(FUTEX)
+}
+
+/// The intrinsic that does what this call of a C function does to memory.
+pub fn bulk_memory(call: Node, function: Node) -> Option<&'static str> {
+    let name = (call.argument_count() == 3).then(|| function.name())?;
+    ["memcpy", "memmove", "memset"].into_iter().find(|&it| it == name)
+}
+
+/// Any C function may change it, so it cannot be read again later.
+pub fn is_errno(pointer: Node) -> bool {
+    pointer.is_call()
+        && pointer.callee().is_function()
+        && pointer.callee().name() == "__errno_location"
+}
+
+/// Only std's panic hook points to these, and they lead to more code than most programs have.
+pub fn prints_backtrace(function: Node) -> bool {
+    let symbol = function.name();
+    let modules = ["std::sys::backtrace::", "std::backtrace_rs::"];
+    let is_within = || {
+        modules.iter().any(|it| names::readable(&symbol).trim_start_matches('<').starts_with(it))
+    };
+    symbol.contains("backtrace") && is_within()
+}

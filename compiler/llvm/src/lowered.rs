@@ -1,0 +1,46 @@
+//! Keeps track of what `lower` has added to the module.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::api::Node;
+
+/// A derivative as LLVM functions.
+pub struct Lowered {
+    pub(crate) entry: Node,
+    pub(crate) functions: Vec<Node>,
+}
+
+impl Lowered {
+    /// The LLVM IR.
+    pub fn print(&self) -> String {
+        self.functions.iter().map(|function| function.print() + "\n").collect()
+    }
+}
+
+#[derive(Default)]
+pub struct Derived {
+    functions: Vec<Node>,
+    unoptimised: FxHashSet<Node>,
+    texts: FxHashMap<String, Node>,
+}
+
+impl Derived {
+    pub fn add(&mut self, lowered: &Lowered, unoptimised: impl Iterator<Item = Node>) {
+        self.functions.extend(&lowered.functions);
+        self.unoptimised.extend(unoptimised);
+    }
+
+    /// In the order in which they were lowered.
+    pub fn functions(&self) -> &[Node] {
+        &self.functions
+    }
+
+    pub fn is_worth_optimising(&self, function: Node) -> bool {
+        !self.unoptimised.contains(&function)
+    }
+
+    /// The one constant that holds `text`.
+    pub fn text(&mut self, text: &str, define: impl FnOnce() -> Node) -> Node {
+        *self.texts.entry(text.to_owned()).or_insert_with(define)
+    }
+}

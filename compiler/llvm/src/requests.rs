@@ -1,0 +1,144 @@
+//! Finds the thunks, and has each differentiated before anything that calls it.
+//!
+//! Requests become plain calls of their thunks at once. The engine works on a clone of the thunk,
+//! and preparing a call of the thunk itself first asks for its derivative.
+
+use std::rc::Rc;
+
+use autodiff_ir::{Location, Marker, Refusal, Symbol};
+
+use crate::api::Node;
+use crate::copies::CYCLE;
+use crate::positions::positions;
+use crate::targets::Targets;
+use crate::thunks::{State, Thunks};
+use crate::uses::{addresses_in, calls_of};
+use crate::{Engine, Host, Lowered, Thunk, known, markers};
+
+/// Why a function that calls a derivative has no body, if that derivative was refused.
+pub const INNER_FAILURE: &str = "the derivative that it calls could not be written";
+
+impl Host {
+    /// Has every derivative that the program needs written, and says whether all were.
+    pub fn derive_all(&mut self, engine: Rc<dyn Engine>) -> bool {
+        if self.marker_calls(Marker::Describe).is_empty() {
+            return true;
+        }
+        self.session.run_on_module("globaldce");
+        self.targets = Targets::find(self.module);
+        self.marker_calls(Marker::Request).into_iter().for_each(markers::call_first_argument);
+        let describing = self.marker_calls(Marker::Describe).into_iter().map(Node::function);
+        self.thunks = Thunks::new(self.module, describing);
+        self.engine = Some(engine);
+        // One failure must not hide the next.
+        let mut has_all = true;
+        for thunk in self.thunks.all() {
+            has_all &= self.derivative_in_place_of(thunk, false).is_ok();
+        }
+        has_all
+    }
+
+    /// The functions that have been lifted for the thunk that is being differentiated.
+    pub fn lifted(&self) -> Vec<Symbol> {
+        self.thunks.lifted()
+    }
+
+    /// Whether `function` has no body because it is a derivative whose failure has been reported.
+    pub fn is_failed_derivative(&self, function: Symbol) -> bool {
+        matches!(self.thunks.state(self.symbols[function], true), Some(State::Failed))
+    }
+
+    fn marker_calls(&self, kind: Marker) -> Vec<Node> {
+        let declared = markers::declared(self.module).into_iter();
+        declared.filter(|marker| marker.1 == kind).flat_map(|it| calls_of(it.0)).collect()
+    }
+
+    /// The entry of the derivative, if `function` is a thunk.
+    pub(crate) fn derivative_in_place_of(
+        &mut self,
+        function: Node,
+        is_nested: bool,
+    ) -> Result<Option<Node>, String> {
+        match self.thunks.state(function, is_nested) {
+            None => Ok(None),
+            Some(State::Done(entry)) => Ok(Some(entry)),
+            Some(State::Running) => Err(CYCLE.to_owned()),
+            Some(State::Failed) => Err(INNER_FAILURE.to_owned()),
+            Some(State::Waiting) => {
+                self.thunks.set_state(function, is_nested, State::Running);
+                let lowered = self.derive(function, is_nested);
+                let state = lowered.map_or(State::Failed, |it| State::Done(it.entry));
+                self.thunks.set_state(function, is_nested, state);
+                self.derivative_in_place_of(function, is_nested)
+            }
+        }
+    }
+
+    fn derive(&mut self, function: Node, is_nested: bool) -> Option<Lowered> {
+        let engine = self.engine.clone().expect("thunks are found with an engine at hand");
+        let source = function.clone_function();
+        source.make_internal();
+        // In a dev build the marker's arguments are constants only once they have been simplified.
+        let (description, runtime) = self
+            .read_description(source)
+            .or_else(|| {
+                let copy = self.prepare(source).ok()?.function;
+                self.read_description(copy)
+            })
+            .unzip();
+        let request = calls_of(function).into_iter().find_map(Node::location);
+        let thunk = Rc::new(Thunk {
+            symbol: self.symbol(source),
+            description,
+            is_nested,
+            requested_at: positions(request),
+            runtime: runtime.unwrap_or_default(),
+        });
+        if let Some(name) = engine.name(&thunk) {
+            self.thunks.set_name([function, source], name);
+        }
+        self.thunks.enter(thunk.clone());
+        let lowered = engine.derive(self, &thunk);
+        self.thunks.leave();
+        lowered
+    }
+
+    /// The text and the runtime's table that a thunk gives to `describe`.
+    fn read_description(&self, thunk: Node) -> Option<(Vec<u8>, Vec<Node>)> {
+        let describes = |call: &Node| {
+            call.is_call()
+                && self.direct_callee(*call).and_then(known::marker) == Some(Marker::Describe)
+        };
+        let call =
+            thunk.instructions().find(describes).filter(|call| call.argument_count() == 3)?;
+        let variable =
+            |pointer| Some(self.module.strip_offsets(pointer)).filter(|it| it.0.is_variable());
+        let (text, start) = variable(call.operand(0))?;
+        let (start, length) = (usize::try_from(start).ok()?, call.operand(1).bits()? as usize);
+        let bytes = leading_bytes(text.initializer()?).get(start..)?.get(..length)?.to_vec();
+        let entries = addresses_in(self.module, variable(call.operand(2))?.0);
+        Some((bytes, entries.into_iter().map(|entry| entry.1).collect()))
+    }
+
+    pub(crate) fn locate_for_user(&self, trace: &[Location]) -> String {
+        self.engine.as_ref().map(|engine| engine.locate(self, trace)).unwrap_or_default()
+    }
+
+    pub(crate) fn render_refusal(&self, refusal: &Refusal) -> String {
+        match (&self.engine, self.thunks.innermost()) {
+            (Some(engine), Some(thunk)) => engine.render(self, thunk, refusal),
+            _ => format!("cannot differentiate {}: {}", refusal.subject, refusal.cause),
+        }
+    }
+}
+
+/// The bytes of a constant string, which may be wrapped in a struct.
+fn leading_bytes(constant: Node) -> Vec<u8> {
+    if constant.ty().is_struct() {
+        return constant.member(0).map(leading_bytes).unwrap_or_default();
+    }
+    if !constant.is_data_array() {
+        return Vec::new();
+    }
+    (0..).map_while(|index| u8::try_from(constant.member(index)?.bits()?).ok()).collect()
+}

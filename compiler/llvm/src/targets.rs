@@ -1,0 +1,66 @@
+//! Finds the functions that a call through a pointer may reach.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::api::{Module, Node, Opcode, Ty};
+use crate::known;
+use crate::uses::addresses_in;
+
+/// The functions that a pointer can lead to, found before any copy is made.
+#[derive(Default)]
+pub struct Targets {
+    by_signature: FxHashMap<Ty, Vec<Node>>,
+    /// Each function in a constant global, with its offset there.
+    slots: FxHashSet<(Node, u64)>,
+}
+
+impl Targets {
+    pub fn find(module: Module) -> Targets {
+        let mut targets = Targets::default();
+        for function in
+            module.functions().filter(|&it| is_address_taken(it) && !known::prints_backtrace(it))
+        {
+            targets.by_signature.entry(function.content_type()).or_default().push(function);
+        }
+        for table in module.variables().filter(|variable| variable.is_read_only()) {
+            let addresses = addresses_in(module, table).into_iter();
+            targets.slots.extend(addresses.filter(|it| it.1.is_function()).map(|it| (it.1, it.0)));
+        }
+        targets
+    }
+
+    /// The functions that a call through a pointer may reach.
+    pub fn of_call(&self, module: Module, call: Node) -> Vec<Node> {
+        let mut targets = self.by_signature.get(&call.call_type()).cloned().unwrap_or_default();
+        targets.retain(|target| target.convention() == call.call_convention());
+        if let Some(slot) = vtable_slot(module, call) {
+            targets.retain(|&target| self.slots.contains(&(target, slot)));
+        }
+        targets
+    }
+}
+
+fn is_address_taken(function: Node) -> bool {
+    function.users().into_iter().any(|user| {
+        if user.is_call() {
+            let is_marker = user.callee().is_function() && known::marker(user.callee()).is_some();
+            !is_marker && user.arguments().any(|argument| argument == function)
+        } else if user.is_global() && !user.is_variable() {
+            // The user is an alias, or a function that has this personality.
+            !user.is_function() && is_address_taken(user)
+        } else {
+            true
+        }
+    })
+}
+
+/// The offset in a vtable from which a call's target was loaded.
+fn vtable_slot(module: Module, call: Node) -> Option<u64> {
+    let load = Some(call.callee()).filter(|callee| callee.is(Opcode::LLVMLoad))?;
+    load.metadata(module.context().metadata_kind("invariant.load"))?;
+    let (table, offset) = module.strip_offsets(load.operand(0));
+    // Loads from two slots may have been merged into one from a chosen address.
+    let is_choice = table.is(Opcode::LLVMPHI) || table.is(Opcode::LLVMSelect);
+    let is_computed = table.is(Opcode::LLVMGetElementPtr) || is_choice && offset == 0;
+    u64::try_from(offset).ok().filter(|_| !is_computed)
+}
