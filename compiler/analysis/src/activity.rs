@@ -13,7 +13,7 @@ use crate::memory::{Content, Extent, Object, Origin};
 use crate::operands::moved_operands;
 use crate::points_to::{Obstacle, PointsTo};
 use crate::site::{Instance, Site};
-use crate::touch::{Source, Touch, role_of};
+use crate::touch::{Source, Touch};
 
 pub struct Activity {
     /// The objects from which a varied float can be reached.
@@ -28,10 +28,9 @@ pub struct Activity {
 }
 
 impl Activity {
-    pub(crate) fn run(program: &dyn Program, points_to: &PointsTo) -> Activity {
+    pub(crate) fn run(points_to: &PointsTo) -> Activity {
         let mut walk = Walk {
             points_to,
-            program,
             found: Activity {
                 relevant: relevant_objects(points_to),
                 values: SecondaryMap::new(),
@@ -103,7 +102,6 @@ fn relevant_objects(points_to: &PointsTo) -> EntitySet<Object> {
 
 struct Walk<'a> {
     points_to: &'a PointsTo,
-    program: &'a dyn Program,
     found: Activity,
     /// The instructions to look at once an object has a twin.
     writers: SecondaryMap<Object, Vec<Site>>,
@@ -120,7 +118,7 @@ impl Walk<'_> {
         }
         let behind = |pointer: Value| points_to.objects(site.with(pointer)).collect();
         let written: Vec<Object> =
-            match (self.points_to.instances.touch(site), role_of(self.program, &instruction.op)) {
+            match (points_to.instances.touch(site), points_to.instances.role(site)) {
                 (Some(Touch::Write { pointer, .. }), _) => behind(pointer),
                 (Some(Touch::Read { pointer, extent }), _) => {
                     if matches!(&instruction.op, Op::Call(_)) {

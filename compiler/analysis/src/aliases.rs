@@ -6,17 +6,15 @@ use cranelift_entity::EntitySet;
 use crate::memory::{Object, Origin, Partition};
 use crate::points_to::PointsTo;
 use crate::site::Instance;
-use crate::touch::{Touch, role_of};
+use crate::touch::Touch;
 
-pub fn find(program: &dyn Program, points_to: &PointsTo) -> Partition {
+pub fn find(points_to: &PointsTo) -> Partition {
     let mut aliases = Partition::default();
     let (mut written, mut cloned) = (EntitySet::new(), Vec::new());
     for site in points_to.instances.sites() {
-        let instruction = points_to.instances.instruction(site);
-        if site.instance != Instance::ROOT
-            && role_of(program, &instruction.op) == Some(Role::Outside)
+        if site.instance != Instance::ROOT && points_to.instances.role(site) == Some(Role::Outside)
         {
-            cloned.extend(points_to.objects(site.with(instruction.args[1])));
+            cloned.extend(points_to.objects(points_to.instances.arg(site, 1)));
         }
         if let Some(touch) = points_to.instances.touch(site) {
             let objects = || points_to.objects(site.with(touch.pointer()));

@@ -65,8 +65,8 @@ impl Analysis {
         let (points_to, activity, replays) = loop {
             let points_to = info_span!("points-to")
                 .in_scope(|| points_to::run(program, thunk, options, &declined, pipeline))?;
-            let activity = info_span!("activity").in_scope(|| Activity::run(program, &points_to));
-            let replays = Replays::find(program, &points_to, &activity, options.is_split);
+            let activity = info_span!("activity").in_scope(|| Activity::run(&points_to));
+            let replays = Replays::find(&points_to, &activity, options.is_split);
             if !decline(&points_to, &replays, &mut declined, &mut doubted) {
                 break (points_to, activity, replays);
             }
@@ -79,7 +79,7 @@ impl Analysis {
         Ok(Analysis {
             cell_uses: cells::find(&points_to, &activity),
             may_share_pages: threads::may_share_pages(&points_to, &activity),
-            aliases: aliases::find(program, &points_to),
+            aliases: aliases::find(&points_to),
             options,
             points_to,
             activity,

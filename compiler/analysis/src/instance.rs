@@ -1,9 +1,10 @@
 //! The functions that a derivative reaches, each in one or more copies, and the calls between them.
 
-use autodiff_ir::flow::Graph;
+use autodiff_ir::flow::{Graph, Homes, Loop, Loops, homes};
+use autodiff_ir::induction::Frame;
 use autodiff_ir::{
-    Block, Builder, Callee, Constant, Function, IntPredicate, Location, Op, Symbol, Template,
-    Terminator, Type, Value,
+    Block, Builder, Callee, Constant, Function, Instruction, IntPredicate, Location, Op, Program,
+    Role, Symbol, Template, Terminator, Type, Value,
 };
 use autodiff_passes::canonical::Canonical;
 use cranelift_entity::{EntitySet, PrimaryMap};
@@ -30,6 +31,10 @@ pub struct InstanceData {
     pub code: Canonical,
     /// The blocks that can return. The others only panic, and no analysis looks at them.
     pub graph: Graph,
+    pub loops: Loops,
+    pub homes: Homes,
+    /// Of the function that each direct call names.
+    roles: FxHashMap<Value, Role>,
     pub symbol: Option<Symbol>,
     pub dispatch: Option<Dispatch>,
     /// The calls to it, the one that made it first.
@@ -38,6 +43,45 @@ pub struct InstanceData {
 }
 
 impl InstanceData {
+    pub(crate) fn new(program: &dyn Program, code: Canonical, is_probe: bool) -> InstanceData {
+        let role = |(value, instruction): (Value, &Instruction)| match &instruction.op {
+            Op::Call(call) if let Callee::Direct(to, _) = call.callee => {
+                Some((value, program.role(to)))
+            }
+            _ => None,
+        };
+        let roles = code.function.values.iter().filter_map(role).collect();
+        let graph = Graph::returning(&code.function);
+        let (loops, homes) = (Loops::new(&graph), homes(&code.function, &graph.order));
+        let (symbol, dispatch, callers, callees) = Default::default();
+        InstanceData {
+            is_probe,
+            code,
+            graph,
+            loops,
+            homes,
+            roles,
+            symbol,
+            dispatch,
+            callers,
+            callees,
+        }
+    }
+
+    pub fn role(&self, call: Value) -> Option<Role> {
+        self.roles.get(&call).copied()
+    }
+
+    /// Only reverse mode gives every loop a frame.
+    pub fn frame(&self, id: Loop) -> Frame {
+        Frame::new(&self.graph, &self.loops, id)
+    }
+
+    /// How many loops are around an instruction.
+    pub fn depth(&self, value: Value) -> u32 {
+        self.homes[value].map_or(0, |home| self.loops.depth(home))
+    }
+
     pub fn function(&self) -> &Function {
         &self.code.function
     }
@@ -55,7 +99,12 @@ pub struct Instances {
 
 impl Instances {
     /// Gives a dispatcher further targets.
-    pub(crate) fn add_targets(&mut self, instance: Instance, targets: &[Symbol]) {
+    pub(crate) fn add_targets(
+        &mut self,
+        program: &dyn Program,
+        instance: Instance,
+        targets: &[Symbol],
+    ) {
         let data = &mut self.all[instance];
         let dispatch = data.dispatch.as_mut().expect("only a dispatcher has targets");
         let (phis, exit) = (data.code.returned().to_vec(), data.code.exit);
@@ -74,12 +123,14 @@ impl Instances {
             let callee = Callee::Direct(target, dispatch.template);
             let results = builder.call(callee, &parameters[1..], &types, None);
             builder.end(Terminator::Jump(exit));
+            data.roles.insert(function[matched].body[0], program.role(target));
             for (&phi, result) in phis.iter().zip(results) {
                 let edges: Vec<_> = function.incoming(phi).chain([(matched, result)]).collect();
                 function.set_incoming(phi, edges);
             }
         }
         data.graph = Graph::returning(function);
+        data.homes = homes(function, &data.graph.order);
         data.code.index_results();
     }
 
@@ -103,6 +154,23 @@ impl Instances {
         touch(self.function(site), site.value)
     }
 
+    pub fn role(&self, call: Site) -> Option<Role> {
+        self.all[call.instance].role(call.value)
+    }
+
+    /// The pointer through which an instruction writes, moves or frees, and how many bytes.
+    pub fn written(&self, site: Site) -> Option<(Site, Option<u64>)> {
+        match (self.touch(site), self.role(site)) {
+            (Some(Touch::Write { pointer, extent, .. }), _) => {
+                Some((site.with(pointer), extent.bytes))
+            }
+            (_, Some(Role::Free { .. } | Role::Reallocate { .. })) => {
+                Some((self.arg(site, 0), None))
+            }
+            _ => None,
+        }
+    }
+
     /// An argument of the instruction.
     pub fn arg(&self, site: Site, position: usize) -> Site {
         site.with(self.instruction(site).args[position])
@@ -112,7 +180,7 @@ impl Instances {
         self.all[site.instance].is_probe
     }
 
-    pub fn instruction(&self, site: Site) -> &autodiff_ir::Instruction {
+    pub fn instruction(&self, site: Site) -> &Instruction {
         &self.function(site)[site.value]
     }
 

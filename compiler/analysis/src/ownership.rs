@@ -10,23 +10,19 @@ use autodiff_ir::codes::borrows::{HIDDEN, KEPT};
 use autodiff_ir::{Marker, Program, Role};
 use cranelift_entity::EntitySet;
 
-use crate::activity::Activity;
+use crate::facts::Analysis;
 use crate::memory::Object;
 use crate::points_to::PointsTo;
 use crate::site::Site;
-use crate::touch::{Touch, role_of, touch};
+use crate::touch::{Touch, touch};
 
 /// The bytes of the value that keep their shadows, in order, if that can be told.
-pub fn kept(
-    program: &dyn Program,
-    points_to: &PointsTo,
-    activity: &Activity,
-    marker: Site,
-) -> Option<Vec<Range<u64>>> {
+pub fn borrows_kept(analysis: &Analysis, marker: Site) -> Option<Vec<Range<u64>>> {
+    let Analysis { points_to, activity, .. } = analysis;
     let function = points_to.instances.function(marker);
     let (args, extent) = (&function[marker.value].args, touch(function, marker.value)?.extent());
     let borrows = function.bits_of(args[2])? as u8;
-    let owned = owned(program, points_to, marker);
+    let owned = owned(points_to, marker);
     let is_shadowed =
         |object: &Object| *object != Object::FOREIGN && activity.twinned.contains(*object);
     let (mut kept, mut cleared) = (Vec::new(), Vec::new());
@@ -69,18 +65,15 @@ pub fn kept(
 }
 
 /// The objects that the marker's function frees without writing them.
-fn owned(program: &dyn Program, points_to: &PointsTo, marker: Site) -> EntitySet<Object> {
+fn owned(points_to: &PointsTo, marker: Site) -> EntitySet<Object> {
     let (mut freed, mut written) = (EntitySet::new(), Vec::new());
-    for instance in points_to.instances.below(marker.instance).iter() {
-        let data = &points_to.instances.all[instance];
-        for site in data.values().map(|value| Site { instance, value }).filter(|&it| it != marker) {
-            let instruction = &data.function()[site.value];
-            let behind = || points_to.objects(site.with(instruction.args[0]));
-            match (touch(data.function(), site.value), role_of(program, &instruction.op)) {
-                (Some(Touch::Write { .. }), _) => written.extend(behind()),
-                (_, Some(Role::Free { .. })) => freed.extend(behind()),
-                _ => {}
-            }
+    let (instances, below) = (&points_to.instances, points_to.instances.below(marker.instance));
+    for site in below.iter().flat_map(|it| instances.sites_of(it)).filter(|&it| it != marker) {
+        let behind = || points_to.objects(instances.arg(site, 0));
+        match (instances.touch(site), instances.role(site)) {
+            (Some(Touch::Write { .. }), _) => written.extend(behind()),
+            (_, Some(Role::Free { .. })) => freed.extend(behind()),
+            _ => {}
         }
     }
     written.into_iter().for_each(|object| _ = freed.remove(object));
@@ -88,11 +81,12 @@ fn owned(program: &dyn Program, points_to: &PointsTo, marker: Site) -> EntitySet
 }
 
 /// The markers for which that cannot be told.
-pub fn unclear(program: &dyn Program, points_to: &PointsTo, activity: &Activity) -> Vec<Site> {
+pub fn unclear_owners(analysis: &Analysis) -> Vec<Site> {
+    let Analysis { points_to, activity, .. } = analysis;
     let is_unclear = |&site: &Site| {
         points_to.instances.instruction(site).op.marker() == Some(Marker::DetachBytes)
             && activity.effects.contains(&site)
-            && kept(program, points_to, activity, site).is_none()
+            && borrows_kept(analysis, site).is_none()
     };
     points_to.instances.sites().filter(is_unclear).collect()
 }

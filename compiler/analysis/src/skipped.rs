@@ -5,7 +5,7 @@ use autodiff_ir::{Marker, Program, Role, Symbol};
 use crate::memory::{Content, Extent, Object};
 use crate::points_to::PointsTo;
 use crate::site::Site;
-use crate::touch::{Touch, role_of, run, touch};
+use crate::touch::{Touch, run};
 
 /// The calls of a marker that takes `(memory, bytes)`, each with that pointer and extent.
 pub fn fields(
@@ -51,7 +51,7 @@ pub fn active(points_to: &PointsTo) -> impl Iterator<Item = Site> {
 }
 
 /// What the user may change or free between the two sweeps of a split derivative.
-pub fn left_to_user(program: &dyn Program, points_to: &PointsTo) -> Vec<Object> {
+pub fn left_to_user(points_to: &PointsTo) -> Vec<Object> {
     let mut roots = vec![Object::FOREIGN];
     for (site, pointer, extent) in fields(points_to, Marker::Conceal) {
         if chosen_around(points_to, site).is_none() {
@@ -59,20 +59,12 @@ pub fn left_to_user(program: &dyn Program, points_to: &PointsTo) -> Vec<Object> 
         }
     }
     // A function with a rule may keep its constants in a static.
-    let writes_foreign = |probe| {
-        points_to.instances.below(probe).iter().any(|instance| {
-            let data = &points_to.instances.all[instance];
-            data.values().any(|value| match touch(data.function(), value) {
-                Some(Touch::Write { pointer, .. }) => {
-                    points_to.may_be_foreign(Site { instance, value: pointer })
-                }
-                _ => false,
-            })
-        })
-    };
+    let instances = &points_to.instances;
+    let is_foreign = |site| matches!(instances.touch(site), Some(Touch::Write { pointer, .. }) if points_to.may_be_foreign(site.with(pointer)));
+    let writes_foreign =
+        |probe| instances.below(probe).iter().flat_map(|it| instances.sites_of(it)).any(is_foreign);
     for (call, open) in &points_to.exposed {
-        let is_outside =
-            role_of(program, &points_to.instances.instruction(*call).op) == Some(Role::Outside);
+        let is_outside = points_to.instances.role(*call) == Some(Role::Outside);
         if is_outside && points_to.probes.get(call).is_none_or(|&probe| writes_foreign(probe)) {
             roots.extend(open);
         }

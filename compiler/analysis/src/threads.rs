@@ -10,7 +10,7 @@ use crate::activity::Activity;
 use crate::memory::{Object, Origin};
 use crate::points_to::PointsTo;
 use crate::site::Site;
-use crate::touch::{Source, Touch, role_of, touch};
+use crate::touch::{Source, Touch, touch};
 
 /// The memory behind the instruction, if it may take a lock or wait for a flag.
 fn synchronised(
@@ -43,15 +43,11 @@ pub fn may_share_pages(points_to: &PointsTo, activity: &Activity) -> bool {
 }
 
 /// Where an `#[inactive]` function hands a thread a lock of ours that holds active data.
-pub fn shared_lock(
-    program: &dyn Program,
-    points_to: &PointsTo,
-    activity: &Activity,
-) -> Option<Site> {
+pub fn shared_lock(points_to: &PointsTo, activity: &Activity) -> Option<Site> {
     let starts_thread = |&site: &Site| {
         points_to.instances.is_inactive(site)
             && !points_to.instances.is_probe(site)
-            && role_of(program, &points_to.instances.instruction(site).op) == Some(Role::Threading)
+            && points_to.instances.role(site) == Some(Role::Threading)
     };
     let mut starts = points_to.instances.sites().filter(starts_thread).peekable();
     let is_active = |object: &Object| {

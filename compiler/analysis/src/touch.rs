@@ -1,6 +1,6 @@
 //! Says what an instruction does to memory, in the same words for every analysis.
 
-use autodiff_ir::{Access, Callee, Effect, Function, Marker, Op, Program, Role, Value, Width};
+use autodiff_ir::{Access, Callee, Effect, Function, Marker, Op, Value, Width};
 
 use crate::memory::{Extent, Offsets};
 
@@ -94,16 +94,5 @@ pub fn run(function: &Function, count: Value, unit: u64, align: u64) -> Extent {
             let grain = (Offsets::of(function, count).alignment() * unit).max(align);
             Extent { bytes: None, grain, align }
         }
-    }
-}
-
-/// The role of the function that a direct call names.
-pub fn role_of(program: &dyn Program, op: &Op) -> Option<Role> {
-    match op {
-        Op::Call(call) => match call.callee {
-            Callee::Direct(symbol, _) => Some(program.role(symbol)),
-            _ => None,
-        },
-        _ => None,
     }
 }

@@ -6,10 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use autodiff_analysis::memory::{Object, Origin};
-use autodiff_analysis::touch::{Touch, role_of};
-use autodiff_analysis::{Analysis, Instance, Site, skipped};
-use autodiff_ir::flow::{Homes, homes};
+use autodiff_analysis::{Analysis, Instance, Object, Origin, Site, left_to_user};
 use autodiff_ir::{Block, Function, Marker, Op, Program, Role, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashSet;
@@ -34,14 +31,12 @@ struct Point {
 }
 
 struct Walk<'a> {
-    program: &'a dyn Program,
     analysis: &'a Analysis,
-    positions: SecondaryMap<Instance, (Homes, SecondaryMap<Value, usize>)>,
+    positions: SecondaryMap<Instance, SecondaryMap<Value, usize>>,
 }
 
 /// Checks the loads of all functions. The `postponed` calls free nothing until the end.
 pub fn check_memory(
-    program: &dyn Program,
     analysis: &Analysis,
     reloaded: &Reloaded,
     postponed: &FxHashSet<Site>,
@@ -54,12 +49,12 @@ pub fn check_memory(
             .filter(|&it| !points_to.memory.is_constant(it))
             .for_each(|it| _ = loads.entry(it).or_default().insert(load));
     }
-    let mut walk = Walk { program, analysis, positions: SecondaryMap::new() };
+    let mut walk = Walk { analysis, positions: SecondaryMap::new() };
     for (instance, data) in instances.all.iter().filter(|_| !loads.is_empty()) {
         let (function, positions) = (data.function(), &mut walk.positions[instance]);
-        positions.0 = homes(function, &data.graph.order);
+
         for body in data.graph.order.iter().map(|&block| &function[block].body) {
-            body.iter().enumerate().for_each(|(position, &value)| positions.1[value] = position);
+            body.iter().enumerate().for_each(|(position, &value)| positions[value] = position);
         }
     }
     let mut writes = SecondaryMap::<Object, Vec<Point>>::new();
@@ -70,7 +65,7 @@ pub fn check_memory(
         let (pointer, objects) = walk.written_by(site);
         objects.into_iter().for_each(|object| writes[object].push(walk.before(site, pointer)));
     }
-    let users = analysis.options.is_split.then(|| skipped::left_to_user(program, points_to));
+    let users = analysis.options.is_split.then(|| left_to_user(points_to));
     for (&object, loads) in &loads {
         // Memory is as good as overwritten when its frame ends, or when the user gets it back.
         let ends: Vec<Instance> = match points_to.memory.objects[object].origin {
@@ -103,7 +98,8 @@ fn base(function: &Function, mut pointer: Value) -> Value {
 
 impl Walk<'_> {
     fn before(&self, site: Site, pointer: Option<Value>) -> Point {
-        let (homes, positions) = &self.positions[site.instance];
+        let (homes, positions) =
+            (&self.analysis.instance(site.instance).homes, &self.positions[site.instance]);
         let block = homes[site.value].expect("only instructions that run are listed");
         let written = pointer.map(|it| base(self.analysis.points_to.instances.function(site), it));
         Point {
@@ -119,15 +115,14 @@ impl Walk<'_> {
     fn written_by(&self, site: Site) -> (Option<Value>, Vec<Object>) {
         let points_to = &self.analysis.points_to;
         let instruction = points_to.instances.instruction(site);
-        let role = role_of(self.program, &instruction.op);
-        let pointer = match (points_to.instances.touch(site), role) {
-            // These write only shadows, and a probe has instructions of its own.
-            _ if matches!(instruction.op.marker(), Some(Marker::Link | Marker::Seed(_))) => None,
-            _ if points_to.probes.contains_key(&site) => return (None, Vec::new()),
-            (Some(Touch::Write { pointer, .. }), _) => Some(pointer),
-            (_, Some(Role::Free { .. } | Role::Reallocate { .. })) => Some(instruction.args[0]),
-            _ => None,
-        };
+        let role = points_to.instances.role(site);
+        // These write only shadows, and a probe has instructions of its own.
+        if matches!(instruction.op.marker(), Some(Marker::Link | Marker::Seed(_)))
+            || points_to.probes.contains_key(&site)
+        {
+            return (None, Vec::new());
+        }
+        let pointer = points_to.instances.written(site).map(|it| it.0.value);
         let is_followed = points_to.instances.callee(site).is_some();
         let exposed = points_to.exposed.get(&site).filter(|_| !is_followed).into_iter().flatten();
         // What only reads can still change a cell, but lent memory has none.
@@ -173,9 +168,7 @@ impl Walk<'_> {
                 }
                 for &from in &data.graph.predecessors[block] {
                     let along = |it: Value| match function.incoming_from(it, from) {
-                        Some(source) if self.positions[instance].0[it] == Some(block) => {
-                            base(function, source)
-                        }
+                        Some(source) if data.homes[it] == Some(block) => base(function, source),
                         _ => it,
                     };
                     let (written, read) = (written.map(along), read.map(|it| (it.0, along(it.1))));
@@ -189,10 +182,7 @@ impl Walk<'_> {
             let (site, instruction) = (Site { instance, value }, &function[value]);
             let choices = || instruction.args[1..].iter().map(|&it| base(function, it));
             let allocates = |call: Value| {
-                matches!(
-                    role_of(self.program, &function[call].op),
-                    Some(Role::Allocate { .. } | Role::Reallocate { .. })
-                )
+                matches!(data.role(call), Some(Role::Allocate { .. } | Role::Reallocate { .. }))
             };
             match instruction.op {
                 Op::Select if written == Some(value) || read.is_some_and(|it| it.1 == value) => {

@@ -9,9 +9,9 @@ mod advice;
 mod warnings;
 mod words;
 
-use autodiff_analysis::memory::Origin;
-use autodiff_analysis::points_to::PointsTo;
-use autodiff_analysis::{Analysis, Form, Site, intrusions, ownership, threads};
+use autodiff_analysis::{
+    Analysis, Form, Origin, PointsTo, Site, is_intruding, shared_lock, unclear_owners,
+};
 use autodiff_ir::{Program, Refusal, RefusalKind};
 use rustc_hash::FxHashMap;
 
@@ -26,11 +26,11 @@ pub fn find(program: &dyn Program, analysis: &Analysis) -> Result<Deferred, Vec<
     let Analysis { points_to, activity, layout, replays, .. } = analysis;
     let instances = &points_to.instances;
     let probed = instances.sites().take_while(|_| !points_to.probes.is_empty());
-    let intrudes = |&site: &Site| intrusions::is_intruding(program, points_to, activity, site);
+    let intrudes = |&site: &Site| is_intruding(analysis, site);
     let hazards = [
         (Hazard::Obstacle, activity.blocked.clone()),
-        (Hazard::UnclearOwner, ownership::unclear(program, points_to, activity)),
-        (Hazard::SharedLock, Vec::from_iter(threads::shared_lock(program, points_to, activity))),
+        (Hazard::UnclearOwner, unclear_owners(analysis)),
+        (Hazard::SharedLock, Vec::from_iter(shared_lock(points_to, activity))),
         (Hazard::StrayWrite, replays.strays.clone()),
         (Hazard::Intrusion, probed.filter(intrudes).collect()),
     ];

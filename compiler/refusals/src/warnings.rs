@@ -1,9 +1,6 @@
 //! What the user should know of a derivative that is right all the same.
 
-use autodiff_analysis::points_to::PointsTo;
-use autodiff_analysis::replay::Doubt;
-use autodiff_analysis::touch::{Source, Touch, touch};
-use autodiff_analysis::{Analysis, Site};
+use autodiff_analysis::{Analysis, Doubt, PointsTo, Site, Source, Touch, touch};
 use autodiff_ir::{Constant, Location, Op, Program, Refusal, RefusalKind};
 use rustc_hash::FxHashSet;
 

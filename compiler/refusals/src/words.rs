@@ -1,7 +1,6 @@
 //! The words for what cannot be differentiated.
 
-use autodiff_analysis::Site;
-use autodiff_analysis::points_to::{Obstacle, PointsTo};
+use autodiff_analysis::{Obstacle, PointsTo, Site};
 use autodiff_ir::{Op, Program, Refusal, RefusalKind, Symbol};
 
 use crate::advice::rule_to_write;

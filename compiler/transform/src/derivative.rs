@@ -30,7 +30,7 @@ pub fn differentiate(
         analysis.map_err(|why| vec![autodiff_refusals::for_thunk(program, thunk, why)])?;
     let deferred = autodiff_refusals::find(program, &analysis)?;
     drop(analysing);
-    let plan = info_span!("plan").in_scope(|| Plan::new(program, &analysis, deferred, pipeline));
+    let plan = info_span!("plan").in_scope(|| Plan::new(&analysis, deferred, pipeline));
 
     let _span = info_span!("emit").entered();
     let job = Job::new(program, &analysis, &plan, pipeline);
@@ -63,8 +63,7 @@ pub fn differentiate(
         }
     }
     if pipeline.checks_plan {
-        let verdict =
-            check_memory(program, &analysis, &job.reloaded.borrow(), &plan.reloads.postponed);
+        let verdict = check_memory(&analysis, &job.reloaded.borrow(), &plan.reloads.postponed);
         verdict.unwrap_or_else(|why| panic!("the plan is wrong: {why}"));
     }
     let entry = entry::add(&mut functions, request, needs_context);

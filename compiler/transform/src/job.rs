@@ -5,7 +5,6 @@ use std::cell::RefCell;
 use autodiff_analysis::{Analysis, Instance};
 use autodiff_checker::Reloaded;
 use autodiff_ir::Program;
-use autodiff_ir::flow::Loops;
 use autodiff_passes::{Pass, Pipeline};
 use rustc_hash::FxHashMap;
 
@@ -36,7 +35,7 @@ impl<'a> Job<'a> {
         plan: &'a Plan,
         pipeline: &'a Pipeline,
     ) -> Self {
-        let has_loop = |instance| !Loops::new(&analysis.instance(instance).graph).all.is_empty();
+        let has_loop = |instance| !analysis.instance(instance).loops.all.is_empty();
         Job {
             reloaded: RefCell::default(),
             signatures: signatures(analysis, plan),

@@ -1,6 +1,7 @@
 //! Writes the control flow of the reverse sweep: each block's mirror goes on to the mirror of the
 //! block that ran before it. Loops count down, and stretches with nothing to reverse are skipped.
 
+use autodiff_analysis::InstanceData;
 use autodiff_ir::flow::{Graph, Loop, Loops};
 use autodiff_ir::induction::Frame;
 use autodiff_ir::{Block, Builder, Function, IntOp, Terminator, Type, Value};
@@ -19,7 +20,7 @@ pub struct Counters {
 pub struct Mirror<'a> {
     /// The forward blocks that can return.
     pub graph: &'a Graph,
-    pub loops: Loops,
+    pub loops: &'a Loops,
     pub frames: PrimaryMap<Loop, Frame>,
     images: SecondaryMap<Block, Option<Block>>,
     /// The loops whose mirror runs at the end of each iteration, not in the reverse sweep.
@@ -30,9 +31,13 @@ pub struct Mirror<'a> {
 }
 
 impl<'a> Mirror<'a> {
-    pub fn new(function: &mut Function, graph: &'a Graph, eager_loops: &[EagerLoop]) -> Self {
-        let loops = Loops::new(graph);
-        let frames = loops.all.keys().map(|id| Frame::new(graph, &loops, id)).collect();
+    pub fn new(
+        function: &mut Function,
+        source: &'a InstanceData,
+        eager_loops: &[EagerLoop],
+    ) -> Self {
+        let (graph, loops) = (&source.graph, &source.loops);
+        let frames = loops.all.keys().map(|id| source.frame(id)).collect();
         let mut images = SecondaryMap::new();
         for &block in graph.order.iter().rev() {
             let image = function.add_block();

@@ -1,8 +1,7 @@
 //! Finds what the user's report says: what is taped, what is reversed eagerly, and what takes a slow path.
 
 use autodiff_analysis::{Analysis, Instance};
-use autodiff_ir::flow::{Graph, Loops, homes};
-use autodiff_ir::induction::Frame;
+use autodiff_ir::flow::{Graph, Loops};
 use autodiff_ir::{Block, Callee, Finding, Function, Helper, Location, Op, Remark, Value};
 use cranelift_entity::EntitySet;
 
@@ -26,10 +25,8 @@ impl<'a> Remarks<'a> {
         let mut pending = Vec::new();
         for instance in plan.work.rewritten.iter() {
             let source = analysis.instance(instance);
-            let (loops, homes) =
-                (Loops::new(&source.graph), homes(source.function(), &source.graph.order));
             for (&call, &callee) in &source.callees {
-                let is_in_loop = homes[call].is_some_and(|home| loops.depth(home) > 0);
+                let is_in_loop = source.depth(call) > 0;
                 let is_repeated = is_in_loop || callee <= instance || analysis.is_replayed(callee);
                 pending.extend(is_repeated.then_some(callee));
             }
@@ -50,9 +47,8 @@ impl<'a> Remarks<'a> {
 
     fn add_eager(&mut self, plan: &Plan) {
         let root = self.analysis.instance(Instance::ROOT);
-        let loops = Loops::new(&root.graph);
-        for id in plan.eager.iter().filter_map(|it| loops.headed_by(it.header)) {
-            let latch = Frame::new(&root.graph, &loops, id).latch;
+        for id in plan.eager.iter().filter_map(|it| root.loops.headed_by(it.header)) {
+            let latch = root.frame(id).latch;
             let test = root.function()[latch].end.args().first();
             let location = test.and_then(|&test| locate(root.function(), test, latch));
             self.add(Instance::ROOT, location, Finding::Fused);

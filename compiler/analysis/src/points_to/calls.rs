@@ -127,7 +127,7 @@ impl Solver<'_> {
         let mut seen: FxHashSet<Symbol> = dispatch.targets.iter().copied().collect();
         targets.retain(|&to| seen.insert(to) && self.cloner.program.accepts(dispatch.template, to));
         if !targets.is_empty() {
-            self.found.instances.add_targets(site.instance, &targets);
+            self.found.instances.add_targets(self.cloner.program, site.instance, &targets);
             self.index(site.instance);
         }
     }

@@ -3,7 +3,6 @@
 //! Every `Vec` shares the code that grows it, so without copies all buffers would be one object.
 //! Past the budget, contexts share a copy, which loses precision and nothing else.
 
-use autodiff_ir::flow::Graph;
 use autodiff_ir::{Builder, Call, Callee, Function, Program, Symbol, Template, Terminator, Value};
 use autodiff_passes::canonical::{Canonical, decline};
 use autodiff_passes::{Options, Pipeline};
@@ -110,8 +109,9 @@ impl<'a> Cloner<'a> {
             (None, earlier) => {
                 self.spent += earlier.map_or(0, |_| size);
                 body.copies.push(instances.all.next_key());
-                let code = code.clone();
-                add(instances, code, Some(symbol), None, setting)
+                let mut data = InstanceData::new(self.program, code.clone(), setting.is_probe);
+                data.symbol = Some(symbol);
+                instances.all.push(data)
             }
         })
     }
@@ -137,7 +137,9 @@ impl<'a> Cloner<'a> {
         let dispatch = Dispatch { template, targets: Vec::new(), otherwise, is_exhaustive: false };
         let code =
             Canonical::new(function, self.options, instances.is_inactive(caller), self.pipeline);
-        let instance = add(instances, code, None, Some(dispatch), setting_of(instances, caller));
+        let mut data = InstanceData::new(self.program, code, instances.is_probe(caller));
+        data.dispatch = Some(dispatch);
+        let instance = instances.all.push(data);
         connect(instances, caller, instance);
         instance
     }
@@ -145,26 +147,6 @@ impl<'a> Cloner<'a> {
 
 fn setting_of(instances: &Instances, site: Site) -> Setting {
     Setting { is_inactive: instances.is_inactive(site), is_probe: instances.is_probe(site) }
-}
-
-fn add(
-    instances: &mut Instances,
-    code: Canonical,
-    symbol: Option<Symbol>,
-    to: Option<Dispatch>,
-    setting: Setting,
-) -> Instance {
-    let graph = Graph::returning(&code.function);
-    let (callers, callees) = Default::default();
-    instances.all.push(InstanceData {
-        is_probe: setting.is_probe,
-        code,
-        graph,
-        symbol,
-        dispatch: to,
-        callers,
-        callees,
-    })
 }
 
 fn connect(instances: &mut Instances, caller: Site, callee: Instance) {

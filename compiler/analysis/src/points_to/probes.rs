@@ -10,7 +10,6 @@ use cranelift_entity::EntitySet;
 use super::solver::Solver;
 use crate::memory::{Content, Extent, Object, Offsets, Origin};
 use crate::site::{Instance, Site};
-use crate::touch::role_of;
 
 impl Solver<'_> {
     /// Starts the probes that are needed by now, and says whether there were any.
@@ -21,7 +20,7 @@ impl Solver<'_> {
             site.instance != Instance::ROOT
                 && !self.found.probes.contains_key(site)
                 && (op.marker() == Some(Marker::Backward)
-                    || role_of(self.cloner.program, op) == Some(Role::Outside))
+                    || instances.role(*site) == Some(Role::Outside))
         };
         let calls: Vec<Site> = instances.sites().filter(runs_outside).collect();
         let known = self.found.probes.len();

@@ -8,7 +8,7 @@
 //! If each step makes the same few writes to it, the run compares their addresses instead.
 
 use autodiff_ir::codes::Watch;
-use autodiff_ir::{Marker, Op, Program, Value};
+use autodiff_ir::{Marker, Op, Value};
 use cranelift_entity::EntitySet;
 use rustc_hash::FxHashMap;
 
@@ -45,14 +45,12 @@ struct Step {
 /// Gives each replay that cannot be trusted, with the instruction that is to blame, and what the run
 /// must watch in the others. The `users` are what the user may change before a pullback.
 pub fn find(
-    program: &dyn Program,
     points_to: &PointsTo,
     activity: &Activity,
     users: &[Object],
 ) -> (Vec<(Site, Site, Doubt)>, Watches) {
-    let steps =
-        Vec::from_iter(points_to.replays.iter().map(|&it| Step::new(program, points_to, it)));
-    let everything = Effects::of(program, points_to, points_to.instances.all.keys());
+    let steps = Vec::from_iter(points_to.replays.iter().map(|&it| Step::new(points_to, it)));
+    let everything = Effects::of(points_to, points_to.instances.all.keys());
     let mut watches = Watches::default();
     let doubt = |step: &Step| {
         let (site, doubt) = (step.effects.inputs.first().map(|&site| (site, Doubt::Input)))
@@ -66,7 +64,7 @@ pub fn find(
 }
 
 impl Step {
-    fn new(program: &dyn Program, points_to: &PointsTo, replay: Site) -> Step {
+    fn new(points_to: &PointsTo, replay: Site) -> Step {
         let instances = &points_to.instances;
         let instance = instances.callee(replay).expect("a replay calls its step");
         let mut inside = instances.below(instance);
@@ -77,7 +75,7 @@ impl Step {
         let is_outside = |it: Object| {
             !own.contains(it) && !points_to.memory.is_constant(it) && !points_to.is_of_probe(it)
         };
-        let mut effects = Effects::of(program, points_to, inside.iter());
+        let mut effects = Effects::of(points_to, inside.iter());
         for list in [&mut effects.reads, &mut effects.tallies, &mut effects.writes] {
             *list = list.iter().filter_map(|it| it.within(is_outside)).collect();
         }

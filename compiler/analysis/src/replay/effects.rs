@@ -1,7 +1,6 @@
 //! Lists what code reads and writes, in enough detail to tell whether a step can be repeated.
 
-use autodiff_ir::flow::{Loops, homes};
-use autodiff_ir::{Callee, Effect, Function, Marker, Op, Program, Role, Type, Value};
+use autodiff_ir::{Effect, Function, Marker, Op, Program, Role, Type, Value};
 use cranelift_entity::EntitySet;
 
 use crate::memory::{Content, Object, Offsets};
@@ -67,28 +66,18 @@ pub struct Effects {
 }
 
 impl Effects {
-    pub fn of(
-        program: &dyn Program,
-        points_to: &PointsTo,
-        instances: impl Iterator<Item = Instance>,
-    ) -> Self {
+    pub fn of(points_to: &PointsTo, instances: impl Iterator<Item = Instance>) -> Self {
         let mut found = Effects::default();
         for instance in instances {
             let deciding = deciding_values(points_to, instance);
             for value in points_to.instances.all[instance].values() {
-                found.add(program, points_to, Site { instance, value }, &deciding);
+                found.add(points_to, Site { instance, value }, &deciding);
             }
         }
         found
     }
 
-    fn add(
-        &mut self,
-        program: &dyn Program,
-        points_to: &PointsTo,
-        site: Site,
-        deciding: &EntitySet<Value>,
-    ) {
+    fn add(&mut self, points_to: &PointsTo, site: Site, deciding: &EntitySet<Value>) {
         let data = &points_to.instances.all[site.instance];
         let instruction = &data.function()[site.value];
         let agent = match instruction.op {
@@ -122,13 +111,11 @@ impl Effects {
             }
             None if data.callees.contains_key(&site.value) => {}
             None => {
-                let role = match &instruction.op {
-                    Op::Opaque { effect: Effect::Unknown, .. } => Role::Bodiless,
-                    Op::Call(call) => match call.callee {
-                        Callee::Direct(symbol, _) => program.role(symbol),
-                        _ => return,
-                    },
-                    _ => return,
+                let is_unknown =
+                    matches!(instruction.op, Op::Opaque { effect: Effect::Unknown, .. });
+                let Some(role) = data.role(site.value).or(is_unknown.then_some(Role::Bodiless))
+                else {
+                    return;
                 };
                 match role {
                     Role::Allocate { .. } | Role::Outside => {}
@@ -264,17 +251,12 @@ pub fn is_fixed(points_to: &PointsTo, step: Instance, address: Site) -> bool {
 
 /// Whether an instruction runs once in every call of `step`.
 pub fn runs_once(points_to: &PointsTo, step: Instance, site: Site) -> bool {
-    points_to
-        .instances
-        .chain(site)
-        .take_while(|&it| points_to.instances.callee(it) != Some(step))
-        .all(|it| {
-            let data = &points_to.instances.all[it.instance];
-            homes(data.function(), &data.graph.order)[it.value].is_some_and(|home| {
-                data.graph.dominates(home, data.code.exit)
-                    && Loops::new(&data.graph).depth(home) == 0
-            })
-        })
+    let is_inside = |&it: &Site| points_to.instances.callee(it) != Some(step);
+    points_to.instances.chain(site).take_while(is_inside).all(|it| {
+        let data = &points_to.instances.all[it.instance];
+        let always_runs = |home| data.graph.dominates(home, data.code.exit);
+        data.homes[it.value].is_some_and(always_runs) && data.depth(it.value) == 0
+    })
 }
 
 /// What the closure and the state of a replay reach.

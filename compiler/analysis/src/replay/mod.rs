@@ -19,7 +19,7 @@ use crate::memory::Object;
 use crate::points_to::PointsTo;
 use crate::site::{Instance, Site};
 use crate::skipped;
-use crate::touch::{Touch, role_of, touch};
+use crate::touch::{Touch, touch};
 
 #[derive(Default)]
 pub struct Replays {
@@ -35,12 +35,7 @@ pub struct Replays {
 }
 
 impl Replays {
-    pub(crate) fn find(
-        program: &dyn Program,
-        points_to: &PointsTo,
-        activity: &Activity,
-        is_split: bool,
-    ) -> Self {
+    pub(crate) fn find(points_to: &PointsTo, activity: &Activity, is_split: bool) -> Self {
         let mut found = Replays::default();
         for &replay in &points_to.replays {
             found.add(points_to, activity, replay);
@@ -48,8 +43,8 @@ impl Replays {
         if found.steps.is_empty() {
             return found;
         }
-        let users = if is_split { skipped::left_to_user(program, points_to) } else { Vec::new() };
-        (found.doubts, found.watches) = doubts::find(program, points_to, activity, &users);
+        let users = if is_split { skipped::left_to_user(points_to) } else { Vec::new() };
+        (found.doubts, found.watches) = doubts::find(points_to, activity, &users);
         for site in points_to.instances.sites() {
             let function = points_to.instances.function(site);
             let instruction = &function[site.value];
@@ -62,7 +57,7 @@ impl Replays {
                 (Some(Touch::Write { pointer, also_reads: false, .. }), _) => {
                     reaches(pointer) && !behind(pointer).any(|it| users.contains(&it))
                 }
-                (_, op) => match role_of(program, op) {
+                _ => match points_to.instances.role(site) {
                     Some(Role::Free { rust: true } | Role::Reallocate { rust: true }) => {
                         reaches(instruction.args[0])
                     }

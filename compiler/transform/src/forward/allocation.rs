@@ -34,7 +34,7 @@ impl Sweep<'_> {
     fn heap_twin(&mut self, asked: Value, bytes: Value, form: Form) -> Value {
         let holds_adjoints = form != Form::Bytes;
         // Only what may run again gains from it, and only a reverse part can leave the twin clean.
-        let may_repeat = self.instance != Instance::ROOT || self.is_in_loop();
+        let may_repeat = self.instance != Instance::ROOT || self.source.loops.depth(self.block) > 0;
         let can_clear = !holds_adjoints || self.job.plan.work.reversed.contains(self.instance);
         let is_worth_it = self.reuses_twins(asked, form) && may_repeat && can_clear;
         if !(is_worth_it && self.job.pipeline.fires(Pass::ReuseTwins)) {
@@ -47,11 +47,6 @@ impl Sweep<'_> {
             self.note(Linear::Runtime { helper: Helper::ClearTwin, args: vec![twin, bytes] });
         }
         twin
-    }
-
-    fn is_in_loop(&self) -> bool {
-        let graph = &self.source.graph;
-        graph.reach(graph.successors[self.block].iter().copied()).contains(self.block)
     }
 
     /// An enclosing derivative would have to follow the runtime's search.

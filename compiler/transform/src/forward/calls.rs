@@ -21,16 +21,9 @@ impl Sweep<'_> {
         match function[value].op {
             Op::Call(_) if self.is_spent_marker(value) => return,
             // The derivative holds far more memory than the function, so it must not abort.
-            Op::Call(ref call)
-                if let Callee::Direct(symbol, _) = call.callee
-                    && self.job.program.role(symbol) == Role::OutOfMemory =>
-            {
-                self.builder().call(
-                    Callee::Runtime(Helper::Exhausted),
-                    &function[value].args,
-                    &[],
-                    call.unwind,
-                );
+            ref op if self.source.role(value) == Some(Role::OutOfMemory) => {
+                let callee = Callee::Runtime(Helper::Exhausted);
+                self.builder().call(callee, &function[value].args, &[], op.unwind());
             }
             Op::Call(_) => self.restore_choice(value),
             // Only an enclosing derivative has a use for the surrogate's value.
@@ -118,11 +111,10 @@ impl Sweep<'_> {
             self.keep_primal(value);
         }
         let result = self.take_results(value).first().copied().flatten();
-        let role = match call.callee {
-            Callee::Marker(marker) => return self.marker(value, marker, result),
-            Callee::Direct(symbol, _) if self.has_effect(value) => self.job.program.role(symbol),
-            _ => return,
-        };
+        if let Callee::Marker(marker) = call.callee {
+            return self.marker(value, marker, result);
+        }
+        let Some(role) = self.source.role(value).filter(|_| self.has_effect(value)) else { return };
         match (role, result) {
             (Role::Allocate { zeroed, rust }, Some(pointer)) => {
                 self.allocate(value, pointer, zeroed && !rust);

@@ -1,7 +1,6 @@
 //! Copies shadow memory, converting between derivatives and tickets where the two sides differ.
 
-use autodiff_analysis::Form;
-use autodiff_analysis::memory::Floats;
+use autodiff_analysis::{Floats, Form};
 use autodiff_ir::{Access, Helper, IntOp, Op, Type, Value, Width};
 
 use super::memory::Shadow;

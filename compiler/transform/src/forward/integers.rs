@@ -4,7 +4,7 @@
 //! Anything else that is done to a float's bits goes to the runtime, which alone can see whether a
 //! mask or a sum leaves the mantissa in place.
 
-use autodiff_analysis::memory::Floats;
+use autodiff_analysis::Floats;
 use autodiff_ir::bits::byte_move;
 use autodiff_ir::codes::{EditOp, edit};
 use autodiff_ir::{Builder, Helper, IntOp, IntPredicate, Refusal, Scalar, Type, Value, Width};

@@ -4,7 +4,7 @@
 //! it may write where the pages hold shadows, a copy runs in its place that looks at them first.
 
 use autodiff_analysis::Instance;
-use autodiff_ir::{Callee, Helper, Op, Role, Type, Value};
+use autodiff_ir::{Callee, Helper, Op, Type, Value};
 use autodiff_refusals::Hazard;
 
 use super::sweep::Sweep;
@@ -30,28 +30,10 @@ impl Sweep<'_> {
 
     /// Looks at the pages of what an instruction is about to write, move or free.
     pub(super) fn check_write(&mut self, value: Value) {
-        let instruction = &self.source.function()[value];
-        let args = &instruction.args;
-        let bytes = match &instruction.op {
-            Op::Copy { .. } | Op::Fill(_) => args[2],
-            Op::Call(call) => match call.callee {
-                Callee::Direct(symbol, _)
-                    if matches!(
-                        self.job.program.role(symbol),
-                        Role::Free { rust: true } | Role::Reallocate { rust: true }
-                    ) =>
-                {
-                    args[1]
-                }
-                // C's allocator is not told the length, and a marker writes the function's own copy.
-                _ => return,
-            },
-            _ => {
-                let bytes = self.ty(args[args.len() - 1]).bytes();
-                self.builder().size(bytes)
-            }
-        };
-        self.require_constant(value, args[0], bytes);
+        // C's allocator is not told the length, and a marker writes the function's own copy.
+        if let Some(bytes) = self.length(value) {
+            self.require_constant(value, self.source.function()[value].args[0], bytes);
+        }
     }
 
     fn require_constant(&mut self, at: Value, address: Value, bytes: Value) {

@@ -1,6 +1,6 @@
 //! The markers by which derivatives enter and leave.
 
-use autodiff_analysis::{Analysis, Form, ownership};
+use autodiff_analysis::{Analysis, Form, borrows_kept};
 use autodiff_ir::{Helper, IntOp, Marker, Value, Width};
 
 use super::sweep::Sweep;
@@ -53,9 +53,8 @@ impl Sweep<'_> {
     fn detach_bytes(&mut self, call: Value) {
         let args = &self.source.function()[call].args;
         let whole = self.shadow_behind(args[0], 1);
-        let Analysis { points_to, activity, .. } = self.job.analysis;
-        let kept = ownership::kept(self.job.program, points_to, activity, self.site(call));
-        let kept = kept.unwrap_or_default();
+
+        let kept = borrows_kept(self.job.analysis, self.site(call)).unwrap_or_default();
         if kept.first().is_some_and(|borrow| borrow.end == u64::MAX) {
             return;
         }

@@ -67,14 +67,6 @@ impl Sweep<'_> {
         self.shadow_through(pointer, place.expect("a needed access has shadow memory"), align)
     }
 
-    /// The twin, or `otherwise` if there is none.
-    pub(super) fn twin_or(&mut self, address: Address, otherwise: Value) -> Value {
-        match address.is_constant {
-            Some(is_constant) => self.builder().select(is_constant, otherwise, address.twin),
-            None => address.twin,
-        }
-    }
-
     /// The twin and the primal address, as the runtime takes them.
     pub(super) fn runtime_place(&mut self, shadow: Option<Shadow>) -> [Value; 2] {
         let null = self.function().zero(Type::POINTER);
@@ -95,10 +87,7 @@ impl Sweep<'_> {
             return self.builder().load(Access::aligned(16), staged, ty);
         }
         // Where there is no twin, the primal is as good an address as any to read and discard.
-        let address = self.twin_or(shadow.address, pointer);
-        let builder = &mut self.builder();
-        let (loaded, zero) = (builder.load(shadow.address.access, address, ty), builder.zero(ty));
-        shadow.address.is_constant.map_or(loaded, |constant| builder.select(constant, zero, loaded))
+        self.load_shadow(shadow.address, pointer, ty)
     }
 
     pub(super) fn write_bytes(&mut self, pointer: Value, bytes: Value, align: u64) {
@@ -110,14 +99,7 @@ impl Sweep<'_> {
             let (null, size) = (builder.zero(Type::POINTER), builder.size(size));
             return self.run_helper(Helper::CopyShadow, &[twin, primal, staged, null, size]);
         }
-        let address = match shadow.address.is_constant {
-            Some(_) => {
-                let nowhere = self.scratch(size);
-                self.twin_or(shadow.address, nowhere)
-            }
-            None => shadow.address.twin,
-        };
-        self.builder().store(shadow.address.access, address, bytes);
+        self.store_shadow(shadow.address, bytes);
     }
 
     pub(super) fn load(&mut self, value: Value, access: Access) {

@@ -24,8 +24,7 @@ mod tangents;
 mod traces;
 mod watches;
 
-use autodiff_analysis::Instance;
-use autodiff_analysis::intrusions::may_write_pages;
+use autodiff_analysis::{Instance, may_write_pages};
 use autodiff_ir::{Callee, Helper, Op, Type, Value};
 use autodiff_passes::Pass;
 use autodiff_refusals::Hazard;
@@ -38,7 +37,7 @@ use crate::request::Mode;
 
 pub fn sweep(job: &Job, instance: Instance) -> Swept {
     let mut sweep = Sweep::new(job, instance);
-    for block in growth_blocks(job.program, sweep.source) {
+    for block in growth_blocks(sweep.source) {
         sweep.function()[block].is_cold |= job.pipeline.fires(Pass::ColdGrowth);
     }
     sweep.run();
@@ -88,7 +87,7 @@ impl Sweep<'_> {
             self.keep_primal(value);
             return drop(self.take_results(value));
         }
-        if may_write_pages(self.job.program, &analysis.points_to, &analysis.activity, site) {
+        if may_write_pages(analysis, site) {
             self.check_write(value);
         }
         self.watch(value);

@@ -3,7 +3,7 @@
 //! The adjoint of a tiny sum overflows, and that of a huge one underflows, although the share of each
 //! term in the sum is an ordinary number. So the adjoint goes straight to the exponents.
 
-use autodiff_analysis::operands::moved_operands;
+use autodiff_analysis::moved_operands;
 use autodiff_ir::{Math, Op, Value};
 
 use super::sweep::Sweep;
@@ -73,7 +73,7 @@ impl Sweep<'_> {
     ) -> Option<()> {
         let function = self.source.function();
         let math_of = |value: Value| match function[value].op {
-            Op::Math(math, ..) if self.home(value) == self.home(user) => Some(math),
+            Op::Math(math, ..) if self.source.homes[value] == self.source.homes[user] => Some(math),
             _ => None,
         };
         let mut add = |operand, factor| {

@@ -1,8 +1,6 @@
 //! The shadows of instructions that touch no memory.
 
-use autodiff_analysis::memory::Floats;
-use autodiff_analysis::operands::{moved_operands, readings};
-use autodiff_analysis::{Form, Route};
+use autodiff_analysis::{Floats, Form, Route, moved_operands, readings};
 use autodiff_ir::{
     Builder, Cast, Flags, Helper, Instruction, IntOp, Math, Op, Scalar, Type, Value, Width,
 };
@@ -71,15 +69,8 @@ impl Sweep<'_> {
             let terms = terms.into_iter().map(widen).collect();
             return self.note(Linear::Sum { result: value, terms });
         }
-        let (mut sum, ty) = (None, self.ty(value));
-        for (target, partial, operand_type) in terms {
-            let Target::Tickets(tangent) = target else { unreachable!("tangents are bytes here") };
-            let builder = &mut self.builder();
-            let tangent = builder.reinterpret(tangent, operand_type);
-            let term = partial.apply(builder, tangent, ty);
-            sum = Some(sum.map_or(term, |sum| builder.relaxed(Math::Add, &[sum, term])));
-        }
-        sum.into_iter().for_each(|sum| self.define(value, sum));
+        let ty = self.ty(value);
+        self.add_up(&terms, ty).into_iter().for_each(|sum| self.define(value, sum));
     }
 
     /// An integer converted to a float. It has a slope as far as it counts the steps of a mantissa.

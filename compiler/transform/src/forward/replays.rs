@@ -23,11 +23,9 @@ impl Sweep<'_> {
         let instruction = &self.source.function()[value];
         let args = &instruction.args;
         let bytes = match (&instruction.op, instruction.op.marker()) {
-            (Op::Store(_), _) => {
-                let bytes = self.ty(args[1]).bytes();
-                self.builder().size(bytes)
+            (Op::Store(_) | Op::Copy { .. } | Op::Fill(_), _) => {
+                self.length(value).expect("it writes")
             }
-            (Op::Copy { .. } | Op::Fill(_), _) => args[2],
             (_, Some(Marker::Detach(width))) => self.run_bytes(args[1], width),
             // The other markers write only twins that they have just made.
             _ => return,

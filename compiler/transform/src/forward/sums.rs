@@ -1,7 +1,5 @@
 //! Seeds the sums of eager loops, whose adjoints are worked out before the loops start.
 
-use autodiff_ir::flow::Loops;
-use autodiff_ir::induction::Frame;
 use autodiff_ir::{Access, Math, Value};
 
 use super::sweep::Sweep;
@@ -11,16 +9,11 @@ use crate::rules::Partial;
 
 impl Sweep<'_> {
     pub(super) fn seed_sums(&mut self) {
-        let (eager, graph) = (self.job.plan.eager_in(self.instance), &self.source.graph);
-        if eager.is_empty() {
-            return;
-        }
-        let loops = Loops::new(graph);
+        let (eager, source) = (self.job.plan.eager_in(self.instance), self.source);
         self.location = None;
         for (header, sum) in eager.iter().flat_map(|it| it.sums.iter().map(|sum| (it.header, sum)))
         {
-            let frames: Vec<_> =
-                loops.around(header).map(|id| Frame::new(graph, &loops, id)).collect();
+            let frames = Vec::from_iter(source.loops.around(header).map(|id| source.frame(id)));
             let frame = frames[0];
             self.block = frames[frames.len() - 1].preheader;
             let adjoint = self.early_adjoint(sum);
@@ -60,7 +53,8 @@ impl Sweep<'_> {
 
     /// A value, computed again in this block if it comes later.
     fn early(&mut self, value: Value) -> Value {
-        if self.home(value).is_none_or(|home| self.source.graph.dominates(home, self.block)) {
+        if self.source.homes[value].is_none_or(|home| self.source.graph.dominates(home, self.block))
+        {
             return value;
         }
         let mut copy = self.source.function()[value].clone();

@@ -5,15 +5,15 @@
 
 use autodiff_analysis::{Form, Instance, InstanceData, Site};
 use autodiff_ir::{
-    Block, Builder, Callee, Cast, Function, Helper, IntOp, Location, Op, Refusal, Type, Value,
-    Variable, Width,
+    Block, Builder, Callee, Cast, Function, Helper, IntOp, Location, Op, Refusal, Role, Type,
+    Value, Variable, Width,
 };
 use autodiff_refusals::{Hazard, explain};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use crate::job::Job;
-use crate::linear::{Linear, Step, Swept, Target};
+use crate::linear::{Address, Linear, Step, Swept, Target};
 use crate::signature::bytes_type;
 use crate::tickets::{redeem, width_argument};
 
@@ -27,7 +27,6 @@ pub struct Sweep<'a> {
     /// Twins of stack memory that were too large for the stack.
     pub freed_at_exit: Vec<Value>,
     out: Swept,
-    homes: SecondaryMap<Value, Option<Block>>,
     /// The shadow of each value that keeps bytes.
     bytes: SecondaryMap<Value, Option<Value>>,
     /// Where each pointer's twin is. Its shadow says the same, but hides it from the optimiser.
@@ -47,10 +46,7 @@ impl<'a> Sweep<'a> {
         let mut function = source.function().clone();
         let (context, tape) =
             (function.add_parameter(Type::POINTER), function.variables.push(Type::POINTER));
-        let (block, mut homes) = (function.entry, SecondaryMap::with_default(Some(function.entry)));
-        for &block in &source.graph.order {
-            function[block].body.iter().for_each(|&value| homes[value] = Some(block));
-        }
+        let block = function.entry;
         function.blocks.values_mut().for_each(|block| block.body.clear());
         let (steps, adjoints, tickets) = Default::default();
         let out = Swept { function, context, tape, steps, adjoints, tickets };
@@ -63,7 +59,6 @@ impl<'a> Sweep<'a> {
             location,
             freed_at_exit,
             out,
-            homes,
             bytes,
             twins,
             tangents,
@@ -96,10 +91,6 @@ impl<'a> Sweep<'a> {
 
     pub fn tape(&self) -> Variable {
         self.out.tape
-    }
-
-    pub fn home(&self, value: Value) -> Option<Block> {
-        self.homes[value]
     }
 
     pub fn add_step(&mut self, linear: Linear) {
@@ -135,6 +126,42 @@ impl<'a> Sweep<'a> {
 
     pub fn is_varied(&self, value: Value) -> bool {
         !self.job.analysis.floats(self.site(value)).is_none() && self.form(value).is_some()
+    }
+
+    /// How many bytes an access, or a call of Rust's allocator, touches. Nothing for other calls.
+    pub fn length(&mut self, value: Value) -> Option<Value> {
+        let instruction = &self.source.function()[value];
+        let last = instruction.args.last().copied()?;
+        let bytes = match (&instruction.op, self.source.role(value)) {
+            (Op::Copy { .. } | Op::Fill(_), _) => return Some(last),
+            (_, Some(Role::Free { rust } | Role::Reallocate { rust })) => {
+                return rust.then(|| instruction.args[1]);
+            }
+            (Op::Call(_), _) => return None,
+            (op, _) => self.ty(if let Op::Load(_) = op { value } else { last }).bytes(),
+        };
+        Some(self.builder().size(bytes))
+    }
+
+    /// The twin, or `otherwise` if there is none.
+    pub fn twin_or(&mut self, address: Address, otherwise: Value) -> Value {
+        match address.is_constant {
+            Some(is_constant) => self.builder().select(is_constant, otherwise, address.twin),
+            None => address.twin,
+        }
+    }
+
+    /// Gives zero for constant memory, having read `instead` so that no branch is needed.
+    pub fn load_shadow(&mut self, from: Address, instead: Value, ty: Type) -> Value {
+        let (address, builder) = (self.twin_or(from, instead), &mut self.builder());
+        let (loaded, zero) = (builder.load(from.access, address, ty), builder.zero(ty));
+        from.is_constant.map_or(loaded, |it| builder.select(it, zero, loaded))
+    }
+
+    pub fn store_shadow(&mut self, to: Address, shadow: Value) {
+        let nowhere = to.is_constant.map(|_| self.scratch(self.ty(shadow).bytes()));
+        let address = self.twin_or(to, nowhere.unwrap_or(to.twin));
+        self.builder().store(to.access, address, shadow);
     }
 
     pub fn has_effect(&self, value: Value) -> bool {
@@ -183,7 +210,7 @@ impl<'a> Sweep<'a> {
 
     /// Issues tickets at the start of the value's own block, so that every use can see them.
     fn issue(&mut self, value: Value, width: Width) -> Value {
-        let home = self.homes[value].expect("every value has a home");
+        let home = self.source.homes[value].unwrap_or(self.out.function.entry);
         let rest = self.out.function.phis(home).count();
         let rest = self.out.function[home].body.split_off(rest);
         let (context, ty, batch) = (self.out.context, self.ty(value), self.job.batch);

@@ -21,6 +21,9 @@ impl Sweep<'_> {
                 let tangent = self.known_tangent(value)?;
                 Some(self.builder().reinterpret(tangent, ty))
             }
+            Target::Tickets(bytes) if !self.job.uses_tickets => {
+                Some(self.builder().reinterpret(bytes, ty))
+            }
             Target::Tickets(bytes) => {
                 let builder = &mut self.builder();
                 let tickets = builder.reinterpret(bytes, batch.tickets_type(ty));
@@ -67,24 +70,19 @@ impl Sweep<'_> {
                 Some(self.builder().push(Op::Shuffle(mask), &sides, result))
             }
             (Linear::Load { from, ty, .. }, _) => {
-                let zeros = from.is_constant.map(|_| self.scratch(ty.bytes()));
-                let address = zeros.map_or(from.twin, |anything| self.twin_or(from, anything));
-                let builder = &mut self.builder();
-                let (loaded, zero) = (builder.load(from.access, address, ty), builder.zero(ty));
-                Some(from.is_constant.map_or(loaded, |it| builder.select(it, zero, loaded)))
+                let anything = from.is_constant.map(|_| self.scratch(ty.bytes()));
+                Some(self.load_shadow(from, anything.unwrap_or(from.twin), ty))
             }
             (Linear::Store { to, value, ty }, _) => {
                 let tangent = self.tangent_or_zero(value, ty);
-                let nowhere = to.is_constant.map(|_| self.scratch(ty.bytes()));
-                let address = nowhere.map_or(to.twin, |nowhere| self.twin_or(to, nowhere));
-                return self.builder().store(to.access, address, tangent);
+                return self.store_shadow(to, tangent);
             }
             (linear, _) => unreachable!("forward mode notes no {linear:?}"),
         };
         result.zip(tangent).into_iter().for_each(|(it, tangent)| self.set_tangent(it.0, tangent));
     }
 
-    fn add_up(&mut self, terms: &[(Target, Partial, Type)], ty: Type) -> Option<Value> {
+    pub(super) fn add_up(&mut self, terms: &[(Target, Partial, Type)], ty: Type) -> Option<Value> {
         let mut sum = None;
         for &(target, partial, operand_type) in terms {
             let Some(tangent) = self.tangent(Some(target), operand_type) else { continue };

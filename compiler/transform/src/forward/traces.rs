@@ -1,7 +1,6 @@
 //! Tells `check_gradient` which way a run went, and where a derivative stopped being finite.
 
-use autodiff_analysis::Form;
-use autodiff_analysis::operands::moved_operands;
+use autodiff_analysis::{Form, moved_operands};
 use autodiff_ir::{Builder, FloatPredicate, Helper, IntOp, Math, Op, Type, Value};
 
 use super::sweep::Sweep;

@@ -1,8 +1,7 @@
 //! Shows the runtime the accesses of which only the run can tell whether they meet.
 
-use autodiff_analysis::cells::Path;
-use autodiff_analysis::threads::shared_accesses;
-use autodiff_ir::{Cast, Helper, Op, Type, Value};
+use autodiff_analysis::{Analysis, Path, shared_accesses};
+use autodiff_ir::{Cast, Helper, Type, Value};
 use autodiff_refusals::Hazard;
 
 use super::sweep::Sweep;
@@ -45,23 +44,18 @@ impl Sweep<'_> {
         }
     }
 
-    fn shared_accesses(&self, value: Value) -> [Option<Value>; 2] {
-        let analysis = self.job.analysis;
-        let find = || shared_accesses(&analysis.points_to, &analysis.activity, self.site(value));
-        analysis.may_share_pages.then(find).unwrap_or_default()
-    }
-
     /// The address and the length of what an instruction touches through `pointer`.
     fn touched(&mut self, value: Value, pointer: Value) -> [Value; 2] {
-        let instruction = &self.source.function()[value];
-        let last = instruction.args[instruction.args.len() - 1];
-        let bytes = match instruction.op {
-            Op::Copy { .. } | Op::Fill(_) | Op::Call(_) => last,
-            ref op => {
-                let bytes = self.ty(if let Op::Load(_) = op { value } else { last }).bytes();
-                self.builder().size(bytes)
-            }
-        };
+        let args = &self.source.function()[value].args;
+        // A marker is given its length.
+        let bytes = self.length(value).unwrap_or(args[args.len() - 1]);
         [self.builder().cast(Cast::PointerToInt, pointer, Type::I64), bytes]
+    }
+
+    fn shared_accesses(&self, value: Value) -> [Option<Value>; 2] {
+        let Analysis { points_to, activity, may_share_pages, .. } = self.job.analysis;
+        may_share_pages
+            .then(|| shared_accesses(points_to, activity, self.site(value)))
+            .unwrap_or_default()
     }
 }

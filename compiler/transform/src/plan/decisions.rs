@@ -1,9 +1,7 @@
 //! Finds where a varied float decides something that has no slope, for `check_gradient` to watch.
 
+use autodiff_analysis::{Analysis, Site};
 use autodiff_ir::{Cast, Effect, Math, Op};
-
-use autodiff_analysis::Analysis;
-use autodiff_analysis::Site;
 
 /// Whether a traced derivative notes the value, or for `min`, `max` and `abs` the side taken.
 pub fn is_decision(analysis: &Analysis, site: Site) -> bool {

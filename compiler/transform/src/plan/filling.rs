@@ -7,31 +7,20 @@
 
 use std::ops::Range;
 
-use autodiff_ir::flow::{Graph, Loops, homes};
-use autodiff_ir::induction::Frame;
+use autodiff_analysis::{Analysis, Form, Instance, InstanceData, Object, Origin, Site};
+use autodiff_ir::flow::Graph;
 use autodiff_ir::{Affine, Block, Constant, Function, IntOp, Op, Program, Role, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use autodiff_analysis::memory::{Object, Origin};
-use autodiff_analysis::touch::role_of;
-use autodiff_analysis::{Analysis, Form};
-use autodiff_analysis::{Instance, InstanceData, Site};
-
 /// The allocations whose floats are read in a nest of loops. Keeping any other until the reverse
 /// sweep would cost about as much as saving what is read from it. One that is not filled would cost its
 /// capacity, which may be far more.
-pub fn worth_keeping(
-    program: &dyn Program,
-    analysis: &Analysis,
-    reversed: &EntitySet<Instance>,
-) -> EntitySet<Object> {
+pub fn worth_keeping(analysis: &Analysis, reversed: &EntitySet<Instance>) -> EntitySet<Object> {
     let (points_to, mut found) = (&analysis.points_to, EntitySet::new());
     for instance in reversed.iter() {
         let data = analysis.instance(instance);
-        let (function, loops) = (data.function(), Loops::new(&data.graph));
-        let homes = homes(function, &data.graph.order);
-        let depth = |value: Value| homes[value].map_or(0, |home| loops.depth(home));
+        let (function, depth) = (data.function(), |value| data.depth(value));
         let mut base_depths = SecondaryMap::<Value, Option<u32>>::new();
         for value in data.values() {
             let of = |pointer: Value| base_depths[pointer].unwrap_or_else(|| depth(pointer));
@@ -50,30 +39,20 @@ pub fn worth_keeping(
         }
     }
     let mut filled = EntitySet::new();
-    for instance in analysis.points_to.instances.all.keys().filter(|_| !found.is_empty()) {
-        let made = analysis
-            .points_to
-            .instances
-            .sites_of(instance)
-            .filter_map(|site| Some((site, *points_to.allocated.get(&site)?)));
-        for (site, object) in made.filter(|it| found.contains(it.1)) {
-            filled.extend(is_filled(program, analysis, site, object).then_some(object));
-        }
-    }
+    let made = points_to.allocated.iter().filter(|it| found.contains(*it.1));
+    filled.extend(made.filter(|it| is_filled(analysis, *it.0, *it.1)).map(|it| *it.1));
     filled
 }
 
 /// Whether an allocation seems to get as many items as it has room for: it starts as zeros, or a copy
 /// or a loop that writes it counts to its size.
-fn is_filled(program: &dyn Program, analysis: &Analysis, allocation: Site, object: Object) -> bool {
+fn is_filled(analysis: &Analysis, allocation: Site, object: Object) -> bool {
     const PAGE: u128 = 1 << 12;
     let data = analysis.instance(allocation.instance);
-    let (function, loops) = (data.function(), Loops::new(&data.graph));
+    let (function, loops) = (data.function(), &data.loops);
     let size = function[allocation.value].args[0];
-    let is_zeroed = matches!(
-        role_of(program, &function[allocation.value].op),
-        Some(Role::Allocate { zeroed: true, .. })
-    );
+    let is_zeroed =
+        matches!(data.role(allocation.value), Some(Role::Allocate { zeroed: true, .. }));
     let measures = |counts: &[Value]| {
         let known: Vec<Value> = counts.iter().flat_map(|&count| terms(function, count)).collect();
         terms(function, size).iter().all(|term| known.contains(term))
@@ -85,7 +64,7 @@ fn is_filled(program: &dyn Program, analysis: &Analysis, allocation: Site, objec
         match (&function[value].op, loops.innermost(block)) {
             (Op::Copy { .. } | Op::Fill(_), _) => is_aimed() && measures(&args[2..]),
             (Op::Store(_), Some(id)) if is_aimed() => {
-                let latch = Frame::new(&data.graph, &loops, id).latch;
+                let latch = data.frame(id).latch;
                 let tests = function[latch].end.args();
                 data.graph.dominates(block, latch)
                     && tests.iter().any(|&test| measures(&function[test].args))
@@ -95,14 +74,7 @@ fn is_filled(program: &dyn Program, analysis: &Analysis, allocation: Site, objec
     };
     match function.bits_of(size) {
         Some(bytes) if bytes <= PAGE => true,
-        _ => {
-            is_zeroed
-                || data
-                    .graph
-                    .order
-                    .iter()
-                    .any(|&block| function[block].body.iter().any(|&value| fills(block, value)))
-        }
+        _ => is_zeroed || data.values().any(|it| data.homes[it].is_some_and(|at| fills(at, it))),
     }
 }
 
@@ -149,11 +121,12 @@ fn ancestry(
 }
 
 /// Whether a value is a new allocation, or the dangling pointer of an empty one.
-fn is_new(program: &dyn Program, function: &Function, value: Value) -> bool {
+fn is_new(data: &InstanceData, value: Value) -> bool {
+    let function = data.function();
     match function[value].op {
         Op::Constant(Constant::Bits(_)) => true,
         Op::Result(_) => matches!(
-            role_of(program, &function[function[value].args[0]].op),
+            data.role(function[value].args[0]),
             Some(Role::Allocate { .. } | Role::Reallocate { .. })
         ),
         _ => false,
@@ -161,11 +134,11 @@ fn is_new(program: &dyn Program, function: &Function, value: Value) -> bool {
 }
 
 /// The pointers that can hold nothing but an allocation made by the same call of their function.
-fn own_pointers(program: &dyn Program, data: &InstanceData) -> EntitySet<Value> {
+fn own_pointers(data: &InstanceData) -> EntitySet<Value> {
     let function = data.function();
     let derived = || data.values().filter(|&it| !bases(function, it).is_empty());
     let mut own = EntitySet::new();
-    let made = function.values.keys().filter(|&it| is_new(program, function, it));
+    let made = function.values.keys().filter(|&it| is_new(data, it));
     made.chain(derived()).for_each(|value| _ = own.insert(value));
     let mut changed = true;
     while std::mem::take(&mut changed) {
@@ -196,18 +169,13 @@ pub struct Filling {
 
 impl Filling {
     /// `writes` are the instructions in question, each with its pointer.
-    pub fn new(
-        program: &dyn Program,
-        analysis: &Analysis,
-        instance: Instance,
-        writes: Vec<(Value, Value)>,
-    ) -> Filling {
-        let (data, mut filling) = (analysis.instance(instance), Filling::default());
+    pub fn new(data: &InstanceData, writes: Vec<(Value, Value)>) -> Filling {
+        let mut filling = Filling::default();
         if writes.is_empty() {
             return filling;
         }
         let (function, graph) = (data.function(), &data.graph);
-        let own = own_pointers(program, data);
+        let own = own_pointers(data);
         let places = &mut filling.places;
         for &block in &graph.order {
             for (position, &value) in function[block].body.iter().enumerate() {

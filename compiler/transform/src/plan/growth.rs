@@ -2,22 +2,22 @@
 //!
 //! The optimiser then keeps a loop's floats in registers, and saves them only around those blocks.
 
-use autodiff_ir::{Block, Op, Program, Role};
-
 use autodiff_analysis::InstanceData;
-use autodiff_analysis::touch::role_of;
+use autodiff_ir::{Block, Op, Program, Role, Value};
 
 /// Each block that reallocates, and those before it that do nothing but work out the size.
-pub fn growth_blocks(program: &dyn Program, data: &InstanceData) -> Vec<Block> {
+pub fn growth_blocks(data: &InstanceData) -> Vec<Block> {
     let function = data.function();
     let ops = |block: Block| function[block].body.iter().map(|&value| &function[value].op);
-    let reallocates = |op: &Op| matches!(role_of(program, op), Some(Role::Reallocate { .. }));
+    let reallocates = |&call: &Value| matches!(data.role(call), Some(Role::Reallocate { .. }));
     let only_counts = |block: &Block| {
         data.graph.predecessors[*block].len() == 1
             && ops(*block).all(|op| !op.has_effect() && !matches!(op, Op::Math(..)))
     };
     let mut found = Vec::new();
-    for &block in data.graph.order.iter().filter(|&&block| ops(block).any(reallocates)) {
+    for &block in
+        data.graph.order.iter().filter(|&&block| function[block].body.iter().any(reallocates))
+    {
         let before = |block: &Block| data.graph.dominator(*block).filter(only_counts);
         found.extend(std::iter::successors(Some(block), before));
     }

@@ -11,8 +11,7 @@ mod reloads;
 mod undo;
 mod work;
 
-use autodiff_analysis::{Analysis, Instance, Site, print};
-use autodiff_ir::Program;
+use autodiff_analysis::{Analysis, Instance, Site, notes};
 use autodiff_passes::{Pass, Pipeline};
 use autodiff_refusals::Deferred;
 
@@ -34,30 +33,25 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(
-        program: &dyn Program,
-        analysis: &Analysis,
-        deferred: Deferred,
-        pipeline: &Pipeline,
-    ) -> Plan {
-        let (work, options) = (Work::find(program, analysis, &deferred), analysis.options);
+    pub fn new(analysis: &Analysis, deferred: Deferred, pipeline: &Pipeline) -> Plan {
+        let (work, options) = (Work::find(analysis, &deferred), analysis.options);
         let (mut reloads, mut eager, mut undoable) = (Reloads::default(), Vec::new(), Vec::new());
         if options.reverse && pipeline.is_on(Pass::Reload) {
-            reloads = Reloads::find(program, analysis, &work, pipeline);
+            reloads = Reloads::find(analysis, &work, pipeline);
         }
         // Both need the two sweeps in one frame.
         if options.reverse && !options.is_split {
             if pipeline.is_on(Pass::EagerReversal) {
-                eager = eager::find(program, analysis, &work);
+                eager = eager::find(analysis, &work);
                 _ = !eager.is_empty() && pipeline.fires(Pass::EagerReversal);
             }
             if pipeline.is_on(Pass::UndoStores) {
-                undoable = undo::find(program, analysis, &work, &mut reloads, &eager);
+                undoable = undo::find(analysis, &work, &mut reloads, &eager);
             }
         }
         let plan = Plan { work, deferred, reloads, eager, undoable };
-        let notes = print::notes(&analysis.points_to, |_| None, |site| plan.note(site));
-        pipeline.show_all(Pass::Reload..=Pass::UndoStores, notes);
+        let text = notes(&analysis.points_to, |_| None, |site| plan.note(site));
+        pipeline.show_all(Pass::Reload..=Pass::UndoStores, text);
         plan
     }
 

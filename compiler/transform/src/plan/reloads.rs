@@ -6,19 +6,14 @@
 
 use std::borrow::Cow;
 
-use autodiff_ir::{Block, Marker, Op, Program, Role, Value};
+use autodiff_analysis::{Analysis, Instance, Object, Origin, PointsTo, Site, left_to_user};
+use autodiff_ir::{Block, Marker, Op, Program, Role};
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashSet;
 
 use super::filling::{self, Filling};
 use super::work::Work;
-use autodiff_analysis::Analysis;
-use autodiff_analysis::memory::{Object, Origin};
-use autodiff_analysis::points_to::PointsTo;
-use autodiff_analysis::skipped;
-use autodiff_analysis::touch::{Touch, role_of, touch};
-use autodiff_analysis::{Instance, Site};
 use autodiff_passes::{Pass, Pipeline};
 
 #[derive(Default)]
@@ -31,7 +26,6 @@ pub struct Reloads {
 
 struct Writes<'a> {
     points_to: &'a PointsTo,
-    program: &'a dyn Program,
     rewritten: &'a EntitySet<Instance>,
     /// What a call to each instance may write.
     by_instance: SecondaryMap<Instance, FixedBitSet>,
@@ -39,19 +33,14 @@ struct Writes<'a> {
 }
 
 impl Reloads {
-    pub fn find(
-        program: &dyn Program,
-        analysis: &Analysis,
-        work: &Work,
-        pipeline: &Pipeline,
-    ) -> Self {
+    pub fn find(analysis: &Analysis, work: &Work, pipeline: &Pipeline) -> Self {
         let (points_to, rewritten) = (&analysis.points_to, &work.rewritten);
         let none = FixedBitSet::with_capacity(points_to.memory.objects.len());
         let by_instance = SecondaryMap::with_default(none.clone());
         let mut writes =
-            Writes { points_to, program, rewritten, by_instance, fillings: SecondaryMap::new() };
+            Writes { points_to, rewritten, by_instance, fillings: SecondaryMap::new() };
         if pipeline.is_on(Pass::KeepVectors) {
-            let kept = filling::worth_keeping(program, analysis, &work.reversed);
+            let kept = filling::worth_keeping(analysis, &work.reversed);
             writes.find_fillings(analysis, &kept);
             _ = writes.fillings.values().any(|it| !it.writes.is_empty())
                 && pipeline.fires(Pass::KeepVectors);
@@ -73,7 +62,7 @@ impl Reloads {
             }
         }
         if analysis.options.is_split {
-            let users = skipped::left_to_user(program, points_to).into_iter();
+            let users = left_to_user(points_to).into_iter();
             after_return[Instance::ROOT].extend(users.map(Object::index));
         }
         // A callee learns what its callers write after it, and is walked again whenever that grows.
@@ -118,47 +107,41 @@ impl Reloads {
 
 impl Writes<'_> {
     fn can_postpone(&self, site: Site) -> bool {
-        let role = role_of(self.program, &self.points_to.instances.instruction(site).op);
-        role == Some(Role::Free { rust: true }) && self.rewritten.contains(site.instance)
+        self.points_to.instances.role(site) == Some(Role::Free { rust: true })
+            && self.rewritten.contains(site.instance)
     }
 
-    /// The pointer that an instruction writes through.
-    fn target(&self, site: Site) -> Option<Value> {
-        let function = self.points_to.instances.function(site);
-        let instruction = &function[site.value];
-        match (touch(function, site.value), role_of(self.program, &instruction.op)) {
-            _ if matches!(instruction.op.marker(), Some(Marker::Link | Marker::Seed(_))) => None,
-            (Some(Touch::Write { pointer, .. }), _) => Some(pointer),
-            (_, Some(Role::Reallocate { .. })) => Some(instruction.args[0]),
-            (_, Some(Role::Free { .. })) if !self.can_postpone(site) => Some(instruction.args[0]),
-            _ => None,
-        }
+    /// The pointer through which an instruction changes primal memory before the call ends.
+    fn target(&self, site: Site) -> Option<Site> {
+        let marker = self.points_to.instances.instruction(site).op.marker();
+        let is_idle =
+            matches!(marker, Some(Marker::Link | Marker::Seed(_))) || self.can_postpone(site);
+        self.points_to.instances.written(site).filter(|_| !is_idle).map(|it| it.0)
     }
 
     fn find_fillings(&mut self, analysis: &Analysis, kept: &EntitySet<Object>) {
         for instance in self.points_to.instances.all.keys() {
             let writes_kept = |site: Site| {
                 let pointer = self.target(site)?;
-                let mut objects = self.points_to.objects(site.with(pointer));
-                objects.any(|it| kept.contains(it)).then_some((site.value, pointer))
+                let is_kept = self.points_to.objects(pointer).any(|it| kept.contains(it));
+                is_kept.then_some((site.value, pointer.value))
             };
             let writes =
                 analysis.points_to.instances.sites_of(instance).filter_map(writes_kept).collect();
-            self.fillings[instance] = Filling::new(self.program, analysis, instance, writes);
+            self.fillings[instance] = Filling::new(analysis.instance(instance), writes);
         }
     }
 
     fn add(&self, site: Site, written: &mut FixedBitSet) {
         let points_to = self.points_to;
-        let instruction = points_to.instances.instruction(site);
+
         let can_change = |object: &Object| !points_to.memory.is_constant(*object);
-        if let Some(callee) = points_to.instances.callee(site) {
+        if let Some(callee) =
+            points_to.instances.callee(site).or(points_to.probes.get(&site).copied())
+        {
             return written.union_with(&self.by_instance[callee]);
         }
-        if let Some(&probe) = points_to.probes.get(&site) {
-            return written.union_with(&self.by_instance[probe]);
-        }
-        let role = role_of(self.program, &instruction.op);
+        let role = points_to.instances.role(site);
         if let Some(exposed) = points_to.exposed.get(&site) {
             // Formatting can change only cells, and lent memory is plain floats.
             let is_safe = |object: &Object| {
@@ -171,7 +154,7 @@ impl Writes<'_> {
         if let Some(pointer) = self.target(site)
             && !self.fillings[site.instance].writes.contains(&site.value)
         {
-            let objects = points_to.objects(site.with(pointer));
+            let objects = points_to.objects(pointer);
             written.extend(objects.filter(can_change).map(Object::index));
         }
     }

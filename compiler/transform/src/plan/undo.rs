@@ -7,13 +7,10 @@
 
 use std::collections::BTreeMap;
 
-use autodiff_ir::flow::{Loops, homes};
+use autodiff_analysis::{
+    Analysis, Form, Instance, InstanceData, Object, Origin, Site, Touch, touch,
+};
 use autodiff_ir::{Op, Program, Role, Value};
-
-use autodiff_analysis::memory::{Object, Origin};
-use autodiff_analysis::touch::{Touch, role_of, touch};
-use autodiff_analysis::{Analysis, Form};
-use autodiff_analysis::{Instance, Site};
 
 use super::eager::EagerLoop;
 use super::reloads::Reloads;
@@ -43,15 +40,12 @@ struct Class {
 
 /// Also postpones the freeing of that memory.
 pub fn find(
-    program: &dyn Program,
     analysis: &Analysis,
     work: &Work,
     reloads: &mut Reloads,
     eager: &[EagerLoop],
 ) -> Vec<Undoable> {
-    let root = analysis.instance(Instance::ROOT);
-    let (function, graph) = (root.function(), &root.graph);
-    let homes = homes(function, &graph.order);
+    let InstanceData { graph, homes, .. } = analysis.instance(Instance::ROOT);
     let home = |value: Value| homes[value].expect("only instructions that run are listed");
     let (mut undoable, mut frees) = (Vec::new(), Vec::new());
     let is_candidate = |class: &Class| {
@@ -60,7 +54,7 @@ pub fn find(
         };
         !class.is_unfit && !class.stores.is_empty() && class.loads.iter().any(is_lost)
     };
-    let classes = classify(program, analysis, work, reloads, eager);
+    let classes = classify(analysis, work, reloads, eager);
     for class in classes.into_values().filter(is_candidate).take(MOST_CLASSES) {
         let before_others = graph.leading_to(class.others.iter().map(|&it| home(it)));
         let loads: Vec<_> =
@@ -79,14 +73,13 @@ pub fn find(
 
 /// Sorts the accesses by the leader of their alias class.
 fn classify(
-    program: &dyn Program,
     analysis: &Analysis,
     work: &Work,
     reloads: &Reloads,
     eager: &[EagerLoop],
 ) -> BTreeMap<Object, Class> {
     let (points_to, root) = (&analysis.points_to, analysis.instance(Instance::ROOT));
-    let (loops, homes) = (Loops::new(&root.graph), homes(root.function(), &root.graph.order));
+    let (loops, homes) = (&root.loops, &root.homes);
     let around = |value: Value| homes[value].into_iter().flat_map(|home| loops.around(home));
     let is_eager = |id| eager.iter().any(|it| it.header == loops.all[id].header);
     let mut classes = BTreeMap::<Object, Class>::new();
@@ -117,7 +110,7 @@ fn classify(
             true => class.others.push(site.value),
             false => class.is_unfit = true,
         };
-        match (touch(function, site.value), role_of(program, &instruction.op), &instruction.op) {
+        match (touch(function, site.value), points_to.instances.role(site), &instruction.op) {
             (_, _, Op::Load(access)) if is_in_root && access.is_plain() => {
                 note(&mut behind(instruction.args[0]), &|class| class.loads.push(site.value));
             }

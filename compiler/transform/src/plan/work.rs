@@ -1,8 +1,6 @@
 //! Finds the instances that get a derivative. The others run as they are.
 
-use autodiff_analysis::intrusions::may_write_pages;
-use autodiff_analysis::touch::role_of;
-use autodiff_analysis::{Analysis, Form, Instance, Site};
+use autodiff_analysis::{Analysis, Form, Instance, Site, may_write_pages};
 use autodiff_ir::{Program, Role};
 use autodiff_refusals::Deferred;
 use cranelift_entity::EntitySet;
@@ -17,9 +15,8 @@ pub struct Work {
 }
 
 impl Work {
-    pub fn find(program: &dyn Program, analysis: &Analysis, deferred: &Deferred) -> Work {
-        let rewritten =
-            with_callers(analysis, |it| needs_rewriting(program, analysis, deferred, it));
+    pub fn find(analysis: &Analysis, deferred: &Deferred) -> Work {
+        let rewritten = with_callers(analysis, |it| needs_rewriting(analysis, deferred, it));
         let reversed = analysis
             .options
             .reverse
@@ -49,12 +46,7 @@ fn with_callers(analysis: &Analysis, test: impl Fn(Instance) -> bool) -> EntityS
     found
 }
 
-fn needs_rewriting(
-    program: &dyn Program,
-    analysis: &Analysis,
-    deferred: &Deferred,
-    instance: Instance,
-) -> bool {
+fn needs_rewriting(analysis: &Analysis, deferred: &Deferred, instance: Instance) -> bool {
     let data = analysis.instance(instance);
     let has_work = |site: Site| {
         let op = &data.function()[site.value].op;
@@ -67,13 +59,12 @@ fn needs_rewriting(
                 || analysis.cell_uses.contains_key(&site)
                 // An enclosing derivative must not take this one's markers for its own.
                 || op.marker().is_some_and(|marker| !marker.is_for_every_level())
-                || role_of(program, op) == Some(Role::Outside)
+                || data.role(site.value) == Some(Role::Outside)
     };
     let has_hazard = !data.code.catches.handled.is_empty()
         || data.dispatch.as_ref().is_some_and(|dispatch| dispatch.is_exhaustive);
     match data.is_probe {
-        true => sites_of(analysis, instance)
-            .any(|site| may_write_pages(program, &analysis.points_to, &analysis.activity, site)),
+        true => sites_of(analysis, instance).any(|site| may_write_pages(analysis, site)),
         false => has_hazard || sites_of(analysis, instance).any(has_work),
     }
 }

@@ -4,9 +4,10 @@
 //! changes in the loop, the slope of the sum in `s` is `c` times the sum itself. Adding that up again
 //! would cost time, and its rounding would not cancel the shift that a log-sum-exp adds back.
 
-use autodiff_ir::flow::{Graph, Loops, homes};
+use autodiff_analysis::InstanceData;
+use autodiff_ir::flow::homes;
 use autodiff_ir::induction::{Frame, Scan};
-use autodiff_ir::{Math, Op, Value};
+use autodiff_ir::{Builder, Math, Op, Value};
 use autodiff_passes::{Pass, Pipeline};
 
 use crate::linear::{Linear, Swept, Target, Uses, uses};
@@ -29,14 +30,14 @@ struct Search<'a> {
     uses: &'a Uses,
 }
 
-pub fn run(swept: &mut Swept, graph: &Graph, eager: &[EagerLoop], pipeline: &Pipeline) {
-    let (loops, homes) = (Loops::new(graph), homes(&swept.function, &graph.order));
+pub fn run(swept: &mut Swept, source: &InstanceData, eager: &[EagerLoop], pipeline: &Pipeline) {
+    let InstanceData { graph, loops, .. } = source;
+    let homes = &homes(&swept.function, &graph.order);
     let uses = uses(&swept.steps, &graph.order);
-    let frames = loops.all.keys().map(|id| Frame::new(graph, &loops, id));
+    let frames = loops.all.keys().map(|id| source.frame(id));
     for frame in frames.filter(|frame| eager.iter().all(|it| it.header != frame.header)) {
         for phi in Vec::from_iter(swept.function.phis(frame.header)) {
-            let search =
-                Search { swept, scan: Scan { loops: &loops, homes: &homes, frame }, uses: &uses };
+            let search = Search { swept, scan: Scan { loops, homes, frame }, uses: &uses };
             if let Some((total, factors)) = search.sum(phi)
                 && pipeline.fires(Pass::FactorSums)
             {
@@ -139,16 +140,11 @@ fn pull_out(swept: &mut Swept, frame: Frame, total: Value, factors: &[Factor]) {
             .for_each(|it| it.0 = Target::Adjoint(within));
         *result = if *result == total { within } else { *result };
     }
-    let (mut terms, mut chains) = (vec![(Target::Adjoint(within), Partial::One, ty)], Vec::new());
-    for factor in factors {
-        let exponent = factor.partials.iter().rev().fold(factor.shared, |operand, &partial| {
-            let result = swept.fresh_adjoint(ty);
-            chains
-                .push(Linear::Sum { result, terms: vec![(Target::Adjoint(operand), partial, ty)] });
-            result
-        });
-        terms.push((Target::Adjoint(exponent), Partial::Times(total), ty));
+    let mut terms = vec![(Target::Adjoint(within), Partial::One, ty)];
+    let builder = &mut Builder::new(&mut swept.function, frame.exit);
+    for Factor { shared, partials, .. } in factors {
+        let slope = partials.iter().fold(total, |it, by| by.apply(builder, it, builder.ty(total)));
+        terms.push((Target::Adjoint(*shared), Partial::Times(slope), ty));
     }
-    chains.push(Linear::Sum { result: total, terms });
-    chains.into_iter().rev().for_each(|linear| swept.open_with(frame.exit, linear));
+    swept.open_with(frame.exit, Linear::Sum { result: total, terms });
 }

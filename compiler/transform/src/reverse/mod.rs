@@ -94,11 +94,11 @@ fn add_reverse_sweep(
 ) -> tape::Saved {
     let (source, pipeline) = (job.analysis.instance(instance), job.pipeline);
     let (graph, exit, eager) = (&source.graph, source.code.exit, job.plan.eager_in(instance));
-    factoring::run(swept, graph, eager, pipeline);
+    factoring::run(swept, source, eager, pipeline);
     pipeline.show(Pass::FactorSums, &swept);
 
     let forward_blocks = Graph::whole(&swept.function).order;
-    let mut mirror = Mirror::new(&mut swept.function, graph, eager);
+    let mut mirror = Mirror::new(&mut swept.function, source, eager);
     let mut same = trivial_phis(&swept.function, &forward_blocks);
     let repeated = repeated_math(&swept.function, &graph.order);
     same.extend(repeated.into_iter().filter(|_| pipeline.fires(Pass::ShareMath)));
@@ -113,14 +113,14 @@ fn add_reverse_sweep(
     // What is shared or hoisted before the tape is planned is saved once, or not at all.
     substitute(function, &both, &same);
     _ = pipeline.is_on(Pass::HoistInvariants)
-        && hoist_invariants(function, graph, &mirror.loops)
+        && hoist_invariants(function, graph, mirror.loops)
         && pipeline.fires(Pass::HoistInvariants);
     let mut transposed = SecondaryMap::new();
     graph.order.iter().for_each(|&it| transposed[it] = function[mirror.image(it)].body.clone());
 
     let homes = homes(function, &graph.order);
     for (id, &frame) in mirror.frames.iter() {
-        mirror.repeats[id] = Scan { loops: &mirror.loops, homes: &homes, frame }.repeats(function);
+        mirror.repeats[id] = Scan { loops: mirror.loops, homes: &homes, frame }.repeats(function);
     }
     let mut works = EntitySet::new();
     works.extend(graph.order.iter().copied().filter(|&block| !steps[block].is_empty()));

@@ -131,7 +131,7 @@ impl Shortcuts<'_> {
                 continue;
             }
             let results = self.results(blocks);
-            if self.is_unordered(function, Scan { loops: &mirror.loops, homes, frame }, &results)
+            if self.is_unordered(function, Scan { loops: mirror.loops, homes, frame }, &results)
                 && self.pipeline.fires(Pass::CountUpwards)
             {
                 self.count_upwards(function, frame);

@@ -71,7 +71,7 @@ impl Planner<'_> {
                     return Some((Source::Counter(id), 0, Vec::new()));
                 }
                 let scan =
-                    Scan { loops: &mirror.loops, homes: self.homes, frame: mirror.frames[id] };
+                    Scan { loops: mirror.loops, homes: self.homes, frame: mirror.frames[id] };
                 let induction = scan.induction(self.function, value).filter(|_| recomputes)?;
                 let needs = induction.stride.iter().map(|term| term.0).chain([induction.start]);
                 return Some((Source::Stepped(id, induction.clone()), 1, needs.collect()));

@@ -11,10 +11,10 @@ mod scratch;
 mod sums;
 mod survey;
 
-use autodiff_analysis::memory::{Object, Origin};
-use autodiff_analysis::operands::moved_operands;
-use autodiff_analysis::touch::{Source, Touch, touch};
-use autodiff_analysis::{Analysis, Form, Instance, ShadowMemory, Site};
+use autodiff_analysis::{
+    Analysis, Form, Instance, Object, Origin, ShadowMemory, Site, Source, Touch, moved_operands,
+    touch,
+};
 use autodiff_ir::flow::Loop;
 use autodiff_ir::induction::Frame;
 use autodiff_ir::{Block, Marker, Op, Program, Value};
@@ -33,15 +33,15 @@ pub struct EagerLoop {
     pub sums: Vec<Sum>,
 }
 
-pub fn find(program: &dyn Program, analysis: &Analysis, work: &Work) -> Vec<EagerLoop> {
-    let survey = Survey::new(program, analysis, work);
+pub fn find(analysis: &Analysis, work: &Work) -> Vec<EagerLoop> {
+    let survey = Survey::new(analysis, work);
     let Survey { function, graph, .. } = survey;
     let (mut found, mut eager, mut tried) = (Vec::new(), EntitySet::<Loop>::new(), 0);
     for (id, data) in survey.loops.all.iter() {
         let has_sum = || function.phis(data.header).any(|phi| survey.has_adjoint(phi));
         if tried < MOST_TRIED && data.parent.is_none_or(|it| eager.contains(it)) && has_sum() {
             tried += 1;
-            if let Some(sums) = survey.try_loop(Frame::new(graph, &survey.loops, id)) {
+            if let Some(sums) = survey.try_loop(Frame::new(graph, survey.loops, id)) {
                 eager.insert(id);
                 found.push(EagerLoop { header: data.header, sums });
             }

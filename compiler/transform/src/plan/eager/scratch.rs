@@ -1,14 +1,12 @@
 //! Proves that memory carries nothing from one iteration to the next: each iteration allocates it
 //! anew, or overwrites all of it before reading any.
 
+use autodiff_analysis::{Instance, Object, Origin, Site};
 use autodiff_ir::induction::{Frame, negated, swapped};
 use autodiff_ir::{Affine, Block, IntPredicate, Op, Role, Terminator, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 
 use super::survey::{Survey, site};
-use autodiff_analysis::memory::{Object, Origin};
-use autodiff_analysis::touch::role_of;
-use autodiff_analysis::{Instance, Site};
 
 /// One allocation of the thunk's.
 struct Buffer {
@@ -138,7 +136,7 @@ impl Survey<'_> {
             return None;
         }
         let instruction = &self.function[made.value];
-        let role = role_of(self.program, &instruction.op);
+        let role = points_to.instances.role(made);
         let is_by_count = role == Some(Role::Allocate { zeroed: true, rust: false });
         let bytes = match instruction.op {
             Op::Stack { bytes, .. } => Affine::term(None, bytes as i64),
@@ -189,7 +187,7 @@ impl Survey<'_> {
             is_new_after[block] = is_new;
             // The latch of an inner loop stands for its exit, since only that reads this.
             if let Some(id) = self.loops.innermost(block).filter(|&id| id != frame.id && !is_new) {
-                let inner = Frame::new(self.graph, &self.loops, id);
+                let inner = Frame::new(self.graph, self.loops, id);
                 is_new_after[block] =
                     inner.latch == block && self.overwrites(inner, &buffer) == Some(true);
             }

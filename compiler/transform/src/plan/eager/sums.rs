@@ -3,13 +3,12 @@
 //! It follows the sum forwards to the result. Every value on the way must be the sum times the same
 //! factors, whichever path ran, plus things that do not depend on the sum.
 
+use autodiff_analysis::{Instance, Origin};
 use autodiff_ir::induction::Frame;
 use autodiff_ir::{Callee, IntOp, Marker, Math, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::survey::{Survey, site};
-use autodiff_analysis::Instance;
-use autodiff_analysis::memory::Origin;
 
 /// How deep the arithmetic behind a factor may be.
 const DEEPEST_FACTOR: u32 = 6;

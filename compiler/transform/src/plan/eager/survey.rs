@@ -1,26 +1,23 @@
 //! The thunk, and what the questions about its loops share.
 
-use autodiff_ir::flow::{Graph, Homes, Loop, Loops, homes};
+use autodiff_analysis::{
+    Analysis, Form, Instance, Object, Site, Source, Touch, moved_operands, touch,
+};
+use autodiff_ir::flow::{Graph, Homes, Loop, Loops};
 use autodiff_ir::induction::{Frame, Scan};
 use autodiff_ir::{Block, Function, Op, Program, Role, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use smallvec::SmallVec;
 
 use crate::plan::work::Work;
-use autodiff_analysis::memory::Object;
-use autodiff_analysis::operands::moved_operands;
-use autodiff_analysis::touch::{Source, Touch, role_of, touch};
-use autodiff_analysis::{Analysis, Form};
-use autodiff_analysis::{Instance, Site};
 
 pub struct Survey<'a> {
     pub analysis: &'a Analysis,
-    pub program: &'a dyn Program,
     pub work: &'a Work,
     pub function: &'a Function,
     pub graph: &'a Graph,
-    pub loops: Loops,
-    pub homes: Homes,
+    pub loops: &'a Loops,
+    pub homes: &'a Homes,
     pub users: SecondaryMap<Value, SmallVec<[Value; 2]>>,
     /// The instructions, in any instance, that take adjoints from each object or put them there.
     pub readers: SecondaryMap<Object, Vec<Site>>,
@@ -32,17 +29,16 @@ pub fn site(value: Value) -> Site {
 }
 
 impl<'a> Survey<'a> {
-    pub fn new(program: &'a dyn Program, analysis: &'a Analysis, work: &'a Work) -> Self {
+    pub fn new(analysis: &'a Analysis, work: &'a Work) -> Self {
         let root = analysis.instance(Instance::ROOT);
         let (function, graph) = (root.function(), &root.graph);
         let mut survey = Survey {
             analysis,
-            program,
             work,
             function,
             graph,
-            loops: Loops::new(graph),
-            homes: homes(function, &graph.order),
+            loops: &root.loops,
+            homes: &root.homes,
             users: SecondaryMap::new(),
             readers: SecondaryMap::new(),
             writers: SecondaryMap::new(),
@@ -63,7 +59,7 @@ impl<'a> Survey<'a> {
     }
 
     pub fn scan(&self, frame: Frame) -> Scan<'_> {
-        Scan { loops: &self.loops, homes: &self.homes, frame }
+        Scan { loops: self.loops, homes: self.homes, frame }
     }
 
     pub fn is_inside(&self, id: Loop, value: Value) -> bool {
@@ -82,7 +78,7 @@ impl<'a> Survey<'a> {
             analysis.points_to.objects(site.with(pointer)).filter(keeps_adjoints).collect()
         };
         let is_effect = analysis.has_effect(site);
-        let role = role_of(self.program, &function[site.value].op);
+        let role = analysis.points_to.instances.role(site);
         match touch(function, site.value) {
             Some(Touch::Read { pointer, .. }) if is_effect || analysis.activity.needs(site) => {
                 (behind(pointer), Vec::new())
