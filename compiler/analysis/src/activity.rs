@@ -5,6 +5,7 @@
 //! spreads backwards from the outputs, by value in registers and by object in memory, and only
 //! grows, so the worklist ends.
 
+use autodiff_ir::flow::closure;
 use autodiff_ir::{Effect, Marker, Op, Program, Role, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashSet;
@@ -17,7 +18,7 @@ use crate::touch::{Source, Touch};
 
 pub struct Activity {
     /// The objects from which a varied float can be reached.
-    relevant: EntitySet<Object>,
+    relevant: FxHashSet<Object>,
     values: SecondaryMap<Instance, EntitySet<Value>>,
     /// The objects that have a twin, or shadow pages if foreign.
     pub twinned: EntitySet<Object>,
@@ -65,7 +66,7 @@ impl Activity {
 
     /// Whether the content may be an address whose shadow is not zero.
     pub fn carries_address(&self, content: &Content) -> bool {
-        content.objects().any(|object| object != Object::FOREIGN && self.relevant.contains(object))
+        content.objects().any(|object| object != Object::FOREIGN && self.relevant.contains(&object))
     }
 
     /// Whether what a write puts in memory may have a shadow.
@@ -82,7 +83,7 @@ impl Activity {
     }
 }
 
-fn relevant_objects(points_to: &PointsTo) -> EntitySet<Object> {
+fn relevant_objects(points_to: &PointsTo) -> FxHashSet<Object> {
     let memory = &points_to.memory;
     let mut holders = SecondaryMap::<Object, Vec<Object>>::new();
     for (holder, data) in memory.objects.iter() {
@@ -90,14 +91,8 @@ fn relevant_objects(points_to: &PointsTo) -> EntitySet<Object> {
         held.filter(|&object| object != Object::FOREIGN)
             .for_each(|held| holders[held].push(holder));
     }
-    let mut relevant = EntitySet::new();
-    let mut pending: Vec<_> = memory.objects.keys().filter(|&at| memory.holds_floats(at)).collect();
-    while let Some(object) = pending.pop() {
-        if relevant.insert(object) {
-            pending.extend(&holders[object]);
-        }
-    }
-    relevant
+    let with_floats = memory.objects.keys().filter(|&it| memory.holds_floats(it));
+    closure(with_floats, |it| holders[it].iter().copied())
 }
 
 struct Walk<'a> {
@@ -154,7 +149,7 @@ impl Walk<'_> {
     }
 
     fn need_object(&mut self, object: Object) {
-        if self.found.relevant.contains(object) && self.found.twinned.insert(object) {
+        if self.found.relevant.contains(&object) && self.found.twinned.insert(object) {
             self.pending_objects.push(object);
         }
     }

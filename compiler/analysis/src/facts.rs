@@ -125,6 +125,16 @@ impl Analysis {
             .then(|| self.layout.of_value(&self.points_to, &self.activity, site))
     }
 
+    /// Whether a value's shadow holds derivatives, rather than bytes.
+    pub fn has_adjoint(&self, site: Site) -> bool {
+        matches!(self.form(site), Some(Form::Derivatives(_)))
+    }
+
+    /// The same of the shadow memory behind a pointer, if there is any.
+    pub fn keeps_adjoints(&self, pointer: Site) -> Option<bool> {
+        self.shadow_memory(pointer).map(|it| it.form != Form::Bytes)
+    }
+
     pub fn floats(&self, site: Site) -> Floats {
         self.points_to.content(site).floats
     }

@@ -1,6 +1,6 @@
 //! The functions that a derivative reaches, each in one or more copies, and the calls between them.
 
-use autodiff_ir::flow::{Graph, Homes, Loop, Loops, homes};
+use autodiff_ir::flow::{Graph, Homes, Loop, Loops, closure, homes};
 use autodiff_ir::induction::Frame;
 use autodiff_ir::{
     Block, Builder, Callee, Constant, Function, Instruction, IntPredicate, Location, Op, Program,
@@ -203,12 +203,8 @@ impl Instances {
 
     /// An instance, and all that it calls.
     pub fn below(&self, top: Instance) -> EntitySet<Instance> {
-        let (mut found, mut pending) = (EntitySet::new(), vec![top]);
-        while let Some(instance) = pending.pop() {
-            if found.insert(instance) {
-                pending.extend(self.all[instance].callees.values());
-            }
-        }
+        let mut found = EntitySet::new();
+        found.extend(closure([top], |it| self.all[it].callees.values().copied()));
         found
     }
 

@@ -39,9 +39,9 @@ pub fn may_write_pages(Analysis { points_to, activity, .. }: &Analysis, site: Si
 /// Whether an instruction adds one to an integer in memory, or takes one from it.
 fn is_count(function: &Function, write: Value) -> bool {
     let is_one = |value| function.signed_of(value).is_some_and(|step| step.unsigned_abs() == 1);
-    match (&function[write].op, &function[write].args[..]) {
+    match function.parts(write) {
         (Op::Opaque { effect: Effect::Update, .. }, &[_, step]) => is_one(step),
-        (Op::Store(_), &[address, sum]) => match (&function[sum].op, &function[sum].args[..]) {
+        (Op::Store(_), &[address, sum]) => match function.parts(sum) {
             (Op::Int(IntOp::Add | IntOp::Sub, _), &[old, step]) => {
                 let old = &function[old];
                 is_one(step) && matches!(old.op, Op::Load(_)) && old.args[0] == address

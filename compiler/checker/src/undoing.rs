@@ -7,7 +7,6 @@
 use autodiff_analysis::{Analysis, Site};
 use autodiff_ir::flow::homes;
 use autodiff_ir::{Block, Value};
-use cranelift_entity::EntitySet;
 
 use crate::carried::{Carried, Undone};
 
@@ -42,15 +41,9 @@ pub fn check(analysis: &Analysis, carried: &Carried, undone: &Undone) -> Result<
             let mut wrong = Vec::from_iter(waiting.iter().copied().filter(follows));
             wrong.extend(done.iter().filter(|it| !follows(it)));
             if home != at {
-                let (mut between, mut pending) =
-                    (EntitySet::new(), graph.predecessors[at].to_vec());
-                while let Some(block) = pending.pop() {
-                    if block != home && between.insert(block) {
-                        pending.extend(&graph.predecessors[block]);
-                    }
-                }
+                let between = graph.between(home, at);
                 wrong.extend(undone.values().filter(|&&store| {
-                    homes[store].is_some_and(|it| between.contains(it))
+                    homes[store].is_some_and(|it| between.contains(&it))
                         || position(home, store) > position(home, load)
                 }));
             }

@@ -1,6 +1,9 @@
 //! The shape of control flow: order, dominators and loops.
 
+use std::hash::Hash;
+
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, entity_impl};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use crate::{Block, Function, Terminator, Value};
@@ -17,6 +20,20 @@ pub fn homes(function: &Function, blocks: &[Block]) -> Homes {
 }
 
 type Edges = SecondaryMap<Block, SmallVec<[Block; 2]>>;
+
+/// `roots`, and all that `next` leads to from them.
+pub fn closure<T: Copy + Eq + Hash, Next: IntoIterator<Item = T>>(
+    roots: impl IntoIterator<Item = T>,
+    mut next: impl FnMut(T) -> Next,
+) -> FxHashSet<T> {
+    let (mut found, mut pending) = (FxHashSet::default(), Vec::from_iter(roots));
+    while let Some(item) = pending.pop() {
+        if found.insert(item) {
+            pending.extend(next(item));
+        }
+    }
+    found
+}
 
 fn follow(edges: &Edges, mut pending: Vec<Block>) -> EntitySet<Block> {
     let mut seen = EntitySet::new();
@@ -144,6 +161,13 @@ impl Graph {
     /// `ends`, and the blocks that can run before one of them.
     pub fn leading_to(&self, ends: impl IntoIterator<Item = Block>) -> EntitySet<Block> {
         follow(&self.predecessors, ends.into_iter().collect())
+    }
+
+    /// The blocks that can run on the way to `end`, since `start` last did.
+    pub fn between(&self, start: Block, end: Block) -> FxHashSet<Block> {
+        let before =
+            |it: Block| self.predecessors[it].iter().copied().filter(move |&it| it != start);
+        closure(before(end), before)
     }
 
     pub fn contains(&self, block: Block) -> bool {

@@ -177,6 +177,37 @@ impl Function {
         })
     }
 
+    /// An instruction, in a form to match on.
+    pub fn parts(&self, value: Value) -> (&Op, &[Value]) {
+        (&self[value].op, &self[value].args)
+    }
+
+    pub fn instructions<'a>(&'a self, blocks: &'a [Block]) -> impl Iterator<Item = Value> + 'a {
+        blocks.iter().flat_map(|&block| &self[block].body).copied()
+    }
+
+    /// Replaces each operand in `block`, given the block where it is used.
+    pub fn map_operands(
+        &mut self,
+        block: Block,
+        mut map: impl FnMut(&mut Function, Value, Block) -> Value,
+    ) {
+        for user in self[block].body.clone() {
+            for index in 0..self[user].args.len() {
+                let at = match &self[user].op {
+                    Op::Phi(predecessors) => predecessors[index],
+                    _ => block,
+                };
+                let operand = self[user].args[index];
+                self[user].args[index] = map(self, operand, at);
+            }
+        }
+        for index in 0..self[block].end.args().len() {
+            let operand = self[block].end.args()[index];
+            self[block].end.args_mut()[index] = map(self, operand, block);
+        }
+    }
+
     pub fn phis(&self, block: Block) -> impl Iterator<Item = Value> + '_ {
         let body = self[block].body.iter().copied();
         body.take_while(|&value| matches!(self[value].op, Op::Phi(_)))

@@ -10,10 +10,9 @@ use cranelift_entity::PrimaryMap;
 use tracing::info_span;
 
 use crate::job::Job;
-use crate::plan::Plan;
 use crate::remarks::Remarks;
 use crate::request::Request;
-use crate::{entry, forward, reverse};
+use crate::{entry, forward, plan, reverse};
 
 /// Optimising a derivative with more instructions than this would take many minutes.
 const MOST_OPTIMISED: usize = 300_000;
@@ -30,14 +29,14 @@ pub fn differentiate(
         analysis.map_err(|why| vec![autodiff_refusals::for_thunk(program, thunk, why)])?;
     let deferred = autodiff_refusals::find(program, &analysis)?;
     drop(analysing);
-    let plan = info_span!("plan").in_scope(|| Plan::new(&analysis, deferred, pipeline));
+    let plan = info_span!("plan").in_scope(|| plan::make(&analysis, deferred, pipeline));
 
     let _span = info_span!("emit").entered();
     let job = Job::new(program, &analysis, &plan, pipeline);
     let mut functions = PrimaryMap::<FunctionId, Function>::new();
     let mut needs_context = false;
     let mut remarks = request.wants_remarks.then(|| Remarks::new(&analysis, &plan));
-    for instance in plan.work.rewritten.iter() {
+    for instance in plan.rewritten.iter() {
         let mut swept = forward::sweep(&job, instance);
         let (context, is_thunk) = (swept.context, instance == Instance::ROOT);
         swept.function.name = match is_thunk {
@@ -45,7 +44,7 @@ pub fn differentiate(
             false => format!("{}::{}", request.name, swept.function.name),
         };
         pipeline.show_all(Pass::ForwardSweep..=Pass::ColdGrowth, &swept);
-        let (mut forward, mut reverse) = if plan.work.reversed.contains(instance) {
+        let (mut forward, mut reverse) = if plan.reversed.contains(instance) {
             let parts = reverse::reverse(&job, instance, swept);
             if let Some(remarks) = &mut remarks {
                 let saved = parts.saved.into_iter();
@@ -63,7 +62,7 @@ pub fn differentiate(
         }
     }
     if pipeline.checks_plan {
-        let verdict = check_memory(&analysis, &job.reloaded.borrow(), &plan.reloads.postponed);
+        let verdict = check_memory(&analysis, &job.reloaded.borrow(), &plan.postponed);
         verdict.unwrap_or_else(|why| panic!("the plan is wrong: {why}"));
     }
     let entry = entry::add(&mut functions, request, needs_context);

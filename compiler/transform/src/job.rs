@@ -44,7 +44,7 @@ impl<'a> Job<'a> {
             is_nested: analysis.options.is_nested,
             uses_tickets: analysis.layout.uses_tickets,
             // Straight-line code gains nothing from alias classes, and more from being inlined.
-            uses_alias_classes: plan.work.rewritten.iter().any(has_loop)
+            uses_alias_classes: plan.rewritten.iter().any(has_loop)
                 && pipeline.fires(Pass::AliasClasses),
             program,
             analysis,

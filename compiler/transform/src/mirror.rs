@@ -154,17 +154,9 @@ impl<'a> Mirror<'a> {
 
     /// Whether the blocks between a join and its dominator have no steps, and lead nowhere else.
     fn is_idle_between(&self, fork: Block, join: Block, works: &EntitySet<Block>) -> bool {
-        let mut between = rustc_hash::FxHashSet::default();
-        let mut pending = self.graph.predecessors[join].to_vec();
-        while let Some(block) = pending.pop() {
-            if block != fork && between.insert(block) {
-                if works.contains(block) {
-                    return false;
-                }
-                pending.extend(&self.graph.predecessors[block]);
-            }
-        }
+        let between = self.graph.between(fork, join);
         let mut next = between.iter().flat_map(|&block| &self.graph.successors[block]);
-        next.all(|next| *next == join || between.contains(next))
+        !between.iter().any(|&block| works.contains(block))
+            && next.all(|next| *next == join || between.contains(next))
     }
 }

@@ -1,16 +1,17 @@
 //! Finds what the user's report says: what is taped, what is reversed eagerly, and what takes a slow path.
 
 use autodiff_analysis::{Analysis, Instance};
+use autodiff_ir::flow::closure;
 use autodiff_ir::flow::{Graph, Loops};
 use autodiff_ir::{Block, Callee, Finding, Function, Helper, Location, Op, Remark, Value};
-use cranelift_entity::EntitySet;
+use rustc_hash::FxHashSet;
 
 use crate::plan::Plan;
 
 pub struct Remarks<'a> {
     analysis: &'a Analysis,
     /// The instances that are called from within a loop, or from themselves.
-    repeated: EntitySet<Instance>,
+    repeated: FxHashSet<Instance>,
     pub all: Vec<Remark>,
 }
 
@@ -23,7 +24,7 @@ pub fn locate(function: &Function, value: Value, block: Block) -> Option<Locatio
 impl<'a> Remarks<'a> {
     pub fn new(analysis: &'a Analysis, plan: &Plan) -> Self {
         let mut pending = Vec::new();
-        for instance in plan.work.rewritten.iter() {
+        for instance in plan.rewritten.iter() {
             let source = analysis.instance(instance);
             for (&call, &callee) in &source.callees {
                 let is_in_loop = source.depth(call) > 0;
@@ -31,12 +32,8 @@ impl<'a> Remarks<'a> {
                 pending.extend(is_repeated.then_some(callee));
             }
         }
-        let mut remarks = Remarks { analysis, repeated: EntitySet::new(), all: Vec::new() };
-        while let Some(instance) = pending.pop() {
-            if remarks.repeated.insert(instance) {
-                pending.extend(analysis.instance(instance).callees.values());
-            }
-        }
+        let repeated = closure(pending, |it| analysis.instance(it).callees.values().copied());
+        let mut remarks = Remarks { analysis, repeated, all: Vec::new() };
         remarks.add_eager(plan);
         remarks
     }
@@ -58,7 +55,7 @@ impl<'a> Remarks<'a> {
     pub fn add_slow_paths(&mut self, instance: Instance, function: &Function) {
         use Helper::*;
         let graph = Graph::returning(function);
-        let (loops, is_repeated) = (Loops::new(&graph), self.repeated.contains(instance));
+        let (loops, is_repeated) = (Loops::new(&graph), self.repeated.contains(&instance));
         for &block in graph.order.iter().filter(|&&block| is_repeated || loops.depth(block) > 0) {
             for &value in &function[block].body {
                 let Op::Call(call) = &function[value].op else { continue };

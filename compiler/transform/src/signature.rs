@@ -62,7 +62,7 @@ pub fn signatures(analysis: &Analysis, plan: &Plan) -> FxHashMap<Instance, Signa
         let is_split = analysis.options.reverse && !analysis.shares_frame(instance);
         let mut signature = Signature {
             forward: next(),
-            reverse: (is_split && plan.work.reversed.contains(instance)).then(&mut next),
+            reverse: (is_split && plan.reversed.contains(instance)).then(&mut next),
             parameters: Shadows::of(analysis, instance, &code.function.parameters),
             results: Shadows::of(analysis, instance, code.returned()),
         };
@@ -72,5 +72,5 @@ pub fn signatures(analysis: &Analysis, plan: &Plan) -> FxHashMap<Instance, Signa
         }
         (instance, signature)
     };
-    plan.work.rewritten.iter().map(signature).collect()
+    plan.rewritten.iter().map(signature).collect()
 }

@@ -41,7 +41,7 @@ fn shifted(function: &Function, sum: Value) -> Option<Shifted> {
             signs,
         })
     };
-    match (&function[sum].op, &function[sum].args[..]) {
+    match function.parts(sum) {
         (Op::Math(Math::Add, ..), &[a, b]) => with(a, 1.0, b, 1.0).or_else(|| with(b, 1.0, a, 1.0)),
         (Op::Math(Math::Sub, ..), &[a, b]) => {
             with(a, 1.0, b, -1.0).or_else(|| with(b, -1.0, a, 1.0))
@@ -62,7 +62,7 @@ fn unhidden(function: &Function, value: Value) -> Value {
     if function[value].op == Op::ExtractLane {
         return function[value].args[0];
     }
-    let (Op::Load(_), &[slot]) = (&function[value].op, &function[value].args[..]) else {
+    let (Op::Load(_), &[slot]) = function.parts(value) else {
         return value;
     };
     let mut stores = users(function, slot).filter(|&it| matches!(function[it].op, Op::Store(_)));

@@ -1,7 +1,9 @@
 //! Lists what code reads and writes, in enough detail to tell whether a step can be repeated.
 
+use autodiff_ir::flow::closure;
 use autodiff_ir::{Effect, Function, Marker, Op, Program, Role, Type, Value};
 use cranelift_entity::EntitySet;
+use rustc_hash::FxHashSet;
 
 use crate::memory::{Content, Object, Offsets};
 use crate::points_to::PointsTo;
@@ -77,7 +79,7 @@ impl Effects {
         found
     }
 
-    fn add(&mut self, points_to: &PointsTo, site: Site, deciding: &EntitySet<Value>) {
+    fn add(&mut self, points_to: &PointsTo, site: Site, deciding: &FxHashSet<Value>) {
         let data = &points_to.instances.all[site.instance];
         let instruction = &data.function()[site.value];
         let agent = match instruction.op {
@@ -93,7 +95,7 @@ impl Effects {
             bytes,
             agent,
         };
-        let decides = deciding.contains(site.value);
+        let decides = deciding.contains(&site.value);
         match touch(data.function(), site.value) {
             _ if instruction.op.marker().is_some() => {}
             Some(Touch::Read { pointer, extent }) => {
@@ -166,7 +168,7 @@ impl Effects {
 }
 
 /// The values that may decide something other than a panic or the next value at their own address.
-fn deciding_values(points_to: &PointsTo, instance: Instance) -> EntitySet<Value> {
+fn deciding_values(points_to: &PointsTo, instance: Instance) -> FxHashSet<Value> {
     let data = &points_to.instances.all[instance];
     let function = data.function();
     let mut pending: Vec<Value> = Vec::new();
@@ -182,21 +184,11 @@ fn deciding_values(points_to: &PointsTo, instance: Instance) -> EntitySet<Value>
                 pending.push(address);
                 add_sources(function, stored, address, DEPTH, &mut pending);
             }
-            (op, args) if is_source(op) || op.has_effect() => pending.extend(args),
+            (op, args) if matches!(op, Op::Load(_)) || op.has_effect() => pending.extend(args),
             _ => {}
         }
     }
-    let mut deciding = EntitySet::new();
-    while let Some(value) = pending.pop() {
-        if deciding.insert(value) {
-            pending.extend(&function[value].args);
-        }
-    }
-    deciding
-}
-
-fn is_source(op: &Op) -> bool {
-    matches!(op, Op::Load(_) | Op::Set(_))
+    closure(pending, |it| function[it].args.iter().copied())
 }
 
 /// Adds what `value` is computed from, but for what was loaded from `address`.

@@ -80,8 +80,7 @@ fn magnitude_lanes(function: &Function) -> Vec<Lane> {
         let is_abs = |it: &&Value| matches!(function[**it].op, Op::Math(Math::Abs, ..));
         for vector in block.body.iter().filter(is_abs).map(|&it| function[it].args[0]) {
             let (mut rest, first) = (vector, lanes.len());
-            while let (Op::InsertLane, &[before, scalar, index]) =
-                (&function[rest].op, &function[rest].args[..])
+            while let (Op::InsertLane, &[before, scalar, index]) = function.parts(rest)
                 && let Some(index) = function.bits_of(index).map(|it| it as u64)
             {
                 if lanes[first..].iter().all(|it: &Lane| it.index != index) {
@@ -99,8 +98,7 @@ fn magnitude_lanes(function: &Function) -> Vec<Lane> {
 /// A test of a sign decides the slope of an `abs` at zero, so all such tests get one spelling.
 fn signs(builder: &mut Builder, value: Value, lanes: &[Lane]) -> Option<Value> {
     let function = &*builder.function;
-    let (Op::Int(IntOp::And, _), &[bits, mask]) = (&function[value].op, &function[value].args[..])
-    else {
+    let (Op::Int(IntOp::And, _), &[bits, mask]) = function.parts(value) else {
         return None;
     };
     let kept = match &function[mask].op {
@@ -136,9 +134,7 @@ fn signs(builder: &mut Builder, value: Value, lanes: &[Lane]) -> Option<Value> {
 /// The two parts of a product that repeats a float, as `bits * 0x1_0000_0001` packs `[x, x]`.
 fn copies(builder: &mut Builder, value: Value) -> Option<[Value; 2]> {
     let function = &*builder.function;
-    let (Op::Int(IntOp::Mul, _), &[bits, factor]) =
-        (&function[value].op, &function[value].args[..])
-    else {
+    let (Op::Int(IntOp::Mul, _), &[bits, factor]) = function.parts(value) else {
         return None;
     };
     let factor = function.bits_of(factor).filter(|factor| factor.count_ones() > 1)?;

@@ -15,9 +15,7 @@ const MOST_STEPS: usize = 32;
 /// The pointer that a block's branch compares with null, and where it goes if null and if not.
 fn null_test(function: &Function, block: Block) -> Option<(Value, Block, Block)> {
     let Terminator::Branch(condition, then, otherwise) = function[block].end else { return None };
-    let (&Op::IntCompare(predicate), &[pointer, null]) =
-        (&function[condition].op, &function[condition].args[..])
-    else {
+    let (&Op::IntCompare(predicate), &[pointer, null]) = function.parts(condition) else {
         return None;
     };
     let is_test = function[pointer].ty.is_pointer() && function.bits_of(null) == Some(0);

@@ -29,7 +29,7 @@ pub fn answer(
     let choice = if is_inactive { 0 } else { by_mode };
     let mut answers = FxHashMap::default();
     for value in function.values.keys().collect::<Vec<_>>() {
-        let (Op::Result(_), &[call]) = (&function[value].op, &function[value].args[..]) else {
+        let (Op::Result(_), &[call]) = function.parts(value) else {
             continue;
         };
         let answer = match function[call].op.marker() {

@@ -42,8 +42,7 @@ pub fn cancel_roots(function: &mut Function) {
 }
 
 fn as_square(function: &Function, value: Value) -> Option<Square> {
-    let (Op::Math(math, ..), &[left, right]) = (&function[value].op, &function[value].args[..])
-    else {
+    let (Op::Math(math, ..), &[left, right]) = function.parts(value) else {
         return None;
     };
     let exponent = match math {

@@ -24,7 +24,7 @@ pub fn hoist(function: &mut Function) -> bool {
 /// Whether the loop is one straight path with ways out, and has guards but no calls.
 fn is_worth_it(function: &Function, graph: &Graph, loops: &Loops, id: Loop) -> bool {
     let blocks = &loops.all[id].blocks;
-    let values = || blocks.iter().flat_map(|&block| function[block].body.iter().copied());
+    let values = || function.instructions(blocks);
     let follows = |pair: &[Block]| {
         graph.predecessors[pair[1]][..] == [pair[0]] && function.phis(pair[1]).next().is_none()
     };

@@ -144,7 +144,7 @@ fn could_vectorise(function: &Function, scan: &Scan) -> bool {
 }
 
 fn moves_evenly(function: &Function, scan: &Scan, address: Value) -> bool {
-    match (&function[address].op, &function[address].args[..]) {
+    match function.parts(address) {
         // The optimiser makes a copy of the loop for memory that has no twin.
         (Op::Select, &[is_constant, _, twin]) if scan.is_invariant(is_constant) => {
             moves_evenly(function, scan, twin)

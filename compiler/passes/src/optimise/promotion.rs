@@ -110,15 +110,14 @@ impl Promotion<'_> {
 /// Adds to `same` the phis with one source, and the derivative sums that add nothing.
 fn fold(function: &mut Function, blocks: &[Block], same: &mut FxHashMap<Value, Value>) {
     let mut homes = homes(function, blocks);
-    let mut left: Vec<Value> =
-        blocks.iter().flat_map(|&it| function[it].body.iter().copied()).collect();
+    let mut left: Vec<Value> = function.instructions(blocks).collect();
     left.retain(|&it| {
         matches!(function[it].op, Op::Phi(_) | Op::Math(Math::Add, Flags::RELAXED, _))
     });
     let mut known = usize::MAX;
     while std::mem::replace(&mut known, same.len()) != same.len() {
         for value in std::mem::take(&mut left) {
-            let simpler = match (&function[value].op, &function[value].args[..]) {
+            let simpler = match function.parts(value) {
                 (Op::Math(..), &[a, b]) => {
                     let [a, b] = [a, b].map(|it| resolve(same, it));
                     free_sum(function, a, b).or_else(|| {

@@ -1,5 +1,6 @@
 //! Adds up products without guards, and adds them up again with guards if the sum is NaN.
 
+use autodiff_ir::flow::closure;
 use autodiff_ir::induction::Scan;
 use autodiff_ir::{
     Block, Builder, Flags, FloatPredicate, Function, IntOp, Math, Op, Terminator, Type, Value,
@@ -20,13 +21,8 @@ pub struct Reductions {
 
 /// The instructions of the loop that `roots` depend on.
 fn slice(function: &Function, scan: &Scan, roots: impl Iterator<Item = Value>) -> FxHashSet<Value> {
-    let (mut found, mut pending) = (FxHashSet::default(), Vec::from_iter(roots));
-    while let Some(value) = pending.pop() {
-        if !scan.is_invariant(value) && found.insert(value) {
-            pending.extend(&function[value].args);
-        }
-    }
-    found
+    let is_inside = |value: &Value| !scan.is_invariant(*value);
+    closure(roots.filter(is_inside), |it| function[it].args.iter().copied().filter(is_inside))
 }
 
 /// Primal arithmetic is strict, and may have other uses after the loop.

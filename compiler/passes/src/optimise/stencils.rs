@@ -38,8 +38,7 @@ pub struct Stencil {
 
 fn as_addition(function: &Function, body: &[Value], at: usize) -> Option<Addition> {
     let &[load, sum, store] = body.get(at..at + 3)? else { return None };
-    let (&Op::Store(access), &[address, stored]) = (&function[store].op, &function[store].args[..])
-    else {
+    let (&Op::Store(access), &[address, stored]) = function.parts(store) else {
         return None;
     };
     let is_it = function[load].op == Op::Load(access)

@@ -35,7 +35,7 @@ impl Sweep<'_> {
         let holds_adjoints = form != Form::Bytes;
         // Only what may run again gains from it, and only a reverse part can leave the twin clean.
         let may_repeat = self.instance != Instance::ROOT || self.source.loops.depth(self.block) > 0;
-        let can_clear = !holds_adjoints || self.job.plan.work.reversed.contains(self.instance);
+        let can_clear = !holds_adjoints || self.job.plan.reversed.contains(self.instance);
         let is_worth_it = self.reuses_twins(asked, form) && may_repeat && can_clear;
         if !(is_worth_it && self.job.pipeline.fires(Pass::ReuseTwins)) {
             return self.new_twin(bytes, form);

@@ -85,12 +85,12 @@ impl Sweep<'_> {
         let (analysis, site) = (self.job.analysis, self.site(value));
         let args = &self.source.function()[value].args;
         let probe = analysis.points_to.probes.get(&site).filter(|_| !self.is_spent_marker(value));
-        if let Some(&probe) = probe.filter(|&&it| self.job.plan.work.rewritten.contains(it)) {
+        if let Some(&probe) = probe.filter(|&&it| self.job.plan.rewritten.contains(it)) {
             return self.run_checked(value, probe);
         }
         match self.source.callees.get(&value) {
             Some(&step) if analysis.is_replayed(step) => return self.replay(value, step),
-            Some(&callee) if self.job.plan.work.rewritten.contains(callee) => {
+            Some(&callee) if self.job.plan.rewritten.contains(callee) => {
                 return self.call_derived(value, callee);
             }
             None if matches!(call.callee, Callee::Indirect(_))
@@ -102,7 +102,7 @@ impl Sweep<'_> {
         }
         let is_guarded = analysis.is_guarded(site) && matches!(call.callee, Callee::Direct(..));
         let is_free = call.results.is_empty();
-        if self.job.plan.reloads.postponed.contains(&site) || is_guarded && is_free {
+        if self.job.plan.postponed.contains(&site) || is_guarded && is_free {
             self.run_helper(Helper::FreeLater, args);
         } else {
             if is_guarded {

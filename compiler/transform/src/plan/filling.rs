@@ -7,8 +7,9 @@
 
 use std::ops::Range;
 
-use autodiff_analysis::{Analysis, Form, Instance, InstanceData, Object, Origin, Site};
+use autodiff_analysis::{Analysis, Instance, InstanceData, Object, Origin, Site};
 use autodiff_ir::flow::Graph;
+use autodiff_ir::flow::closure;
 use autodiff_ir::{Affine, Block, Constant, Function, IntOp, Op, Program, Role, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -27,7 +28,7 @@ pub fn worth_keeping(analysis: &Analysis, reversed: &EntitySet<Instance>) -> Ent
             let site = Site { instance, value };
             let pointer = || function[value].args[0];
             if matches!(function[value].op, Op::Load(_))
-                && matches!(analysis.form(site), Some(Form::Derivatives(_)))
+                && analysis.has_adjoint(site)
                 && depth(value) >= of(pointer()) + 2
             {
                 let objects = points_to.objects(site.with(pointer()));
@@ -81,7 +82,7 @@ fn is_filled(analysis: &Analysis, allocation: Site, object: Object) -> bool {
 /// The values that a count is a sum of multiples or fractions of.
 fn terms(function: &Function, count: Value) -> Vec<Value> {
     let values = Affine::of(function, count).0.into_keys().flatten();
-    let expand = |value: Value| match (&function[value].op, &function[value].args[..]) {
+    let expand = |value: Value| match function.parts(value) {
         (Op::Int(IntOp::ShiftRight | IntOp::UnsignedDiv, _), &[whole, by])
             if function.bits_of(by).is_some() =>
         {
@@ -102,22 +103,6 @@ fn bases(function: &Function, value: Value) -> &[Value] {
         Op::Phi(_) => args,
         _ => &[],
     }
-}
-
-/// `pointer` and all that it is derived from, short of the values that `is_left_out`.
-fn ancestry(
-    function: &Function,
-    pointer: Value,
-    is_left_out: impl Fn(Value) -> bool,
-) -> Vec<Value> {
-    let (mut found, mut seen, mut pending) = (Vec::new(), FxHashSet::default(), vec![pointer]);
-    while let Some(value) = pending.pop() {
-        if seen.insert(value) && !is_left_out(value) {
-            found.push(value);
-            pending.extend(bases(function, value));
-        }
-    }
-    found
 }
 
 /// Whether a value is a new allocation, or the dangling pointer of an empty one.
@@ -232,14 +217,15 @@ impl Filling {
     /// A value is, if its block strictly dominates every step from the allocator to `own`.
     fn is_older(&self, function: &Function, graph: &Graph, pointer: Value, own: Value) -> bool {
         let home = |value: Value| self.places[value].map(|place| place.0);
-        let steps = ancestry(function, own, |_| false);
+        let steps = closure([own], |it| bases(function, it).iter().copied());
         let precedes = |value: Value| {
             let is_after = |first, step| first != step && graph.dominates(first, step);
             home(value).is_none_or(|first| {
                 steps.iter().filter_map(|&it| home(it)).all(|step| is_after(first, step))
             })
         };
-        let mut newer = ancestry(function, pointer, precedes).into_iter();
-        newer.all(|value| !bases(function, value).is_empty())
+        let ancestry =
+            closure([pointer], |it| if precedes(it) { &[] } else { bases(function, it) }.to_vec());
+        ancestry.into_iter().all(|it| precedes(it) || !bases(function, it).is_empty())
     }
 }

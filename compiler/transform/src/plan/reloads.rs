@@ -13,16 +13,8 @@ use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashSet;
 
 use super::filling::{self, Filling};
-use super::work::Work;
+use super::result::Plan;
 use autodiff_passes::{Pass, Pipeline};
-
-#[derive(Default)]
-pub struct Reloads {
-    /// The loads that the reverse sweep may repeat.
-    pub reloadable: FxHashSet<Site>,
-    /// The calls that free memory which such a load reads.
-    pub postponed: FxHashSet<Site>,
-}
 
 struct Writes<'a> {
     points_to: &'a PointsTo,
@@ -32,77 +24,72 @@ struct Writes<'a> {
     fillings: SecondaryMap<Instance, Filling>,
 }
 
-impl Reloads {
-    pub fn find(analysis: &Analysis, work: &Work, pipeline: &Pipeline) -> Self {
-        let (points_to, rewritten) = (&analysis.points_to, &work.rewritten);
-        let none = FixedBitSet::with_capacity(points_to.memory.objects.len());
-        let by_instance = SecondaryMap::with_default(none.clone());
-        let mut writes =
-            Writes { points_to, rewritten, by_instance, fillings: SecondaryMap::new() };
-        if pipeline.is_on(Pass::KeepVectors) {
-            let kept = filling::worth_keeping(analysis, &work.reversed);
-            writes.find_fillings(analysis, &kept);
-            _ = writes.fillings.values().any(|it| !it.writes.is_empty())
-                && pipeline.fires(Pass::KeepVectors);
-        }
-        writes.summarise();
-
-        let instances = &points_to.instances.all;
-        let mut after_return = SecondaryMap::<Instance, _>::with_default(none.clone());
-        for (object, data) in points_to.memory.objects.iter() {
-            match data.origin {
-                Origin::Stack(site) if !analysis.shares_frame(site.instance) => {
-                    after_return[site.instance].insert(object.index());
-                }
-                Origin::Merged => {
-                    let outermost = analysis.replays.steps.iter().chain([Instance::ROOT]);
-                    outermost.for_each(|it| after_return[it].insert(object.index()));
-                }
-                _ => {}
-            }
-        }
-        if analysis.options.is_split {
-            let users = left_to_user(points_to).into_iter();
-            after_return[Instance::ROOT].extend(users.map(Object::index));
-        }
-        // A callee learns what its callers write after it, and is walked again whenever that grows.
-        let mut stale: std::collections::BTreeSet<Instance> = rewritten.iter().collect();
-        let mut found = Reloads::default();
-        while let Some(instance) = stale.pop_first() {
-            let at_return = after_return[instance].clone();
-            writes.walk(instance, &at_return, |site, later| {
-                if let Some(callee) = points_to.instances.callee(site) {
-                    // A replayed step is reversed as soon as it has run.
-                    if rewritten.contains(callee)
-                        && !analysis.is_replayed(callee)
-                        && !later.is_subset(&after_return[callee])
-                    {
-                        after_return[callee].union_with(later);
-                        stale.insert(callee);
-                    }
-                } else if let Op::Load(access) = instances[instance].function()[site.value].op {
-                    let pointer = points_to.content(points_to.instances.arg(site, 0));
-                    let lasts = pointer.objects().all(|object| !later.contains(object.index()));
-                    match access.is_plain() && lasts && !pointer.targets.is_empty() {
-                        true => found.reloadable.insert(site),
-                        false => found.reloadable.remove(&site),
-                    };
-                }
-            });
-        }
-
-        let behind = |site: Site| points_to.content(points_to.instances.arg(site, 0));
-        let mut reread = none;
-        reread.extend(
-            found.reloadable.iter().flat_map(|&at| behind(at).objects()).map(Object::index),
-        );
-        let frees_reread = |&site: &Site| {
-            writes.can_postpone(site)
-                && behind(site).objects().any(|at| reread.contains(at.index()))
-        };
-        found.postponed = points_to.instances.sites().filter(frees_reread).collect();
-        found
+/// Gives those loads, and the frees to postpone for them.
+pub fn find(analysis: &Analysis, plan: &Plan, pipeline: &Pipeline) -> [FxHashSet<Site>; 2] {
+    let (points_to, rewritten) = (&analysis.points_to, &plan.rewritten);
+    let none = FixedBitSet::with_capacity(points_to.memory.objects.len());
+    let by_instance = SecondaryMap::with_default(none.clone());
+    let mut writes = Writes { points_to, rewritten, by_instance, fillings: SecondaryMap::new() };
+    if pipeline.is_on(Pass::KeepVectors) {
+        let kept = filling::worth_keeping(analysis, &plan.reversed);
+        writes.find_fillings(analysis, &kept);
+        _ = writes.fillings.values().any(|it| !it.writes.is_empty())
+            && pipeline.fires(Pass::KeepVectors);
     }
+    writes.summarise();
+
+    let instances = &points_to.instances.all;
+    let mut after_return = SecondaryMap::<Instance, _>::with_default(none.clone());
+    for (object, data) in points_to.memory.objects.iter() {
+        match data.origin {
+            Origin::Stack(site) if !analysis.shares_frame(site.instance) => {
+                after_return[site.instance].insert(object.index());
+            }
+            Origin::Merged => {
+                let outermost = analysis.replays.steps.iter().chain([Instance::ROOT]);
+                outermost.for_each(|it| after_return[it].insert(object.index()));
+            }
+            _ => {}
+        }
+    }
+    if analysis.options.is_split {
+        let users = left_to_user(points_to).into_iter();
+        after_return[Instance::ROOT].extend(users.map(Object::index));
+    }
+    // A callee learns what its callers write after it, and is walked again whenever that grows.
+    let mut stale: std::collections::BTreeSet<Instance> = rewritten.iter().collect();
+    let mut reloadable = FxHashSet::default();
+    while let Some(instance) = stale.pop_first() {
+        let at_return = after_return[instance].clone();
+        writes.walk(instance, &at_return, |site, later| {
+            if let Some(callee) = points_to.instances.callee(site) {
+                // A replayed step is reversed as soon as it has run.
+                if rewritten.contains(callee)
+                    && !analysis.is_replayed(callee)
+                    && !later.is_subset(&after_return[callee])
+                {
+                    after_return[callee].union_with(later);
+                    stale.insert(callee);
+                }
+            } else if let Op::Load(access) = instances[instance].function()[site.value].op {
+                let pointer = points_to.content(points_to.instances.arg(site, 0));
+                let lasts = pointer.objects().all(|object| !later.contains(object.index()));
+                match access.is_plain() && lasts && !pointer.targets.is_empty() {
+                    true => reloadable.insert(site),
+                    false => reloadable.remove(&site),
+                };
+            }
+        });
+    }
+
+    let behind = |site: Site| points_to.content(points_to.instances.arg(site, 0));
+    let mut reread = none;
+    reread.extend(reloadable.iter().flat_map(|&at| behind(at).objects()).map(Object::index));
+    let frees_reread = |&site: &Site| {
+        writes.can_postpone(site) && behind(site).objects().any(|at| reread.contains(at.index()))
+    };
+    let postponed = points_to.instances.sites().filter(frees_reread).collect();
+    [reloadable, postponed]
 }
 
 impl Writes<'_> {

@@ -1,28 +1,25 @@
 //! Finds the instances that get a derivative. The others run as they are.
 
-use autodiff_analysis::{Analysis, Form, Instance, Site, may_write_pages};
+use autodiff_analysis::{Analysis, Instance, Site, may_write_pages};
+use autodiff_ir::flow::closure;
 use autodiff_ir::{Program, Role};
 use autodiff_refusals::Deferred;
 use cranelift_entity::EntitySet;
 
 use super::decisions::is_decision;
 
-pub struct Work {
-    /// The thunk comes first.
-    pub rewritten: EntitySet<Instance>,
-    /// Those that may have anything to do in the reverse sweep.
-    pub reversed: EntitySet<Instance>,
-}
-
-impl Work {
-    pub fn find(analysis: &Analysis, deferred: &Deferred) -> Work {
-        let rewritten = with_callers(analysis, |it| needs_rewriting(analysis, deferred, it));
-        let reversed = analysis
-            .options
-            .reverse
-            .then(|| with_callers(analysis, |it| needs_reversing(analysis, it)));
-        Work { rewritten, reversed: reversed.unwrap_or_default() }
-    }
+/// The instances to rewrite, and those of them that may have anything to do in the reverse sweep.
+pub fn find(analysis: &Analysis, deferred: &Deferred) -> [EntitySet<Instance>; 2] {
+    let instances = &analysis.points_to.instances.all;
+    let with_callers = |test: &dyn Fn(Instance) -> bool| {
+        let (roots, mut found) =
+            (instances.keys().filter(|&it| it == Instance::ROOT || test(it)), EntitySet::new());
+        found.extend(closure(roots, |it| instances[it].callers.iter().map(|call| call.instance)));
+        found
+    };
+    let reversed =
+        analysis.options.reverse.then(|| with_callers(&|it| needs_reversing(analysis, it)));
+    [with_callers(&|it| needs_rewriting(analysis, deferred, it)), reversed.unwrap_or_default()]
 }
 
 /// The parameters of an instance, and its instructions.
@@ -32,34 +29,22 @@ fn sites_of(analysis: &Analysis, instance: Instance) -> impl Iterator<Item = Sit
     values.map(move |value| Site { instance, value })
 }
 
-/// The thunk, the instances that pass `test`, and all that call them.
-fn with_callers(analysis: &Analysis, test: impl Fn(Instance) -> bool) -> EntitySet<Instance> {
-    let instances = &analysis.points_to.instances.all;
-    let mut pending: Vec<_> = instances.keys().filter(|&each| test(each)).collect();
-    let mut found = EntitySet::new();
-    found.insert(Instance::ROOT);
-    while let Some(instance) = pending.pop() {
-        if found.insert(instance) {
-            pending.extend(instances[instance].callers.iter().map(|caller| caller.instance));
-        }
-    }
-    found
-}
-
 fn needs_rewriting(analysis: &Analysis, deferred: &Deferred, instance: Instance) -> bool {
     let data = analysis.instance(instance);
     let has_work = |site: Site| {
-        let op = &data.function()[site.value].op;
-        analysis.activity.needs(site)
-                || analysis.has_effect(site)
-                || is_decision(analysis, site)
-|| deferred.contains_key(&site)
-                || analysis.is_guarded(site)
-                || analysis.replays.watches.contains_key(&site)
-                || analysis.cell_uses.contains_key(&site)
-                // An enclosing derivative must not take this one's markers for its own.
-                || op.marker().is_some_and(|marker| !marker.is_for_every_level())
-                || data.role(site.value) == Some(Role::Outside)
+        // An enclosing derivative must not take this one's markers for its own.
+        let is_spent =
+            data.function()[site.value].op.marker().is_some_and(|it| !it.is_for_every_level())
+                || data.role(site.value) == Some(Role::Outside);
+        let is_checked = deferred.contains_key(&site)
+            || analysis.replays.watches.contains_key(&site)
+            || analysis.cell_uses.contains_key(&site)
+            || is_decision(analysis, site);
+        is_spent
+            || is_checked
+            || analysis.activity.needs(site)
+            || analysis.has_effect(site)
+            || analysis.is_guarded(site)
     };
     let has_hazard = !data.code.catches.handled.is_empty()
         || data.dispatch.as_ref().is_some_and(|dispatch| dispatch.is_exhaustive);
@@ -72,16 +57,12 @@ fn needs_rewriting(analysis: &Analysis, deferred: &Deferred, instance: Instance)
 fn needs_reversing(analysis: &Analysis, instance: Instance) -> bool {
     let function = analysis.instance(instance).function();
     sites_of(analysis, instance).any(|site| {
-        let keeps_adjoints = |pointer| {
-            analysis
-                .shadow_memory(site.with(pointer))
-                .is_some_and(|place| place.form != Form::Bytes)
-        };
+        let keeps_adjoints = |pointer| analysis.keeps_adjoints(site.with(pointer)) == Some(true);
         let instruction = &function[site.value];
         // The user's shadows keep adjoints, whatever the twins beside them keep.
         let is_marker = instruction.op.marker().is_some();
         let mut pointers = instruction.args.iter().take(2).copied();
-        matches!(analysis.form(site), Some(Form::Derivatives(_)))
+        analysis.has_adjoint(site)
             || analysis.has_effect(site) && (is_marker || pointers.any(keeps_adjoints))
     })
 }

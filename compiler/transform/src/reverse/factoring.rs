@@ -60,8 +60,7 @@ impl Search<'_> {
     fn sum(&self, phi: Value) -> Option<(Value, Vec<Factor>)> {
         let (function, Frame { preheader, latch, .. }) = (&self.swept.function, self.scan.frame);
         let total = function.incoming_from(phi, latch)?;
-        let (Op::Math(Math::Add, ..), &[a, b]) = (&function[total].op, &function[total].args[..])
-        else {
+        let (Op::Math(Math::Add, ..), &[a, b]) = function.parts(total) else {
             return None;
         };
         let mut found = Vec::new();

@@ -14,7 +14,7 @@ use autodiff_analysis::{Instance, Site};
 use autodiff_checker::{Carried, check_values};
 use autodiff_ir::flow::{Homes, homes};
 use autodiff_ir::induction::Frame;
-use autodiff_ir::{Block, Function, Op, Value};
+use autodiff_ir::{Function, Op, Value};
 use autodiff_passes::cleanup::live_values;
 use rustc_hash::FxHashMap;
 
@@ -35,13 +35,13 @@ pub fn carry(function: &mut Function, sweeps: &Sweeps) -> Saved {
     };
     let mut needed = Vec::new();
     for &block in &sweeps.reverse.order {
-        map_operands(function, block, |function, operand, _| {
+        function.map_operands(block, |function, operand, _| {
             needed.extend(is_forward(function, operand).then_some(operand));
             operand
         });
     }
     let live = &live_values(function, sweeps.forward_blocks, &[]);
-    let is_reloadable = &|value| job.plan.reloads.reloadable.contains(&Site { instance, value });
+    let is_reloadable = &|value| job.plan.reloadable.contains(&Site { instance, value });
     let planner = Planner { function, sweeps, homes: &homes, is_reloadable, live };
     let can_undo = instance == Instance::ROOT && !job.is_nested;
     let (sources, undo) =
@@ -49,11 +49,9 @@ pub fn carry(function: &mut Function, sweeps: &Sweeps) -> Saved {
 
     let mut fetch = Fetch::new(function, sweeps, &homes, sources, &undo);
     for &block in &sweeps.reverse.order {
-        map_operands(function, block, |function, operand, at| {
-            match is_forward(function, operand) {
-                true => fetch.get(function, operand, mirror.image(at)),
-                false => operand,
-            }
+        function.map_operands(block, |function, operand, at| match is_forward(function, operand) {
+            true => fetch.get(function, operand, mirror.image(at)),
+            false => operand,
         });
     }
     let (saved, reloads) = fetch.finish(function);
@@ -76,28 +74,6 @@ pub fn carry(function: &mut Function, sweeps: &Sweeps) -> Saved {
     saved
 }
 
-/// Replaces each operand in `block`, given the block where it is used.
-fn map_operands(
-    function: &mut Function,
-    block: Block,
-    mut map: impl FnMut(&mut Function, Value, Block) -> Value,
-) {
-    for user in function[block].body.clone() {
-        for index in 0..function[user].args.len() {
-            let at = match &function[user].op {
-                Op::Phi(predecessors) => predecessors[index],
-                _ => block,
-            };
-            let operand = function[user].args[index];
-            function[user].args[index] = map(function, operand, at);
-        }
-    }
-    for index in 0..function[block].end.args().len() {
-        let operand = function[block].end.args()[index];
-        function[block].end.args_mut()[index] = map(function, operand, block);
-    }
-}
-
 /// Makes every use of a value after its loop go through a phi at the loop's exit, so that the
 /// value of the last iteration is a value of its own.
 fn close_loops(function: &mut Function, sweeps: &Sweeps, homes: &mut Homes) {
@@ -105,7 +81,7 @@ fn close_loops(function: &mut Function, sweeps: &Sweeps, homes: &mut Homes) {
     let mut closed = FxHashMap::default();
     let forward = mirror.graph.order.iter().map(|&block| (block, false));
     for (block, is_mirror) in forward.chain(sweeps.reverse.order.iter().map(|&it| (it, true))) {
-        map_operands(function, block, |function, mut value, at| {
+        function.map_operands(block, |function, mut value, at| {
             let at = if is_mirror { mirror.image(at) } else { at };
             while let Some(id) = homes[value].and_then(|home| mirror.loops.innermost(home))
                 && !mirror.loops.contains(id, at)

@@ -5,7 +5,6 @@
 
 use autodiff_ir::flow::{Graph, Homes};
 use autodiff_ir::{Block, Function, Value};
-use cranelift_entity::EntitySet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::choice::{Planner, Source};
@@ -93,15 +92,6 @@ impl<'a> Undo<'a> {
         if at == home {
             return class.after_store.contains(&value);
         }
-        let (mut seen, mut pending) = (EntitySet::new(), graph.predecessors[at].to_vec());
-        while let Some(block) = pending.pop() {
-            if block != home && seen.insert(block) {
-                if class.blocks.contains(&block) {
-                    return true;
-                }
-                pending.extend(&graph.predecessors[block]);
-            }
-        }
-        class.before_store.contains(&value)
+        !graph.between(home, at).is_disjoint(&class.blocks) || class.before_store.contains(&value)
     }
 }

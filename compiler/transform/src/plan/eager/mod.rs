@@ -12,36 +12,33 @@ mod sums;
 mod survey;
 
 use autodiff_analysis::{
-    Analysis, Form, Instance, Object, Origin, ShadowMemory, Site, Source, Touch, moved_operands,
-    touch,
+    Analysis, Form, Instance, Object, Origin, Site, Source, Touch, moved_operands, touch,
 };
 use autodiff_ir::flow::Loop;
+use autodiff_ir::flow::closure;
 use autodiff_ir::induction::Frame;
-use autodiff_ir::{Block, Marker, Op, Program, Value};
+use autodiff_ir::{Block, Marker, Op, Value};
+use autodiff_passes::{Pass, Pipeline};
 use cranelift_entity::EntitySet;
 use rustc_hash::FxHashSet;
 
-pub use self::sums::{Factor, Sum};
 use self::survey::{Survey, site};
-use super::work::Work;
+use super::result::{EagerLoop, Plan, Sum};
 
 /// Each loop that is tried costs a pass over the thunk, so only this many are.
 const MOST_TRIED: usize = 64;
 
-pub struct EagerLoop {
-    pub header: Block,
-    pub sums: Vec<Sum>,
-}
-
-pub fn find(analysis: &Analysis, work: &Work) -> Vec<EagerLoop> {
-    let survey = Survey::new(analysis, work);
+pub fn find(analysis: &Analysis, plan: &Plan, pipeline: &Pipeline) -> Vec<EagerLoop> {
+    let survey = Survey::new(analysis, plan);
     let Survey { function, graph, .. } = survey;
     let (mut found, mut eager, mut tried) = (Vec::new(), EntitySet::<Loop>::new(), 0);
     for (id, data) in survey.loops.all.iter() {
         let has_sum = || function.phis(data.header).any(|phi| survey.has_adjoint(phi));
         if tried < MOST_TRIED && data.parent.is_none_or(|it| eager.contains(it)) && has_sum() {
             tried += 1;
-            if let Some(sums) = survey.try_loop(Frame::new(graph, survey.loops, id)) {
+            if let Some(sums) = survey.try_loop(Frame::new(graph, survey.loops, id))
+                && pipeline.fires(Pass::EagerReversal)
+            {
                 eager.insert(id);
                 found.push(EagerLoop { header: data.header, sums });
             }
@@ -53,7 +50,7 @@ pub fn find(analysis: &Analysis, work: &Work) -> Vec<EagerLoop> {
 impl Survey<'_> {
     fn try_loop(&self, frame: Frame) -> Option<Vec<Sum>> {
         let blocks = &self.loops.all[frame.id].blocks;
-        let values = || blocks.iter().flat_map(|&block| self.function[block].body.iter().copied());
+        let values = || self.function.instructions(blocks);
         let after = self.graph.reach([frame.exit]);
         let phis = self.function.phis(frame.header).filter(|&phi| self.has_adjoint(phi));
         let sums: Vec<Sum> = phis.map(|phi| self.sum(frame, phi)).collect::<Option<_>>()?;
@@ -65,19 +62,14 @@ impl Survey<'_> {
             }
         }
 
-        let mut sites: Vec<Site> = values().map(site).collect();
-        let (mut callees, mut next) = (EntitySet::new(), 0);
-        while let Some(&caller) = sites.get(next) {
-            let callee = self.analysis.points_to.instances.callee(caller);
-            if let Some(instance) =
-                callee.filter(|&it| self.work.reversed.contains(it) && callees.insert(it))
-            {
-                sites.extend(self.analysis.points_to.instances.sites_of(instance));
-            }
-            next += 1;
-        }
+        let instances = &self.analysis.points_to.instances;
+        let callee = |site| instances.callee(site).filter(|&it| self.plan.reversed.contains(it));
+        let callees = closure(values().map(site).filter_map(callee), |it| {
+            instances.sites_of(it).filter_map(callee)
+        });
+        let sites = values().map(site).chain(callees.iter().flat_map(|&it| instances.sites_of(it)));
         let mut touched = FxHashSet::default();
-        for &site in &sites {
+        for site in sites {
             if self.may_issue_tickets(frame.id, site) {
                 return None;
             }
@@ -87,7 +79,7 @@ impl Survey<'_> {
         let is_harmless = |&object: &Object| match self.analysis.points_to.memory.objects[object]
             .origin
         {
-            Origin::Stack(site) if callees.contains(site.instance) => true,
+            Origin::Stack(site) if callees.contains(&site.instance) => true,
             _ => self.is_settled(frame, &after, object) || self.is_scratch(frame, &after, object),
         };
         touched.iter().all(is_harmless).then_some(sums)
@@ -98,15 +90,13 @@ impl Survey<'_> {
         let analysis = self.analysis;
         let function = analysis.instance(site.instance).function();
         let is_local_adjoint = |&value: &Value| {
-            matches!(analysis.form(site.with(value)), Some(Form::Derivatives(_)))
+            analysis.has_adjoint(site.with(value))
                 && (site.instance != Instance::ROOT || self.is_inside(id, value))
         };
         let instruction = &function[site.value];
         match touch(function, site.value) {
             Some(Touch::Write { pointer, source, .. }) if analysis.has_effect(site) => {
-                let keeps_bytes =
-                    |place: Option<ShadowMemory>| place.is_some_and(|it| it.form == Form::Bytes);
-                keeps_bytes(analysis.shadow_memory(site.with(pointer)))
+                analysis.keeps_adjoints(site.with(pointer)) == Some(false)
                     && match source {
                         Source::Value(value) => is_local_adjoint(&value),
                         Source::Memory(_) => {

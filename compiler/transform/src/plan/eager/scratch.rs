@@ -49,9 +49,7 @@ impl Survey<'_> {
         let Terminator::Branch(condition, then, _) = self.function[frame.latch].end else {
             return None;
         };
-        let (Op::IntCompare(predicate), &[a, b]) =
-            (&self.function[condition].op, &self.function[condition].args[..])
-        else {
+        let (Op::IntCompare(predicate), &[a, b]) = self.function.parts(condition) else {
             return None;
         };
         let predicate = if then == frame.header { *predicate } else { negated(*predicate) };

@@ -9,29 +9,10 @@ use autodiff_ir::{Callee, IntOp, Marker, Math, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::survey::{Survey, site};
+use crate::plan::result::{Factor, Sum};
 
 /// How deep the arithmetic behind a factor may be.
 const DEEPEST_FACTOR: u32 = 6;
-
-/// One step from a sum towards the result. Its value can be computed before the loop.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Factor {
-    Negate,
-    Times(Value),
-    Over(Value),
-    /// A conversion from this type.
-    From(Type),
-}
-
-#[derive(Clone, Debug)]
-pub struct Sum {
-    /// The sum before an iteration, and after it.
-    pub phi: Value,
-    pub total: Value,
-    pub factors: Vec<Factor>,
-    /// Where the result's seed is, and its type.
-    pub seed: (Value, Type),
-}
 
 impl Survey<'_> {
     pub(super) fn sum(&self, frame: Frame, phi: Value) -> Option<Sum> {

@@ -3,17 +3,18 @@
 use autodiff_analysis::{
     Analysis, Form, Instance, Object, Site, Source, Touch, moved_operands, touch,
 };
+use autodiff_ir::flow::closure;
 use autodiff_ir::flow::{Graph, Homes, Loop, Loops};
 use autodiff_ir::induction::{Frame, Scan};
 use autodiff_ir::{Block, Function, Op, Program, Role, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use smallvec::SmallVec;
 
-use crate::plan::work::Work;
+use crate::plan::result::Plan;
 
 pub struct Survey<'a> {
     pub analysis: &'a Analysis,
-    pub work: &'a Work,
+    pub plan: &'a Plan,
     pub function: &'a Function,
     pub graph: &'a Graph,
     pub loops: &'a Loops,
@@ -29,12 +30,12 @@ pub fn site(value: Value) -> Site {
 }
 
 impl<'a> Survey<'a> {
-    pub fn new(analysis: &'a Analysis, work: &'a Work) -> Self {
+    pub fn new(analysis: &'a Analysis, plan: &'a Plan) -> Self {
         let root = analysis.instance(Instance::ROOT);
         let (function, graph) = (root.function(), &root.graph);
         let mut survey = Survey {
             analysis,
-            work,
+            plan,
             function,
             graph,
             loops: &root.loops,
@@ -55,7 +56,7 @@ impl<'a> Survey<'a> {
     }
 
     pub fn has_adjoint(&self, value: Value) -> bool {
-        matches!(self.analysis.form(site(value)), Some(Form::Derivatives(_)))
+        self.analysis.has_adjoint(site(value))
     }
 
     pub fn scan(&self, frame: Frame) -> Scan<'_> {
@@ -109,7 +110,7 @@ impl<'a> Survey<'a> {
                         .points_to
                         .instances
                         .callee(user)
-                        .is_some_and(|it| self.work.rewritten.contains(it))
+                        .is_some_and(|it| self.plan.rewritten.contains(it))
             }
             _ => {
                 analysis.activity.needs(user)
@@ -120,18 +121,11 @@ impl<'a> Survey<'a> {
 
     /// Whether an instruction may run in the loop or after it.
     pub fn may_follow(&self, frame: Frame, after: &EntitySet<Block>, site: Site) -> bool {
-        let (mut seen, mut pending) = (EntitySet::new(), vec![site]);
-        while let Some(site) = pending.pop() {
-            let home = || self.homes[site.value].expect("only instructions that run are listed");
-            if site.instance == Instance::ROOT
-                && (after.contains(home()) || self.loops.contains(frame.id, home()))
-            {
-                return true;
-            }
-            if seen.insert(site.instance) {
-                pending.extend(&self.analysis.instance(site.instance).callers);
-            }
-        }
-        false
+        let chain =
+            closure([site], |it| self.analysis.instance(it.instance).callers.iter().copied());
+        let in_root = chain.into_iter().filter(|it| it.instance == Instance::ROOT);
+        in_root
+            .filter_map(|it| self.homes[it.value])
+            .any(|home| after.contains(home) || self.loops.contains(frame.id, home))
     }
 }

@@ -1,0 +1,78 @@
+//! What the plan says. Each step reads the fields above its own.
+
+use autodiff_analysis::{Instance, Site};
+use autodiff_ir::{Block, Type, Value};
+use autodiff_refusals::Deferred;
+use cranelift_entity::EntitySet;
+use rustc_hash::FxHashSet;
+
+#[derive(Default)]
+pub struct Plan {
+    pub deferred: Deferred,
+    /// The instances that get a derivative, the thunk first. The others run as they are.
+    pub rewritten: EntitySet<Instance>,
+    pub reversed: EntitySet<Instance>,
+    /// The loads that the reverse sweep may repeat.
+    pub reloadable: FxHashSet<Site>,
+    /// The calls that free memory which such a load reads.
+    pub postponed: FxHashSet<Site>,
+    /// The thunk's loops whose iterations are reversed one at a time, outer ones first.
+    pub eager: Vec<EagerLoop>,
+    /// The thunk's memory that the reverse sweep could put back as it goes.
+    pub undoable: Vec<Undoable>,
+}
+
+pub struct EagerLoop {
+    pub header: Block,
+    pub sums: Vec<Sum>,
+}
+
+/// One step from a sum towards the result. Its value can be computed before the loop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Factor {
+    Negate,
+    Times(Value),
+    Over(Value),
+    /// A conversion from this type.
+    From(Type),
+}
+
+#[derive(Clone, Debug)]
+pub struct Sum {
+    /// The sum before an iteration, and after it.
+    pub phi: Value,
+    pub total: Value,
+    pub factors: Vec<Factor>,
+    /// Where the result's seed is, and its type.
+    pub seed: (Value, Type),
+}
+
+/// The accesses to one alias class.
+#[derive(Default)]
+pub struct Undoable {
+    /// All of its loads, each with whether undoing `stores` brings back what it read.
+    pub loads: Vec<(Value, bool)>,
+    /// Those that may run after one of the loads, in order.
+    pub stores: Vec<Value>,
+}
+
+impl Plan {
+    pub fn eager_in(&self, instance: Instance) -> &[EagerLoop] {
+        if instance == Instance::ROOT { &self.eager } else { &[] }
+    }
+
+    pub fn note(&self, site: Site) -> Option<String> {
+        let mut sums = self.eager_in(site.instance).iter().flat_map(|it| &it.sums);
+        let mut stores = self.undoable.iter().flat_map(|it| &it.stores);
+        let notes = [
+            (self.reloadable.contains(&site), "can be loaded again"),
+            (self.postponed.contains(&site), "frees when the call ends"),
+            (sums.any(|sum| sum.phi == site.value), "is the sum of an eager loop"),
+            (
+                site.instance == Instance::ROOT && stores.any(|&it| it == site.value),
+                "can be undone",
+            ),
+        ];
+        notes.into_iter().find(|note| note.0).map(|note| note.1.to_owned())
+    }
+}
