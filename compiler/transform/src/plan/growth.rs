@@ -3,7 +3,7 @@
 //! The optimiser then keeps a loop's floats in registers, and saves them only around those blocks.
 
 use autodiff_analysis::InstanceData;
-use autodiff_ir::{Block, Op, Program, Role, Value};
+use autodiff_ir::{Block, Op, Role, Value};
 
 /// Each block that reallocates, and those before it that do nothing but work out the size.
 pub fn growth_blocks(data: &InstanceData) -> Vec<Block> {

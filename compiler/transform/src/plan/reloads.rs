@@ -7,7 +7,7 @@
 use std::borrow::Cow;
 
 use autodiff_analysis::{Analysis, Instance, Object, Origin, PointsTo, Site, left_to_user};
-use autodiff_ir::{Block, Marker, Op, Program, Role};
+use autodiff_ir::{Block, Marker, Op, Role};
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashSet;

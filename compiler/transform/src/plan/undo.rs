@@ -8,7 +8,7 @@
 use std::collections::BTreeMap;
 
 use autodiff_analysis::{Analysis, Instance, InstanceData, Object, Origin, Site, Touch, touch};
-use autodiff_ir::{Op, Program, Role, Value};
+use autodiff_ir::{Op, Role, Value};
 
 use super::result::{Plan, Undoable};
 

@@ -1,8 +1,8 @@
 //! Finds the instances that get a derivative. The others run as they are.
 
 use autodiff_analysis::{Analysis, Instance, Site, may_write_pages};
+use autodiff_ir::Role;
 use autodiff_ir::flow::closure;
-use autodiff_ir::{Program, Role};
 use autodiff_refusals::Deferred;
 use cranelift_entity::EntitySet;
 

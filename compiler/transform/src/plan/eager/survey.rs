@@ -6,7 +6,7 @@ use autodiff_analysis::{
 use autodiff_ir::flow::closure;
 use autodiff_ir::flow::{Graph, Homes, Loop, Loops};
 use autodiff_ir::induction::{Frame, Scan};
-use autodiff_ir::{Block, Function, Op, Program, Role, Value};
+use autodiff_ir::{Block, Function, Op, Role, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use smallvec::SmallVec;
 
