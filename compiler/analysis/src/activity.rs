@@ -6,7 +6,7 @@
 //! grows, so the worklist ends.
 
 use autodiff_ir::flow::closure;
-use autodiff_ir::{Effect, Marker, Op, Program, Role, Value};
+use autodiff_ir::{Effect, Marker, Op, Role, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashSet;
 

@@ -1,6 +1,6 @@
 //! Groups the objects whose primal bytes one access may touch.
 
-use autodiff_ir::{Program, Role};
+use autodiff_ir::Role;
 use cranelift_entity::EntitySet;
 
 use crate::memory::{Object, Origin, Partition};

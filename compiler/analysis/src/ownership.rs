@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use autodiff_ir::codes::borrows::{HIDDEN, KEPT};
-use autodiff_ir::{Marker, Program, Role};
+use autodiff_ir::{Marker, Role};
 use cranelift_entity::EntitySet;
 
 use crate::facts::Analysis;

@@ -1,6 +1,6 @@
 //! Follows the fields that `Differentiable` skips, of which the library makes constant clones.
 
-use autodiff_ir::{Marker, Program, Role, Symbol};
+use autodiff_ir::{Marker, Role, Symbol};
 
 use crate::memory::{Content, Extent, Object};
 use crate::points_to::PointsTo;

@@ -3,7 +3,7 @@
 //! Safe code needs a lock or an atomic for that. In foreign memory the run can check what
 //! it reads. A lock that the derivative made itself has a twin, and must not get to another thread.
 
-use autodiff_ir::{Effect, Op, Program, Role, Value};
+use autodiff_ir::{Effect, Op, Role, Value};
 use cranelift_entity::EntitySet;
 
 use crate::activity::Activity;

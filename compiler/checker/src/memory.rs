@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 
 use autodiff_analysis::{Analysis, Instance, Object, Origin, Site, left_to_user};
-use autodiff_ir::{Block, Function, Marker, Op, Program, Role, Value};
+use autodiff_ir::{Block, Function, Marker, Op, Role, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashSet;
 

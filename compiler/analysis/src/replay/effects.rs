@@ -1,7 +1,7 @@
 //! Lists what code reads and writes, in enough detail to tell whether a step can be repeated.
 
 use autodiff_ir::flow::closure;
-use autodiff_ir::{Effect, Function, Marker, Op, Program, Role, Type, Value};
+use autodiff_ir::{Effect, Function, Marker, Op, Role, Type, Value};
 use cranelift_entity::EntitySet;
 use rustc_hash::FxHashSet;
 

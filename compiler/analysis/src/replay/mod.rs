@@ -7,7 +7,7 @@
 mod doubts;
 mod effects;
 
-use autodiff_ir::{Marker, Op, Program, Role};
+use autodiff_ir::{Marker, Op, Role};
 use cranelift_entity::EntitySet;
 use rustc_hash::FxHashSet;
 
