@@ -199,6 +199,27 @@ class Reports(ProjectTest):
                     replayed = self.succeed(runner, "--print", "emit", request).stdout
                     self.assertEqual(replayed, request.with_suffix(".emit").read_text())
 
+    def test_passes_are_switched_off_and_printed_by_name(self) -> None:
+        self.package()
+        printing = {"AUTODIFF_PRINT_AFTER": "eager-reversal"}
+        said = self.cargo("build", env=printing).stderr
+        self.assertIn("; `d_energy` after eager-reversal", said)
+        self.assertIn("is the sum of an eager loop", said)
+        env = printing | {"AUTODIFF_DISABLE": "eager-reversal,reload"}
+        said = self.cargo("build", env=env).stderr
+        self.assertIn("; `d_energy` after eager-reversal", said)
+        self.assertNotIn("is the sum of an eager loop", said)
+        self.assert_runs(env=env)
+
+    def test_a_pass_that_cannot_be_switched_off_is_an_error(self) -> None:
+        self.package()
+        for name, why in (
+            ("fusion", "no pass is named `fusion`; the passes are lift, "),
+            ("tape", "every derivative needs `tape`"),
+        ):
+            said = self.refuse("cargo", "+enzyme", "build", env={"AUTODIFF_DISABLE": name}).stderr
+            self.assertIn(f"error: in `AUTODIFF_DISABLE`: {why}", said)
+
     def test_a_folder_that_cannot_be_written_is_a_warning(self) -> None:
         self.package()
         taken = self.scratch / "taken"

@@ -12,7 +12,7 @@ macro_rules! passes {
 
         impl Pass {
             pub const ALL: &[Pass] = &[$(Pass::$variant,)*];
-            const ROWS: &[(&str, bool, &str)] = &[$(($name, passes!(@is $kind), $about),)*];
+            const ROWS: &[(&str, bool)] = &[$(($name, passes!(@is $kind)),)*];
         }
     };
 }
@@ -78,10 +78,6 @@ impl Pass {
 
     pub fn is_optional(self) -> bool {
         Pass::ROWS[self as usize].1
-    }
-
-    pub fn about(self) -> &'static str {
-        Pass::ROWS[self as usize].2
     }
 
     /// What `AUTODIFF_FORCE_GENERAL` switches off: all that rests on what memory holds.
