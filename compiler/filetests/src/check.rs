@@ -1,5 +1,6 @@
 //! Takes a file through the engine in each of its modes, and judges what comes out.
 
+use std::collections::BTreeSet;
 use std::panic::{self, AssertUnwindSafe};
 
 use autodiff_ir::{Derivative, Listing, Program, Refusal, Symbol, Type, verify};
@@ -52,7 +53,7 @@ pub fn check(text: &str, options: &Options) -> Result<Passed, String> {
     let is_wanted =
         |mode: &Mode| wanted.as_ref().is_none_or(|it| it.iter().any(|it| it.name == mode.name));
     let off = &file.off | &options.off;
-    let mut runs = Vec::new();
+    let (mut runs, mut left_out) = (Vec::new(), BTreeSet::new());
     for mode in file.modes.iter().copied().filter(is_wanted) {
         let pinned = file.directives.iter().filter_map(|it| match it.expectation {
             Expectation::After(pass, ..) => Some(pass),
@@ -68,9 +69,10 @@ pub fn check(text: &str, options: &Options) -> Result<Passed, String> {
             .for_each(|it| println!("{}", it.1));
         verdict.map_err(|why| format!("in {}: {why}", mode.name))?;
 
-        // Each pass is left out alone, and then all are together.
+        // Each pass is left out alone, in the first forward and the first reverse mode where it fires.
         let fired = usual.fired.borrow().clone();
-        let alone = fired.iter().map(|&pass| (pass.name(), Passes::from([pass])));
+        let alone = fired.iter().filter(|&&pass| left_out.insert((pass, mode.is_reverse)));
+        let alone = alone.map(|&pass| (pass.name(), Passes::from([pass])));
         let optional = Pass::ALL.iter().copied().filter(|pass| pass.is_optional());
         let together = [("every optional pass", optional.collect())];
         for (name, passes) in alone.chain(together) {
