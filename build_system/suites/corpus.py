@@ -12,9 +12,10 @@ from itertools import groupby
 from pathlib import Path
 
 from ..layout import ROOT
-from ..package import Package, Program, headers, quoted
+from ..package import Package, Program, quoted
 from ..parallel import in_parallel
 from ..shell import Failure, capture, output, progress
+from .corpus_case import ACTIVITIES, MAIN, SOUNDNESS, Case, refusal_problem
 from .session import Session
 
 FOLDER = ROOT / "tests" / "corpus"
@@ -25,19 +26,8 @@ USUAL_OPT_LEVELS = ("0", "3")
 AT_EVERY_OPT_LEVEL = "seeds"
 # These take minutes to build, so they wait to be named or for `--opt`.
 SLOW = ("faer_ridge_regression", "rustfft_spectral_filter")
-# Here a clear refusal is as good as a right derivative.
-REFUSABLE = ("hazards", "limits", "threads")
 # In one program, each case with threads would be analysed with the others' too.
 BUILT_ALONE = ("limits", "threads")
-# Here so is a `check_gradient` that names the branch to blame.
-EXPLAINABLE = "boundaries"
-EXCUSE = """if let Err(error) = autodiff::check_gradient(case::f, case::X) {
-            return crate::harness::explains(&error.to_string());
-        }"""
-REFUSAL = "cannot differentiate"
-ACTIVITIES = {"reverse": "Reverse, Duplicated, Active", "forward": "Forward, Dual, Dual"}
-# The one mode of a case that checks itself.
-MAIN = "main"
 RUN_SECONDS = 30
 VALGRIND_SECONDS = 600
 VALGRIND_ERROR = 99
@@ -50,12 +40,8 @@ VALGRIND = (
 
 @dataclass(frozen=True)
 class Check:
-    case: Path
+    case: Case
     mode: str
-
-    @property
-    def folder(self) -> str:
-        return self.case.parent.name
 
 
 # The checks that one program holds.
@@ -72,46 +58,42 @@ def run(session: Session) -> None:
     _check_pinned(cases)
     for level in options.opt_levels or OPT_LEVELS:
         is_for_all = options.opt_levels or level in USUAL_OPT_LEVELS
-        chosen = [case for case in cases if is_for_all or case.parent.name == AT_EVERY_OPT_LEVEL]
+        chosen = [case for case in cases if is_for_all or case.folder == AT_EVERY_OPT_LEVEL]
         if not options.opt_levels:
             left_out = set(SLOW) - set(options.names)
-            chosen = [case for case in chosen if case.stem not in left_out]
+            chosen = [case for case in chosen if case.name not in left_out]
         if chosen and session.profile == ("dev" if level == "0" else "release"):
             progress("Building", f"{len(chosen)} cases at opt-level {level}")
             _run_level(session, chosen, level)
 
 
-def _select(names: Sequence[str]) -> list[Path]:
-    def spellings(case: Path) -> set[str]:
-        return {case.parent.name, case.stem, f"{case.parent.name}/{case.stem}"}
+def _select(names: Sequence[str]) -> list[Case]:
+    def spellings(case: Case) -> set[str]:
+        return {case.folder, case.name, f"{case.folder}/{case.name}"}
 
-    cases = sorted(FOLDER.glob("*/*.rs"))
+    cases = [Case.read(path) for path in sorted(FOLDER.glob("*/*.rs"))]
     for name in names:
         if not any(name in spellings(case) for case in cases):
             raise Failure(f"`{name}` is neither a suite, nor a folder or case in {FOLDER}")
     return [case for case in cases if not names or spellings(case) & set(names)]
 
 
-def _runnable(cases: list[Path], session: Session) -> list[Path]:
+def _runnable(cases: list[Case], session: Session) -> list[Case]:
     features = set(Path("/proc/cpuinfo").read_text().split())
     if session.options.valgrind:
         # Its simulated processor has no AVX-512.
         features = {feature for feature in features if not feature.startswith("avx512")}
-    lacking = [case for case in cases if not features.issuperset(headers(case, "cpu"))]
+    lacking = [case for case in cases if not features.issuperset(case.headers("cpu"))]
     for case in lacking if session.profile == "dev" else ():
-        progress("Skipping", f"{case.parent.name}/{case.stem}: this processor cannot run it")
+        progress("Skipping", f"{case.folder}/{case.name}: this processor cannot run it")
     return [case for case in cases if case not in lacking]
 
 
-def _modes(case: Path) -> Iterable[str]:
-    return [MAIN] if "pub fn main()" in case.read_text() else ACTIVITIES
+def _needs(cases: Iterable[Case]) -> list[str]:
+    return [line for case in cases for line in case.headers("needs")]
 
 
-def _needs(cases: Iterable[Path]) -> list[str]:
-    return [line for case in cases for line in headers(case, "needs")]
-
-
-def _check_pinned(cases: list[Path]) -> None:
+def _check_pinned(cases: list[Case]) -> None:
     pinned = {package["name"] for package in tomllib.loads(LOCK.read_text())["package"]}
     for line in _needs(cases):
         [(name, request)] = tomllib.loads(line).items()
@@ -127,13 +109,15 @@ def _pin_crates(session: Session) -> None:
     shutil.rmtree(package.folder)
 
 
-def _run_level(session: Session, cases: list[Path], level: str) -> None:
+def _run_level(session: Session, cases: list[Case], level: str) -> None:
     setting = f"opt-level = {level if level.isdigit() else repr(level)}"
     package = Package(
         session.sandbox, "corpus", _needs(cases), [setting], lock=LOCK, variant=session.profile
     )
-    checks = [Check(case, mode) for case in cases for mode in _modes(case)]
-    runs = groupby(checks, lambda it: it.case if it.folder in BUILT_ALONE else it.folder)
+    checks = [Check(case, mode) for case in cases for mode in case.modes]
+    # No derivative takes part in this check, so one opt-level is enough.
+    checks = [check for check in checks if check.mode != SOUNDNESS or level == "0"]
+    runs = groupby(checks, lambda it: it.case if it.case.folder in BUILT_ALONE else it.case.folder)
     groups = [tuple(group) for _, group in runs]
     while groups:
         sources = {_file_name(group): _main(group) for group in groups}
@@ -150,7 +134,7 @@ def _run_level(session: Session, cases: list[Path], level: str) -> None:
                 again += _split(group)
         problems = in_parallel(lambda pair: _problem(*pair, session.options.valgrind), built)
         for (check, _), problem in zip(built, problems, strict=True):
-            name = f"{check.folder}/{check.case.stem} {check.mode} opt-level={level}"
+            name = f"{check.case.folder}/{check.case.name} {check.mode} opt-level={level}"
             session.tally.record(name, problem)
         groups = again
 
@@ -160,7 +144,7 @@ def _blamed(group: Group, program: Program) -> dict[Check, Program]:
 
     def names(check: Check, error: str) -> bool:
         if check.mode == MAIN:
-            return f"{check.case}:" in error
+            return f"{check.case.path}:" in error
         return f"reached from `{_module(check)}`" in error
 
     errors = {check: [it for it in program.errors if names(check, it)] for check in group}
@@ -174,8 +158,8 @@ def _split(group: Group) -> list[Group]:
 
 def _file_name(group: Group) -> str:
     first, last = group[0], group[-1]
-    case = [first.case.stem] if first.case == last.case else []
-    return "-".join([first.folder, *case, *([first.mode] if first == last else [])]) + ".rs"
+    case = [first.case.name] if first.case == last.case else []
+    return "-".join([first.case.folder, *case, *([first.mode] if first == last else [])]) + ".rs"
 
 
 def _main(group: Group) -> str:
@@ -194,46 +178,48 @@ match std::env::args().nth(1).expect("the name of a check").as_str() {{
 
 
 def _module(check: Check) -> str:
-    return f"{check.mode}_{check.case.stem}"
+    return f"{check.mode}_{check.case.name}"
 
 
 def _modules(group: Group) -> Iterator[str]:
     for case in dict.fromkeys(check.case for check in group):
-        yield f"#[path = {quoted(case)}] mod {case.stem};\n"
+        yield f"#[path = {quoted(case.path)}] mod {case.name};\n"
     for check in group:
-        if check.mode == MAIN:
-            yield f"mod {_module(check)} {{ pub use crate::{check.case.stem}::main as run; }}\n"
-            continue
-        gradient = "Some(case::GRADIENT)" if "const GRADIENT" in check.case.read_text() else "None"
-        tolerance = next(iter(headers(check.case, "tolerance")), "1e-6")
-        excuse = EXCUSE if check.folder == EXPLAINABLE else ""
-        yield f"""\
-mod {_module(check)} {{
-    use crate::{{harness::Case, {check.case.stem} as case}};
-    #[autodiff::autodiff({_module(check)}, {ACTIVITIES[check.mode]})]
-    fn f(x: &[f64]) -> f64 {{ case::f(x) }}
-    pub fn run() {{
-        {excuse}
-        let (gradient, tolerance) = ({gradient}, {tolerance});
-        Case {{ x: case::X, f: case::f, gradient, tolerance }}.{check.mode}({_module(check)});
-    }}
-}}
+        yield f"mod {_module(check)} {{\nuse crate::{check.case.name} as case;\n{_run(check)}}}\n"
+
+
+def _run(check: Check) -> str:
+    """The items of a check's module, among them `run`."""
+    case, name = check.case, _module(check)
+    if check.mode == MAIN:
+        return "pub use case::main as run;\n"
+    gradient = "Some(case::GRADIENT)" if "GRADIENT" in case.offers else "None"
+    tolerance = next(iter(case.headers("tolerance")), "1e-6")
+    fields = f"x: case::X, f: case::f, gradient: {gradient}, tolerance: {tolerance}"
+    if check.mode == SOUNDNESS:
+        return f"pub fn run() {{ crate::harness::Case {{ {fields} }}.check() }}\n"
+    body = f"crate::harness::Case {{ {fields} }}.{check.mode}({name})"
+    for place in case.headers("another path"):
+        body = f'crate::harness::blames(autodiff::check_gradient(case::f, case::X), "{place}")'
+    return f"""\
+#[autodiff::autodiff({name}, {ACTIVITIES[check.mode]})]
+fn f(x: &[f64]) -> f64 {{ case::f(x) }}
+pub fn run() {{ {body} }}
 """
 
 
 def _problem(check: Check, program: Program, valgrind: bool) -> str | None:
-    may_refuse = check.folder in REFUSABLE
+    recorded = check.case.refusals(check.mode)
     if not program.executable:
-        is_refused = all(error.startswith(f"error: {REFUSAL}") for error in program.errors)
-        return None if may_refuse and is_refused else "".join(program.errors)
+        return refusal_problem(recorded, program.errors)
     done = capture(
         [*(VALGRIND if valgrind else ()), program.executable, _module(check)],
         env={"RUST_BACKTRACE": "0"},
         timeout=VALGRIND_SECONDS if valgrind else RUN_SECONDS,
     )
-    is_refused = REFUSAL in done.stderr and done.returncode != VALGRIND_ERROR
     # The peak of such a case is valgrind's own, so there only its errors count.
-    is_too_large = valgrind and done.returncode == PANIC and "VmHWM" in check.case.read_text()
-    if done.returncode == 0 or (may_refuse and is_refused) or is_too_large:
-        return None
-    return f"exit status {done.returncode}\n{done.stderr.strip()}"
+    is_too_large = valgrind and done.returncode == PANIC and "VmHWM" in check.case.source
+    if done.returncode == 0 or is_too_large:
+        return refusal_problem(recorded, [])
+    failure = f"exit status {done.returncode}\n{done.stderr.strip()}"
+    return refusal_problem(recorded, [failure]) if done.returncode == PANIC else failure

@@ -1,4 +1,5 @@
 //! A float's sign is flipped in its last byte.
+//! refused: integer arithmetic on the bits of a float: the bits are those of an active value
 
 use std::hint::black_box;
 

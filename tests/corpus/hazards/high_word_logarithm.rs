@@ -1,5 +1,6 @@
 //! A logarithm read off the high half of a float.
 //! tolerance: 1e-2
+//! refused: integer arithmetic on the bits of a float: part of an active value's mantissa
 
 pub const X: &[f64] = &[1.3];
 

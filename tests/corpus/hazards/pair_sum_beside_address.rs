@@ -1,5 +1,6 @@
 //! A sum doubles an `f32` in a word that could also have held an address.
 //! tolerance: 1e-3
+//! refused: integer arithmetic on the bits of a float: the bits are those of an active value
 
 use std::hint::black_box;
 use std::ptr;

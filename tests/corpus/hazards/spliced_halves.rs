@@ -1,4 +1,5 @@
 //! The high half of one float and the low half of another.
+//! refused: a float that was put together from pieces of others
 
 use std::hint::black_box;
 
