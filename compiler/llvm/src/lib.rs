@@ -33,5 +33,4 @@ pub use api::PluginInfo;
 pub use hooks::{Plugin, plugin_info};
 pub use host::{Engine, Host};
 pub use lowered::Lowered;
-pub use requests::INNER_FAILURE;
 pub use thunks::Thunk;

@@ -15,9 +15,6 @@ use crate::thunks::{State, Thunks};
 use crate::uses::{addresses_in, calls_of};
 use crate::{Engine, Host, Lowered, Thunk, known, markers};
 
-/// Why a function that calls a derivative has no body, if that derivative was refused.
-pub const INNER_FAILURE: &str = "the derivative that it calls could not be written";
-
 impl Host {
     /// Has every derivative that the program needs written, and says whether all were.
     pub fn derive_all(&mut self, engine: Rc<dyn Engine>) -> bool {
@@ -63,7 +60,9 @@ impl Host {
             None => Ok(None),
             Some(State::Done(entry)) => Ok(Some(entry)),
             Some(State::Running) => Err(CYCLE.to_owned()),
-            Some(State::Failed) => Err(INNER_FAILURE.to_owned()),
+            Some(State::Failed) => {
+                Err("the derivative that it calls could not be written".to_owned())
+            }
             Some(State::Waiting) => {
                 self.thunks.set_state(function, is_nested, State::Running);
                 let lowered = self.derive(function, is_nested);

@@ -6,8 +6,8 @@ use std::fs;
 use std::io::Write;
 use std::path::Path;
 
-use autodiff_ir::{Location, Refusal};
-use autodiff_llvm::{Engine, Host, INNER_FAILURE, Lowered, Thunk};
+use autodiff_ir::{Location, Refusal, RefusalKind};
+use autodiff_llvm::{Engine, Host, Lowered, Thunk};
 use autodiff_passes::{Pass, Pipeline};
 use autodiff_request::{DecodeError, Description, LoneRule};
 use autodiff_transform::{Mode, Request, differentiate};
@@ -156,7 +156,7 @@ impl Deriver {
             }
             Err(mut refusals) => {
                 // The failure of an inner derivative has been reported where it lies.
-                refusals.retain(|refusal| refusal.cause != INNER_FAILURE);
+                refusals.retain(|refusal| !matches!(refusal.kind, RefusalKind::Unliftable(it) if host.is_failed_derivative(it)));
                 say_all(host, &refusals, Level::Error);
                 return Ok(None);
             }
