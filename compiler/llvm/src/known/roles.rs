@@ -23,7 +23,7 @@ const C_WRITERS: &str = "clock_gettime gettimeofday time nanosleep clock_nanosle
 const C_FILLERS: [(&str, u32); 5] =
     [("read", 1), ("pread", 1), ("pread64", 1), ("recv", 1), ("getrandom", 0)];
 
-const C_THREADING: &str = "pthread_create pthread_join sched_yield \
+const C_THREADING: &str = "pthread_create pthread_join pthread_detach sched_yield \
     pthread_cond_wait pthread_cond_timedwait pthread_cond_signal pthread_cond_broadcast";
 
 /// Items and modules of std that write nothing but their result and std's own state.
