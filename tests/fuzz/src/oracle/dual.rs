@@ -105,12 +105,12 @@ fn combine(value: f64, width: Width, is_exact: bool, terms: &[Term], bend: Curva
 fn derivatives(operation: Unary, x: f64) -> [f64; 3] {
     let logistic = || 1.0 / (1.0 + (-x).exp());
     let bell = || 0.25 * (0.5 * x).cosh().powi(-2);
-    let (square, size) = (1.0 + x * x, 1.0 + x.abs());
+    let (square, size, root) = (1.0 + x * x, 1.0 + x.abs(), (x + 0.0).sqrt());
     match operation {
         Unary::Neg | Unary::Flip => [-x, -1.0, 0.0],
         Unary::Abs | Unary::LoneAbs => [x.abs(), sign(x), 0.0],
         Unary::Floor => [x.floor(), 0.0, 0.0],
-        Unary::Sqrt => [x.sqrt(), 0.5 / x.sqrt(), -0.25 / (x * x.sqrt())],
+        Unary::Sqrt => [x.sqrt(), 0.5 / root, -0.25 / (x.abs() * root)],
         Unary::Recip => [1.0 / x, -1.0 / (x * x), 2.0 / (x * x * x)],
         Unary::Sin => [x.sin(), x.cos(), -x.sin()],
         Unary::Cos => [x.cos(), -x.sin(), -x.cos()],
@@ -120,7 +120,7 @@ fn derivatives(operation: Unary, x: f64) -> [f64; 3] {
         Unary::Ln => [x.ln(), 1.0 / x, -1.0 / (x * x)],
         Unary::Square => [x * x, 2.0 * x, 2.0],
         Unary::Cube => [x * x * x, 3.0 * x * x, 6.0 * x],
-        Unary::Power => [x.powf(1.5), 1.5 * x.sqrt(), 0.75 / x.sqrt()],
+        Unary::Power => [x.powf(1.5), 1.5 * root, 0.75 / root],
         Unary::Asinh => [x.asinh(), square.powf(-0.5), -x * square.powf(-1.5)],
         Unary::Softplus => [x.exp().ln_1p(), logistic(), bell()],
         Unary::Sigmoid => [logistic(), bell(), -bell() * (0.5 * x).tanh()],
@@ -180,7 +180,8 @@ impl Dual {
             _ => {}
         }
         let at = |by: f64| derivatives(operation, self.value + by);
-        let [value, slope, curvature] = at(0.0);
+        // Adding zero would lose the sign of a zero, and with it the path that a sign test takes.
+        let [value, slope, curvature] = derivatives(operation, self.value);
         let is_linear = matches!(operation, Neg | Flip | Abs | LoneAbs | Floor);
         let doubt = |order: usize, exact: f64| {
             if is_linear {
