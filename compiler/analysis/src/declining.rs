@@ -1,20 +1,27 @@
 //! Finds the functions of the library's that would lose a derivative, and must give way to slower ones.
 
-use autodiff_ir::{Location, Symbol};
+use autodiff_ir::{Location, Marker, Symbol};
 
 use crate::points_to::PointsTo;
 use crate::replay::{Doubt, Replays};
+use crate::site::Site;
 use crate::skipped::{self, chosen_around};
 
 /// Adds them to `declined`, and checkpoints also to `doubted`. Says whether there were any.
 pub fn decline(
     points_to: &PointsTo,
     replays: &Replays,
+    is_nested: bool,
     declined: &mut Vec<Symbol>,
     doubted: &mut Vec<(Doubt, Vec<Location>)>,
 ) -> bool {
     let known = declined.len();
-    let fields = skipped::active(points_to).map(|site| (site, site, Doubt::SkippedField));
+    let instances = &points_to.instances;
+    let is_enclosed =
+        |&site: &Site| instances.instruction(site).op.marker() == Some(Marker::Outermost);
+    let enclosed = instances.sites().take_while(|_| is_nested).filter(is_enclosed);
+    let fields =
+        skipped::active(points_to).chain(enclosed).map(|site| (site, site, Doubt::SkippedField));
     // A derivative that a step stores outside its state is an error, which must not be hidden.
     let doubts = replays.doubts.iter().copied().filter(|_| replays.strays.is_empty());
     for (site, blamed, doubt) in fields.chain(doubts) {

@@ -2,7 +2,7 @@
 
 use autodiff_ir::{Location, Program, Symbol};
 use autodiff_passes::{Options, Pass, Pipeline};
-use cranelift_entity::EntityRef;
+use cranelift_entity::{EntityRef, EntitySet};
 use tracing::info_span;
 
 use crate::activity::Activity;
@@ -49,7 +49,8 @@ pub struct Analysis {
     pub cell_uses: CellUses,
     /// Objects whose primal bytes one access may touch.
     pub aliases: Partition,
-    pub may_share_pages: bool,
+    /// The active objects that another thread may change.
+    pub shared: EntitySet<Object>,
 }
 
 impl Analysis {
@@ -67,18 +68,19 @@ impl Analysis {
                 .in_scope(|| points_to::run(program, thunk, options, &declined, pipeline))?;
             let activity = info_span!("activity").in_scope(|| Activity::run(&points_to));
             let replays = Replays::find(&points_to, &activity, options.is_split);
-            if !decline(&points_to, &replays, &mut declined, &mut doubted) {
+            if !decline(&points_to, &replays, options.is_nested, &mut declined, &mut doubted) {
                 break (points_to, activity, replays);
             }
         };
-        let layout = ShadowLayout::choose(&points_to, &activity, options, pipeline);
+        let shared = threads::shared_objects(&points_to, &activity);
+        let layout = ShadowLayout::choose(&points_to, &activity, &shared, options, pipeline);
         pipeline.show(Pass::PointsTo, print::points_to(&points_to));
         pipeline.show(Pass::Activity, print::activity(&points_to, &activity));
         let shadows = print::layout(&points_to, &activity, &layout);
         pipeline.show_all(Pass::ShadowLayout..=Pass::DirectShadows, shadows);
         Ok(Analysis {
             cell_uses: cells::find(&points_to, &activity),
-            may_share_pages: threads::may_share_pages(&points_to, &activity),
+            shared,
             aliases: aliases::find(&points_to),
             options,
             points_to,
@@ -106,6 +108,11 @@ impl Analysis {
     /// Whether an instruction makes, writes, frees or moves memory that a replayed step may read.
     pub fn is_guarded(&self, site: Site) -> bool {
         self.replays.guarded.contains(&site)
+    }
+
+    /// Whether another thread may change active memory behind a pointer.
+    pub fn is_shared(&self, pointer: Site) -> bool {
+        self.points_to.objects(pointer).any(|it| self.shared.contains(it))
     }
 
     /// Whether float arithmetic may ever be given bytes that are not one whole float.

@@ -1,16 +1,15 @@
 //! Finds the active memory that a thread could change without the derivative seeing it.
 //!
-//! Safe code needs a lock or an atomic for that. In foreign memory the run can check what
-//! it reads. A lock that the derivative made itself has a twin, and must not get to another thread.
+//! Safe code needs a lock or an atomic for that. In foreign memory, and in what that leads to, the run
+//! can check what it reads. Any other lock of the derivative's must not get to another thread.
 
-use autodiff_ir::{Effect, Op, Role, Value};
+use autodiff_ir::{Effect, Op, Role};
 use cranelift_entity::EntitySet;
 
 use crate::activity::Activity;
 use crate::memory::{Object, Origin};
 use crate::points_to::PointsTo;
 use crate::site::Site;
-use crate::touch::{Source, Touch, touch};
 
 /// The memory behind the instruction, if it may take a lock or wait for a flag.
 fn synchronised(
@@ -28,18 +27,26 @@ fn synchronised(
     pointer.into_iter().flat_map(|pointer| pointer.objects())
 }
 
-/// Whether the run must check that no other thread has changed active foreign memory.
-pub fn may_share_pages(points_to: &PointsTo, activity: &Activity) -> bool {
-    let is_foreign = |site: Site| {
+/// The active objects in which the run must look for another thread's changes.
+pub fn shared_objects(points_to: &PointsTo, activity: &Activity) -> EntitySet<Object> {
+    let open = points_to.memory.reach([Object::FOREIGN]);
+    let guards_active = |site: Site| {
         // A relaxed load, as of a log level, says nothing about other memory.
         let is_relaxed = matches!(points_to.instances.instruction(site).op, Op::Load(access) if access.is_relaxed());
+        let mut locks = synchronised(points_to, site, false).peekable();
         (!is_relaxed || activity.needs(site))
-            && synchronised(points_to, site, false).any(|it| it == Object::FOREIGN)
+            && match locks.peek() {
+                Some(&Object::FOREIGN) => activity.twinned.contains(Object::FOREIGN),
+                _ => locks.any(|it| activity.twinned.contains(it) && open.contains(&it)),
+            }
     };
-    // A replay puts foreign memory back, which would look like such a change.
-    activity.twinned.contains(Object::FOREIGN)
-        && points_to.replays.is_empty()
-        && points_to.instances.sites().any(is_foreign)
+    let is_shared = points_to.instances.sites().any(guards_active);
+    let is_raw = |it: Object| matches!(points_to.memory.objects[it].origin, Origin::LentRaw(_));
+    let mut shared = EntitySet::new();
+    shared.extend(
+        open.into_iter().filter(|&it| is_shared && activity.twinned.contains(it) && !is_raw(it)),
+    );
+    shared
 }
 
 /// Where an `#[inactive]` function hands a thread a lock of ours that holds active data.
@@ -78,27 +85,4 @@ pub fn shared_lock(points_to: &PointsTo, activity: &Activity) -> Option<Site> {
         points_to.exposed.get(site).is_some_and(|reach| reach.iter().any(|&it| locks.contains(it)))
     };
     starts.find(shares)
-}
-
-/// The pointers through which an instruction reads and writes shadows in foreign memory.
-pub fn shared_accesses(
-    points_to: &PointsTo,
-    activity: &Activity,
-    site: Site,
-) -> [Option<Value>; 2] {
-    let function = points_to.instances.function(site);
-    let is_needed = activity.effects.contains(&site) || activity.needs(site);
-    let pointers = match touch(function, site.value).filter(|_| is_needed) {
-        _ if function[site.value].op.marker().is_some() => [None, None],
-        Some(Touch::Read { pointer, .. }) => [Some(pointer), None],
-        Some(Touch::Write { pointer, source: Source::Memory(from), .. }) => {
-            [Some(from), Some(pointer)]
-        }
-        Some(Touch::Write { pointer, also_reads, .. }) => {
-            [also_reads.then_some(pointer), Some(pointer)]
-        }
-        None => [None, None],
-    };
-    let is_foreign = |it: &Value| points_to.may_be_foreign(site.with(*it));
-    pointers.map(|pointer| pointer.filter(is_foreign))
 }

@@ -1,6 +1,6 @@
 //! Says what an instruction does to memory, in the same words for every analysis.
 
-use autodiff_ir::{Access, Callee, Effect, Function, Marker, Op, Value, Width};
+use autodiff_ir::{Access, Callee, Cast, Effect, Function, IntOp, Marker, Op, Value, Width};
 
 use crate::memory::{Extent, Offsets};
 
@@ -86,13 +86,27 @@ pub fn touch(function: &Function, value: Value) -> Option<Touch> {
 }
 
 /// The extent of `count` pieces of `unit` bytes. A typed copy's length is a multiple of its
-/// alignment.
+/// alignment, but the optimiser also raises the alignment of a copy of bytes.
 pub fn run(function: &Function, count: Value, unit: u64, align: u64) -> Extent {
     match function.bits_of(count) {
         Some(count) => Extent::fixed((count as u64).saturating_mul(unit), align),
         None => {
-            let grain = (Offsets::of(function, count).alignment() * unit).max(align);
+            let assumed = if may_be_scaled(function, count, 4) { align } else { 1 };
+            let grain = (Offsets::of(function, count).alignment() * unit).max(assumed);
             Extent { bytes: None, grain, align }
         }
+    }
+}
+
+/// Whether a length may come from a number of elements or from two addresses, as a typed copy's does.
+fn may_be_scaled(function: &Function, length: Value, depth: u32) -> bool {
+    let any = |args: &[Value]| {
+        depth == 0 || args.iter().any(|&it| may_be_scaled(function, it, depth - 1))
+    };
+    match function.parts(length) {
+        (Op::Constant(_) | Op::Load(_) | Op::Parameter(_), _) => false,
+        (Op::Phi(_) | Op::Int(IntOp::Add, _) | Op::Cast(Cast::ZeroExtend, _), args) => any(args),
+        (Op::Select, args) => any(&args[1..]),
+        _ => true,
     }
 }

@@ -59,12 +59,21 @@ pub mod edit {
     pub const PAIRS: u64 = 1 << 18;
     /// An enclosing derivative may find a slope in a tangent of zero.
     pub const NESTED: u64 = 1 << 19;
-    /// The left operand is converted to a float.
+    /// The left operand is converted to a float, as far as the right one has bits set.
     pub const READ: u64 = 1 << 20;
-    /// Beside `READ`: only some of the mantissa is read.
-    pub const COARSE: u64 = 1 << 21;
     /// It only notes where a float's bytes are not those of one ticket.
     pub const TORN: u64 = 1 << 22;
+
+    /// So few leading bits of a mantissa are a step function, like a rounded number.
+    pub const MOST_INDEX_BITS: u32 = 12;
+    /// So many are the number itself, as they are in an `f32`.
+    pub const LEAST_NUMBER_BITS: u32 = 23;
+
+    /// How many leading bits of a mantissa of `digits` are among those `kept`.
+    #[inline]
+    pub const fn leading(kept: u64, digits: u32) -> u32 {
+        (kept << (64 - digits)).leading_ones()
+    }
 
     /// `width` is that of the floats in bytes, or zero if the operands hold only pieces of them.
     pub const fn code(op: EditOp, width: u64) -> u64 {

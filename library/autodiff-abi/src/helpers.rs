@@ -133,8 +133,15 @@ helpers! {
     ClearTwin clear_twin(twin: Pointer, bytes: Word);
     /// Panics for want of memory, unless `align` is zero.
     Exhausted exhausted(align: Word, bytes: Word);
-    /// Remembers the active bytes that have just been put in foreign memory.
+    /// Remembers the bytes that have just been put where another thread can reach them.
     Witness witness(context: Pointer, address: Pointer, bytes: Word);
-    /// Spoils the shadows of those that have changed since.
-    Verify verify(context: Pointer, address: Pointer, bytes: Word, text: Pointer, length: Word);
+    /// Spoils the shadows of those that have changed since. Without a twin, they are in the pages.
+    Verify verify(
+        context: Pointer, twin: Pointer, address: Pointer, bytes: Word, text: Pointer, length: Word
+    );
+    /// Gives a new twin back, or another if the primal's address has more zero bytes at its end.
+    AlignTwin align_twin(
+        context: Pointer, twin: Pointer, primal: Pointer, bytes: Word, scale: Word,
+        is_reverse: Word, holds_derivatives: Word
+    ) -> Pointer;
 }

@@ -58,6 +58,7 @@ pub enum Marker {
     Link,
     Constant,
     Conceal,
+    Outermost,
     Share,
     Lend(Width),
     LendRaw(Width),
@@ -156,7 +157,7 @@ extern "C" {
     /// markers below work in the chosen function as they do in a thunk.
     ///
     /// `plain` also takes the place of a function that the engine *declines*, having found that its
-    /// `replay` or `conceal` would lose a derivative.
+    /// `replay`, `conceal` or `outermost` would lose a derivative.
     Choose => fn choose(
         plain: *const (),
         forward: *const (),
@@ -195,6 +196,10 @@ extern "C" {
     /// they could have one, the engine declines the chosen function that holds this call. In a split
     /// thunk it says that the user may change what they lead to.
     Conceal => fn conceal(memory: *const u8, bytes: usize);
+
+    /// Has the engine decline the chosen function that holds this call, if another derivative
+    /// encloses the innermost.
+    Outermost => fn outermost();
 
     /// Says that `bytes` of adopted memory may be a cell, which other pointers lead to as well.
     Share => fn share(memory: *const u8, bytes: usize);

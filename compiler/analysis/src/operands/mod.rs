@@ -5,7 +5,7 @@ mod rounding;
 
 use autodiff_ir::{Cast, Function, IntOp, Math, Op, Value};
 
-pub use self::readings::readings;
+pub use self::readings::{Reading, readings};
 use self::rounding::is_rounding;
 
 /// The operands of a register instruction whose derivatives reach its result.

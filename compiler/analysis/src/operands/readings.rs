@@ -3,14 +3,11 @@
 //! `x.to_bits() as f64` rises with `x`, and is how a fast logarithm starts. An exponent, a table's
 //! index, a hash or a checksum does not, and has no slope.
 
+use autodiff_ir::codes::edit::{LEAST_NUMBER_BITS, MOST_INDEX_BITS, leading};
 use autodiff_ir::{Cast, Function, IntOp, Op, Value, Width};
 
 use crate::memory::Floats;
 
-/// So few leading bits of a mantissa are a step function, like a rounded number.
-const MOST_INDEX_BITS: u32 = 12;
-/// So many are the number itself, as they are in an `f32`.
-const LEAST_NUMBER_BITS: u32 = 23;
 const MOST_STEPS: u32 = 8;
 
 /// A term of the integer: `scale` times the `bits` of what may be a float of `width`.
@@ -19,8 +16,25 @@ pub struct Reading {
     pub bits: Value,
     pub width: Width,
     pub scale: f64,
-    /// Whether it keeps too many bits to be meant as steps, and too few to be meant as a slope.
-    pub is_coarse: bool,
+    /// Which of the bits reach the integer.
+    pub kept: u64,
+}
+
+impl Reading {
+    fn leading(self) -> u32 {
+        leading(self.kept, if self.width == Width::F32 { 23 } else { 52 })
+    }
+
+    /// Whether it may follow one of `floats`. A piece may have its mantissa's leading bits anywhere.
+    pub fn reads(self, floats: Floats) -> bool {
+        floats.has(Floats::of(self.width)) && self.leading() > MOST_INDEX_BITS
+            || floats.is_split() && self.kept.count_ones() > MOST_INDEX_BITS
+    }
+
+    /// Whether it keeps too few bits to be meant as a slope.
+    pub fn is_coarse(self) -> bool {
+        self.leading() < LEAST_NUMBER_BITS
+    }
 }
 
 /// The terms of `integer` that read one of `floats`.
@@ -29,7 +43,7 @@ pub fn readings(function: &Function, integer: Value, floats: Floats) -> Vec<Read
     if !floats.is_none() {
         trace(function, integer, u128::MAX, 1.0, MOST_STEPS, &mut found);
     }
-    found.retain(|reading| floats.has(Floats::of(reading.width)));
+    found.retain(|reading| reading.reads(floats));
     found
 }
 
@@ -70,15 +84,9 @@ fn trace(
             }
         }
         _ => {
-            let (width, digits) = match size {
-                32 => (Width::F32, 23),
-                64 => (Width::F64, 52),
-                _ => return,
-            };
-            let leading = (kept << (128 - digits)).leading_ones();
-            let is_coarse = leading < LEAST_NUMBER_BITS;
-            let reading = Reading { bits: value, width, scale, is_coarse };
-            found.extend((leading > MOST_INDEX_BITS).then_some(reading));
+            let width = [Width::F32, Width::F64].into_iter().find(|it| 8 * it.bytes() == size);
+            let kept = kept as u64;
+            found.extend(width.map(|width| Reading { bits: value, width, scale, kept }));
         }
     }
 }

@@ -36,7 +36,9 @@ impl Solver<'_> {
                 Some(grain) if op == IntOp::And => moved.cut(grain).moved(Offsets::ANY),
                 Some(grain) => moved.cut(grain),
                 None => {
-                    let floats = moved.floats.edited();
+                    let mask = function.bits_of(args[1]).filter(|_| op == IntOp::And);
+                    let is_cut = mask.is_some_and(|it| cuts_without_sign(it, lane_bytes(args[1])));
+                    let floats = if is_cut { moved.floats.cut(1) } else { moved.floats }.edited();
                     // An exact quotient of a difference of addresses is a count, which leads nowhere.
                     let is_count = flags.has(Flags::EXACT)
                         && op != IntOp::Or
@@ -55,6 +57,14 @@ impl Solver<'_> {
             _ => moved,
         }
     }
+}
+
+/// Whether a mask keeps some whole bytes, but for a sign bit. The optimiser leaves out one that it
+/// knows to be zero.
+fn cuts_without_sign(mask: u128, bytes: u64) -> bool {
+    let whole = (mask | mask << 1 & 0x8000_0000_8000_0000).to_le_bytes();
+    let lane = || whole.iter().take(bytes as usize);
+    lane().all(|byte| matches!(byte, 0 | 0xff)) && lane().any(|&byte| byte == 0)
 }
 
 /// Whether a subtraction is behind `value`, within `depth` steps.

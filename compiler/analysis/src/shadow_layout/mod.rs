@@ -6,7 +6,8 @@
 
 mod pieces;
 
-use autodiff_ir::{Cast, Op, Width};
+use autodiff_ir::bits::byte_move;
+use autodiff_ir::{Cast, IntOp, Op, Width};
 use autodiff_passes::{Options, Pass, Pipeline};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashSet;
@@ -35,10 +36,14 @@ pub struct ShadowLayout {
     held: SecondaryMap<Object, Floats>,
     /// The objects that share a pointer with memory that has no twin.
     pub beside_twinless: EntitySet<Object>,
+    /// The objects whose address may lose its low bytes, where alignment makes them zero.
+    pub cut_addresses: EntitySet<Object>,
     /// The values that pass on a float which is later cut into pieces, or what may be no such float.
     uncut: FxHashSet<Site>,
     /// Whether shadow bytes name a float's derivatives, instead of holding its tangent.
     pub uses_tickets: bool,
+    /// Whether a forward derivative may meet a float that was taken apart.
+    pub is_torn: bool,
     force_general: bool,
 }
 
@@ -46,14 +51,21 @@ impl ShadowLayout {
     pub(crate) fn choose(
         points_to: &PointsTo,
         activity: &Activity,
+        shared: &EntitySet<Object>,
         options: Options,
         pipeline: &Pipeline,
     ) -> ShadowLayout {
         let mut regions = Partition::default();
         let (mut cuts, mut followed) = (Vec::new(), Vec::new());
-        let mut beside_twinless = EntitySet::new();
+        let (mut beside_twinless, mut cut_addresses) = (EntitySet::new(), EntitySet::new());
         for site in points_to.instances.sites() {
             let function = points_to.instances.function(site);
+            if matches!(function[site.value].op, Op::Int(IntOp::And | IntOp::ShiftRight, _))
+                && activity.needs(site)
+                && byte_move(function, site.value).is_some()
+            {
+                cut_addresses.extend(points_to.objects(site));
+            }
             let mut share = |pointer, extent: Option<Extent>| {
                 let targets = &points_to.content(site.with(pointer)).targets;
                 let twinned = || targets.iter().filter(|to| activity.twinned.contains(to.0));
@@ -92,7 +104,9 @@ impl ShadowLayout {
         for object in activity.twinned.iter() {
             let cells = points_to.memory.objects[object].cells.iter();
             for content in cells.map(|cell| &cell.content) {
-                let is_impure = object == Object::FOREIGN || activity.carries_address(content);
+                let is_impure = object == Object::FOREIGN
+                    || shared.contains(object)
+                    || activity.carries_address(content);
                 held[regions.leader(object)] |=
                     if is_impure { Floats::ANY } else { content.floats };
             }
@@ -114,7 +128,10 @@ impl ShadowLayout {
         let force_general = !pipeline.is_on(Pass::DirectShadows) && !has_raw;
         let mut uncut =
             before_cuts(points_to, activity, &|object| is_cut.contains(regions.leader(object)));
-        let uses_tickets = options.uses_tickets() || !has_raw && tears_floats(points_to, activity);
+        let is_pure = |raw: Object| held[regions.leader(raw)].pure().is_some();
+        let is_torn = !options.reverse && tears_floats(points_to, activity);
+        let uses_tickets = options.uses_tickets()
+            || is_torn && activity.twinned.iter().filter(is_raw).all(is_pure);
         if uses_tickets {
             let mut misfits = Misfits::find(points_to, activity, &regions, followed);
             for raw in activity.twinned.iter().filter(is_raw) {
@@ -124,7 +141,16 @@ impl ShadowLayout {
             uncut.extend(misfits.values);
             _ = held.values().any(|it| it.pure().is_some()) && pipeline.fires(Pass::DirectShadows);
         }
-        ShadowLayout { regions, held, uncut, beside_twinless, uses_tickets, force_general }
+        ShadowLayout {
+            regions,
+            held,
+            uncut,
+            beside_twinless,
+            cut_addresses,
+            uses_tickets,
+            is_torn,
+            force_general,
+        }
     }
 
     pub fn of_object(&self, object: Object) -> Form {

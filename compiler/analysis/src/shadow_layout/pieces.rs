@@ -7,7 +7,7 @@ use autodiff_ir::{Cast, Instruction, Op, Width};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::activity::Activity;
-use crate::memory::{Content, Floats, Object, Partition};
+use crate::memory::{Content, Extent, Floats, Object, Partition};
 use crate::operands::moved_operands;
 use crate::points_to::PointsTo;
 use crate::site::Site;
@@ -21,7 +21,7 @@ pub fn before_cuts(
     is_cut: &dyn Fn(Object) -> bool,
 ) -> FxHashSet<Site> {
     let instances = &points_to.instances;
-    let cuts = |&site: &Site| activity.needs(site) && points_to.content(site).floats.is_split();
+    let cuts = |&site: &Site| activity.needs(site) && is_split(points_to, site);
     let stored_to_cut =
         |site: Site| match (&instances.instruction(site).op, &instances.instruction(site).args[..])
         {
@@ -82,7 +82,11 @@ impl Misfits {
         }
         trace.back_from(offsets, &has_floats);
 
-        let is_math = |site: &Site| matches!(instances.instruction(*site).op, Op::Math(..));
+        // A piece that is converted to a number may be an integer of another variant, too.
+        let is_math = |&site: &Site| match instances.instruction(site).op {
+            Op::Math(..) => true,
+            ref op => computes_float(op) && operands(site).any(|it| is_split(points_to, it)),
+        };
         for width in [Width::F32, Width::F64] {
             let needed = instances.sites().filter(|&site| activity.needs(site));
             let others = (needed.filter(is_math).flat_map(operands))
@@ -155,6 +159,10 @@ impl Trace<'_> {
     }
 }
 
+fn is_split(points_to: &PointsTo, site: Site) -> bool {
+    points_to.content(site).floats.is_split()
+}
+
 fn is_needed_move(points_to: &PointsTo, activity: &Activity, site: Site) -> bool {
     activity.needs(site) && !computes_float(&points_to.instances.instruction(site).op)
 }
@@ -183,37 +191,53 @@ fn step_back(points_to: &PointsTo, site: Site, pending: &mut Vec<Site>) {
     }
 }
 
-/// Whether the program itself takes floats apart, so that only tickets can show if what it later uses
-/// as a float is whole. Memory that mixes floats with addresses is cut all the time, and is no sign.
+/// Whether the program takes floats apart, so that only tickets can show if what it later uses as a
+/// float is whole.
 pub fn tears_floats(points_to: &PointsTo, activity: &Activity) -> bool {
     points_to.instances.sites().any(|site| {
         let function = points_to.instances.function(site);
-        let (instruction, content) = (&function[site.value], points_to.content(site));
-        let is_piece = |content: &Content| content.floats.is_split() && content.targets.is_empty();
-        let (bits, floats) = (instruction.ty.lane_bits(), content.floats);
-        match instruction.op {
-            Op::Copy { .. } if activity.effects.contains(&site) => matches!(
-                touch(function, site.value),
-                Some(Touch::Write { source: Source::Memory(from), extent, .. })
-                    if extent.bytes.is_some_and(|bytes| bytes < 8)
-                        && is_piece(&points_to.read(site.with(from), extent))
-            ),
+        let (instruction, floats) = (&function[site.value], points_to.content(site).floats);
+        let bits = instruction.ty.lane_bits();
+        let cuts = |pointer, extent| cuts_float(points_to, site.with(pointer), extent);
+        match (&instruction.op, touch(function, site.value)) {
+            (Op::Call(_), _) => false,
+            (_, Some(Touch::Write { .. })) if !activity.effects.contains(&site) => false,
+            (_, Some(Touch::Write { pointer, source: Source::Memory(from), extent, .. })) => {
+                cuts(from, extent) || cuts(pointer, extent)
+            }
+            // At a varying place it is most likely an integer beside floats, as on an inner tape.
+            (_, Some(Touch::Write { pointer, extent, .. })) => {
+                let mut targets = points_to.content(site.with(pointer)).targets.iter();
+                extent.bytes.is_some()
+                    && targets.all(|it| it.1.only().is_some())
+                    && cuts(pointer, extent)
+            }
             _ if floats.is_none() || !activity.needs(site) => false,
-            Op::Int(..) if byte_move(function, site.value).is_some() => is_piece(content),
-            Op::Int(..) => {
+            (_, Some(Touch::Read { pointer, extent })) => cuts(pointer, extent),
+            (Op::Int(..), _) if byte_move(function, site.value).is_none() => {
                 // A constant that may be meant for one `f64` or for two `f32`s.
                 let is_wide = |constant: u128| (constant as i64).unsigned_abs() >> 23 != 0;
                 let is_mixed = bits == 64 && floats.origin().is_none();
                 !bits.is_multiple_of(32)
                     || is_mixed && function.bits_of(instruction.args[1]).is_some_and(is_wide)
             }
-            Op::Cast(Cast::Truncate, _) | Op::ByteSwap => is_piece(content),
-            Op::Load(_) => {
-                let is_narrow =
-                    floats.origin().is_some_and(|it| instruction.ty.bytes() < it.bytes());
-                is_narrow && is_piece(content)
+            (Op::Int(..) | Op::Cast(Cast::Truncate, _) | Op::ByteSwap, _) => floats.is_split(),
+            (Op::ExtractLane | Op::InsertLane | Op::Shuffle(_) | Op::Select, _) => {
+                let is_narrow = floats.origin().is_none_or(|it| bits < 8 * it.bytes());
+                function[instruction.args[0]].ty.lanes.is_some() && is_narrow && floats.is_split()
             }
             _ => false,
         }
     })
+}
+
+/// Whether an access is too short, or out of line, for the floats that it may meet. Its alignment
+/// alone is no sign, since the twins of an inner derivative have less than their floats.
+fn cuts_float(points_to: &PointsTo, pointer: Site, extent: Extent) -> bool {
+    let floats = points_to.read(pointer, extent).floats;
+    let width = floats.origin().unwrap_or(Width::F32).bytes();
+    let mut offsets = points_to.content(pointer).targets.iter().filter_map(|it| it.1.only());
+    floats.is_split()
+        && (extent.bytes.map_or(extent.grain < 4, |it| !it.is_multiple_of(width))
+            || offsets.any(|it| !it.unsigned_abs().is_multiple_of(width)))
 }

@@ -4,7 +4,7 @@
 //! derivative returns, since the reverse sweep visits allocations that the primal has freed. But a
 //! later allocation may use it meanwhile.
 
-use autodiff_analysis::{Form, Instance, Route};
+use autodiff_analysis::{Analysis, Form, Instance, Route};
 use autodiff_ir::{Access, Helper, IntOp, IntPredicate, Type, Value};
 use autodiff_passes::Pass;
 
@@ -47,6 +47,30 @@ impl Sweep<'_> {
             self.note(Linear::Runtime { helper: Helper::ClearTwin, args: vec![twin, bytes] });
         }
         twin
+    }
+
+    pub(super) fn has_cut_address(&self, pointer: Value) -> bool {
+        let Analysis { points_to, layout, .. } = self.job.analysis;
+        points_to.objects(self.site(pointer)).any(|it| layout.cut_addresses.contains(it))
+    }
+
+    /// A new twin for the `bytes` at `primal`, or else one that is aligned as well as they are. The
+    /// distance must be zero in any byte of `pointer` that the optimiser drops.
+    pub(super) fn aligned(
+        &mut self,
+        twin: Value,
+        pointer: Value,
+        [primal, bytes]: [Value; 2],
+        form: Form,
+    ) -> Value {
+        if !self.has_cut_address(pointer) {
+            return twin;
+        }
+        let scale = self.scale(form) as u64;
+        let [scale, is_reverse, is_pure] =
+            [scale, (self.job.mode == Mode::Reverse).into(), (form != Form::Bytes).into()]
+                .map(|it| self.builder().size(it));
+        self.ask_helper(Helper::AlignTwin, &[twin, primal, bytes, scale, is_reverse, is_pure])
     }
 
     /// An enclosing derivative would have to follow the runtime's search.
@@ -103,6 +127,7 @@ impl Sweep<'_> {
         } else {
             let size = self.builder().size(bytes);
             let twin = self.new_twin(size, form);
+            let twin = self.aligned(twin, value, [value, size], form);
             self.freed_at_exit.extend((self.job.mode == Mode::Forward).then_some(twin));
             twin
         };
@@ -117,6 +142,7 @@ impl Sweep<'_> {
         let (has_failed, nothing) = (builder.equals_zero(pointer), builder.size(0));
         let bytes = builder.select(has_failed, nothing, asked);
         let twin = self.heap_twin(asked, bytes, form);
+        let twin = self.aligned(twin, pointer, [pointer, bytes], form);
         self.define_twin(pointer, pointer, twin);
     }
 
@@ -136,16 +162,15 @@ impl Sweep<'_> {
             is_twinless.map_or(has_failed, |it| builder.int(IntOp::Or, it, has_failed));
         let bytes = builder.select(needs_none, nothing, new_bytes);
         let mut to = from;
-        to.address.twin = self.heap_twin(new_bytes, bytes, from.form);
+        let twin = self.heap_twin(new_bytes, bytes, from.form);
+        to.address.twin = self.aligned(twin, pointer, [pointer, bytes], from.form);
         to.paged = from.paged.map(|_| pointer);
         self.copy(to, Some(from), kept);
         if from.paged.is_some() {
             let old_bytes = self.builder().select(has_failed, nothing, old_bytes);
             self.clear_pages_beside([old, old_bytes], [pointer, kept]);
-            if self.job.analysis.may_share_pages {
-                self.run_helper(Helper::Witness, &[pointer, kept]);
-            }
         }
+        self.witness(pointer, kept);
         if !self.job.analysis.is_guarded(self.site(call)) {
             let ([twin, _], null) =
                 (self.runtime_place(Some(from)), self.function().zero(Type::POINTER));

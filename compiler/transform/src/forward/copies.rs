@@ -47,8 +47,8 @@ impl Sweep<'_> {
         let to = self.users_shadow(args[1], width);
         self.copy(to, from, bytes);
         let may_be_spoiled = |(_, floats): (_, Floats)| match self.job.uses_tickets {
-            _ if self.job.analysis.may_share_pages => true,
-            true => self.job.analysis.mixes_floats(),
+            _ if self.job.analysis.shared.iter().next().is_some() => true,
+            true => self.job.analysis.layout.is_torn || self.job.analysis.mixes_floats(),
             false => floats.has(Floats::EDITED),
         };
         let source = self.job.analysis.source(self.site(value));

@@ -4,7 +4,7 @@
 //! Anything else that is done to a float's bits goes to the runtime, which alone can see whether a
 //! mask or a sum leaves the mantissa in place.
 
-use autodiff_analysis::Floats;
+use autodiff_analysis::{Floats, Reading};
 use autodiff_ir::bits::byte_move;
 use autodiff_ir::codes::{EditOp, edit};
 use autodiff_ir::{Builder, Helper, IntOp, IntPredicate, Refusal, Scalar, Type, Value, Width};
@@ -37,7 +37,7 @@ impl Sweep<'_> {
         let address_mask = mask.filter(|_| floats.is_none());
         match op {
             IntOp::And if address_mask.is_some_and(masks::aligns) => a,
-            IntOp::And if let Some(bytes) = address_mask.and_then(masks::low_bytes) => {
+            IntOp::And if let Some(bytes) = address_mask.and_then(masks::low_bytes_of_address) => {
                 builder.int_by(IntOp::And, a, bytes as i64)
             }
             IntOp::ShiftRightSigned if is_move && !floats.is_none() => {
@@ -121,33 +121,26 @@ impl Sweep<'_> {
         }
     }
 
-    /// The shadow of the mantissa in `bits`, as far as their conversion at `at` has a slope.
-    pub(super) fn read_as_number(
-        &mut self,
-        at: Value,
-        bits: Value,
-        width: Width,
-        is_coarse: bool,
-    ) -> Value {
+    /// The shadow of the mantissa that is read, as far as its conversion at `at` has a slope.
+    pub(super) fn read_as_number(&mut self, at: Value, reading: Reading) -> Value {
         let refusal = self.explain(at, Hazard::CoarseReading);
-        let code = edit::READ | if is_coarse { edit::COARSE } else { 0 };
-        let shadow = self.bytes(bits);
-        self.edit_each(code, bits, shadow, width, &refusal)
+        let operand = [reading.bits, self.bytes(reading.bits)];
+        self.edit_each(edit::READ, operand, reading.kept, reading.width, &refusal)
     }
 
     /// Has the refusal of a torn float name the arithmetic at `at`, which takes it as a `ty`.
     pub(super) fn note_torn(&mut self, at: Value, tickets: Value, ty: Type) {
         let refusal = self.explain(at, Hazard::TornFloat);
         let width = ty.width().expect("arithmetic takes floats");
-        self.edit_each(edit::TORN, tickets, tickets, width, &refusal);
+        self.edit_each(edit::TORN, [tickets; 2], 0, width, &refusal);
     }
 
     /// An edit of one operand, for each float in it.
     fn edit_each(
         &mut self,
         code: u64,
-        bits: Value,
-        shadow: Value,
+        [bits, shadow]: [Value; 2],
+        kept: u64,
         width: Width,
         refusal: &Refusal,
     ) -> Value {
@@ -161,8 +154,8 @@ impl Sweep<'_> {
                 let lane = builder.lane(input, index);
                 builder.resize(lane, Type::I64)
             });
-            let (code, zero) = (builder.size(code), builder.size(0));
-            let args = [context, code, bits, shadow, zero, zero, zero, text, length];
+            let [code, kept, zero] = [code, kept, 0].map(|it| builder.size(it));
+            let args = [context, code, bits, shadow, kept, zero, zero, text, length];
             let shadow = builder.ask(Helper::Edit, &args);
             builder.resize(shadow, ty.lane())
         })

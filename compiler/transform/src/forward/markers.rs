@@ -19,12 +19,14 @@ impl Sweep<'_> {
         let twin = match marker {
             Marker::Adopt => {
                 let form = self.form_made(call).expect("the marker has an effect");
-                self.new_twin(args[1], form)
+                let twin = self.new_twin(args[1], form);
+                result.map_or(twin, |it| self.aligned(twin, it, [args[0], args[1]], form))
             }
-            Marker::Lend(width) => self.lend(call, width),
+            Marker::Lend(width) => self.lend(call, width, result),
             Marker::LendRaw(_) => args[1],
             Marker::Link => {
-                let distance = self.bytes(args[1]);
+                let (distance, bytes) = (self.bytes(args[1]), self.builder().size(8));
+                self.witness(args[0], bytes);
                 return self.write_bytes(args[0], distance, 8);
             }
             Marker::Seed(width) | Marker::Detach(width) => {
@@ -32,6 +34,7 @@ impl Sweep<'_> {
                     (marker == Marker::Seed(width)).then(|| self.users_shadow(args[1], width));
                 let to = self.shadow_behind(args[0], width.bytes());
                 let bytes = self.run_bytes(args[args.len() - 1], width);
+                self.witness(args[0], bytes);
                 return self.copy(to, from, bytes);
             }
             Marker::Overwritten => {
@@ -71,24 +74,25 @@ impl Sweep<'_> {
         }
     }
 
-    fn lend(&mut self, call: Value, width: Width) -> Value {
+    fn lend(&mut self, call: Value, width: Width, result: Option<Value>) -> Value {
         let (args, site) = (&self.source.function()[call].args, self.site(call));
         let place = self.job.analysis.twin_made(site).expect("the marker has an effect");
         let bytes = self.run_bytes(args[2], width);
         let Analysis { layout, points_to, .. } = self.job.analysis;
         let is_tested = layout.beside_twinless.contains(points_to.allocated[&site]);
-        match (self.job.uses_tickets, place.form) {
+        let cut = result.filter(|&it| self.has_cut_address(it));
+        result.into_iter().for_each(|it| self.witness(it, bytes));
+        if cut.is_some() || self.job.uses_tickets && place.form == Form::Bytes {
+            let twin = self.new_twin(bytes, place.form);
+            let twin = cut.map_or(twin, |it| self.aligned(twin, it, [args[0], bytes], place.form));
+            let to = self.shadow_at(twin, place, width.bytes());
+            self.copy(to, Some(self.users_shadow(args[1], width)), bytes);
+            twin
+        } else if is_tested && !self.job.uses_tickets {
             // A slice may be its own tangent, at a distance that would say that it has none.
-            (false, _) if is_tested => {
-                self.ask_helper(Helper::DistinctTwin, &[args[0], args[1], bytes])
-            }
-            (true, Form::Bytes) => {
-                let twin = self.new_twin(bytes, place.form);
-                let to = self.shadow_at(twin, place, width.bytes());
-                self.copy(to, Some(self.users_shadow(args[1], width)), bytes);
-                twin
-            }
-            _ => args[1],
+            self.ask_helper(Helper::DistinctTwin, &[args[0], args[1], bytes])
+        } else {
+            args[1]
         }
     }
 }

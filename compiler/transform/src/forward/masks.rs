@@ -14,13 +14,18 @@ pub(super) fn aligns(mask: u128) -> bool {
 /// If `mask` takes the low bytes of an aligned address: those bytes, as a mask.
 ///
 /// The optimiser leaves out the bits that it knows to be zero, but a distance may have them set.
-pub(super) fn low_bytes(mask: u128) -> Option<u128> {
+pub(super) fn low_bytes_of_address(mask: u128) -> Option<u128> {
     let bytes = mask | mask.checked_sub(1)?;
     let (start, end) = (mask.trailing_zeros(), bytes.trailing_ones());
     let is_run = bytes.count_ones() == end && end.is_multiple_of(8) && end < 64;
     // `0xff00` picks one byte out, whatever the byte below it holds.
-    let picks_bytes = start.is_multiple_of(8) && end < 32;
-    (is_run && (1..=PAGE_BITS).contains(&start) && !picks_bytes).then_some(bytes)
+    let picks_bytes = start.is_multiple_of(8) && (end < 32 || start > PAGE_BITS);
+    (is_run && (1..32).contains(&start) && !picks_bytes).then_some(bytes)
+}
+
+/// The same for what may also be an `f32`, whose exponent a narrower mask would take.
+pub(super) fn low_bytes(mask: u128) -> Option<u128> {
+    low_bytes_of_address(mask).filter(|_| mask.trailing_zeros() <= PAGE_BITS)
 }
 
 /// Whether `op` with this constant could be meant for an address, or for its low half.

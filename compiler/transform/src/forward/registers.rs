@@ -80,14 +80,14 @@ impl Sweep<'_> {
         for reading in readings(function, function[value].args[0], Floats::ANY) {
             let (mut bits, width) = (reading.bits, reading.width);
             let floats = self.job.analysis.floats(self.site(bits));
-            if !floats.has(Floats::of(width)) {
+            if !reading.reads(floats) {
                 continue;
             }
             let ty = self.ty(bits).with_scalar(Scalar::Float(width));
 
             let Some(mut target) = self.target(bits, width) else { continue };
-            if floats.pure().is_none() || reading.is_coarse {
-                let shadow = self.read_as_number(value, bits, width, reading.is_coarse);
+            if floats.pure().is_none() || reading.is_coarse() {
+                let shadow = self.read_as_number(value, reading);
                 if form == Form::Bytes {
                     self.check(shadow);
                 }

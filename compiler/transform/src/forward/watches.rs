@@ -1,7 +1,7 @@
 //! Shows the runtime the accesses of which only the run can tell whether they meet.
 
-use autodiff_analysis::{Analysis, Path, shared_accesses};
-use autodiff_ir::{Cast, Helper, Type, Value};
+use autodiff_analysis::{Path, Source, Touch, touch};
+use autodiff_ir::{Cast, Helper, Role, Type, Value};
 use autodiff_refusals::Hazard;
 
 use super::sweep::Sweep;
@@ -30,16 +30,41 @@ impl Sweep<'_> {
 
     /// Looks for another thread's changes to what an instruction is about to read.
     pub(super) fn verify_shared(&mut self, value: Value) {
-        if let [Some(pointer), _] = self.shared_accesses(value) {
+        let (analysis, function) = (self.job.analysis, self.source.function());
+        let (instruction, has_effect) = (&function[value], self.has_effect(value));
+        let moves = matches!(self.source.role(value), Some(Role::Reallocate { .. }));
+        let pointer = match touch(function, value).filter(|_| instruction.op.marker().is_none()) {
+            Some(Touch::Read { pointer, .. }) if self.form(value).is_some() => pointer,
+            Some(Touch::Write { source: Source::Memory(from), .. })
+                if has_effect && analysis.source(self.site(value)).is_some() =>
+            {
+                from
+            }
+            Some(Touch::Write { pointer, also_reads: true, .. }) if has_effect => pointer,
+            None if moves && has_effect => instruction.args[0],
+            _ => return,
+        };
+        if analysis.is_shared(self.site(pointer)) {
             let [text, length] = self.message(value, Hazard::SharedRead);
-            let [_, bytes] = self.touched(value, pointer);
-            self.run_helper(Helper::Verify, &[pointer, bytes, text, length]);
+            let bytes = if moves { instruction.args[1] } else { self.touched(value, pointer)[1] };
+            let shadow = self.form(pointer).map(|_| self.shadow_behind(pointer, 1));
+            let [twin, _] = self.runtime_place(shadow);
+            self.run_helper(Helper::Verify, &[twin, pointer, bytes, text, length]);
         }
     }
 
     pub(super) fn witness_shared(&mut self, value: Value) {
-        if let [_, Some(pointer)] = self.shared_accesses(value) {
+        if let Some(Touch::Write { pointer, .. }) = touch(self.source.function(), value)
+            && self.job.analysis.is_shared(self.site(pointer))
+        {
             let [_, bytes] = self.touched(value, pointer);
+            self.witness(pointer, bytes);
+        }
+    }
+
+    /// Remembers the `bytes` behind a pointer, if another thread may change them.
+    pub(super) fn witness(&mut self, pointer: Value, bytes: Value) {
+        if self.job.analysis.is_shared(self.site(pointer)) {
             self.run_helper(Helper::Witness, &[pointer, bytes]);
         }
     }
@@ -50,12 +75,5 @@ impl Sweep<'_> {
         // A marker is given its length.
         let bytes = self.length(value).unwrap_or(args[args.len() - 1]);
         [self.builder().cast(Cast::PointerToInt, pointer, Type::I64), bytes]
-    }
-
-    fn shared_accesses(&self, value: Value) -> [Option<Value>; 2] {
-        let Analysis { points_to, activity, may_share_pages, .. } = self.job.analysis;
-        may_share_pages
-            .then(|| shared_accesses(points_to, activity, self.site(value)))
-            .unwrap_or_default()
     }
 }

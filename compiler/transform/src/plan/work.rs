@@ -39,6 +39,11 @@ fn needs_rewriting(analysis: &Analysis, deferred: &Deferred, instance: Instance)
         let is_checked = deferred.contains_key(&site)
             || analysis.replays.watches.contains_key(&site)
             || analysis.cell_uses.contains_key(&site)
+            || analysis
+                .points_to
+                .instances
+                .written(site)
+                .is_some_and(|it| analysis.is_shared(it.0))
             || is_decision(analysis, site);
         is_spent
             || is_checked

@@ -7,6 +7,10 @@ use crate::primitive::Primitive;
 use crate::walk::walk_whole;
 use crate::{Differentiable, markers, shape};
 
+const UNREPEATABLE: &str = "cannot differentiate a function with a rule twice: an argument has an \
+    active skipped field, so it ran a second time, and gave another result\nhelp: do not skip that \
+    field, or pass what changes from call to call as an argument";
+
 /// Makes the floats of a value constants, to the innermost derivative alone.
 pub fn hold<T: Differentiable + ?Sized>(value: &mut T) -> *mut T {
     let value = &raw mut *value;
@@ -17,7 +21,7 @@ pub fn hold<T: Differentiable + ?Sized>(value: &mut T) -> *mut T {
 
 /// Adds the derivatives of `other` to those of `value`, whose floats it equals.
 pub fn add_derivatives<T: Differentiable + ?Sized>(value: &mut T, other: &T) {
-    assert!(shape::matches(value, other), "a stand-in gives values of the body's shapes");
+    assert!(shape::matches(value, other), "{UNREPEATABLE}");
     // SAFETY: the shapes are equal, and `value` is ours to write.
     unsafe { walk_whole(&raw mut *value, other, Combine::<true>) }
 }
@@ -33,6 +37,7 @@ impl<const ADDS: bool> Walker for Combine<ADDS> {
             unsafe {
                 let (float, other) = (floats.add(index).cast_mut(), *others.add(index));
                 let own = (*float).widen();
+                assert!(!ADDS || own == other.widen() || own.is_nan(), "{UNREPEATABLE}");
                 *float = match ADDS {
                     false => F::narrow(held(own)),
                     true if own.is_finite() => F::narrow(other.widen() - (held(own) - own)),

@@ -2,6 +2,9 @@
 //!
 //! If the engine finds that such a field may be active, the body runs inside the derivative, on
 //! copies whose other floats are held constant. The rule then adds what those floats contribute.
+//!
+//! An enclosing derivative needs the same split of the result, but would get only the sum of its parts
+//! from that run. So the function runs a second time for it.
 
 use core::mem::ManuallyDrop;
 use core::ptr;
@@ -11,7 +14,7 @@ use super::function::Function;
 use super::model::Rule;
 use super::output::Output;
 use super::skipping::Skipping;
-use crate::markers::call_chosen;
+use crate::markers::{call_chosen, outermost};
 
 /// Has `run` put the rule in the function's place, unless that would lose a derivative.
 #[inline(always)]
@@ -28,23 +31,38 @@ pub fn guard<V, R, F: Function<V, R>, U: Rule<V, R>>(
         run(values, function, rule)
     }
 
+    fn by_both<V, R, F: Function<V, R>, U: Rule<V, R>>(
+        input: (V, F, U, impl FnOnce(V, F, U) -> R),
+    ) -> R {
+        let (once, twice) =
+            (by_body_and_rule::<_, _, _, _, true>, by_body_and_rule::<_, _, _, _, false>);
+        call_chosen(input, twice, [once; 2], [once; 2])
+    }
+
     if const { F::IS_STAND_IN || !U::Arguments::MAY_SKIP } {
         return run(values, function, rule);
     }
-    let by_both = |(values, function, rule, _)| by_body_and_rule(values, function, rule);
     call_chosen((values, function, rule, run), by_both, [by_rule; 2], [by_rule; 2])
 }
 
-fn by_body_and_rule<V, R, U: Rule<V, R>>(values: V, function: impl Function<V, R>, rule: U) -> R {
+/// If the body runs only `ONCE`, the rule is given a stand-in for it.
+fn by_body_and_rule<V, R, F: Function<V, R>, U: Rule<V, R>, const ONCE: bool>(
+    (values, function, rule, run): (V, F, U, impl FnOnce(V, F, U) -> R),
+) -> R {
     let mut kept = rule.arguments().keep(&values);
     // SAFETY: the macro has checked that the function keeps no `&mut` argument. The call takes over
     // the values, of which `merge` uses only those borrows. The stand-in runs once, within the call.
     unsafe {
         let result = function.call_body(U::Arguments::for_body(&values, &mut kept));
         let (mut result, values) = (ManuallyDrop::new(result), ManuallyDrop::new(values));
-        let stand_in = stand_in::<V, R, U::Arguments, U::Output>(&kept, &*result);
-        let ruled = function.with_stand_in(stand_in).call(ptr::read(&*values));
-        U::Output::merge(&mut result, ruled);
+        let ruled = if const { ONCE } {
+            outermost();
+            let stand_in = stand_in::<V, R, U::Arguments, U::Output>(&kept, &*result);
+            function.with_stand_in(stand_in).call(ptr::read(&*values))
+        } else {
+            run(ptr::read(&*values), function, rule)
+        };
+        U::Output::merge(&mut result, ruled, ONCE);
         U::Arguments::merge(&mut kept, &*values);
         ManuallyDrop::into_inner(result)
     }

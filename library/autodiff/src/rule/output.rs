@@ -47,9 +47,11 @@ pub unsafe trait Output<R>: Copy {
         unsafe { core::ptr::read(result) }
     }
 
-    /// Adds the derivatives that the rule has given the imitation to those of the body's result.
-    fn merge(_result: &mut R, imitation: R) {
-        core::mem::forget(imitation);
+    /// Adds the derivatives that the rule has given an equal value to those of the body's result.
+    fn merge(_result: &mut R, ruled: R, is_imitation: bool) {
+        if is_imitation {
+            core::mem::forget(ruled);
+        }
     }
 }
 
@@ -107,8 +109,8 @@ unsafe impl<R: Differentiable> Output<R> for Varied {
         copy_of(result)
     }
 
-    fn merge(result: &mut R, imitation: R) {
-        add_derivatives(result, &imitation);
+    fn merge(result: &mut R, ruled: R, _: bool) {
+        add_derivatives(result, &ruled);
     }
 }
 

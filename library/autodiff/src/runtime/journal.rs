@@ -69,6 +69,10 @@ impl Journal {
         push(&mut self.entries, Entry { address, bytes, word });
     }
 
+    pub fn is_rolled_back(&self) -> bool {
+        !self.undone.is_empty()
+    }
+
     pub fn length(&self) -> usize {
         self.entries.len()
     }

@@ -167,6 +167,18 @@ impl Tickets {
         self.find(ticket, width).is_some()
     }
 
+    /// If `piece` is the leading bytes of a ticket: how many bits of its float's mantissa those hold,
+    /// unless they are too few to be more than an index.
+    pub fn leading_digits(&self, piece: u64) -> Option<u32> {
+        let bits = piece.checked_ilog2()? / 8 * 8 + 8;
+        if bits == 24 {
+            return (0..256).any(|last| self.knows(piece << 8 | last, 4)).then_some(15);
+        }
+        let high = (piece >> bits.checked_sub(32)?) as u32;
+        let mut tickets = (0..4).map(|last| encode((high << 2 | last).wrapping_mul(GATHER), 8));
+        tickets.any(|it| it >> 32 == high.into() && self.knows(it, 8)).then_some(bits - 12)
+    }
+
     pub fn share_slot(&self, a: u64, b: u64, width: usize) -> bool {
         self.find(a, width).zip(self.find(b, width)).is_some_and(|(a, b)| a.slot == b.slot)
     }

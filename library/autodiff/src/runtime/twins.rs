@@ -15,6 +15,8 @@ struct Header {
     position: usize,
     /// The bytes of the allocation that come before the header.
     padding: usize,
+    align: u32,
+    holds_adjoints: bool,
 }
 
 /// The optimiser drops the lowest byte of an address that is aligned to this, and so that of its
@@ -35,6 +37,16 @@ pub(super) fn padding(start: *mut u8, bytes: usize) -> usize {
     start.addr().wrapping_neg() & most_padding(bytes)
 }
 
+/// No type is aligned to more whole bytes.
+const MOST_ALIGN: usize = 1 << 24;
+
+/// Memory for a twin of `bytes`.
+fn zeroed(size: usize, align: usize, bytes: usize) -> *mut u8 {
+    // SAFETY: the size includes a header, so it is not zero.
+    let start = Layout::from_size_align(size, align).map(|layout| unsafe { alloc_zeroed(layout) });
+    start.ok().filter(|start| !start.is_null()).unwrap_or_else(|| out_of_memory("shadows", bytes))
+}
+
 pub(super) struct Twins {
     live: Vec<*mut Header>,
 }
@@ -46,18 +58,46 @@ impl Twins {
 
     pub fn allocate(&mut self, bytes: usize) -> *mut u8 {
         let layout_size = bytes.saturating_add(size_of::<Header>() + most_padding(bytes));
-        let layout = Layout::from_size_align(layout_size, align_of::<Header>());
-        // SAFETY: the size is not zero.
-        let start = layout.map(|layout| unsafe { alloc_zeroed(layout) });
-        let Some(start) = start.ok().filter(|start| !start.is_null()) else {
-            out_of_memory("shadows", bytes)
-        };
+        let start = zeroed(layout_size, align_of::<Header>(), bytes);
         let padding = padding(start.wrapping_add(size_of::<Header>()), bytes);
-        let header = start.wrapping_add(padding).cast::<Header>();
+        let (position, align) = (self.live.len(), align_of::<Header>() as u32);
+        self.add(start, Header { layout_size, position, padding, align, holds_adjoints: false })
+    }
+
+    /// `bytes` must be a multiple of `align`, which is large.
+    #[cold]
+    pub fn allocate_aligned(
+        &mut self,
+        bytes: usize,
+        align: usize,
+        holds_adjoints: bool,
+    ) -> *mut u8 {
+        let align = align.min(MOST_ALIGN);
+        let (layout_size, padding) = (bytes.saturating_add(align), align - size_of::<Header>());
+        let start = zeroed(layout_size, align, bytes);
+        let (position, align) = (self.live.len(), align as u32);
+        self.add(start, Header { layout_size, position, padding, align, holds_adjoints })
+    }
+
+    fn add(&mut self, start: *mut u8, header: Header) -> *mut u8 {
+        let place = start.wrapping_add(header.padding).cast::<Header>();
         // SAFETY: the allocation has room for the padding and a header.
-        unsafe { header.write(Header { layout_size, position: self.live.len(), padding }) };
-        push(&mut self.live, header);
-        header.wrapping_add(1).cast()
+        unsafe { place.write(header) };
+        push(&mut self.live, place);
+        place.wrapping_add(1).cast()
+    }
+
+    /// Zeroes those that hold adjoints.
+    pub fn zero_again(&mut self) {
+        for &header in &self.live {
+            // SAFETY: a live twin follows its header, and one that is aligned fills the rest.
+            unsafe {
+                let Header { layout_size, align, holds_adjoints, .. } = header.read();
+                if holds_adjoints {
+                    header.add(1).cast::<u8>().write_bytes(0, layout_size - align as usize);
+                }
+            }
+        }
     }
 
     /// # Safety
@@ -66,14 +106,15 @@ impl Twins {
     pub unsafe fn free(&mut self, twin: *mut u8) {
         // SAFETY: the twin has its header, as has every other in the list.
         unsafe {
-            let Header { layout_size, position, padding } = twin.cast::<Header>().sub(1).read();
+            let Header { layout_size, position, padding, align, .. } =
+                twin.cast::<Header>().sub(1).read();
             let header = self.live.swap_remove(position);
             if let Some(&moved) = self.live.get(position) {
                 (*moved).position = position;
             }
             dealloc(
                 header.cast::<u8>().sub(padding),
-                Layout::from_size_align_unchecked(layout_size, align_of::<Header>()),
+                Layout::from_size_align_unchecked(layout_size, align as usize),
             );
         }
     }

@@ -5,6 +5,7 @@
 #![deny(warnings)]
 
 mod addresses;
+mod alignment;
 mod batches;
 mod checkpoints;
 mod closures;
@@ -14,9 +15,11 @@ mod crates;
 mod derived;
 mod forward;
 mod inactive;
+mod locks;
 mod lone_rules;
 mod meaning;
 mod nesting;
+mod pieces;
 mod places;
 mod pullbacks;
 mod reach;
@@ -29,6 +32,7 @@ mod rule_places;
 mod rules;
 mod shapes;
 mod skipped;
+mod skipped_nested;
 mod unwinding;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};

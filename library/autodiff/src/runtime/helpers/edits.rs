@@ -8,7 +8,9 @@
 use core::hint::black_box;
 
 use autodiff_abi::codes::EditOp as Op;
-use autodiff_abi::codes::edit::{self, ADDRESSES, COARSE, NESTED, PAIRS, READ, TICKETS, TORN};
+use autodiff_abi::codes::edit::{
+    self, ADDRESSES, LEAST_NUMBER_BITS, MOST_INDEX_BITS, NESTED, PAIRS, READ, TICKETS, TORN,
+};
 
 use crate::runtime::bits::{
     Operand, SCRAMBLED, SPOILED, Slope, exponent_field, has_mark, is_spoiled, mantissa_bits,
@@ -62,6 +64,15 @@ impl Edit {
             Op::ShiftRight if is_byte_shift => Some(left.shadow >> right.bits),
             _ => None,
         }
+    }
+
+    /// The piece of a ticket, if a mask leaves the bytes that it keeps as they were. The optimiser
+    /// drops from a mask the bits that it knows to be zero, such as the sign of a converted count.
+    fn as_cut(&self, code: u64) -> Option<u64> {
+        let (Edit { left, right, .. }, kept) = (*self, used_bytes(self.right.bits));
+        let is_mask = self.op == Op::And && right.shadow == 0 && code & TICKETS != 0;
+        let drops_bytes = left.shadow & !kept != 0 && !is_spoiled(left.shadow);
+        (is_mask && drops_bytes && left.bits & kept == self.result).then_some(left.shadow & kept)
     }
 
     /// The shadow, if the operands' shadows are distances to twins rather than floats'.
@@ -290,15 +301,24 @@ pub(super) unsafe extern "C-unwind" fn edit(
 /// zero if they are no float's.
 fn read(context: &mut Context, edit: &Edit, code: u64, message: &'static str) -> u64 {
     let Operand { bits, shadow } = context.tickets.mixtures.unmasked(edit.left, edit.width);
+    let leading = |digits| edit::leading(edit.right.bits, digits);
+    let kept = leading(mantissa_bits(edit.width));
     if has_mark(shadow, SPOILED) {
-        return shadow;
+        return if kept > MOST_INDEX_BITS { shadow } else { 0 };
     }
     let is_float = to_float(bits, edit.width).is_finite() && bits >> mantissa_bits(edit.width) != 0;
-    if !is_float || !is_whole(context, shadow, edit.width, code) {
+    let slope = if is_whole(context, shadow, edit.width, code) {
+        if !is_float || kept <= MOST_INDEX_BITS {
+            return 0;
+        }
+        let mantissa = Edit { result: to_bits(1.0, edit.width), ..*edit };
+        mantissa.slope(bits).filter(|_| kept >= LEAST_NUMBER_BITS || shadow == 0)
+    } else if context.tickets.leading_digits(shadow).is_some_and(|it| leading(it) > MOST_INDEX_BITS)
+    {
+        None
+    } else {
         return 0;
-    }
-    let mantissa = Edit { result: to_bits(1.0, edit.width), ..*edit };
-    let slope = mantissa.slope(bits).filter(|_| code & COARSE == 0 || shadow == 0);
+    };
     slope.and_then(|slope| scale(context, shadow, edit.width, slope, code)).unwrap_or_else(|| {
         context.spoiled = Some(message);
         SPOILED << 32 | SPOILED
@@ -343,7 +363,8 @@ fn judge(context: &mut Context, edit: &Edit, code: u64, message: &'static str) -
             Some(distance)
         })
         .or_else(|| edit.as_logic(context, code, message))
-        .or_else(|| unmasked.as_float(context, code));
+        .or_else(|| unmasked.as_float(context, code))
+        .or_else(|| edit.as_cut(code));
     shadow.unwrap_or_else(|| {
         let was_spoiled = is_spoiled(edit.left.shadow) || is_spoiled(edit.right.shadow);
         context.spoiled = context.spoiled.filter(|_| was_spoiled).or(Some(message));

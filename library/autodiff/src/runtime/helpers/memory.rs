@@ -3,8 +3,9 @@
 use alloc::alloc::{Layout, alloc};
 use core::{ptr, slice};
 
+use crate::markers::is_differentiated;
 use crate::runtime::context::Context;
-use crate::runtime::{arena, out_of_memory, pool};
+use crate::runtime::{arena, out_of_memory, plain, pool};
 
 pub(super) extern "C-unwind" fn lasting_twin(context: &mut Context, bytes: usize) -> *mut u8 {
     context.arena.zeroed(bytes)
@@ -16,6 +17,29 @@ pub(super) extern "C-unwind" fn derivatives(context: &mut Context, bytes: usize)
 
 pub(super) extern "C-unwind" fn freeable_twin(context: &mut Context, bytes: usize) -> *mut u8 {
     context.twins.allocate(bytes)
+}
+
+pub(super) unsafe extern "C-unwind" fn align_twin(
+    context: &mut Context,
+    twin: *mut u8,
+    primal: *const u8,
+    bytes: usize,
+    scale: usize,
+    is_reverse: usize,
+    holds_derivatives: usize,
+) -> *mut u8 {
+    // Only a size that is a multiple of an alignment can have it.
+    let zero_bytes = (plain(primal.addr() as u64) as usize | bytes).trailing_zeros() / 8;
+    // Padding has seen to one byte, but not in the twin that an enclosing derivative gives this one.
+    if bytes == 0 || zero_bytes < if is_differentiated() { 1 } else { 2 } {
+        return twin;
+    }
+    if is_reverse == 0 {
+        // SAFETY: a forward derivative has just made it with `freeable_twin`.
+        unsafe { context.twins.free(twin) };
+    }
+    let holds_adjoints = is_reverse != 0 && holds_derivatives != 0;
+    context.twins.allocate_aligned(bytes * scale, 1 << (8 * zero_bytes), holds_adjoints)
 }
 
 pub(super) unsafe extern "C-unwind" fn free_twin(context: &mut Context, twin: *mut u8) {

@@ -70,4 +70,5 @@ pub static TABLE: Table = Table::EMPTY
     .exhausted(memory::exhausted)
     .witness(witness::witness)
     .verify(witness::verify)
+    .align_twin(memory::align_twin)
     .finish();

@@ -23,6 +23,7 @@ impl Suspended {
     pub unsafe fn reverse(&mut self) {
         if core::mem::replace(&mut self.has_run, true) {
             self.context.derivatives.zero_again();
+            self.context.twins.zero_again();
             self.context.tickets.zero_again();
         }
         let sweep = Sweep(&raw mut *self.context);

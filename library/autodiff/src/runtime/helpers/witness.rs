@@ -1,9 +1,10 @@
-//! Notices when another thread changes active bytes in foreign memory.
+//! Notices when another thread changes active bytes in foreign memory, or in what that leads to.
 //!
 //! Such a thread knows nothing of shadows. So a derivative that takes a lock there remembers the
-//! active bytes that it writes, and looks for them when it reads them again.
+//! bytes that it writes, and looks for the active ones when it reads them again.
 
-use core::ptr;
+use core::ops::Range;
+use core::{ptr, slice};
 
 use super::pages;
 use crate::runtime::context::Context;
@@ -18,27 +19,22 @@ struct Record {
     is_remembered: [bool; WORD],
 }
 
-/// Gives `visit` the part of some memory in each word whose shadow is not zero, as a range of that
-/// word, with the word's record and shadow.
-unsafe fn each_active_word(
-    context: &mut Context,
+/// Each aligned word that some memory meets, with the part of it that lies there. There are none
+/// while a checkpoint has put memory back, which would look like a change.
+fn words(
+    context: &Context,
     start: *const u8,
     bytes: usize,
-    mut visit: impl FnMut(*const u8, core::ops::Range<usize>, &mut Record, &mut u64),
-) {
-    let (first, end) = (pages::key(start), pages::key(start) + bytes);
-    for word in (first & !(WORD - 1)..end).step_by(WORD) {
-        let shadow = pages::find(context, word).cast::<u64>();
-        // SAFETY: a page is aligned, and holds whole words and whole records. Zeros are a record.
-        unsafe {
-            if !shadow.is_null() && *shadow != 0 {
-                let beyond = ptr::without_provenance(word << 1 | 1 << (usize::BITS - 1));
-                let record = pages::locate(context, beyond, size_of::<Record>()).0;
-                let part = first.max(word) - word..end.min(word + WORD) - word;
-                visit(start.with_addr(word), part, &mut *record.cast(), &mut *shadow);
-            }
-        }
-    }
+) -> impl Iterator<Item = (usize, Range<usize>)> + use<> {
+    let first = pages::key(start);
+    let end = if bytes == 0 || context.journal.is_rolled_back() { 0 } else { first + bytes };
+    let part = move |word: usize| (word, first.max(word) - word..end.min(word + WORD) - word);
+    (first & !(WORD - 1)..end).step_by(WORD).map(part)
+}
+
+fn record(context: &mut Context, word: usize) -> *mut Record {
+    let beyond = ptr::without_provenance(word << 1 | 1 << (usize::BITS - 1));
+    pages::locate(context, beyond, size_of::<Record>()).0.cast()
 }
 
 pub(super) unsafe extern "C-unwind" fn witness(
@@ -46,38 +42,59 @@ pub(super) unsafe extern "C-unwind" fn witness(
     start: *const u8,
     bytes: usize,
 ) {
-    // SAFETY: the memory has just been written.
-    unsafe {
-        each_active_word(context, start, bytes, |word, part, record, _| {
+    for (word, part) in words(context, start, bytes) {
+        // SAFETY: a page holds whole records, and zeros are one. The memory has just been written.
+        unsafe {
+            let record = &mut *record(context, word);
             for at in part {
-                (record.bytes[at], record.is_remembered[at]) = (word.add(at).read_volatile(), true);
+                let byte = start.with_addr(word + at).read_volatile();
+                (record.bytes[at], record.is_remembered[at]) = (byte, true);
             }
-        });
+        }
     }
 }
 
 pub(super) unsafe extern "C-unwind" fn verify(
     context: &mut Context,
+    twin: *mut u8,
     start: *const u8,
     bytes: usize,
     text: *const u8,
     length: usize,
 ) {
     let (mut lost_float, mut lost_address) = (false, false);
-    // SAFETY: the memory is about to be read, and the engine passes one of its messages.
-    let message = unsafe {
-        each_active_word(context, start, bytes, |word, mut part, record, shadow| {
-            if part.any(|at| {
-                record.is_remembered[at] && record.bytes[at] != word.add(at).read_volatile()
-            }) {
+    for (word, part) in words(context, start, bytes) {
+        let first = word + part.start;
+        let shadow = match twin.is_null() {
+            true => pages::find(context, first),
+            false => twin.wrapping_add(first - pages::key(start)),
+        };
+        if shadow.is_null() {
+            continue;
+        }
+        // SAFETY: the memory is about to be read, and a word's shadow lies within one page or twin.
+        unsafe {
+            let shadow = slice::from_raw_parts_mut(shadow, part.len());
+            if shadow.iter().all(|&byte| byte == 0) {
+                continue;
+            }
+            let record = &*record(context, word);
+            let has_changed = |at: usize| {
+                record.is_remembered[at]
+                    && record.bytes[at] != start.with_addr(word + at).read_volatile()
+            };
+            if part.clone().any(has_changed) {
+                let whole = <[u8; WORD]>::try_from(&*shadow).map(i64::from_ne_bytes);
+                let is_distance = whole.is_ok_and(|it| it.unsigned_abs() < 1 << 56);
                 // Each half of the mark is NaN and no ticket: an error only on the way to an output.
-                let is_distance = (*shadow as i64).unsigned_abs() < 1 << 56;
-                *shadow = if is_distance { 0 } else { 0x7fff_ffff_7fff_ffff };
+                let mark = if is_distance { 0 } else { 0x7fff_ffff_7fff_ffff_u64 };
+                shadow.copy_from_slice(&mark.to_ne_bytes()[part]);
                 *if is_distance { &mut lost_address } else { &mut lost_float } = true;
             }
-        });
-        message(text, length)
-    };
+        }
+    }
+    // SAFETY: the engine passes one of its messages.
+    let message = unsafe { message(text, length) };
     if lost_float {
         (context.spoiled, context.tickets.has_misread) = (Some(message), true);
     }
