@@ -8,6 +8,9 @@ use autodiff::{checkpoint, grad, jvp};
 
 use crate::panic_message;
 
+/// A place for a lock of the function's own.
+type Handed<T> = Option<Arc<Mutex<T>>>;
+
 /// Data that a second thread works on whenever the first asks.
 #[derive(Default)]
 struct Shared<T> {
@@ -67,7 +70,7 @@ fn assert_watched<T: Default + Send>(
 
 #[test]
 fn a_lock_that_the_function_made_is_watched() {
-    let f = |shared: &Shared<Option<Arc<Mutex<f64>>>>, x: f64| {
+    let f = |shared: &Shared<Handed<f64>>, x: f64| {
         let own = Arc::new(Mutex::new(x * x));
         *shared.data.lock().unwrap() = Some(own.clone());
         shared.let_other_run();
@@ -90,7 +93,7 @@ fn a_vector_that_the_function_made_is_watched() {
 
 #[test]
 fn an_integer_beside_a_watched_float_may_change() {
-    let f = |shared: &Shared<Option<Arc<Mutex<(f32, u32)>>>>, x: f64| {
+    let f = |shared: &Shared<Handed<(f32, u32)>>, x: f64| {
         let own = Arc::new(Mutex::new(black_box((x as f32, 0))));
         *shared.data.lock().unwrap() = Some(own.clone());
         own.lock().unwrap().1 += 2;
