@@ -186,14 +186,13 @@ impl<'f> Checker<'f> {
         let request = Request {
             name: self.file.request.as_ref().map_or("derivative", |it| &it.name),
             thunk: self.thunk,
-            mode: match mode.is_reverse {
-                true => autodiff_transform::Mode::Reverse,
-                false => autodiff_transform::Mode::Forward,
+            options: autodiff_passes::Options {
+                reverse: mode.is_reverse,
+                directions: mode.directions,
+                is_split: mode.is_split,
+                transposes_rules: mode.transposes_rules,
+                is_nested: mode.is_nested,
             },
-            directions: mode.directions,
-            is_split: mode.is_split,
-            transposes_rules: mode.transposes_rules,
-            is_nested: mode.is_nested,
             wants_remarks: true,
         };
         let work = AssertUnwindSafe(|| differentiate(&mut self.listing, &request, pipeline));

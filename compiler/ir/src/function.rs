@@ -182,6 +182,12 @@ impl Function {
         (&self[value].op, &self[value].args)
     }
 
+    /// The values that a block uses, once for each use.
+    pub fn operands(&self, block: Block) -> impl Iterator<Item = Value> + '_ {
+        let of_body = self[block].body.iter().flat_map(|&value| &self[value].args);
+        of_body.chain(self[block].end.args()).copied()
+    }
+
     pub fn instructions<'a>(&'a self, blocks: &'a [Block]) -> impl Iterator<Item = Value> + 'a {
         blocks.iter().flat_map(|&block| &self[block].body).copied()
     }

@@ -17,6 +17,11 @@ impl Remap {
         values.iter_mut().for_each(|value| *value = self.get(*value));
     }
 
+    /// Has a new phi of `block`, with no operands yet, stand for each of `phis`.
+    pub fn open_phis(&mut self, function: &mut Function, phis: &[Value], block: Block) {
+        self.0.extend(phis.iter().map(|&it| (it, function.add_phi(block, function[it].ty, []))));
+    }
+
     /// Appends a copy of each of `values` to `block`.
     pub fn copy(&mut self, function: &mut Function, values: &[Value], block: Block) {
         // A phi may use a later value, so all get their numbers first.

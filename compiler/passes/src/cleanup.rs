@@ -129,11 +129,8 @@ pub fn hoist_invariants(function: &mut Function, graph: &Graph, loops: &Loops) -
                 _ => false,
             };
             let is_outside = |id: &Loop| {
-                is_safe
-                    && instruction
-                        .args
-                        .iter()
-                        .all(|&it| homes[it].is_none_or(|at| !loops.contains(*id, at)))
+                let is_inside = |&it: &Value| homes[it].is_some_and(|at| loops.contains(*id, at));
+                is_safe && !instruction.args.iter().any(is_inside)
             };
             let outermost = loops.around(block).take_while(is_outside).last();
             let home = outermost.map_or(block, |id| Frame::new(graph, loops, id).preheader);

@@ -7,7 +7,7 @@ pub struct Options {
     pub directions: u64,
     /// Whether the reverse sweep is a call of its own, before which the user's code may run.
     pub is_split: bool,
-    /// Whether the derivative will itself be differentiated.
+    /// Whether it will itself be differentiated, so that a factor of zero allows no short cut.
     pub is_nested: bool,
     /// Whether a function that has a rule only for the other mode gets that rule's transpose.
     pub transposes_rules: bool,

@@ -27,15 +27,18 @@ impl Pipeline {
 
     /// Whether a pass may make the change that it has found. If so, it counts as made.
     pub fn fires(&self, pass: Pass) -> bool {
-        self.fired.borrow_mut().extend(self.is_on(pass).then_some(pass));
-        self.is_on(pass)
+        self.note(pass, self.is_on(pass))
+    }
+
+    /// Notes whether a pass has changed something, and gives that back.
+    pub fn note(&self, pass: Pass, has_fired: bool) -> bool {
+        self.fired.borrow_mut().extend(has_fired.then_some(pass));
+        has_fired
     }
 
     /// Runs an optional pass over a function. `work` says whether it changed anything.
     pub fn run(&self, pass: Pass, on: &mut Function, work: impl FnOnce(&mut Function) -> bool) {
-        if self.is_on(pass) && work(on) {
-            self.fires(pass);
-        }
+        self.note(pass, self.is_on(pass) && work(on));
         self.show(pass, on);
     }
 

@@ -8,9 +8,9 @@ use std::path::Path;
 
 use autodiff_ir::{Location, Refusal, RefusalKind};
 use autodiff_llvm::{Engine, Host, Lowered, Thunk};
-use autodiff_passes::{Pass, Pipeline};
-use autodiff_request::{DecodeError, Description, LoneRule};
-use autodiff_transform::{Mode, Request, differentiate};
+use autodiff_passes::{Options, Pass, Pipeline};
+use autodiff_request::{DecodeError, Description, LoneRule, Mode};
+use autodiff_transform::{Request, differentiate};
 
 use crate::diagnostic::{Diagnostic, Level};
 use crate::profile::Profile;
@@ -84,14 +84,13 @@ impl Deriver {
         Request {
             name: &description.name,
             thunk: thunk.symbol,
-            mode: match description.mode {
-                autodiff_request::Mode::Forward => Mode::Forward,
-                autodiff_request::Mode::Reverse => Mode::Reverse,
+            options: Options {
+                reverse: description.mode == Mode::Reverse,
+                directions: description.width.into(),
+                is_split: description.is_split,
+                transposes_rules: description.lone_rule == LoneRule::Transposed,
+                is_nested: thunk.is_nested,
             },
-            directions: description.width.into(),
-            is_split: description.is_split,
-            transposes_rules: description.lone_rule == LoneRule::Transposed,
-            is_nested: thunk.is_nested,
             wants_remarks: self.settings.report.is_some() && !thunk.is_nested,
         }
     }
@@ -123,7 +122,7 @@ impl Deriver {
         };
         let mut outcome = failure::catch(|| differentiate(host, request, &pipeline));
         if description.lone_rule == LoneRule::LastResort && matches!(outcome, Ok(Err(_))) {
-            request.transposes_rules = true;
+            request.options.transposes_rules = true;
             outcome = failure::catch(|| differentiate(host, request, &pipeline));
         }
         for (pass, text) in pipeline.printed.take() {

@@ -7,8 +7,8 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use autodiff_ir::{Program, Recorder};
-use autodiff_passes::{Passes, Pipeline};
-use autodiff_transform::{Mode, Request, differentiate};
+use autodiff_passes::{Options, Passes, Pipeline};
+use autodiff_transform::{Request, differentiate};
 use tracing::{Dispatch, dispatcher};
 
 use crate::failure;
@@ -21,8 +21,9 @@ pub fn record(host: &mut dyn Program, request: &Request, off: &Passes) -> String
     // What it gives, and its log, are known from the first run.
     _ = dispatcher::with_default(&Dispatch::none(), run);
 
-    let Request { name, thunk, directions, is_split, is_nested, transposes_rules, .. } = *request;
-    let mode = if request.mode == Mode::Reverse { "reverse" } else { "forward" };
+    let Request { name, thunk, options, .. } = *request;
+    let Options { reverse, directions, is_split, is_nested, transposes_rules } = options;
+    let mode = if reverse { "reverse" } else { "forward" };
     let mut text = format!("request \"{name}\" {thunk} {mode} directions {directions}");
     let words =
         [(is_split, " split"), (is_nested, " nested"), (transposes_rules, " transposes_rules")];

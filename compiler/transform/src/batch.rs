@@ -4,7 +4,7 @@
 //! directions of its first lane, then those of its second, and so on. With one direction, every
 //! function here leaves its value as it is.
 
-use autodiff_ir::{Builder, Constant, IntOp, Op, Scalar, Type, Value, Width};
+use autodiff_ir::{Builder, Constant, Helper, IntOp, Op, Scalar, Type, Value, Width};
 
 /// The number of directions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,10 +63,42 @@ impl Batch {
         })
     }
 
-    /// The ticket and the direction that go with one lane of a derivative, as the runtime takes them.
-    pub fn ticket(self, builder: &mut Builder, tickets: Value, lane: u64) -> [Value; 2] {
+    /// The width, the ticket and the direction of each lane of a `ty`, as the runtime takes them.
+    fn slot(self, builder: &mut Builder, tickets: Value, ty: Type, lane: u64) -> [Value; 3] {
         let ticket = builder.lane(tickets, lane / self.0);
-        [builder.resize(ticket, Type::I64), builder.size(lane % self.0)]
+        [
+            builder.size(ty.lane().bytes()),
+            builder.resize(ticket, Type::I64),
+            builder.size(lane % self.0),
+        ]
+    }
+
+    /// The derivative in the slots of `tickets`, which `helper` reads.
+    pub fn read(
+        self,
+        builder: &mut Builder,
+        helper: Helper,
+        [context, tickets]: [Value; 2],
+        ty: Type,
+    ) -> Value {
+        let tickets = builder.reinterpret(tickets, self.tickets_type(ty));
+        builder.by_lane(ty, |builder, lane| {
+            let [width, ticket, direction] = self.slot(builder, tickets, ty, lane);
+            let part = builder.ask(helper, &[context, width, ticket, direction]);
+            builder.convert(part, ty.lane())
+        })
+    }
+
+    /// Adds each lane of `derivative` to the slot that goes with it.
+    pub fn redeem(self, builder: &mut Builder, [context, tickets]: [Value; 2], derivative: Value) {
+        let ty = builder.ty(derivative);
+        let tickets = builder.reinterpret(tickets, self.tickets_type(ty));
+        for lane in 0..ty.lane_count() {
+            let [width, ticket, direction] = self.slot(builder, tickets, ty, lane);
+            let part = builder.lane(derivative, lane);
+            let part = builder.convert(part, Type::F64);
+            builder.run(Helper::Redeem, &[context, width, ticket, direction, part]);
+        }
     }
 
     /// The types in which a derivative crosses a call. Functions with different target features

@@ -4,25 +4,32 @@ use std::fmt;
 
 use autodiff_analysis::{Analysis, Instance};
 use autodiff_checker::check_memory;
-use autodiff_ir::{Derivative, Finding, Function, FunctionId, Program, Refusal};
-use autodiff_passes::{Pass, Pipeline, optimise};
+use autodiff_ir::{Derivative, Finding, Function, FunctionId, Program, Refusal, Symbol};
+use autodiff_passes::{Options, Pass, Pipeline, optimise};
 use cranelift_entity::PrimaryMap;
 use tracing::info_span;
 
 use crate::job::Job;
 use crate::remarks::Remarks;
-use crate::request::Request;
 use crate::{entry, forward, plan, reverse};
 
 /// Optimising a derivative with more instructions than this would take many minutes.
 const MOST_OPTIMISED: usize = 300_000;
+
+/// One derivative to write.
+pub struct Request<'a> {
+    pub name: &'a str,
+    pub thunk: Symbol,
+    pub options: Options,
+    pub wants_remarks: bool,
+}
 
 pub fn differentiate(
     program: &mut dyn Program,
     request: &Request,
     pipeline: &Pipeline,
 ) -> Result<Derivative, Vec<Refusal>> {
-    let (thunk, options) = (request.thunk, request.options());
+    let Request { thunk, options, .. } = *request;
     let analysing = info_span!("analyse").entered();
     let analysis = Analysis::run(program, thunk, options, pipeline);
     let analysis =
@@ -65,7 +72,7 @@ pub fn differentiate(
         let verdict = check_memory(&analysis, &job.reloaded.borrow(), &plan.postponed);
         verdict.unwrap_or_else(|why| panic!("the plan is wrong: {why}"));
     }
-    let entry = entry::add(&mut functions, request, needs_context);
+    let entry = entry::add(&mut functions, options, needs_context);
     let all =
         fmt::from_fn(|f| functions.iter().try_for_each(|(id, it)| writeln!(f, "; {id}\n{it}")));
     pipeline.show(Pass::Emit, all);

@@ -1,24 +1,23 @@
 //! Writes the function that takes the thunk's place, and gets the derivative its context.
 
 use autodiff_ir::{Builder, Constant, Function, FunctionId, Helper, Terminator, Type};
+use autodiff_passes::Options;
 use cranelift_entity::{EntityRef, PrimaryMap};
-
-use crate::request::Request;
 
 /// `functions` starts with the thunk's derivative, which is in two parts if the request is split.
 pub fn add(
     functions: &mut PrimaryMap<FunctionId, Function>,
-    request: &Request,
+    options: Options,
     needs_context: bool,
 ) -> FunctionId {
     let body = FunctionId::new(0);
-    let (helper, parts) = match request {
-        Request { is_split: true, .. } => (Helper::Suspend, 2),
+    let (helper, parts) = match options {
+        Options { is_split: true, .. } => (Helper::Suspend, 2),
         _ if !needs_context => {
             functions[body].parameters.pop();
             return body;
         }
-        Request { is_nested: true, .. } => (Helper::EnterAlone, 1),
+        Options { is_nested: true, .. } => (Helper::EnterAlone, 1),
         _ => (Helper::Enter, 1),
     };
     let mut entry =

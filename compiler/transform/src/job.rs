@@ -10,8 +10,13 @@ use rustc_hash::FxHashMap;
 
 use crate::batch::Batch;
 use crate::plan::Plan;
-use crate::request::Mode;
 use crate::signature::{Signature, signatures};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Forward,
+    Reverse,
+}
 
 pub struct Job<'a> {
     pub program: &'a dyn Program,

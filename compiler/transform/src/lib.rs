@@ -17,12 +17,9 @@ mod linear;
 mod mirror;
 mod plan;
 mod remarks;
-mod request;
 mod reverse;
 mod rules;
 mod signature;
 mod tape;
-mod tickets;
 
-pub use derivative::differentiate;
-pub use request::{Mode, Request};
+pub use derivative::{Request, differentiate};

@@ -1,8 +1,7 @@
 //! Finds what the user's report says: what is taped, what is reversed eagerly, and what takes a slow path.
 
 use autodiff_analysis::{Analysis, Instance};
-use autodiff_ir::flow::closure;
-use autodiff_ir::flow::{Graph, Loops};
+use autodiff_ir::flow::{Graph, Loops, closure};
 use autodiff_ir::{Block, Callee, Finding, Function, Helper, Location, Op, Remark, Value};
 use rustc_hash::FxHashSet;
 

@@ -11,7 +11,7 @@ use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10, LOG2_E, LOG10_E, PI};
 use autodiff_ir::{Builder, Cast, Flags, FloatPredicate, IntOp, Math, Op, Type, Value, Width};
 
 use crate::batch::broadcast;
-use crate::request::Mode;
+use crate::job::Mode;
 
 /// How a change in one operand changes the result.
 #[derive(Clone, Copy, Debug)]

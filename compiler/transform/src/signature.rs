@@ -37,6 +37,11 @@ pub fn bytes_type(ty: Type) -> Type {
 }
 
 impl Shadows {
+    /// The types in which the derivatives cross a call.
+    pub fn passed_types(&self, batch: Batch) -> impl Iterator<Item = Type> + '_ {
+        self.derivatives.iter().flat_map(move |it| batch.passed_types(it.1))
+    }
+
     pub fn of(analysis: &Analysis, instance: Instance, values: &[Value]) -> Shadows {
         let (mut shadows, batch) = (Shadows::default(), Batch(analysis.options.directions));
         for (position, &value) in values.iter().enumerate() {

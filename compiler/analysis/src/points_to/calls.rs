@@ -108,9 +108,8 @@ impl Solver<'_> {
             for &object in outside.iter().filter(|_| !is_exhaustive) {
                 self.write(object, &anywhere(Content::foreign()));
             }
-            self.found
-                .exposed
-                .insert(site, if is_exhaustive { vec![Object::FOREIGN] } else { outside });
+            let written = if is_exhaustive { vec![Object::FOREIGN] } else { outside };
+            self.found.exposed.insert(site, written);
             self.grow_results(site, |_, _| Content::foreign());
         }
         let trace = self.found.instances.trace(site);

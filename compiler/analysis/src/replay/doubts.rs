@@ -36,7 +36,8 @@ pub enum Doubt {
 pub type Watches = FxHashMap<Site, Vec<(Value, Watch)>>;
 
 /// What the steps of one checkpoint do outside their state.
-struct Step {
+struct Step<'a> {
+    points_to: &'a PointsTo,
     replay: Site,
     instance: Instance,
     effects: Effects,
@@ -54,17 +55,17 @@ pub fn find(
     let mut watches = Watches::default();
     let doubt = |step: &Step| {
         let (site, doubt) = (step.effects.inputs.first().map(|&site| (site, Doubt::Input)))
-            .or_else(|| step.left_to_user(points_to, users, &everything))
-            .or_else(|| step.overwrites_active(points_to, activity))
+            .or_else(|| step.left_to_user(users, &everything))
+            .or_else(|| step.overwrites_active(activity))
             .or_else(|| step.unjournaled(&everything))
-            .or_else(|| steps.iter().find_map(|it| step.watch(points_to, it, &mut watches)))?;
+            .or_else(|| steps.iter().find_map(|it| step.watch(it, &mut watches)))?;
         Some((step.replay, site, doubt))
     };
     (steps.iter().filter_map(doubt).collect(), watches)
 }
 
-impl Step {
-    fn new(points_to: &PointsTo, replay: Site) -> Step {
+impl<'a> Step<'a> {
+    fn new(points_to: &'a PointsTo, replay: Site) -> Self {
         let instances = &points_to.instances;
         let instance = instances.callee(replay).expect("a replay calls its step");
         let mut inside = instances.below(instance);
@@ -79,15 +80,11 @@ impl Step {
         for list in [&mut effects.reads, &mut effects.tallies, &mut effects.writes] {
             *list = list.iter().filter_map(|it| it.within(is_outside)).collect();
         }
-        Step { replay, instance, effects }
+        Step { points_to, replay, instance, effects }
     }
 
-    fn left_to_user(
-        &self,
-        points_to: &PointsTo,
-        users: &[Object],
-        everything: &Effects,
-    ) -> Option<(Site, Doubt)> {
+    fn left_to_user(&self, users: &[Object], everything: &Effects) -> Option<(Site, Doubt)> {
+        let points_to = self.points_to;
         let Effects { reads, tallies, writes, .. } = &self.effects;
         let is_users = |access: &&Access| access.place.objects().any(|it| users.contains(&it));
         let (shared, private): (Vec<_>, Vec<_>) =
@@ -110,17 +107,11 @@ impl Step {
     }
 
     /// The first run would leave the shadow of what it overwrites.
-    fn overwrites_active(
-        &self,
-        points_to: &PointsTo,
-        activity: &Activity,
-    ) -> Option<(Site, Doubt)> {
+    fn overwrites_active(&self, activity: &Activity) -> Option<(Site, Doubt)> {
+        let memory = &self.points_to.memory;
         let is_active = |write: &&Access| {
             write.place.targets.iter().filter(|it| activity.twinned.contains(it.0)).any(|&target| {
-                points_to
-                    .memory
-                    .cells_at(target, write.bytes)
-                    .any(|it| activity.carries(&it.content))
+                memory.cells_at(target, write.bytes).any(|it| activity.carries(&it.content))
             })
         };
         self.effects.writes.iter().find(is_active).map(|write| (write.site, Doubt::StepWrites))
@@ -145,12 +136,8 @@ impl Step {
     }
 
     /// Has the run compare what this step reads with what `writer` writes, unless it cannot.
-    fn watch(
-        &self,
-        points_to: &PointsTo,
-        writer: &Step,
-        watches: &mut Watches,
-    ) -> Option<(Site, Doubt)> {
+    fn watch(&self, writer: &Step, watches: &mut Watches) -> Option<(Site, Doubt)> {
+        let points_to = self.points_to;
         let mut add = |access: &Access, kind| {
             let list = watches.entry(access.site).or_default();
             if !list.contains(&(access.pointer, kind)) {

@@ -22,11 +22,11 @@ mod unroll_and_jam;
 
 use autodiff_ir::flow::Graph;
 use autodiff_ir::{Block, Function, Marker, Op, Terminator, Value};
+pub use catches::Catches;
+pub use questions::decline;
 use rustc_hash::FxHashMap;
 
 use crate::{Options, Pass, Pipeline};
-pub use catches::Catches;
-pub use questions::decline;
 
 /// A function in canonical form.
 #[derive(Clone)]

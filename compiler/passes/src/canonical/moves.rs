@@ -45,12 +45,10 @@ fn as_blend(function: &Function, value: Value) -> Option<[Value; 3]> {
 
 /// The operands of a tree of `xor`s.
 fn xor_operands(function: &Function, value: Value, levels: u32) -> Vec<Value> {
-    match function[value].op {
-        Op::Int(IntOp::Xor, _) if levels > 0 => function[value]
-            .args
-            .iter()
-            .flat_map(|&it| xor_operands(function, it, levels - 1))
-            .collect(),
+    match function.parts(value) {
+        (Op::Int(IntOp::Xor, _), args) if levels > 0 => {
+            args.iter().flat_map(|&it| xor_operands(function, it, levels - 1)).collect()
+        }
         _ => vec![value],
     }
 }

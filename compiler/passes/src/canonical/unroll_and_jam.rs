@@ -129,9 +129,7 @@ impl Nest {
 
         let phis: Vec<Value> = function.phis(header).collect();
         let mut members = vec![Remap::default(); GROUP];
-        members[0]
-            .0
-            .extend(phis.iter().map(|&it| (it, function.add_phi(head, function[it].ty, []))));
+        members[0].open_phis(function, &phis, head);
         let done = function.add_phi(head, Type::I64, []);
         let (early, late): (Vec<_>, Vec<_>) = [header, latch]
             .into_iter()
@@ -182,11 +180,7 @@ impl Nest {
         let ([head, body, tail], old) = (blocks, self.inner.header);
         let (phis, values): (Vec<Value>, _) =
             (function.phis(old).collect(), non_phis(function, old));
-        for copies in &mut *members {
-            copies
-                .0
-                .extend(phis.iter().map(|&it| (it, function.add_phi(body, function[it].ty, []))));
-        }
+        members.iter_mut().for_each(|copies| copies.open_phis(function, &phis, body));
         for copies in &mut *members {
             copies.copy(function, &values, body);
             for phi in &phis {

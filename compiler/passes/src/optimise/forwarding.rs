@@ -1,9 +1,7 @@
 //! Simplifies the reverse of `a[i] += b`, which takes an adjoint only to add it straight back.
 
-use autodiff_ir::{Affine, Block, Function, Math, Op, Value};
+use autodiff_ir::{Affine, Block, Function, Math, Op, Value, class};
 use rustc_hash::FxHashSet;
-
-use autodiff_ir::class;
 
 /// The last store to each class of shadow, if it left a zero behind a load.
 struct Taken {
@@ -13,7 +11,7 @@ struct Taken {
     clearing: Value,
 }
 
-pub fn keep_adjoints_in_place(function: &mut Function, block: Block) -> bool {
+pub fn run(function: &mut Function, block: Block) -> bool {
     let body = function[block].body.clone();
     let (mut taken, mut needless) = (Vec::<Taken>::new(), Vec::new());
     for (position, &value) in body.iter().enumerate() {

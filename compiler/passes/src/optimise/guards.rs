@@ -6,6 +6,10 @@ pub fn is_guarded(function: &Function, value: Value) -> bool {
     matches!(function[value].op, Op::Math(Math::ChainMul, ..))
 }
 
+pub fn count(function: &Function, blocks: &[Block]) -> usize {
+    function.instructions(blocks).filter(|&it| is_guarded(function, it)).count()
+}
+
 pub fn unguard(function: &mut Function, product: Value) {
     if let Op::Math(math @ Math::ChainMul, ..) = &mut function[product].op {
         *math = Math::Mul;
@@ -16,7 +20,7 @@ pub fn unguard(function: &mut Function, product: Value) {
 pub fn drop_needless(function: &mut Function, blocks: &[Block]) -> bool {
     let is_tame =
         |&factor: &Value| function.float_of(factor).is_some_and(|it| it.is_finite() && it != 0.0);
-    let mut needless = Vec::from_iter(blocks.iter().flat_map(|&it| &function[it].body).copied());
+    let mut needless = Vec::from_iter(function.instructions(blocks));
     needless.retain(|&it| is_guarded(function, it) && function[it].args.iter().any(is_tame));
     needless.iter().for_each(|&product| unguard(function, product));
     !needless.is_empty()

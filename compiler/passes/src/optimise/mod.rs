@@ -47,10 +47,7 @@ pub fn run(
     function[entry].body.splice(0..0, stack);
     pipeline.run(Pass::DropGuards, function, |it| guards::drop_needless(it, &blocks));
     if options.reverse {
-        pipeline.run(Pass::KeepAdjoints, function, |it| {
-            blocks.iter().filter(|&&block| forwarding::keep_adjoints_in_place(it, block)).count()
-                > 0
-        });
+        pipeline.run(Pass::KeepAdjoints, function, |it| in_each(it, &blocks, forwarding::run));
         remove_dead(function, &blocks, &[]);
     }
     merge_blocks(function);
@@ -70,13 +67,17 @@ pub fn run(
     remove_dead(function, &Graph::whole(function).order, &[])
 }
 
+/// Runs a pass on every block, and says whether it changed any.
+fn in_each(on: &mut Function, blocks: &[Block], pass: fn(&mut Function, Block) -> bool) -> bool {
+    blocks.iter().fold(false, |changed, &block| pass(on, block) | changed)
+}
+
 /// Only a small thunk without loops is inlined, where its seeds may be constants.
 fn prepare_for_inlining(function: &mut Function) -> bool {
     let graph = Graph::returning(function);
-    let values = graph.order.iter().flat_map(|&block| &function[block].body);
-    values.filter(|&&it| guards::is_guarded(function, it)).count() <= FEW_PRODUCTS
+    guards::count(function, &graph.order) <= FEW_PRODUCTS
         && Loops::new(&graph).all.is_empty()
-        && graph.order.iter().filter(|&&block| seeds::waive_guards(function, block)).count() > 0
+        && in_each(function, &graph.order, seeds::waive_guards)
 }
 
 /// Appends each block to its predecessor, if that always goes there and nothing else does.
@@ -101,16 +102,12 @@ fn version_loops(function: &mut Function, is_reverse: bool, pipeline: &Pipeline)
     let (loops, homes) = (Loops::new(&graph), homes(function, &graph.order));
     let mut leaves = EntitySet::new();
     for block in Graph::whole(function).order {
-        let operands = function[block].body.iter().flat_map(|&value| &function[value].args);
-        let operands = operands.chain(function[block].end.args()).copied();
-        leaves.extend(operands.filter(|&operand| homes[operand] != Some(block)));
+        leaves.extend(function.operands(block).filter(|&operand| homes[operand] != Some(block)));
     }
     let mut scalar = Vec::new();
     for &block in &graph.order {
         let Some(id) = loops.innermost(block) else {
-            let products =
-                function[block].body.iter().filter(|&&it| guards::is_guarded(function, it));
-            scalar.extend((products.count() > FEW_PRODUCTS).then_some(block));
+            scalar.extend((guards::count(function, &[block]) > FEW_PRODUCTS).then_some(block));
             continue;
         };
         let Some(frame) = versions::frame(function, &graph, &loops, id) else {

@@ -22,8 +22,7 @@ const MOST_WAITING: usize = 96;
 pub fn speculate(function: &mut Function, blocks: &[Block]) -> bool {
     let (mut uses, mut stored) = (SecondaryMap::<Value, u32>::new(), EntitySet::new());
     for block in autodiff_ir::flow::Graph::whole(function).order {
-        let operands = function[block].body.iter().flat_map(|&value| &function[value].args);
-        operands.chain(function[block].end.args()).for_each(|&operand| uses[operand] += 1);
+        function.operands(block).for_each(|operand| uses[operand] += 1);
         for instruction in function[block].body.iter().map(|&value| &function[value]) {
             if let Op::Store(_) | Op::Set(_) = instruction.op {
                 stored.extend(instruction.args.last().copied());
@@ -191,9 +190,8 @@ fn branch_on_nan(builder: &mut Builder, expression: &[Value], results: &[Value])
     builder.function[cold].is_cold = true;
     builder.block = join;
     for &result in results {
-        builder
-            .function
-            .set_incoming(result, [(hot, plain.get(result)), (cold, guarded.get(result))]);
+        let edges = [(hot, plain.get(result)), (cold, guarded.get(result))];
+        builder.function.set_incoming(result, edges);
         builder.place(result);
     }
 }

@@ -7,11 +7,10 @@
 use std::collections::BTreeMap;
 
 use autodiff_ir::induction::Scan;
-use autodiff_ir::{Access, Affine, Block, Builder, Flags, Function, Math, Op, Value};
+use autodiff_ir::{Access, Affine, Block, Builder, Flags, Function, Math, Op, Value, class};
 
 use super::loop_copy::Version;
 use super::overlaps::Overlaps;
-use autodiff_ir::class;
 
 /// The most elements between the two ends of a stencil.
 const WIDEST: i64 = 8;

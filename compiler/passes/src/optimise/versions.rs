@@ -8,7 +8,7 @@
 use autodiff_ir::flow::{Graph, Loop, Loops};
 use autodiff_ir::induction::{Frame, Scan};
 use autodiff_ir::{
-    Block, Builder, FloatPredicate, Function, IntOp, Math, Op, Terminator, Type, Value,
+    Block, Builder, FloatPredicate, Function, IntOp, Math, Op, Terminator, Type, Value, class,
 };
 use cranelift_entity::EntitySet;
 
@@ -19,7 +19,6 @@ use super::overlaps::Overlaps;
 use super::reductions::Reductions;
 use super::stencils::Stencil;
 use crate::{Pass, Pipeline};
-use autodiff_ir::class;
 
 /// How much arithmetic may lie between a factor and the values from outside the loop.
 const DEEPEST_FACTOR: u32 = 4;
@@ -109,15 +108,11 @@ pub fn specialise(
         return vec![body];
     };
 
-    for (pass, is_used) in [
-        (Pass::TestFactors, has_factors),
-        (Pass::BoundProducts, bounds.is_some()),
-        (Pass::RetrySums, !reductions.products.is_empty()),
-        (Pass::GatherStencils, stencil.is_some()),
-        (Pass::ProveIndependence, is_parallel),
-    ] {
-        _ = is_used && pipeline.fires(pass);
-    }
+    pipeline.note(Pass::TestFactors, has_factors);
+    pipeline.note(Pass::BoundProducts, bounds.is_some());
+    pipeline.note(Pass::RetrySums, !reductions.products.is_empty());
+    pipeline.note(Pass::GatherStencils, stencil.is_some());
+    pipeline.note(Pass::ProveIndependence, is_parallel);
     let last_test = builder.block;
     function.rename_predecessor(body, test, last_test);
     let test = last_test;

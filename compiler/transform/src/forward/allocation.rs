@@ -9,8 +9,8 @@ use autodiff_ir::{Access, Helper, IntOp, IntPredicate, Type, Value};
 use autodiff_passes::Pass;
 
 use super::sweep::Sweep;
+use crate::job::Mode;
 use crate::linear::Linear;
-use crate::request::Mode;
 
 /// The twin of a larger stack slot could overflow the stack where the primal does not.
 const LARGEST_BATCH_ON_STACK: u64 = 1 << 14;

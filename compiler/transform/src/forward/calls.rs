@@ -5,8 +5,8 @@ use autodiff_ir::{Call, Callee, Cast, Flags, Helper, IntOp, Math, Op, Role, Type
 use autodiff_refusals::Hazard;
 
 use super::sweep::Sweep;
+use crate::job::Mode;
 use crate::linear::Linear;
-use crate::request::Mode;
 
 impl Sweep<'_> {
     /// Whether an instruction is a marker that this derivative uses up.

@@ -5,9 +5,8 @@ use autodiff_ir::{Access, Helper, IntOp, Op, Type, Value, Width};
 
 use super::memory::Shadow;
 use super::sweep::Sweep;
+use crate::job::Mode;
 use crate::linear::{Address, Linear, Target};
-use crate::request::Mode;
-use crate::tickets::width_argument;
 
 /// A copy of at most this many floats is transposed one float at a time, in registers.
 const SHORT_COPY: u64 = 16;
@@ -54,7 +53,7 @@ impl Sweep<'_> {
         let source = self.job.analysis.source(self.site(value));
         if self.job.mode == Mode::Forward && source.is_some_and(may_be_spoiled) {
             let (size, bytes) =
-                (width_argument(&mut self.builder(), width), self.twin_bytes(bytes, to.form));
+                (self.builder().size(width.bytes()), self.twin_bytes(bytes, to.form));
             self.run_helper(Helper::CheckRun, &[size, args[1], bytes]);
         }
     }

@@ -4,8 +4,8 @@ use autodiff_analysis::Form;
 use autodiff_ir::{Block, Helper, Terminator, Type, Value};
 
 use super::sweep::Sweep;
+use crate::job::Mode;
 use crate::linear::{Linear, Target};
-use crate::request::Mode;
 use crate::rules::Partial;
 use crate::signature::bytes_type;
 

@@ -4,8 +4,8 @@ use autodiff_analysis::{Analysis, Form, borrows_kept};
 use autodiff_ir::{Helper, IntOp, Marker, Value, Width};
 
 use super::sweep::Sweep;
+use crate::job::Mode;
 use crate::linear::Linear;
-use crate::request::Mode;
 
 impl Sweep<'_> {
     pub(super) fn marker(&mut self, call: Value, marker: Marker, result: Option<Value>) {

@@ -1,13 +1,12 @@
 //! The shadows of loads, stores and atomic exchanges.
 
 use autodiff_analysis::{Form, Route, ShadowMemory};
-use autodiff_ir::{Access, Effect, Helper, IntOp, Op, Type, Value};
+use autodiff_ir::{Access, Effect, Helper, IntOp, Op, Type, Value, class};
 use autodiff_refusals::Hazard;
 
 use super::sweep::Sweep;
 use crate::linear::{Address, Linear};
 use crate::signature::bytes_type;
-use autodiff_ir::class;
 
 /// A user's shadow is aligned as its floats are, which may be less than the primal is.
 const SHADOW_ALIGN: u64 = 4;

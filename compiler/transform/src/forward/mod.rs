@@ -30,10 +30,9 @@ use autodiff_passes::Pass;
 use autodiff_refusals::Hazard;
 
 use self::sweep::Sweep;
-use crate::job::Job;
+use crate::job::{Job, Mode};
 use crate::linear::Swept;
 use crate::plan::growth_blocks;
-use crate::request::Mode;
 
 pub fn sweep(job: &Job, instance: Instance) -> Swept {
     let mut sweep = Sweep::new(job, instance);

@@ -7,7 +7,7 @@ use autodiff_analysis::moved_operands;
 use autodiff_ir::{Math, Op, Value};
 
 use super::sweep::Sweep;
-use crate::request::Mode;
+use crate::job::Mode;
 use crate::rules::{Partial, partial};
 
 /// Each term costs a division.

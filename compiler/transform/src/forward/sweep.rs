@@ -15,7 +15,6 @@ use rustc_hash::FxHashMap;
 use crate::job::Job;
 use crate::linear::{Address, Linear, Step, Swept, Target};
 use crate::signature::bytes_type;
-use crate::tickets::{redeem, width_argument};
 
 pub struct Sweep<'a> {
     pub job: &'a Job<'a>,
@@ -73,7 +72,7 @@ impl<'a> Sweep<'a> {
         for &block in self.source.graph.order.iter().filter(|_| !self.marks.is_empty()) {
             Builder::rebuild(function, block, |builder, it| match self.marks.get(&it) {
                 Some(value) => tickets.get(value).into_iter().for_each(|&tickets| {
-                    redeem(builder, self.job.batch, *context, tickets, self.tangents[value]);
+                    self.job.batch.redeem(builder, [*context, tickets], self.tangents[value]);
                 }),
                 None => builder.place(it),
             });
@@ -217,7 +216,7 @@ impl<'a> Sweep<'a> {
         let builder = &mut Builder::new(&mut self.out.function, home);
         let lanes = batch.tickets_type(batch.derivative_type(ty, width));
         let tickets = builder.by_lane(lanes, |builder, _| {
-            let args = [context, width_argument(builder, width), builder.size(batch.0)];
+            let args = [context, builder.size(width.bytes()), builder.size(batch.0)];
             let ticket = builder.ask(Helper::Issue, &args);
             builder.resize(ticket, lanes.lane())
         });
@@ -270,10 +269,8 @@ impl<'a> Sweep<'a> {
     }
 
     pub fn scale_behind(&self, pointer: Value) -> i64 {
-        self.job
-            .analysis
-            .shadow_memory(self.site(pointer))
-            .map_or(1, |place| self.scale(place.form))
+        let memory = self.job.analysis.shadow_memory(self.site(pointer));
+        memory.map_or(1, |it| self.scale(it.form))
     }
 
     /// What the distance to the twin of `pointer` counts from. Scaling keeps that distance the same

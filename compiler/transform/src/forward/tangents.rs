@@ -7,10 +7,9 @@
 use autodiff_ir::{Block, Helper, Math, Op, Type, Value};
 
 use super::sweep::Sweep;
+use crate::job::Mode;
 use crate::linear::{Linear, Target};
-use crate::request::Mode;
 use crate::rules::Partial;
-use crate::tickets::width_argument;
 
 impl Sweep<'_> {
     /// The tangent of an operand, as a `ty`.
@@ -25,14 +24,7 @@ impl Sweep<'_> {
                 Some(self.builder().reinterpret(bytes, ty))
             }
             Target::Tickets(bytes) => {
-                let builder = &mut self.builder();
-                let tickets = builder.reinterpret(bytes, batch.tickets_type(ty));
-                let width = width_argument(builder, ty.width().expect("tangents are floats"));
-                Some(builder.by_lane(ty, |builder, lane| {
-                    let [ticket, direction] = batch.ticket(builder, tickets, lane);
-                    let tangent = builder.ask(Helper::LookUp, &[context, width, ticket, direction]);
-                    builder.convert(tangent, ty.lane())
-                }))
+                Some(batch.read(&mut self.builder(), Helper::LookUp, [context, bytes], ty))
             }
         }
     }

@@ -8,8 +8,7 @@
 use std::ops::Range;
 
 use autodiff_analysis::{Analysis, Instance, InstanceData, Object, Origin, Site};
-use autodiff_ir::flow::Graph;
-use autodiff_ir::flow::closure;
+use autodiff_ir::flow::{Graph, closure};
 use autodiff_ir::{Affine, Block, Constant, Function, IntOp, Op, Role, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};

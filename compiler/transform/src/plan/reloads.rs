@@ -8,13 +8,13 @@ use std::borrow::Cow;
 
 use autodiff_analysis::{Analysis, Instance, Object, Origin, PointsTo, Site, left_to_user};
 use autodiff_ir::{Block, Marker, Op, Role};
+use autodiff_passes::{Pass, Pipeline};
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashSet;
 
 use super::filling::{self, Filling};
 use super::result::Plan;
-use autodiff_passes::{Pass, Pipeline};
 
 struct Writes<'a> {
     points_to: &'a PointsTo,
@@ -32,9 +32,8 @@ pub fn find(analysis: &Analysis, plan: &Plan, pipeline: &Pipeline) -> [FxHashSet
     let mut writes = Writes { points_to, rewritten, by_instance, fillings: SecondaryMap::new() };
     if pipeline.is_on(Pass::KeepVectors) {
         let kept = filling::worth_keeping(analysis, &plan.reversed);
-        writes.find_fillings(analysis, &kept);
-        _ = writes.fillings.values().any(|it| !it.writes.is_empty())
-            && pipeline.fires(Pass::KeepVectors);
+        writes.find_fillings(&kept);
+        pipeline.note(Pass::KeepVectors, writes.fillings.values().any(|it| !it.writes.is_empty()));
     }
     writes.summarise();
 
@@ -106,16 +105,16 @@ impl Writes<'_> {
         self.points_to.instances.written(site).filter(|_| !is_idle).map(|it| it.0)
     }
 
-    fn find_fillings(&mut self, analysis: &Analysis, kept: &EntitySet<Object>) {
-        for instance in self.points_to.instances.all.keys() {
+    fn find_fillings(&mut self, kept: &EntitySet<Object>) {
+        let instances = &self.points_to.instances;
+        for (instance, data) in instances.all.iter() {
             let writes_kept = |site: Site| {
                 let pointer = self.target(site)?;
                 let is_kept = self.points_to.objects(pointer).any(|it| kept.contains(it));
                 is_kept.then_some((site.value, pointer.value))
             };
-            let writes =
-                analysis.points_to.instances.sites_of(instance).filter_map(writes_kept).collect();
-            self.fillings[instance] = Filling::new(analysis.instance(instance), writes);
+            let writes = instances.sites_of(instance).filter_map(writes_kept).collect();
+            self.fillings[instance] = Filling::new(data, writes);
         }
     }
 
@@ -123,9 +122,8 @@ impl Writes<'_> {
         let points_to = self.points_to;
 
         let can_change = |object: &Object| !points_to.memory.is_constant(*object);
-        if let Some(callee) =
-            points_to.instances.callee(site).or(points_to.probes.get(&site).copied())
-        {
+        let probe = points_to.probes.get(&site).copied();
+        if let Some(callee) = points_to.instances.callee(site).or(probe) {
             return written.union_with(&self.by_instance[callee]);
         }
         let role = points_to.instances.role(site);

@@ -11,7 +11,6 @@ use rustc_hash::FxHashMap;
 
 use crate::batch::Batch;
 use crate::linear::{Address, Linear, Step, Target};
-use crate::tickets::{redeem, width_argument};
 
 /// What the blocks of one reverse sweep share.
 pub struct Adjoints<'a> {
@@ -59,14 +58,9 @@ impl<'a, 'f> Transpose<'a, 'f> {
             self.builder.set(variable, zero);
             total = Some(self.sum(total, kept));
         }
-        if let (Some(&tickets), Some(width)) = (self.shared.tickets.get(&value), ty.width()) {
+        if let Some(&tickets) = self.shared.tickets.get(&value) {
             let Adjoints { batch, context, .. } = *self.shared;
-            let collected = self.builder.by_lane(ty, |builder, lane| {
-                let [ticket, direction] = batch.ticket(builder, tickets, lane);
-                let args = [context, width_argument(builder, width), ticket, direction];
-                let adjoint = builder.ask(Helper::Collect, &args);
-                builder.convert(adjoint, ty.lane())
-            });
+            let collected = batch.read(&mut self.builder, Helper::Collect, [context, tickets], ty);
             total = Some(self.sum(total, collected));
         }
         total
@@ -82,7 +76,7 @@ impl<'a, 'f> Transpose<'a, 'f> {
                 self.added.insert(value, after);
             }
             Target::Tickets(bytes) => {
-                redeem(&mut self.builder, self.shared.batch, self.shared.context, bytes, amount);
+                self.shared.batch.redeem(&mut self.builder, [self.shared.context, bytes], amount);
             }
         }
     }

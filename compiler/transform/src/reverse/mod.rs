@@ -11,6 +11,9 @@ use autodiff_ir::flow::{Graph, homes};
 use autodiff_ir::induction::Scan;
 use autodiff_ir::{Access, Block, Builder, Function, Op, Terminator, Type, Value, Variable};
 use autodiff_passes::Pass;
+use autodiff_passes::cleanup::{
+    hoist_invariants, remove_dead, repeated_math, resolve, substitute, trivial_phis,
+};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 
@@ -19,10 +22,7 @@ use self::shortcuts::Shortcuts;
 use crate::job::Job;
 use crate::linear::{self, Swept, Target};
 use crate::mirror::Mirror;
-use crate::tape;
-use autodiff_passes::cleanup::{
-    hoist_invariants, remove_dead, repeated_math, resolve, substitute, trivial_phis,
-};
+use crate::tape::{self, Sweeps};
 
 /// A function's sweeps. One that runs both in one frame has no separate reverse part.
 pub struct Parts {
@@ -41,10 +41,7 @@ pub fn reverse(job: &Job, instance: Instance, mut swept: Swept) -> Parts {
     // The reverse part has parameters of its own, even while it shares the forward part's blocks.
     let mut given = Vec::new();
     if !shares_frame {
-        let types = [Type::POINTER; 2].into_iter();
-        let types = types.chain(
-            signature.results.derivatives.iter().flat_map(|it| job.batch.passed_types(it.1)),
-        );
+        let types = [Type::POINTER; 2].into_iter().chain(signature.results.passed_types(job.batch));
         given.extend((0..).zip(types).map(|(at, ty)| function.create(Op::Parameter(at), &[], ty)));
     }
     let (start, mut saved) = (function.add_block(), Vec::new());
@@ -70,8 +67,7 @@ pub fn reverse(job: &Job, instance: Instance, mut swept: Swept) -> Parts {
     reverse.entry = start;
     Builder::new(&mut reverse, start).set(tape, given[1]);
     reverse.parameters = given;
-    let adjoints =
-        signature.parameters.derivatives.iter().flat_map(|it| job.batch.passed_types(it.1));
+    let adjoints = signature.parameters.passed_types(job.batch);
     reverse.results = [Type::POINTER].into_iter().chain(adjoints).collect();
 
     let top = Builder::new(&mut function, exit).get(tape);
@@ -112,9 +108,8 @@ fn add_reverse_sweep(
     let both: Vec<Block> = forward_blocks.iter().copied().chain(images).collect();
     // What is shared or hoisted before the tape is planned is saved once, or not at all.
     substitute(function, &both, &same);
-    _ = pipeline.is_on(Pass::HoistInvariants)
-        && hoist_invariants(function, graph, mirror.loops)
-        && pipeline.fires(Pass::HoistInvariants);
+    let is_on = pipeline.is_on(Pass::HoistInvariants);
+    pipeline.note(Pass::HoistInvariants, is_on && hoist_invariants(function, graph, mirror.loops));
     let mut transposed = SecondaryMap::new();
     graph.order.iter().for_each(|&it| transposed[it] = function[mirror.image(it)].body.clone());
 
@@ -139,17 +134,9 @@ fn add_reverse_sweep(
     });
     pipeline.show_all(Pass::Transpose..=Pass::HoistInvariants, joined);
 
-    let (tape, forward_blocks) = (swept.tape, &forward_blocks[..]);
-    let sweeps = tape::Sweeps {
-        job,
-        instance,
-        mirror,
-        forward_blocks,
-        reverse,
-        forward_context: swept.context,
-        reverse_parameters: given,
-        top: tape,
-    };
+    let (tape, context, forward_blocks) = (swept.tape, swept.context, &forward_blocks[..]);
+    let sweeps =
+        Sweeps { job, instance, mirror, forward_blocks, reverse, context, given, top: tape };
     let saved = tape::carry(function, &sweeps);
 
     let uses = linear::uses(steps, &graph.order);

@@ -10,7 +10,7 @@ use autodiff_ir::flow::Homes;
 use autodiff_ir::induction::{Frame, Scan};
 use autodiff_ir::{
     Block, Builder, Flags, FloatPredicate, Function, IntOp, IntPredicate, Op, Terminator, Type,
-    Value, Variable,
+    Value, Variable, class,
 };
 use autodiff_passes::{Pass, Pipeline};
 use cranelift_entity::SecondaryMap;
@@ -19,7 +19,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::linear::{Linear, Step, Target, Uses};
 use crate::mirror::Mirror;
 use crate::rules::Partial;
-use autodiff_ir::class;
 
 /// More adjoints than this are not worth testing.
 const MOST_TESTED: usize = 4;

@@ -5,11 +5,10 @@
 //! indexes it by the counter, so that both sweeps are plain loops over arrays.
 
 use autodiff_ir::induction::Frame;
-use autodiff_ir::{Access, Block, Builder, Flags, Function, Helper, IntOp, Op, Type, Value};
+use autodiff_ir::{Access, Block, Builder, Flags, Function, Helper, IntOp, Op, Type, Value, class};
 
 use super::sweeps::Sweeps;
 use crate::mirror::Counters;
-use autodiff_ir::class;
 
 /// A forward value on the tape, and the load that gets it back, which has no address yet.
 #[derive(Clone, Copy)]
@@ -45,7 +44,7 @@ impl Sweeps<'_> {
 
     fn push_bytes(&self, builder: &mut Builder, bytes: Value) -> Value {
         let top = builder.get(self.top);
-        let base = builder.ask(Helper::Reserve, &[self.forward_context, top, bytes]);
+        let base = builder.ask(Helper::Reserve, &[self.context, top, bytes]);
         let top = builder.offset(base, bytes);
         builder.set(self.top, top);
         base

@@ -30,7 +30,7 @@ pub fn carry(function: &mut Function, sweeps: &Sweeps) -> Saved {
     let mut homes = homes(function, &mirror.graph.order);
     close_loops(function, sweeps, &mut homes);
     let is_forward = |function: &Function, value: Value| match function[value].op {
-        Op::Parameter(_) => !sweeps.reverse_parameters.contains(&value),
+        Op::Parameter(_) => !sweeps.given.contains(&value),
         _ => homes[value].is_some(),
     };
     let mut needed = Vec::new();
@@ -63,7 +63,7 @@ pub fn carry(function: &mut Function, sweeps: &Sweeps) -> Saved {
             after: function,
             reloads,
             mirrors: Vec::from_iter(sweeps.reverse.order.iter().map(|&it| (it, mirror.image(it)))),
-            reverse_parameters: sweeps.reverse_parameters,
+            reverse_parameters: sweeps.given,
             counters: counters.collect(),
             eager: &mirror.eager,
             top: sweeps.top,

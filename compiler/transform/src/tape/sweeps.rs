@@ -14,8 +14,10 @@ pub struct Sweeps<'a> {
     /// Those that only panic too.
     pub forward_blocks: &'a [Block],
     pub reverse: &'a Graph,
-    pub forward_context: Value,
-    pub reverse_parameters: &'a [Value],
+    /// That of the forward sweep.
+    pub context: Value,
+    /// The parameters of the reverse sweep, if it is a function of its own.
+    pub given: &'a [Value],
     /// Holds the top of the tape.
     pub top: Variable,
 }

@@ -14,8 +14,7 @@ mod survey;
 use autodiff_analysis::{
     Analysis, Form, Instance, Object, Origin, Site, Source, Touch, moved_operands, touch,
 };
-use autodiff_ir::flow::Loop;
-use autodiff_ir::flow::closure;
+use autodiff_ir::flow::{Loop, closure};
 use autodiff_ir::induction::Frame;
 use autodiff_ir::{Block, Marker, Op, Value};
 use autodiff_passes::{Pass, Pipeline};
@@ -76,9 +75,8 @@ impl Survey<'_> {
             let (read, written) = self.adjoint_traffic(site);
             touched.extend(read.into_iter().chain(written));
         }
-        let is_harmless = |&object: &Object| match self.analysis.points_to.memory.objects[object]
-            .origin
-        {
+        let objects = &self.analysis.points_to.memory.objects;
+        let is_harmless = |&object: &Object| match objects[object].origin {
             Origin::Stack(site) if callees.contains(&site.instance) => true,
             _ => self.is_settled(frame, &after, object) || self.is_scratch(frame, &after, object),
         };

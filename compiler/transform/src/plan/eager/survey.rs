@@ -1,10 +1,9 @@
 //! The thunk, and what the questions about its loops share.
 
 use autodiff_analysis::{
-    Analysis, Form, Instance, Object, Site, Source, Touch, moved_operands, touch,
+    Analysis, Form, Instance, InstanceData, Object, Site, Source, Touch, moved_operands, touch,
 };
-use autodiff_ir::flow::closure;
-use autodiff_ir::flow::{Graph, Homes, Loop, Loops};
+use autodiff_ir::flow::{Graph, Homes, Loop, Loops, closure};
 use autodiff_ir::induction::{Frame, Scan};
 use autodiff_ir::{Block, Function, Op, Role, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -32,18 +31,10 @@ pub fn site(value: Value) -> Site {
 impl<'a> Survey<'a> {
     pub fn new(analysis: &'a Analysis, plan: &'a Plan) -> Self {
         let root = analysis.instance(Instance::ROOT);
-        let (function, graph) = (root.function(), &root.graph);
-        let mut survey = Survey {
-            analysis,
-            plan,
-            function,
-            graph,
-            loops: &root.loops,
-            homes: &root.homes,
-            users: SecondaryMap::new(),
-            readers: SecondaryMap::new(),
-            writers: SecondaryMap::new(),
-        };
+        let (function, InstanceData { graph, loops, homes, .. }) = (root.function(), root);
+        let (users, readers, writers) = Default::default();
+        let mut survey =
+            Survey { analysis, plan, function, graph, loops, homes, users, readers, writers };
         for user in root.values() {
             function[user].args.iter().for_each(|&arg| survey.users[arg].push(user));
         }
@@ -100,17 +91,16 @@ impl<'a> Survey<'a> {
         let (analysis, user) = (self.analysis, site(user));
         match self.function[user.value].op {
             Op::Call(_) | Op::Opaque { .. } | Op::Store(_) => {
+                let root = analysis.instance(Instance::ROOT);
                 analysis.has_effect(user)
-                    || analysis
-                        .instance(Instance::ROOT)
+                    || root
                         .code
                         .results_of(user.value)
-                        .any(|result| analysis.activity.needs(site(result.1)))
-                    || analysis
-                        .points_to
-                        .instances
-                        .callee(user)
-                        .is_some_and(|it| self.plan.rewritten.contains(it))
+                        .any(|it| analysis.activity.needs(site(it.1)))
+                    || root
+                        .callees
+                        .get(&user.value)
+                        .is_some_and(|&it| self.plan.rewritten.contains(it))
             }
             _ => {
                 analysis.activity.needs(user)
