@@ -11,7 +11,7 @@ const C_READERS: &str = "memcmp bcmp memchr memrchr strlen strnlen strcmp strncm
     open open64 openat openat64 close lseek lseek64 fsync fdatasync ftruncate ftruncate64 flock \
     mkdir rmdir unlink rename opendir readdir readdir64 closedir dirfd isatty \
     getenv getpid gettid getauxval sysconf abort exit _exit __errno_location \
-    pthread_self __cxa_thread_atexit_impl malloc_usable_size";
+    pthread_self pthread_detach __cxa_thread_atexit_impl malloc_usable_size";
 
 /// Those that also fill in integers or text behind their pointers.
 const C_WRITERS: &str = "clock_gettime gettimeofday time nanosleep clock_nanosleep poll \
@@ -23,7 +23,7 @@ const C_WRITERS: &str = "clock_gettime gettimeofday time nanosleep clock_nanosle
 const C_FILLERS: [(&str, u32); 5] =
     [("read", 1), ("pread", 1), ("pread64", 1), ("recv", 1), ("getrandom", 0)];
 
-const C_THREADING: &str = "pthread_create pthread_join pthread_detach sched_yield \
+const C_THREADING: &str = "pthread_create pthread_join sched_yield \
     pthread_cond_wait pthread_cond_timedwait pthread_cond_signal pthread_cond_broadcast";
 
 /// Items and modules of std that write nothing but their result and std's own state.
