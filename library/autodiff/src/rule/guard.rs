@@ -62,8 +62,8 @@ fn by_body_and_rule<V, R, F: Function<V, R>, U: Rule<V, R>, const ONCE: bool>(
         } else {
             run(ptr::read(&*values), function, rule)
         };
-        U::Output::merge(&mut result, ruled, ONCE);
-        U::Arguments::merge(&mut kept, &*values);
+        U::Output::merge(&mut result, ruled, ONCE, rule.name());
+        U::Arguments::merge(&mut kept, &*values, rule.name());
         ManuallyDrop::into_inner(result)
     }
 }

@@ -48,7 +48,7 @@ pub unsafe trait Output<R>: Copy {
     }
 
     /// Adds the derivatives that the rule has given an equal value to those of the body's result.
-    fn merge(_result: &mut R, ruled: R, is_imitation: bool) {
+    fn merge(_result: &mut R, ruled: R, is_imitation: bool, _rule: &'static str) {
         if is_imitation {
             core::mem::forget(ruled);
         }
@@ -109,8 +109,8 @@ unsafe impl<R: Differentiable> Output<R> for Varied {
         copy_of(result)
     }
 
-    fn merge(result: &mut R, ruled: R, _: bool) {
-        add_derivatives(result, &ruled);
+    fn merge(result: &mut R, ruled: R, _: bool, rule: &'static str) {
+        add_derivatives(result, &ruled, rule);
     }
 }
 

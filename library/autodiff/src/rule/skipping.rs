@@ -36,7 +36,7 @@ pub trait Skipping<V>: Argument<V> {
     /// # Safety
     ///
     /// If the argument is a `&mut`, it must still be valid.
-    unsafe fn merge(_kept: &mut Self::Kept, _value: *const V) {}
+    unsafe fn merge(_kept: &mut Self::Kept, _value: *const V, _rule: &'static str) {}
 }
 
 impl Skipping<()> for () {}
@@ -64,11 +64,11 @@ impl<V, Vs, First: Skipping<V>, Rest: Skipping<Vs>> Skipping<(V, Vs)> for (First
         Rest::imitate(&kept.1, values.1);
     }
 
-    unsafe fn merge(kept: &mut Self::Kept, values: *const (V, Vs)) {
+    unsafe fn merge(kept: &mut Self::Kept, values: *const (V, Vs), rule: &'static str) {
         // SAFETY: as above.
         unsafe {
-            First::merge(&mut kept.0, &raw const (*values).0);
-            Rest::merge(&mut kept.1, &raw const (*values).1);
+            First::merge(&mut kept.0, &raw const (*values).0, rule);
+            Rest::merge(&mut kept.1, &raw const (*values).1, rule);
         }
     }
 }
@@ -119,10 +119,10 @@ impl<'p, T: Items + ?Sized> Skipping<&'p mut T> for Mutable {
         swap::<T>(copy_of(kept.last.value()).borrow_mut(), value);
     }
 
-    unsafe fn merge(kept: &mut Self::Kept, value: *const &'p mut T) {
+    unsafe fn merge(kept: &mut Self::Kept, value: *const &'p mut T, rule: &'static str) {
         // SAFETY: the caller's promise.
         let value = unsafe { &mut *value.cast::<*mut T>().read() };
-        add_derivatives::<T>(kept.last.copy.borrow_mut(), value);
+        add_derivatives::<T>(kept.last.copy.borrow_mut(), value, rule);
         swap::<T>(kept.last.copy.borrow_mut(), value);
     }
 }

@@ -84,4 +84,5 @@ fn a_function_that_does_not_repeat_is_refused() {
     assert_eq!((grad(f, &[3.0, 5.0][..]), CALLS.get()), (vec![30.0, 9.0], 1.0));
     let message = panic_message(|| hessian(f, &[3.0, 5.0]));
     assert!(message.starts_with("cannot differentiate a function with a rule twice"), "{message}");
+    assert!(message.contains("whose rule is `"), "{message}");
 }
