@@ -201,14 +201,14 @@ class Reports(ProjectTest):
 
     def test_passes_are_switched_off_and_printed_by_name(self) -> None:
         self.package()
-        printing = {"AUTODIFF_PRINT_AFTER": "eager-reversal"}
+        printing = {"AUTODIFF_PRINT_AFTER": "reload"}
         said = self.cargo("build", env=printing).stderr
-        self.assertIn("; `d_energy` after eager-reversal", said)
-        self.assertIn("is the sum of an eager loop", said)
+        self.assertIn("; `d_energy` after reload", said)
+        self.assertIn("can be loaded again", said)
         env = printing | {"AUTODIFF_DISABLE": "eager-reversal,reload"}
         said = self.cargo("build", env=env).stderr
-        self.assertIn("; `d_energy` after eager-reversal", said)
-        self.assertNotIn("is the sum of an eager loop", said)
+        self.assertIn("; `d_energy` after reload", said)
+        self.assertNotIn("can be loaded again", said)
         self.assert_runs(env=env)
 
     def test_a_pass_that_cannot_be_switched_off_is_an_error(self) -> None:
