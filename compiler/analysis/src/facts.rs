@@ -72,8 +72,13 @@ impl Analysis {
                 break (points_to, activity, replays);
             }
         };
-        let shared = threads::shared_objects(&points_to, &activity);
+        let mut shared = threads::shared_objects(&points_to, &activity);
         let layout = ShadowLayout::choose(&points_to, &activity, &shared, options, pipeline);
+        // A read is compared with the last write to its address, whichever object of its region it meets.
+        let regions = Vec::from_iter(shared.iter().map(|it| layout.regions.leader(it)));
+        shared.extend(
+            activity.twinned.iter().filter(|&it| regions.contains(&layout.regions.leader(it))),
+        );
         pipeline.show(Pass::PointsTo, print::points_to(&points_to));
         pipeline.show(Pass::Activity, print::activity(&points_to, &activity));
         let shadows = print::layout(&points_to, &activity, &layout);
