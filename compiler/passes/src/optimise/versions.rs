@@ -1,9 +1,9 @@
 //! Gives a loop of one block a faster copy, and a test before it that says when the copy is right.
 //!
 //! The copy needs no guard on a product with a factor that the loop does not change, if that is
-//! finite and not zero, nor on those that `bounds` or `reductions` takes care of. It also merges the sums into
-//! neighbouring elements, as `stencils` describes, and tells the vectoriser if its iterations are
-//! independent.
+//! finite and not zero, nor on those that `bounds` or `reductions` takes care of. It also merges
+//! the sums into neighbouring elements, as `stencils` describes, and tells the vectoriser if its
+//! iterations are independent.
 
 use autodiff_ir::flow::{Graph, Loop, Loops};
 use autodiff_ir::induction::{Frame, Scan};

@@ -48,10 +48,10 @@ pub fn run(swept: &mut Swept, source: &InstanceData, eager: &[EagerLoop], pipeli
 }
 
 impl Search<'_> {
-    /// Whether, within the loop, all of the adjoint of `value` comes from one user.
-    fn has_one_user(&self, value: Value, also_outside: bool) -> bool {
+    /// Whether the adjoint of `value` comes from one user, not counting later ones if it `may_leave`.
+    fn has_one_user(&self, value: Value, may_leave: bool) -> bool {
         let counts =
-            |&&block: &&_| !also_outside || self.scan.loops.contains(self.scan.frame.id, block);
+            |&&block: &&_| !may_leave || self.scan.loops.contains(self.scan.frame.id, block);
         self.uses.get(&value).is_some_and(|uses| uses.iter().filter(counts).count() == 1)
             && !self.swept.tickets.contains_key(&value)
     }

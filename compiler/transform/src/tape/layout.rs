@@ -1,8 +1,9 @@
 //! Writes the code that puts values on the tape and takes them off.
 //!
 //! The tape is one stack. A block pushes a record at its end, and its mirror pops the record first
-//! thing. A loop of known length, whose inner loops save nothing, instead reserves a column for each value on entry and
-//! indexes it by the counter, so that both sweeps are plain loops over arrays.
+//! thing. A loop of known length, whose inner loops save nothing, instead reserves a column for
+//! each value on entry and indexes it by the counter, so that both sweeps are plain loops over
+//! arrays.
 
 use autodiff_ir::induction::Frame;
 use autodiff_ir::{Access, Block, Builder, Flags, Function, Helper, IntOp, Op, Type, Value, class};
