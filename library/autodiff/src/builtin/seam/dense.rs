@@ -1,0 +1,43 @@
+//! Products, triangular solves and the factorisations that eliminate.
+//!
+//! No output may share an entry with an input. Where `run` is optional, the library computes the
+//! values itself without it.
+
+use super::{Kernel, Part, Run, Strided};
+
+/// `c = alpha a b + beta c`, on the part of `c` that is named. A triangle is square.
+#[repr(C)]
+pub struct Product<T> {
+    pub alpha: T,
+    pub a: (Strided<T>, Part),
+    pub b: (Strided<T>, Part),
+    pub beta: T,
+    pub c: (Strided<T>, Part),
+}
+
+/// Factorises, and notes for each row of `L U` which row of the matrix it is.
+pub type RunLu<'a> = &'a mut dyn FnMut(&mut [usize]);
+
+#[repr(C)]
+#[allow(clippy::type_complexity)]
+pub struct Rules<T> {
+    pub product: unsafe fn(Product<T>, Kernel<T>, Option<Run<'_>>),
+    /// `(a, b)`: `b = a⁻¹ b`, for a triangular `a`.
+    pub solve: unsafe fn((Strided<T>, Part), Strided<T>, Kernel<T>, Option<Run<'_>>),
+    /// Overwrites a lower triangle with its Cholesky factor. `run` says whether there was one.
+    pub cholesky: unsafe fn(Strided<T>, Kernel<T>, Run<'_, bool>),
+    /// Overwrites a matrix of any shape with its unit lower and its upper factor.
+    pub lu: unsafe fn(Strided<T>, Kernel<T>, RunLu<'_>),
+    /// Whether the pivots on the diagonal of these factors are too small to differentiate through.
+    pub is_nearly_singular: unsafe fn(Strided<T>) -> bool,
+    /// A determinant whose derivatives are right at a singular matrix too.
+    pub determinant: unsafe fn(Strided<T>) -> T,
+    /// `(model, result)`: `run` writes `result`, which gets the derivatives of `model`.
+    pub imitate: unsafe fn(Strided<T>, Strided<T>, Run<'_>),
+    /// `(value, model)`: the value, with the derivatives of the model.
+    pub with_slopes: fn(T, T) -> T,
+    /// `(start, bytes)`: the next `run` puts something there that has no derivative, such as pivots.
+    pub overwrites: unsafe fn(*mut u8, usize),
+}
+
+seam!();
