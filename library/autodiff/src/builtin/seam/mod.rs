@@ -37,6 +37,7 @@ macro_rules! seam {
 }
 
 pub mod dense;
+pub mod spectral;
 
 /// A matrix of any layout. Entry `(i, j)` is at `start + i * strides[0] + j * strides[1]`.
 #[repr(C)]

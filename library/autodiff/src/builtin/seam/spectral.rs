@@ -1,0 +1,44 @@
+//! Eigenvalues of symmetric matrices, and singular values, with their vectors.
+//!
+//! The caller makes the outputs, which must be initialised and share no entry with the input or each
+//! other. `run` overwrites all of them, in any order of the values and with any signs of the vectors.
+//! It leaves the input as it is, and says whether it converged. If not, the outputs have no derivatives,
+//! and a result that depends on them is refused.
+
+use super::{Kernel, Part, Run, Strided};
+
+/// `matrix = vectors diag(values) vectorsᵀ`.
+#[repr(C)]
+pub struct Eigen<T> {
+    /// The part is `SymmetricLower` or `SymmetricUpper`.
+    pub matrix: (Strided<T>, Part),
+    /// One column.
+    pub values: Strided<T>,
+    /// A column for each value.
+    pub vectors: Strided<T>,
+    /// The caller will not read the vectors. `run` still computes them, for the rule.
+    pub only_values: bool,
+}
+
+/// `matrix = left diag(values) rightᵀ`, for a matrix of any shape.
+#[repr(C)]
+pub struct Svd<T> {
+    pub matrix: Strided<T>,
+    /// One column, as long as the shorter side of the matrix. None is negative.
+    pub values: Strided<T>,
+    /// A column for each value, and then either no more or enough to be square.
+    pub left: Strided<T>,
+    /// Likewise. This is `V`, not `Vᵀ`.
+    pub right: Strided<T>,
+    /// The caller will read neither `left` nor `right`. `run` still computes them, for the rule.
+    pub only_values: bool,
+}
+
+/// Each gives back what `run` said.
+#[repr(C)]
+pub struct Rules<T> {
+    pub eigen: unsafe fn(Eigen<T>, Kernel<T>, Run<'_, bool>) -> bool,
+    pub svd: unsafe fn(Svd<T>, Kernel<T>, Run<'_, bool>) -> bool,
+}
+
+seam!();
