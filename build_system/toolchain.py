@@ -3,7 +3,7 @@
     PREFIX/NAME/
         bin, lib         links into `current`
         current          a link to one of `versions`
-        versions/HASH/   the driver, the plugin and toolchain.conf
+        versions/HASH/   the driver, the plugin, the patches and toolchain.conf
         library/         the library's sources, as a workspace of their own
 
 A version is complete before `current` moves to it in one rename, so an interrupted install
@@ -31,6 +31,8 @@ PROGRAMS = (
     *("cargo", "rustc", "rustdoc", "cargo-clippy", "clippy-driver", "cargo-fmt", "rustfmt"),
     *("rust-analyzer", "rust-gdb", "rust-gdbgui", "rust-lldb"),
 )
+# The folders of the library that the driver compiles into other crates.
+PATCHES = (Path("patches"), Path("autodiff/src/builtin/seam"))
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,13 @@ class Parts:
     llvm: str
     host: str
 
+    def patches(self) -> Files:
+        paths = sorted(path for path in self.library if any(map(path.is_relative_to, PATCHES)))
+        return {path: self.library[path] for path in paths}
+
     def identity(self) -> str:
-        return _digest([self.driver.read_bytes(), self.plugin.read_bytes()])
+        patches = (part for path, text in self.patches().items() for part in (bytes(path), text))
+        return _digest([self.driver.read_bytes(), self.plugin.read_bytes(), *patches])
 
 
 def default_prefix() -> Path:
@@ -147,6 +154,7 @@ def _assemble(parts: Parts, base: Rust, versions: Path) -> Path:
     for program in PROGRAMS:
         (draft / "bin" / program).symlink_to("autodiff-driver")
     shutil.copy(parts.plugin, draft / "lib" / f"libautodiff_plugin-{identity}.so")
+    write_files(draft / "library", parts.patches())
     (draft / "toolchain.conf").write_text(settings)
     return draft.rename(version)
 

@@ -20,6 +20,12 @@ struct Argument {
     value: Option<String>,
 }
 
+impl Argument {
+    fn is_input(&self) -> bool {
+        self.name == "-" || !self.name.starts_with('-')
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Arguments(Vec<Argument>);
 
@@ -69,7 +75,16 @@ impl Arguments {
 
     /// Whether a source file, or `-` for standard input, is named.
     pub fn has_input(&self) -> bool {
-        self.0.iter().any(|argument| argument.name == "-" || !argument.name.starts_with('-'))
+        self.input().is_some()
+    }
+
+    pub fn input(&self) -> Option<&str> {
+        self.0.iter().find(|argument| argument.is_input()).map(|argument| &*argument.name)
+    }
+
+    pub fn set_input(&mut self, file: &str) {
+        self.0.retain(|argument| !argument.is_input());
+        self.0.push(Argument { name: file.to_owned(), value: None });
     }
 
     pub fn values(&self, name: &str) -> impl Iterator<Item = &str> {

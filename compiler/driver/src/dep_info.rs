@@ -1,9 +1,9 @@
-//! Tells cargo which variables the engine reads, so that it links again when one changes.
+//! Tells cargo which variables and files we read, so that it builds again when one changes.
 //!
 //! Running rustc again is enough: its incremental cache holds nothing from after a fat link.
 
 use std::env;
-use std::fs::OpenOptions;
+use std::fs::{self, OpenOptions};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -37,11 +37,33 @@ pub fn file(arguments: &Arguments) -> Option<PathBuf> {
 }
 
 pub fn add_switches(file: &Path) -> Result<()> {
-    let lines = SWITCHES.map(|name| line(name, env::var(name).ok().as_deref())).concat();
+    add_variables(file, &SWITCHES)
+}
+
+pub fn add_variables(file: &Path, names: &[&str]) -> Result<()> {
+    let lines: String = names.iter().map(|it| line(it, env::var(it).ok().as_deref())).collect();
     let opened = OpenOptions::new().append(true).open(file);
     opened
         .and_then(|mut opened| opened.write_all(lines.as_bytes()))
         .map_err(|error| format!("cannot add to {}: {error}", file.display()))
+}
+
+/// Adds `sources` to each rule. What lies in the first folder of `moved` is named in the second.
+pub fn redirect(file: &Path, moved: Option<(&Path, &Path)>, sources: &[PathBuf]) -> Result<()> {
+    fs::read_to_string(file)
+        .and_then(|text| fs::write(file, redirected(&text, moved, sources)))
+        .map_err(|error| format!("cannot rewrite {}: {error}", file.display()))
+}
+
+fn redirected(text: &str, moved: Option<(&Path, &Path)>, sources: &[PathBuf]) -> String {
+    let escaped = |path: &Path| path.to_string_lossy().replace(' ', r"\ ");
+    let text = match moved {
+        Some((from, to)) => text.replace(&escaped(&from.join("")), &escaped(&to.join(""))),
+        None => text.to_owned(),
+    };
+    let added: String = sources.iter().map(|path| format!(" {}", escaped(path))).collect();
+    let is_rule = |line: &str| !line.starts_with('#') && line.contains(": ");
+    text.lines().flat_map(|line| [line, if is_rule(line) { &added } else { "" }, "\n"]).collect()
 }
 
 /// As rustc writes it for `option_env!`.
@@ -63,6 +85,14 @@ mod tests {
         for line in ["--crate-name a", "--emit=dep-info=-", "--crate-name a --emit=dep-info -o b"] {
             assert_eq!(file(&Arguments::from_line(line)), None, "{line}");
         }
+    }
+
+    #[test]
+    fn originals_are_listed_in_place_of_the_overlay() {
+        let text = "a.d: /t\\ u/o/src/lib.rs /p.rs\n\n/t\\ u/o/src/lib.rs:\n# env-dep:A=b: c\n";
+        let moved = Some((Path::new("/t u/o"), Path::new("")));
+        let expected = "a.d: src/lib.rs /p.rs /v\\ w\n\nsrc/lib.rs:\n# env-dep:A=b: c\n";
+        assert_eq!(redirected(text, moved, &["/v w".into()]), expected);
     }
 
     #[test]

@@ -11,6 +11,7 @@ mod clippy;
 mod dep_info;
 mod dependencies;
 mod failure;
+mod patches;
 mod plan;
 mod process;
 mod rustc;

@@ -5,7 +5,8 @@ use std::process::{Command, ExitCode};
 
 use crate::arguments::Arguments;
 use crate::failure::Result;
-use crate::process::{exec, wait_for};
+use crate::patches::Known;
+use crate::process::{self, exec, wait_for};
 use crate::toolchain::Toolchain;
 use crate::{dep_info, dependencies, plan};
 
@@ -28,6 +29,11 @@ pub fn run(toolchain: &Toolchain, compiler: &str, words: &[OsString]) -> Result<
     let links_autodiff =
         plan::has_final_artifact(&arguments) && dependencies::uses_autodiff(toolchain, &arguments)?;
     let calls = plan::calls(&arguments, links_autodiff);
+    if let ([only], "rustc", false) = (&calls[..], compiler, links_autodiff)
+        && let Some(known) = Known::find(toolchain, only)
+    {
+        return build_known(toolchain, &known, only);
+    }
     let dep_info = dep_info::file(&arguments).filter(|_| links_autodiff);
     match (&calls[..], &dep_info) {
         ([], _) => return exec(&mut unchanged),
@@ -44,6 +50,22 @@ pub fn run(toolchain: &Toolchain, compiler: &str, words: &[OsString]) -> Result<
         dep_info::add_switches(&file)?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Builds a library with its patches. If they do not compile with it, they step aside.
+fn build_known(toolchain: &Toolchain, known: &Known, call: &Arguments) -> Result<ExitCode> {
+    let rustc = |arguments| with_plugin(toolchain, "rustc", arguments);
+    let patched = known.patch(call)?;
+    let outcome = match &patched {
+        Some(patched) if known.is_strict => Some(wait_for(&mut rustc(&patched.arguments)?)?),
+        Some(patched) => process::attempt(&mut rustc(&patched.arguments)?)?,
+        None => None,
+    };
+    let code = outcome.map_or_else(|| wait_for(&mut rustc(call)?), Ok)?;
+    if let Some(file) = dep_info::file(call).filter(|_| code == ExitCode::SUCCESS) {
+        known.correct(&file, patched.as_ref().filter(|_| outcome.is_some()))?;
+    }
+    Ok(code)
 }
 
 fn asks_verbose_version(arguments: &Arguments) -> bool {

@@ -15,7 +15,7 @@ const SETTINGS: &str = "toolchain.conf";
 pub struct Toolchain {
     root: PathBuf,
     base: PathBuf,
-    /// A hash of the plugin and the driver.
+    /// A hash of the plugin, the driver and the patches.
     pub identity: String,
     nightly: bool,
 }
@@ -70,6 +70,11 @@ impl Toolchain {
     /// The link through which `program` reaches this executable.
     pub fn shim(&self, program: &str) -> PathBuf {
         self.root.join("bin").join(program)
+    }
+
+    /// Holds the patches and the seam, where the repository's `library` has them.
+    pub fn library(&self) -> PathBuf {
+        self.root.join("library")
     }
 
     pub fn base_command(&self, program: &str) -> Result<Command> {

@@ -1,0 +1,88 @@
+//! A set of patches: a folder that mirrors some of a crate's files, and names the versions it knows.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::functions::{self, Outline};
+use crate::failure::Result;
+
+pub const VERSIONS: &str = "versions";
+
+/// The new text of some of a package's files, by their paths in the package.
+pub type Changes = BTreeMap<PathBuf, String>;
+
+pub fn knows(set: &Path, version: &str) -> bool {
+    fs::read_to_string(set.join(VERSIONS)).is_ok_and(|list| is_listed(&list, version))
+}
+
+/// A series such as `0.3` stands for its releases, and not for its pre-releases.
+fn is_listed(list: &str, version: &str) -> bool {
+    let in_series = |series| version.strip_prefix(series).is_some_and(|it| it.starts_with('.'));
+    let mut entries =
+        list.lines().filter_map(|it| it.split('#').next()).flat_map(str::split_whitespace);
+    entries.any(|entry| entry == version || in_series(entry) && !version.contains('-'))
+}
+
+/// What the whole set changes on top of the `earlier` sets, or why it does not fit.
+pub fn apply(set: &Path, package: &Path, earlier: &Changes) -> Result<Changes> {
+    let mut changes = Changes::new();
+    for patch in contents(set) {
+        let path = patch.strip_prefix(set).unwrap_or(&patch);
+        if patch.extension().is_some_and(|it| it == "rs") {
+            let original = current_text(package, earlier, path)?;
+            let text = functions::make_way(&original, &outline(&patch)?)
+                .map_err(|cause| format!("in {}, {cause}", path.display()))?;
+            changes.insert(path.to_owned(), format!("{text}\ninclude!({patch:?});\n"));
+        }
+    }
+    Ok(changes)
+}
+
+pub fn current_text(package: &Path, changes: &Changes, path: &Path) -> Result<String> {
+    changes.get(path).cloned().map_or_else(|| read(&package.join(path)), Ok)
+}
+
+/// What lies directly in a folder, in order.
+pub fn entries(folder: &Path) -> Vec<PathBuf> {
+    let found = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut paths: Vec<_> = found.map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+/// The files and folders at any depth.
+pub fn contents(folder: &Path) -> Vec<PathBuf> {
+    entries(folder).into_iter().flat_map(|path| [contents(&path), vec![path]].concat()).collect()
+}
+
+/// Covers the files that the patch includes too.
+fn outline(patch: &Path) -> Result<Outline> {
+    let (mut outline, mut pending) = (Outline::default(), vec![patch.to_owned()]);
+    while let Some(file) = pending.pop() {
+        let includes = outline.read(&read(&file)?);
+        let includes = includes.map_err(|cause| format!("in {}, {cause}", file.display()))?;
+        pending.extend(includes.iter().map(|path| file.with_file_name(path)));
+    }
+    Ok(outline)
+}
+
+fn read(file: &Path) -> Result<String> {
+    fs::read_to_string(file).map_err(|error| format!("cannot read {}: {error}", file.display()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_series_stands_for_its_releases_alone() {
+        let list = "0.3 1.2.4 # not 0.5\n2";
+        for version in ["0.3.0", "0.3.11", "1.2.4", "2.7.1"] {
+            assert!(is_listed(list, version), "{version}");
+        }
+        for version in ["0.33.0", "0.3.0-rc.1", "0.5.0", "1.2.40", "20.0.0"] {
+            assert!(!is_listed(list, version), "{version}");
+        }
+    }
+}
