@@ -37,6 +37,8 @@ macro_rules! seam {
 }
 
 pub mod dense;
+pub mod reflections;
+pub mod refusal;
 pub mod spectral;
 
 /// A matrix of any layout. Entry `(i, j)` is at `start + i * strides[0] + j * strides[1]`.
