@@ -38,6 +38,7 @@ impl Host {
             thunk.replace_uses(entry);
             thunk.delete_function();
         }
+        self.stand_ins.remove(self.module);
         markers::dissolve(self.module);
         protect::release(self.module);
         if !keeps_lines {

@@ -12,6 +12,7 @@ use crate::api::{Metadata, Module, Node, Session};
 use crate::copies::Copies;
 use crate::known::{Catalog, Facts};
 use crate::lowered::{Derived, Lowered};
+use crate::stand_ins::StandIns;
 use crate::targets::Targets;
 use crate::thunks::{Thunk, Thunks};
 
@@ -45,6 +46,7 @@ pub struct Host {
     pub(crate) formatters: FxHashMap<Node, bool>,
     pub(crate) copies: Copies,
     pub(crate) thunks: Thunks,
+    pub(crate) stand_ins: StandIns,
     pub(crate) targets: Targets,
     pub(crate) derived: Derived,
     pub(crate) engine: Option<Rc<dyn Engine>>,
@@ -66,6 +68,7 @@ impl Host {
             formatters: FxHashMap::default(),
             copies: Copies::default(),
             thunks: Thunks::default(),
+            stand_ins: StandIns::read(module),
             targets: Targets::default(),
             derived: Derived::default(),
             engine: None,

@@ -25,6 +25,7 @@ mod program;
 mod protect;
 mod requests;
 mod spelling;
+mod stand_ins;
 mod targets;
 mod thunks;
 mod uses;

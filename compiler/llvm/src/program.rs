@@ -14,6 +14,7 @@ use crate::{Host, known, lift};
 impl Program for Host {
     fn name(&self, symbol: Symbol) -> String {
         let global = self.symbols[symbol];
+        let global = self.stand_ins.target_of(global).unwrap_or(global);
         self.thunks.name(global).unwrap_or_else(|| known::name(global))
     }
 

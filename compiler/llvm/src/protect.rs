@@ -11,17 +11,15 @@ const KEPT: &str = "autodiff-kept";
 /// Makes the functions that the engine knows by name stay calls, with their own signatures.
 pub fn protect(module: Module) {
     for function in module.functions().filter(|function| !function.is_declaration()) {
+        if known::is_seam(function) {
+            hide(function);
+        }
         let is_maths = known::maths(function).is_some();
         if !is_maths && !known::is_rust_allocator(function) {
             continue;
         }
         if !function.has_flag("noinline") {
-            function.remove_flag("alwaysinline");
-            function.add_flag("noinline");
-            function.add_attribute(
-                Place::Function,
-                module.context().text_attribute(KEPT, &function.name()),
-            );
+            keep_call(function);
         }
         if !is_maths {
             use_parameters(function);
@@ -29,6 +27,24 @@ pub fn protect(module: Module) {
         if function.linkage() == Linkage::LLVMInternalLinkage {
             function.set_linkage(Linkage::LLVMLinkOnceODRLinkage);
         }
+    }
+}
+
+fn keep_call(function: Node) {
+    function.remove_flag("alwaysinline");
+    function.add_flag("noinline");
+    let mark = function.context().text_attribute(KEPT, &function.name());
+    function.add_attribute(Place::Function, mark);
+}
+
+/// Keeps callers from learning anything about a function that another may stand in for. LLVM draws
+/// no conclusions from a body that the linker could exchange.
+fn hide(function: Node) {
+    keep_call(function);
+    match function.linkage() {
+        Linkage::LLVMInternalLinkage => function.set_linkage(Linkage::LLVMLinkOnceODRLinkage),
+        Linkage::LLVMExternalLinkage => function.set_linkage(Linkage::LLVMWeakODRLinkage),
+        _ => {}
     }
 }
 

@@ -12,7 +12,7 @@ use crate::copies::CYCLE;
 use crate::positions::positions;
 use crate::targets::Targets;
 use crate::thunks::{State, Thunks};
-use crate::uses::{addresses_in, calls_of};
+use crate::uses::{addresses_in, calls_of, leading_bytes};
 use crate::{Engine, Host, Lowered, Thunk, known, markers};
 
 impl Host {
@@ -21,8 +21,8 @@ impl Host {
         if self.marker_calls(Marker::Describe).is_empty() {
             return true;
         }
-        self.session.run_on_module("globaldce");
-        self.targets = Targets::find(self.module);
+        self.stand_ins.install(self.session, self.module);
+        self.targets = Targets::find(self.module, self.stand_ins.tables());
         self.marker_calls(Marker::Request).into_iter().for_each(markers::call_first_argument);
         let describing = self.marker_calls(Marker::Describe).into_iter().map(Node::function);
         self.thunks = Thunks::new(self.module, describing);
@@ -129,15 +129,4 @@ impl Host {
             _ => format!("cannot differentiate {}: {}", refusal.subject, refusal.cause),
         }
     }
-}
-
-/// The bytes of a constant string, which may be wrapped in a struct.
-fn leading_bytes(constant: Node) -> Vec<u8> {
-    if constant.ty().is_struct() {
-        return constant.member(0).map(leading_bytes).unwrap_or_default();
-    }
-    if !constant.is_data_array() {
-        return Vec::new();
-    }
-    (0..).map_while(|index| u8::try_from(constant.member(index)?.bits()?).ok()).collect()
 }

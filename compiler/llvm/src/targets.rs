@@ -15,10 +15,12 @@ pub struct Targets {
 }
 
 impl Targets {
-    pub fn find(module: Module) -> Targets {
+    /// No unknown pointer comes from one of the `private` constants.
+    pub fn find(module: Module, private: &FxHashSet<Node>) -> Targets {
         let mut targets = Targets::default();
-        for function in
-            module.functions().filter(|&it| is_address_taken(it) && !known::prints_backtrace(it))
+        for function in module
+            .functions()
+            .filter(|&it| is_address_taken(it, private) && !known::prints_backtrace(it))
         {
             targets.by_signature.entry(function.content_type()).or_default().push(function);
         }
@@ -40,18 +42,26 @@ impl Targets {
     }
 }
 
-fn is_address_taken(function: Node) -> bool {
+fn is_address_taken(function: Node, private: &FxHashSet<Node>) -> bool {
     function.users().into_iter().any(|user| {
         if user.is_call() {
             let is_marker = user.callee().is_function() && known::marker(user.callee()).is_some();
             !is_marker && user.arguments().any(|argument| argument == function)
         } else if user.is_global() && !user.is_variable() {
             // The user is an alias, or a function that has this personality.
-            !user.is_function() && is_address_taken(user)
+            !user.is_function() && is_address_taken(user, private)
         } else {
-            true
+            !lies_only_in(user, private)
         }
     })
+}
+
+/// Whether a value is one of the variables, or a part of nothing else.
+fn lies_only_in(value: Node, variables: &FxHashSet<Node>) -> bool {
+    if value.is_global() || value.is_instruction() {
+        return variables.contains(&value);
+    }
+    value.users().into_iter().all(|user| lies_only_in(user, variables))
 }
 
 /// The offset in a vtable from which a call's target was loaded.

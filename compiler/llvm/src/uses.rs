@@ -1,6 +1,8 @@
 //! Finds what refers to a function or a static.
 
-use crate::api::{Module, Node};
+use rustc_hash::FxHashSet;
+
+use crate::api::{Linkage, Module, Node};
 
 /// The direct calls of a function.
 pub fn calls_of(function: Node) -> Vec<Node> {
@@ -28,4 +30,37 @@ pub fn addresses_in(module: Module, variable: Node) -> Vec<(u64, Node, i64)> {
     }
     found.sort_by_key(|address| address.0);
     found
+}
+
+/// The bytes of a constant string, which may be wrapped in a struct.
+pub fn leading_bytes(constant: Node) -> Vec<u8> {
+    if constant.ty().is_struct() {
+        return constant.member(0).map(leading_bytes).unwrap_or_default();
+    }
+    if !constant.is_data_array() {
+        return Vec::new();
+    }
+    (0..).map_while(|index| u8::try_from(constant.member(index)?.bits()?).ok()).collect()
+}
+
+/// Whether anything leads to a global from outside the module, or from one of `roots`.
+pub fn is_live(global: Node, roots: &FxHashSet<Node>) -> bool {
+    use Linkage::{LLVMInternalLinkage, LLVMLinkOnceODRLinkage, LLVMPrivateLinkage};
+    let is_exported = |it: Node| {
+        !it.is_declaration()
+            && !matches!(
+                it.linkage(),
+                LLVMInternalLinkage | LLVMPrivateLinkage | LLVMLinkOnceODRLinkage
+            )
+    };
+    let (mut seen, mut pending) = (FxHashSet::default(), vec![global]);
+    while let Some(next) = pending.pop() {
+        if roots.contains(&next) || next.is_global() && is_exported(next) {
+            return true;
+        }
+        let holders =
+            next.users().into_iter().map(|it| if it.is_instruction() { it.function() } else { it });
+        pending.extend(holders.filter(|&it| seen.insert(it)));
+    }
+    false
 }

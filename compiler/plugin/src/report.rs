@@ -128,7 +128,8 @@ fn is_dependency(frame: &Position) -> bool {
 
 fn is_library(frame: &Position) -> bool {
     frame.function.trim_start_matches('<').starts_with("autodiff::")
-        || frame.file.contains("library/autodiff/src/")
+        || frame.function.contains("::__autodiff::")
+        || ["library/autodiff/src/", "library/patches/"].iter().any(|it| frame.file.contains(it))
 }
 
 pub fn unreadable_request(error: &DecodeError) -> Diagnostic {

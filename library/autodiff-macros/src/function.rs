@@ -1,6 +1,6 @@
 //! Parses the function under the attribute. Its body stays unparsed, which keeps builds quick.
 
-use proc_macro2::{Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::parse::{ParseStream, Parser};
 use syn::{
@@ -56,6 +56,16 @@ impl Function {
         let start: Span = input.span();
         let signature: Signature = input.parse().map_err(|_| not_a_function(start))?;
         Ok(Self { attributes, visibility, signature, body: input.parse()? })
+    }
+
+    /// The body without its braces.
+    pub fn statements(&self) -> TokenStream {
+        match self.body.clone().into_iter().next() {
+            Some(TokenTree::Group(group)) if group.delimiter() == Delimiter::Brace => {
+                group.stream()
+            }
+            _ => self.body.clone(),
+        }
     }
 
     fn is_required_method(&self) -> bool {

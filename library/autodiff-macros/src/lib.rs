@@ -10,6 +10,7 @@ mod attribute;
 mod derive;
 mod function;
 mod inactive;
+mod instead_of;
 mod names;
 mod rule;
 mod site;
@@ -42,6 +43,11 @@ pub fn rule(arguments: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn inactive(arguments: TokenStream, item: TokenStream) -> TokenStream {
     inactive::expand(arguments.into(), item.into()).into()
+}
+
+#[proc_macro_attribute]
+pub fn instead_of(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    instead_of::expand(arguments.into(), item.into()).into()
 }
 
 #[proc_macro_derive(Differentiable, attributes(differentiable))]

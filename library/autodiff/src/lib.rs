@@ -42,6 +42,7 @@ mod rule;
 #[doc(hidden)]
 pub mod runtime;
 mod shape;
+mod stand_in;
 mod walk;
 
 pub use checkpoint::checkpoint;
@@ -224,6 +225,11 @@ pub use autodiff_macros::rule;
 /// ```
 pub use autodiff_macros::inactive;
 
+/// Has derivatives meet this function in the place of a C function: `#[instead_of("NAME")]`.
+///
+/// In the body, `original` is the C function.
+pub use autodiff_macros::instead_of;
+
 /// Implements [`Differentiable`](trait@Differentiable) for a struct or an enum.
 ///
 /// A field marked `#[differentiable(skip)]` carries no derivative and needs only to be `Clone`.
@@ -265,6 +271,7 @@ pub mod __private {
         ByValue, Cloned, Fixed, Mutable, Owned, Shared, Varied, begin_call, shorten,
     };
     pub use crate::shape::fit_tangent_by_replacing;
+    pub use crate::stand_in::StandIn;
     pub use crate::walk::{locate_field, skip_field};
     pub use autodiff_abi::codes::borrows;
 }

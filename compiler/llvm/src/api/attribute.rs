@@ -5,6 +5,11 @@ use llvm_sys::prelude::LLVMAttributeRef;
 
 use super::{Context, Node, Raw, Ty, Wrap};
 
+/// The attributes of an argument or a result that say how it is passed. The others make promises
+/// about one call, which need not hold for another.
+pub const PASSING: &[&str] =
+    &["zeroext", "signext", "inreg", "byval", "sret", "byref", "nest", "elementtype"];
+
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 pub struct Attribute(LLVMAttributeRef);

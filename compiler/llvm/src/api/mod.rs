@@ -31,7 +31,7 @@ mod node;
 mod shim;
 mod ty;
 
-pub use attribute::Place;
+pub use attribute::{PASSING, Place};
 pub use builder::Cursor;
 pub use llvm_sys::{
     LLVMAtomicOrdering as Ordering, LLVMAtomicRMWBinOp as AtomicOp, LLVMIntPredicate,

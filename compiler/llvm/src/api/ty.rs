@@ -80,6 +80,10 @@ impl Ty {
         self.kind() == TypeKind::LLVMVoidTypeKind
     }
 
+    pub fn is_integer(self) -> bool {
+        self.kind() == TypeKind::LLVMIntegerTypeKind
+    }
+
     pub fn is_pointer(self) -> bool {
         self.kind() == TypeKind::LLVMPointerTypeKind
     }

@@ -8,6 +8,7 @@ mod idioms;
 mod maths;
 mod names;
 mod roles;
+mod stand_ins;
 mod symbols;
 
 pub use facts::{Catalog, Facts, Special};
@@ -18,4 +19,5 @@ pub use idioms::{
 pub use maths::{Known, Pair, c_name, own_name, recognise as maths, unclaimed_name};
 pub use names::readable;
 pub use roles::{filled_buffer, is_rust_allocator};
+pub use stand_ins::{foreign_original, has_inner_path, is_registration, is_seam};
 pub use symbols::{bulk_memory, is_errno, is_futex, marker, name, prints_backtrace};

@@ -3,13 +3,8 @@
 use autodiff_ir::{Block, Call, Callee, Effect, Marker, Op, Program, Role, Type};
 
 use super::Lowerer;
-use crate::api::{BasicBlock, Cursor, Node, Opcode, Place, Ty};
+use crate::api::{BasicBlock, Cursor, Node, Opcode, PASSING, Place, Ty};
 use crate::layout::{flatten, is_dataless, lift_type};
-
-/// The attributes of an argument or a result that say how it is passed. The others make promises
-/// about one call, which need not hold for the engine's.
-const PASSING: &[&str] =
-    &["zeroext", "signext", "inreg", "byval", "sret", "byref", "nest", "elementtype"];
 
 const BEHAVIOUR: &[&str] =
     &["memory", "nounwind", "willreturn", "noreturn", "nobuiltin", "cold", "strictfp"];

@@ -31,14 +31,19 @@ pub struct Spent {
 }
 
 impl Host {
-    /// Inlines the calls that `copy` has now, and says whether there were any.
-    pub(super) fn inline_calls(&mut self, copy: Node, spent: &mut Spent) -> bool {
+    /// Inlines the calls that `copy` has now and that are due, and says whether there were any.
+    pub(super) fn inline_calls(
+        &mut self,
+        copy: Node,
+        spent: &mut Spent,
+        is_due: fn(Node) -> bool,
+    ) -> bool {
         let shape = Shape::new(copy);
         let mut sites = Vec::new();
         let mut counts = FxHashMap::<Node, usize>::default();
         for block in shape.order() {
             let returns = shape.can_return(block);
-            for call in block.instructions().filter(|call| call.is_call()) {
+            for call in block.instructions().filter(|&call| call.is_call() && is_due(call)) {
                 if let Some(callee) = self.candidate(call, returns) {
                     *counts.entry(callee).or_default() += usize::from(returns);
                     sites.push((call, callee, returns));

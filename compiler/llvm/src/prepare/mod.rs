@@ -35,8 +35,13 @@ impl Host {
         let mut spent = inline::Spent::default();
 
         simplify::tidy(self.session, copy);
+        // What a seam gives decides between a rule and its crate's own code, which may be huge.
+        let has_seams = !self.stand_ins.tables().is_empty();
+        if has_seams && self.inline_calls(copy, &mut spent, |call| call.argument_count() == 0) {
+            simplify::fold(self.session, copy);
+        }
         for round in 0..ROUNDS {
-            if !self.inline_calls(copy, &mut spent) && round > 0 {
+            if !self.inline_calls(copy, &mut spent, |_| true) && round > 0 {
                 break;
             }
             self.annotate_calls(copy);

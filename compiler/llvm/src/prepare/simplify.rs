@@ -7,6 +7,8 @@ use crate::api::{Node, Opcode, Session};
 /// Enough to see which calls are real.
 const TIDY: &str = "sroa<modify-cfg>,early-cse,simplifycfg";
 
+const FOLD: &str = "sroa<modify-cfg>,early-cse,sccp,simplifycfg,early-cse,simplifycfg";
+
 const TINY: &str = "sroa<modify-cfg>,instcombine<no-verify-fixpoint>,simplifycfg";
 const TINY_INSTRUCTIONS: usize = 24;
 
@@ -42,6 +44,11 @@ fn is_huge(function: Node) -> bool {
 
 pub fn tidy(session: Session, function: Node) {
     session.run(function, TIDY);
+}
+
+/// Follows the constants that inlined calls gave, and drops the branches that they rule out.
+pub fn fold(session: Session, function: Node) {
+    session.run(function, FOLD);
 }
 
 pub fn simplify(session: Session, function: Node) {

@@ -1,0 +1,152 @@
+//! Puts the functions marked `#[instead_of]` in their targets' places while derivatives are written.
+//!
+//! Each use of a target becomes one of a *forwarder*, which calls the stand-in. So calls, pointers
+//! and vtables all lead there. Afterwards the target gets its uses back, and only what was copied
+//! for a derivative still holds the stand-in.
+
+mod forwarders;
+mod registration;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::api::{Linkage, Module, Node, Session, Ty};
+use crate::known;
+use crate::uses::{addresses_in, calls_of, is_live};
+use forwarders::{define_unreachable, forwarder, serves};
+use registration::{Registration, Target};
+
+#[derive(Default)]
+pub struct StandIns {
+    registrations: Vec<Registration>,
+    /// Each forwarder with its target.
+    replaced: Vec<(Node, Node)>,
+    /// The constants that seams give.
+    tables: FxHashSet<Node>,
+}
+
+impl StandIns {
+    pub fn read(module: Module) -> StandIns {
+        StandIns { registrations: registration::take_all(module), ..StandIns::default() }
+    }
+
+    /// Drops the program's dead code, and puts the stand-ins of what is left in place.
+    pub fn install(&mut self, session: Session, module: Module) {
+        let wanted = self.wanted(module);
+        let pinned: FxHashMap<Node, Linkage> =
+            wanted.iter().map(|it| (it.0.stand_in, it.0.stand_in.linkage())).collect();
+        pinned.keys().for_each(|function| function.set_linkage(Linkage::LLVMExternalLinkage));
+        session.run_on_module("globaldce");
+        pinned.iter().for_each(|(function, &linkage)| function.set_linkage(linkage));
+
+        let mut is_free: FxHashSet<Node> = module.functions().collect();
+        let (mut replaced, mut tables) = (Vec::new(), FxHashSet::default());
+        let mut foreign = Vec::<(Node, Vec<Node>)>::new();
+        for (registration, mut targets) in wanted {
+            let stand_in = registration.stand_in;
+            targets.retain(|target| is_free.contains(target));
+            for target in targets {
+                if let Target::Foreign(_) = registration.target {
+                    match foreign.iter_mut().find(|it| it.0 == target) {
+                        Some((_, stand_ins)) => stand_ins.push(stand_in),
+                        None => foreign.push((target, vec![stand_in])),
+                    }
+                } else if target.content_type() == stand_in.content_type() {
+                    is_free.remove(&target);
+                    let ty = target.content_type();
+                    let forwarder = forwarder(stand_in, ty, stand_in, ty);
+                    target.replace_uses(forwarder);
+                    replaced.push((forwarder, target));
+                    tables.extend(constants_of(module, stand_in));
+                }
+            }
+        }
+        for (target, stand_ins) in foreign {
+            replaced.extend(replace_foreign(target, &stand_ins).map(|it| (it, target)));
+        }
+        (self.replaced, self.tables) = (replaced, tables);
+    }
+
+    /// The registrations that have a live target. A stand-in is live only once it is among them.
+    fn wanted(&self, module: Module) -> Vec<(&Registration, Vec<Node>)> {
+        let mut all: Vec<_> =
+            self.registrations.iter().map(|it| (it, it.targets(module))).collect();
+        let mut roots = FxHashSet::default();
+        while let Some((registration, _)) = all.iter().find(|(registration, targets)| {
+            !roots.contains(&registration.stand_in) && targets.iter().any(|&it| is_live(it, &roots))
+        }) {
+            roots.insert(registration.stand_in);
+        }
+        all.retain(|it| roots.contains(&it.0.stand_in));
+        all
+    }
+
+    /// Gives the targets their uses back.
+    pub fn remove(&self, module: Module) {
+        self.replaced.iter().for_each(|&(forwarder, target)| forwarder.replace_uses(target));
+        for registration in &self.registrations {
+            let Target::Foreign(name) = &registration.target else { continue };
+            let original = module.function(&known::foreign_original(name));
+            original.filter(|it| it.is_declaration()).into_iter().for_each(define_unreachable);
+        }
+    }
+
+    /// The target whose place a function has taken.
+    pub fn target_of(&self, function: Node) -> Option<Node> {
+        self.replaced.iter().find(|it| it.0 == function).map(|it| it.1)
+    }
+
+    /// The constants that seams give. Calls through them are resolved as they are prepared.
+    pub fn tables(&self) -> &FxHashSet<Node> {
+        &self.tables
+    }
+}
+
+/// The constants that a function names, and those that they point to.
+fn constants_of(module: Module, function: Node) -> FxHashSet<Node> {
+    let operands = function.instructions().flat_map(Node::operands);
+    let mut pending: Vec<Node> = operands.map(|it| module.strip_offsets(it).0).collect();
+    let mut found = FxHashSet::default();
+    while let Some(next) = pending.pop() {
+        if next.is_variable() && next.is_read_only() && found.insert(next) {
+            pending.extend(addresses_in(module, next).into_iter().map(|it| it.1));
+        }
+    }
+    found
+}
+
+/// Has each use of a C function lead to the first stand-in that serves it. Gives the forwarders.
+fn replace_foreign(target: Node, stand_ins: &[Node]) -> impl Iterator<Item = Node> {
+    let (module, declared) = (target.module(), target.content_type());
+    // Each crate declares the function as it likes, and its calls keep that signature.
+    let calls = calls_of(target);
+    let signatures: Vec<Ty> = calls.iter().map(|call| call.call_type()).chain([declared]).collect();
+    let mut forwarders = Vec::<Node>::new();
+    for &ty in &signatures {
+        let stand_in = stand_ins.iter().find(|it| serves(it.content_type(), ty));
+        if let Some(&stand_in) =
+            stand_in.filter(|_| !forwarders.iter().any(|it| it.content_type() == ty))
+        {
+            forwarders.push(forwarder(stand_in, ty, stand_in, stand_in.content_type()));
+        }
+    }
+    let forwarder_for = |ty| forwarders.iter().copied().find(|it| it.content_type() == ty);
+    forwarder_for(declared).into_iter().for_each(|forwarder| target.replace_uses(forwarder));
+    for call in calls {
+        call.set_callee(forwarder_for(call.call_type()).unwrap_or(target));
+    }
+
+    if let Some(placeholder) = module.function(&known::foreign_original(&target.name())) {
+        let calls = calls_of(placeholder);
+        for &stand_in in stand_ins {
+            let ty = stand_in.content_type();
+            let served = signatures.iter().copied().filter(|&it| serves(ty, it));
+            let longest = served.max_by_key(|it| it.parameter_count()).unwrap_or(ty);
+            let original = forwarder(stand_in, ty, target, longest);
+            if ty == placeholder.content_type() {
+                placeholder.replace_uses(original);
+            }
+            calls.iter().filter(|it| it.call_type() == ty).for_each(|it| it.set_callee(original));
+        }
+    }
+    forwarders.into_iter()
+}

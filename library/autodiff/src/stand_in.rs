@@ -1,0 +1,13 @@
+//! What `#[instead_of]` tells the toolchain.
+
+/// The toolchain finds these by the name of their static, and reads the addresses in this order.
+#[repr(C)]
+pub struct StandIn {
+    /// Names the target.
+    pub description: &'static str,
+    /// The function under the attribute.
+    pub stand_in: *const (),
+}
+
+// SAFETY: the pointers are to functions, and the program never reads them.
+unsafe impl Sync for StandIn {}
