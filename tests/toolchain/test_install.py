@@ -10,6 +10,7 @@ from typing import ClassVar
 from project import Done, ProjectTest
 
 from build_system import installer
+from build_system.files import read_files
 from build_system.layout import ROOT, TARGET, X_PY
 from build_system.rustup import Rustup
 from build_system.sandbox import private_rustup
@@ -70,6 +71,8 @@ class Install(ProjectTest):
         no_tools = {"CXX": "false", "AUTODIFF_LLVM_INCLUDE": "nowhere"}
         self.type_in(code_block("docs/install.md", "tar -xf"), downloads, no_tools)
         shutil.rmtree(downloads)
+        patches = read_files(self.toolchain / "current" / "library")
+        self.assertEqual(patches, self.sandbox.parts.patches())
         self.assert_runs_the_readme()
         self.succeed(self.install, "--uninstall")
         self.assertFalse(self.toolchain.exists())

@@ -32,7 +32,7 @@ pub fn run(toolchain: &Toolchain, compiler: &str, words: &[OsString]) -> Result<
     if let ([only], "rustc", false) = (&calls[..], compiler, links_autodiff)
         && let Some(known) = Known::find(toolchain, only)
     {
-        return build_known(toolchain, &known, only);
+        return build_known(toolchain, known, only);
     }
     let dep_info = dep_info::file(&arguments).filter(|_| links_autodiff);
     match (&calls[..], &dep_info) {
@@ -52,8 +52,9 @@ pub fn run(toolchain: &Toolchain, compiler: &str, words: &[OsString]) -> Result<
     Ok(ExitCode::SUCCESS)
 }
 
-/// Builds a library with its patches. If they do not compile with it, they step aside.
-fn build_known(toolchain: &Toolchain, known: &Known, call: &Arguments) -> Result<ExitCode> {
+/// Builds a library with its patches. If they do not compile with it, they step aside, with
+/// a warning.
+fn build_known(toolchain: &Toolchain, mut known: Known, call: &Arguments) -> Result<ExitCode> {
     let rustc = |arguments| with_plugin(toolchain, "rustc", arguments);
     let patched = known.patch(call)?;
     let outcome = match &patched {
@@ -62,7 +63,14 @@ fn build_known(toolchain: &Toolchain, known: &Known, call: &Arguments) -> Result
         None => None,
     };
     let code = outcome.map_or_else(|| wait_for(&mut rustc(call)?), Ok)?;
-    if let Some(file) = dep_info::file(call).filter(|_| code == ExitCode::SUCCESS) {
+    if code != ExitCode::SUCCESS {
+        return Ok(code);
+    }
+    if patched.is_some() && outcome.is_none() {
+        known.reject();
+    }
+    known.warn();
+    if let Some(file) = dep_info::file(call) {
         known.correct(&file, patched.as_ref().filter(|_| outcome.is_some()))?;
     }
     Ok(code)

@@ -17,7 +17,7 @@ struct Function {
     place: Range<usize>,
     /// From the visibility to the return type.
     signature: Vec<String>,
-    /// The header of the `impl` block around it. It is empty if there is none.
+    /// The header of the `impl` block or module around it. It is empty if there is none.
     owner: Vec<String>,
 }
 
@@ -32,9 +32,8 @@ pub struct Outline {
 impl Outline {
     /// Adds a file, and gives the paths that it passes to `include!`.
     pub fn read(&mut self, text: &str) -> Result<Vec<String>> {
-        let tokens = text.parse().map_err(|_| "it is not valid Rust")?;
         let mut includes = Vec::new();
-        self.walk(tokens, &[], &mut includes);
+        self.walk(tokens(text)?, &[], &mut includes);
         Ok(includes)
     }
 
@@ -63,7 +62,8 @@ impl Outline {
                 }
                 TokenTree::Group(group) => {
                     let is_block = group.delimiter() == Delimiter::Brace;
-                    if is_block && is(&item[0], "impl") {
+                    let is_module = at >= 2 && is(&tokens[at - 2], "mod");
+                    if is_block && (is_module || is(&item[0], "impl")) {
                         self.walk(group.stream(), &header(item), includes);
                     } else {
                         self.walk(group.stream(), owner, includes);
@@ -111,6 +111,29 @@ pub fn make_way(original: &str, patch: &Outline) -> Result<String> {
         text.insert_str(start, PLAIN);
     }
     Ok(text)
+}
+
+/// The bytes between the braces of an inline module, by its `path` from the top of the file.
+pub fn module_body(text: &str, path: &[&str]) -> Result<Range<usize>> {
+    let (mut stream, mut body) = (tokens(text)?, 0..text.len());
+    for name in path {
+        let items: Vec<_> = stream.into_iter().collect();
+        let blocks = items.windows(3).filter_map(|it| match it {
+            [word, id, TokenTree::Group(block)] if is(word, "mod") && is(id, name) => Some(block),
+            _ => None,
+        });
+        let blocks: Vec<_> = blocks.collect();
+        let [block] = blocks[..] else {
+            return Err(format!("{} inline modules are `{name}`", blocks.len()));
+        };
+        body = block.span_open().byte_range().end..block.span_close().byte_range().start;
+        stream = block.stream();
+    }
+    Ok(body)
+}
+
+fn tokens(text: &str) -> Result<TokenStream> {
+    text.parse().map_err(|_| "it is not valid Rust".to_owned())
 }
 
 fn is(token: &TokenTree, text: &str) -> bool {
@@ -212,6 +235,23 @@ mod tests {
         assert_eq!(renamed, Ok(original.replace("C { fn f", "C { fn plain_f")));
         let unclear = patched(original, "impl D { fn f() { plain_f() } }");
         assert_eq!(unclear, Err("2 functions are `fn f ( )`".to_owned()));
+    }
+
+    #[test]
+    fn a_function_of_the_file_comes_before_its_equal_in_a_module() {
+        let renamed = patched("pub mod a { fn f() {} } fn f() {}", "fn f() { plain_f() }");
+        assert_eq!(renamed.as_deref(), Ok("pub mod a { fn f() {} } fn plain_f() {}"));
+    }
+
+    #[test]
+    fn a_module_is_found_by_its_path() {
+        let text = "// é\nmod b {1} pub mod a { mod b {2} mod c; mod d {} mod d {} }";
+        let body = |path| module_body(text, path).map(|it| &text[it]);
+        assert_eq!(body(&[]), Ok(text));
+        assert_eq!(body(&["b"]), Ok("1"));
+        assert_eq!(body(&["a", "b"]), Ok("2"));
+        assert_eq!(body(&["a", "c"]), Err("0 inline modules are `c`".to_owned()));
+        assert_eq!(body(&["a", "d"]), Err("2 inline modules are `d`".to_owned()));
     }
 
     #[test]

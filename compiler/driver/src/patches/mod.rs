@@ -1,7 +1,7 @@
 //! Compiles a crate that `library/patches` knows from an overlay, and leaves its own files alone.
 //!
 //! In the overlay, the functions that a patch wraps are renamed, the patch is included at the end
-//! of their file, and the crate's root has the seam as the module `__autodiff`.
+//! of their file or inline module, and the crate's root has the seam as the module `__autodiff`.
 
 mod functions;
 mod overlay;
@@ -36,6 +36,8 @@ pub struct Known {
     scratch: PathBuf,
     /// Whether a patch that does not fit is an error.
     pub is_strict: bool,
+    /// Why patches that list this version were left out.
+    misfits: Vec<String>,
 }
 
 /// The call that builds the crate from its overlay.
@@ -66,11 +68,12 @@ impl Known {
         let output = path::absolute(arguments.values("--out-dir").last()?).ok()?;
         let scratch = output.join(format!("{name}{suffix}.overlay"));
         let version = env::var("CARGO_PKG_VERSION").ok()?;
-        Some(Self { library, sets, version, package, spelled, root, scratch, is_strict })
+        let misfits = Vec::new();
+        Some(Self { library, sets, version, package, spelled, root, scratch, is_strict, misfits })
     }
 
     /// Gives `None` if every set steps aside.
-    pub fn patch(&self, arguments: &Arguments) -> Result<Option<Patched>> {
+    pub fn patch(&mut self, arguments: &Arguments) -> Result<Option<Patched>> {
         let mut changes = self.changes()?;
         if changes.is_empty() {
             return Ok(None);
@@ -90,22 +93,39 @@ impl Known {
         Ok(Some(Patched { arguments, overlay }))
     }
 
-    fn changes(&self) -> Result<Changes> {
+    fn changes(&mut self) -> Result<Changes> {
         let mut changes = Changes::new();
         for set in set::entries(&self.sets).iter().filter(|set| set::knows(set, &self.version)) {
             match set::apply(set, &self.package, &changes) {
-                Ok(more) => changes.extend(more),
-                Err(cause) if self.is_strict => {
-                    return Err(format!(
-                        "{} does not fit {}: {cause}",
-                        set.display(),
-                        self.version
-                    ));
-                }
-                Err(_) => {}
+                Ok(all) => changes = all,
+                Err(cause) => self.misfits.push(format!("{} does not fit: {cause}", set.display())),
             }
         }
-        Ok(changes)
+        match self.misfits.first() {
+            Some(misfit) if self.is_strict => Err(misfit.clone()),
+            _ => Ok(changes),
+        }
+    }
+
+    /// Notes that the crate does not compile with its patches.
+    pub fn reject(&mut self) {
+        self.misfits.push("the patches do not compile with it".to_owned());
+    }
+
+    /// Tells the user of rules that were promised for this version, and are missing.
+    pub fn warn(&self) {
+        if self.misfits.is_empty() {
+            return;
+        }
+        let name = self.sets.file_name().unwrap_or_default().display();
+        eprintln!("warning: `{name}` {} is built without some derivative rules", self.version);
+        for misfit in &self.misfits {
+            eprintln!("  = note: {misfit}");
+        }
+        eprintln!(
+            "  = note: derivatives follow its code, and can be slow, or wrong at its shortcuts"
+        );
+        eprintln!("  = help: to see errors in full, set {VARIABLE}={}", self.library.display());
     }
 
     /// Makes the dep-info `file` name the originals, and all that decided how they were patched.

@@ -24,19 +24,30 @@ fn is_listed(list: &str, version: &str) -> bool {
     entries.any(|entry| entry == version || in_series(entry) && !version.contains('-'))
 }
 
-/// What the whole set changes on top of the `earlier` sets, or why it does not fit.
+/// The `earlier` changes with those of the whole set, or why it does not fit.
 pub fn apply(set: &Path, package: &Path, earlier: &Changes) -> Result<Changes> {
-    let mut changes = Changes::new();
+    let mut changes = earlier.clone();
     for patch in contents(set) {
-        let path = patch.strip_prefix(set).unwrap_or(&patch);
-        if patch.extension().is_some_and(|it| it == "rs") {
-            let original = current_text(package, earlier, path)?;
-            let text = functions::make_way(&original, &outline(&patch)?)
+        let inner = patch.strip_prefix(set).unwrap_or(&patch);
+        let name = inner.file_name().unwrap_or_default().to_string_lossy();
+        // `a.rs` is for the file of that name, and `a.b.rs` for its inline module `b`.
+        if let [stem, modules @ .., "rs"] = &name.split('.').collect::<Vec<_>>()[..] {
+            let path = inner.with_file_name(format!("{stem}.rs"));
+            let text = with_patch(current_text(package, &changes, &path)?, modules, &patch)
                 .map_err(|cause| format!("in {}, {cause}", path.display()))?;
-            changes.insert(path.to_owned(), format!("{text}\ninclude!({patch:?});\n"));
+            changes.insert(path, text);
         }
     }
     Ok(changes)
+}
+
+fn with_patch(mut text: String, modules: &[&str], patch: &Path) -> Result<String> {
+    let body = functions::module_body(&text, modules)?;
+    let renamed = functions::make_way(&text[body.clone()], &outline(patch)?)?;
+    // A file may end in a comment. A module gets no new line, which would move those after it.
+    let gap = if modules.is_empty() { '\n' } else { ' ' };
+    text.replace_range(body, &format!("{renamed}{gap}include!({patch:?});"));
+    Ok(text)
 }
 
 pub fn current_text(package: &Path, changes: &Changes, path: &Path) -> Result<String> {
