@@ -19,7 +19,8 @@ use smallvec::SmallVec;
 use super::quantity::{Factor, Quantity};
 use super::surrogates;
 
-/// A kink follows at most this many leaders, out of at most as many as the second number.
+/// A kink follows at most this many leaders that share only some of its factors. Each factor has at
+/// most as many leaders as the second number.
 const MOST_FOLLOWED: usize = 3;
 const MOST_CONSIDERED: usize = 32;
 /// How many operations may lie between an `abs` and the value that a formula uses twice.
@@ -165,7 +166,10 @@ impl<'a> Survey<'a> {
         });
         found.dedup_by_key(|leader| leader.value);
         let whole = found.iter().position(|it| it.quantity.factors == quantity.factors);
-        found.truncate(whole.map_or(MOST_FOLLOWED, |at| MOST_FOLLOWED.min(at + 1)));
+        // A leader of the whole quantity always decides, so it stays however many precede it.
+        let last = whole.map(|at| found.drain(at..).next().expect("it was found"));
+        found.truncate(MOST_FOLLOWED);
+        found.extend(last);
         found
     }
 
