@@ -12,8 +12,9 @@ pub fn find(points_to: &PointsTo) -> Partition {
     let mut aliases = Partition::default();
     let (mut written, mut cloned) = (EntitySet::new(), Vec::new());
     for site in points_to.instances.sites() {
-        if site.instance != Instance::ROOT && points_to.instances.role(site) == Some(Role::Outside)
-        {
+        let may_clone =
+            site.instance != Instance::ROOT && !points_to.operations.contains(site.instance);
+        if may_clone && points_to.instances.role(site) == Some(Role::Outside) {
             cloned.extend(points_to.objects(points_to.instances.arg(site, 1)));
         }
         if let Some(touch) = points_to.instances.touch(site) {

@@ -14,7 +14,7 @@ use crate::memory::{Extent, Object};
 use crate::points_to::PointsTo;
 use crate::site::Site;
 use crate::skipped;
-use crate::touch::{Source, Touch, touch};
+use crate::touch::{Source, Touch, touch, touches_primal};
 
 /// What tells one pointer to a cell from another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,8 +85,8 @@ pub fn find(points_to: &PointsTo, activity: &Activity) -> CellUses {
 /// What an instruction reads, and then what it writes.
 fn uses_of(points_to: &PointsTo, activity: &Activity, site: Site) -> Vec<(Value, Extent, CellUse)> {
     let function = points_to.instances.function(site);
-    let is_marker = function[site.value].op.marker().is_some();
-    let (pointer, extent, source) = match touch(function, site.value).filter(|_| !is_marker) {
+    let is_access = touches_primal(&function[site.value].op);
+    let (pointer, extent, source) = match touch(function, site.value).filter(|_| is_access) {
         None => return Vec::new(),
         Some(Touch::Read { pointer, extent }) => return vec![(pointer, extent, CellUse::Read)],
         Some(Touch::Write { pointer, extent, source, .. }) => (pointer, extent, source),

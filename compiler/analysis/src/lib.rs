@@ -46,4 +46,4 @@ pub use shadow_layout::Form;
 pub use site::{Instance, Site};
 pub use skipped::left_to_user;
 pub use threads::shared_lock;
-pub use touch::{Source, Touch, touch};
+pub use touch::{Source, Touch, touch, touches_primal};

@@ -43,6 +43,11 @@ impl Touch {
     }
 }
 
+/// Whether an instruction's [`touch`] is of primal bytes. Most markers touch only shadows.
+pub fn touches_primal(op: &Op) -> bool {
+    op.marker().is_none_or(|it| matches!(it, Marker::Compute(_) | Marker::Overwritten))
+}
+
 pub fn touch(function: &Function, value: Value) -> Option<Touch> {
     let instruction = &function[value];
     let args = &instruction.args;
@@ -74,6 +79,11 @@ pub fn touch(function: &Function, value: Value) -> Option<Touch> {
                 Marker::Detach(width) => write(floats(args[1], width), Source::Constants, false),
                 Marker::Overwritten | Marker::DetachBytes => {
                     write(run(function, args[1], 1, 1), Source::Constants, false)
+                }
+                // To all but points-to, it is a copy of whole floats, however many.
+                Marker::Compute(width) => {
+                    let extent = Extent { bytes: None, grain: width.bytes(), align: width.bytes() };
+                    write(extent, Source::Memory(args[1]), false)
                 }
                 Marker::Harvest(width) => {
                     Touch::Read { pointer: args[0], extent: floats(args[2], width) }

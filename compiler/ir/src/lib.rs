@@ -29,7 +29,7 @@ mod verify;
 pub use affine::Affine;
 pub use autodiff_abi::codes;
 pub use autodiff_abi::helpers::Helper;
-pub use autodiff_abi::markers::{Marker, Width};
+pub use autodiff_abi::markers::{Found, Marker, Surroundings, Width};
 pub use builder::Builder;
 pub use entities::{Block, FunctionId, Location, Symbol, Template, Value, Variable};
 pub use function::{BlockData, Function, Terminator};

@@ -41,6 +41,28 @@ impl Width {
     }
 }
 
+/// What [`operate`] tells an operation.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Surroundings {
+    /// That of the running derivative.
+    pub context: *mut u8,
+    /// The user's line that leads here, as a text that lasts as long as the program.
+    pub place: *const u8,
+    pub length: usize,
+}
+
+/// Where [`compute_f64`] finds the shadow of some floats. Without a twin or pages, they are constant.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Found {
+    pub twin: *mut u8,
+    /// The floats' own address, if the pages stand in for a twin.
+    pub paged: *const u8,
+    /// Not zero if the shadow holds tickets, rather than the derivatives themselves.
+    pub holds_tickets: usize,
+}
+
 /// A marker, as the engine knows it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Marker {
@@ -65,14 +87,17 @@ pub enum Marker {
     Seed(Width),
     Harvest(Width),
     Detach(Width),
-    /// `(pointer, bytes)`: a call beside it puts constants there. Only the compiler writes it.
     Overwritten,
+    Operate,
+    Compute(Width),
+    Lasts,
 }
 
 impl Marker {
     /// Whether it speaks to every enclosing derivative, not only to the innermost.
     pub fn is_for_every_level(self) -> bool {
-        matches!(self, Marker::Detach(_) | Marker::DetachBytes | Marker::Choose | Marker::Inactive)
+        use Marker::*;
+        matches!(self, Detach(_) | DetachBytes | Choose | Inactive | Overwritten)
     }
 
     /// The position of a parameter.
@@ -94,19 +119,17 @@ macro_rules! markers {
         )*})*
 
         impl Marker {
-            pub const ALL: &[Marker] = &[$($(Marker::$marker $(($($width)*))?,)*)* Marker::Overwritten];
+            pub const ALL: &[Marker] = &[$($(Marker::$marker $(($($width)*))?,)*)*];
 
             pub fn name(self) -> &'static str {
                 match self {
                     $($(Marker::$marker $(($($width)*))? => stringify!($name),)*)*
-                    Marker::Overwritten => "overwritten",
                 }
             }
 
             pub fn parameters(self) -> &'static [&'static str] {
                 match self {
                     $($(Marker::$marker $(($($width)*))? => &[$(stringify!($parameter)),*],)*)*
-                    Marker::Overwritten => &["pointer", "bytes"],
                 }
             }
 
@@ -231,5 +254,26 @@ extern "C" {
     Detach(Width::F64) => fn detach_f64(floats: *mut f64, count: usize);
     /// As [`detach_f64`].
     Detach(Width::F32) => fn detach_f32(floats: *mut f32, count: usize);
+
+    /// Says that code which the engine does not see puts constants in `bytes` of memory. The compiler
+    /// writes it too, beside some calls of std.
+    Overwritten => fn overwritten(pointer: *mut u8, bytes: usize);
+
+    /// Says that what this function runs `outside` or `backward` touches only what `compute` and
+    /// `overwritten` declare, and moves the derivatives of that itself. Fills in `surroundings`.
+    Operate => fn operate(surroundings: *mut Surroundings);
+
+    /// Says that code outside is about to compute floats among those at `to` from floats among those
+    /// at `from`. If a derivative has to pass that way, it puts the shadow of `from` in `found`.
+    Compute(Width::F64) => fn compute_f64(
+        to: *mut f64, from: *const f64, found: *mut Found, from_bytes: usize, to_bytes: usize
+    );
+    /// As [`compute_f64`].
+    Compute(Width::F32) => fn compute_f32(
+        to: *mut f32, from: *const f32, found: *mut Found, from_bytes: usize, to_bytes: usize
+    );
+
+    /// Sets `answer` if `bytes` of memory will be just as they are now when the derivative needs them.
+    Lasts => fn lasts(memory: *const u8, answer: *mut bool, bytes: usize);
 }
 }

@@ -27,6 +27,8 @@ extern crate std;
 extern crate self as autodiff;
 
 mod boundary;
+#[doc(hidden)]
+pub mod builtin;
 mod checkpoint;
 mod difference;
 mod differentiable;
@@ -37,6 +39,7 @@ mod inactive;
 mod input;
 mod lanes;
 mod markers;
+mod operation;
 mod primitive;
 mod rule;
 #[doc(hidden)]
@@ -53,6 +56,10 @@ pub use functions::{
     value_and_grad, vjp,
 };
 pub use input::Input;
+pub use operation::{
+    Call, Dense, Operand, Operation, OperationMismatch, Outcome, Saved, Undefined, View, ViewMut,
+    apply, check_operation,
+};
 pub use runtime::release_memory;
 
 /// Defines a derivative beside a function: `#[autodiff(NAME, MODE, [WIDTH,] ACTIVITY...)]`.

@@ -156,6 +156,10 @@ impl Solver<'_> {
                 return self.write_through(&self.content(site, args[0]), extent, &[cell]);
             }
             Marker::Backward => return self.feed_probe(site),
+            Marker::Operate => {
+                self.found.operations.insert(site.instance);
+                return;
+            }
             Marker::Trace => return self.found.is_traced = true,
             _ => return,
         };

@@ -1,6 +1,6 @@
 //! What each instruction adds to the contents of values and memory.
 
-use autodiff_ir::{Constant, Effect, Instruction, Marker, Op, Value};
+use autodiff_ir::{Constant, Effect, Instruction, Marker, Op, Value, Width};
 
 use super::result::Obstacle;
 use super::solver::Solver;
@@ -41,14 +41,22 @@ impl Solver<'_> {
         let whole = |content| {
             vec![Cell { offsets: Offsets::ZERO, bytes: extent.bytes.unwrap_or(1), content }]
         };
-        let mut cells = match source {
-            Source::Value(value) => whole(self.content(site, value)),
-            Source::Memory(from) => self.cells_behind(site, from, extent),
-            Source::Inputs(width) => vec![Cell {
+        let floats = |width: Width| {
+            vec![Cell {
                 offsets: Offsets::pieces(width.bytes(), extent.bytes),
                 bytes: width.bytes(),
                 content: Content::floats(Floats::of(width)),
-            }],
+            }]
+        };
+        let mut cells = match source {
+            Source::Value(value) => whole(self.content(site, value)),
+            Source::Memory(from) if let Some(Marker::Compute(width)) = instruction.op.marker() => {
+                let from = self.content(site, from);
+                let is_constant = self.read(site, &from, extent).floats.is_none();
+                if is_constant { Vec::new() } else { floats(width) }
+            }
+            Source::Memory(from) => self.cells_behind(site, from, extent),
+            Source::Inputs(width) => floats(width),
             Source::Constants if instruction.op.marker() == Some(Marker::Overwritten) => {
                 vec![Cell {
                     offsets: Offsets::pieces(1, extent.bytes),

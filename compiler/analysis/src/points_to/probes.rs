@@ -18,6 +18,7 @@ impl Solver<'_> {
         let runs_outside = |site: &Site| {
             let op = &instances.instruction(*site).op;
             site.instance != Instance::ROOT
+                && !self.found.operations.contains(site.instance)
                 && !self.found.probes.contains_key(site)
                 && (op.marker() == Some(Marker::Backward)
                     || instances.role(*site) == Some(Role::Outside))

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use autodiff_ir::{Symbol, Value};
-use cranelift_entity::{PrimaryMap, SecondaryMap};
+use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 use crate::instance::Instances;
@@ -35,6 +35,8 @@ pub struct PointsTo {
     pub replays: BTreeSet<Site>,
     /// The calls of code outside that are looked into.
     pub probes: FxHashMap<Site, Instance>,
+    /// The instances whose outside code does only what their markers declare.
+    pub operations: EntitySet<Instance>,
     /// Whether the `trace` marker was met.
     pub is_traced: bool,
 }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use crate::memory::{Content, Object, Offsets};
 use crate::points_to::PointsTo;
 use crate::site::{Instance, Site};
-use crate::touch::{Source, Touch, touch};
+use crate::touch::{Source, Touch, touch, touches_primal};
 
 /// How far the computation of an address is followed.
 const DEPTH: u32 = 12;
@@ -97,7 +97,7 @@ impl Effects {
         };
         let decides = deciding.contains(&site.value);
         match touch(data.function(), site.value) {
-            _ if instruction.op.marker().is_some() => {}
+            _ if !touches_primal(&instruction.op) => {}
             Some(Touch::Read { pointer, extent }) => {
                 let list = if decides { &mut self.reads } else { &mut self.tallies };
                 list.push(access(pointer, extent.bytes, agent));

@@ -32,10 +32,12 @@ impl Lowerer<'_> {
                 let entry = self.host.prepare(entry).map_or(entry, |copy| copy.function);
                 self.cursor.call(entry, args, unwind)
             }
-            // Lifting the call beside it brings it back.
-            Callee::Marker(Marker::Overwritten) => return Vec::new(),
             Callee::Marker(marker) => {
                 let declared = self.family.markers.iter().find(|it| it.1 == marker);
+                // Then the compiler wrote it, and lifting the call beside it brings it back.
+                if declared.is_none() && marker == Marker::Overwritten {
+                    return Vec::new();
+                }
                 self.cursor.call(declared.expect("the marker was lifted").0, args, None)
             }
         };

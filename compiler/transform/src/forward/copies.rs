@@ -23,7 +23,12 @@ impl Sweep<'_> {
     }
 
     /// The shadow memory that `reader` takes its bytes from, unless it is all zero.
-    fn source_of(&mut self, reader: Value, pointer: Value, align: u64) -> Option<Shadow> {
+    pub(super) fn source_of(
+        &mut self,
+        reader: Value,
+        pointer: Value,
+        align: u64,
+    ) -> Option<Shadow> {
         let (place, _) = self.job.analysis.source(self.site(reader))?;
         Some(self.shadow_through(pointer, place, align))
     }
@@ -47,6 +52,8 @@ impl Sweep<'_> {
         self.copy(to, from, bytes);
         let may_be_spoiled = |(_, floats): (_, Floats)| match self.job.uses_tickets {
             _ if self.job.analysis.shared.iter().next().is_some() => true,
+            // An operation makes a tangent NaN where there is no derivative.
+            _ if !self.job.analysis.points_to.operations.is_empty() => true,
             true => self.job.analysis.layout.is_torn || self.job.analysis.mixes_floats(),
             false => floats.has(Floats::EDITED),
         };

@@ -10,8 +10,11 @@ use crate::linear::Linear;
 impl Sweep<'_> {
     pub(super) fn marker(&mut self, call: Value, marker: Marker, result: Option<Value>) {
         let args = &self.source.function()[call].args;
-        if marker == Marker::Trace {
-            self.run_helper(Helper::StartTrace, args);
+        match marker {
+            Marker::Trace => self.run_helper(Helper::StartTrace, args),
+            Marker::Operate => self.tell_surroundings(call),
+            Marker::Lasts => self.tell_whether_it_lasts(call),
+            _ => {}
         }
         if !self.has_effect(call) {
             return;
@@ -41,6 +44,7 @@ impl Sweep<'_> {
                 let to = self.shadow_behind(args[0], 1);
                 return self.copy(to, None, args[1]);
             }
+            Marker::Compute(width) => return self.tell_shadow(call, width),
             Marker::DetachBytes => return self.detach_bytes(call),
             Marker::Harvest(width) => return self.harvest(call, width),
             Marker::Backward if self.job.mode == Mode::Reverse => {

@@ -15,6 +15,7 @@ mod intrusions;
 mod markers;
 mod masks;
 mod memory;
+mod operations;
 mod quotients;
 mod registers;
 mod replays;

@@ -181,6 +181,13 @@ impl<'a> Sweep<'a> {
         self.builder().text(&text)
     }
 
+    /// A text that says where an instruction stands, and from which line of the user's.
+    pub fn place_of(&mut self, value: Value) -> [Value; 2] {
+        let trace = self.job.analysis.trace(self.instance, self.source.function()[value].location);
+        let place = self.job.program.locate(&trace);
+        self.builder().text(&place)
+    }
+
     pub fn refuse(&mut self, refusal: &Refusal, unwind: Option<Block>) {
         let text = self.text_of(refusal);
         self.builder().call(Callee::Runtime(Helper::Refuse), &text, &[], unwind);

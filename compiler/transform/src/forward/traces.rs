@@ -38,9 +38,7 @@ impl Sweep<'_> {
     }
 
     fn tell(&mut self, helper: Helper, at: Value, words: &[Value]) {
-        let trace = self.job.analysis.trace(self.instance, self.source.function()[at].location);
-        let place = self.job.program.locate(&trace);
-        let args = [words, &self.builder().text(&place)].concat();
+        let args = [words, &self.place_of(at)].concat();
         self.run_helper(helper, &args);
     }
 }

@@ -1,7 +1,7 @@
 //! Shows the runtime the accesses of which only the run can tell whether they meet.
 
-use autodiff_analysis::{Path, Source, Touch, touch};
-use autodiff_ir::{Cast, Helper, Role, Type, Value};
+use autodiff_analysis::{Path, Source, Touch, touch, touches_primal};
+use autodiff_ir::{Cast, Helper, Marker, Role, Type, Value};
 use autodiff_refusals::Hazard;
 
 use super::sweep::Sweep;
@@ -33,7 +33,7 @@ impl Sweep<'_> {
         let (analysis, function) = (self.job.analysis, self.source.function());
         let (instruction, has_effect) = (&function[value], self.has_effect(value));
         let moves = matches!(self.source.role(value), Some(Role::Reallocate { .. }));
-        let pointer = match touch(function, value).filter(|_| instruction.op.marker().is_none()) {
+        let pointer = match touch(function, value).filter(|_| touches_primal(&instruction.op)) {
             Some(Touch::Read { pointer, .. }) if self.form(value).is_some() => pointer,
             Some(Touch::Write { source: Source::Memory(from), .. })
                 if has_effect && analysis.source(self.site(value)).is_some() =>
@@ -71,9 +71,15 @@ impl Sweep<'_> {
 
     /// The address and the length of what an instruction touches through `pointer`.
     fn touched(&mut self, value: Value, pointer: Value) -> [Value; 2] {
-        let args = &self.source.function()[value].args;
+        let instruction = &self.source.function()[value];
+        let args = &instruction.args;
         // A marker is given its length.
-        let bytes = self.length(value).unwrap_or(args[args.len() - 1]);
+        let bytes = match instruction.op.marker() {
+            Some(marker @ Marker::Compute(_)) if pointer != args[0] => {
+                args[marker.position("from_bytes")]
+            }
+            _ => self.length(value).unwrap_or(args[args.len() - 1]),
+        };
         [self.builder().cast(Cast::PointerToInt, pointer, Type::I64), bytes]
     }
 }

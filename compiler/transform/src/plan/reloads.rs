@@ -70,10 +70,10 @@ pub fn find(analysis: &Analysis, plan: &Plan, pipeline: &Pipeline) -> [FxHashSet
                     after_return[callee].union_with(later);
                     stale.insert(callee);
                 }
-            } else if let Op::Load(access) = instances[instance].function()[site.value].op {
+            } else if let Some(is_plain) = asks(&instances[instance].function()[site.value].op) {
                 let pointer = points_to.content(points_to.instances.arg(site, 0));
                 let lasts = pointer.objects().all(|object| !later.contains(object.index()));
-                match access.is_plain() && lasts && !pointer.targets.is_empty() {
+                match is_plain && lasts && !pointer.targets.is_empty() {
                     true => reloadable.insert(site),
                     false => reloadable.remove(&site),
                 };
@@ -89,6 +89,14 @@ pub fn find(analysis: &Analysis, plan: &Plan, pipeline: &Pipeline) -> [FxHashSet
     };
     let postponed = points_to.instances.sites().filter(frees_reread).collect();
     [reloadable, postponed]
+}
+
+/// For a load, or the marker that asks as one does: whether it may be repeated at all.
+fn asks(op: &Op) -> Option<bool> {
+    match op {
+        Op::Load(access) => Some(access.is_plain()),
+        _ => (op.marker() == Some(Marker::Lasts)).then_some(true),
+    }
 }
 
 impl Writes<'_> {

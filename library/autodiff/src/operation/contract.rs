@@ -26,8 +26,11 @@ pub unsafe trait Operation<T: Float, const I: usize, const O: usize> {
     fn record(call: Call<'_, Self, T, I, O>) -> Self::Kept;
 
     /// Updates the tangents of the outputs. A constant input has none.
-    fn forward(kept: &Self::Kept, inputs: [Option<View<T>>; I], outputs: [ViewMut<T>; O])
-    -> Outcome;
+    fn forward(
+        kept: &Self::Kept,
+        inputs: [Option<View<T>>; I],
+        outputs: [ViewMut<T>; O],
+    ) -> Outcome;
 
     /// Adds to the adjoints of the inputs, and turns those of the outputs into those of their old values.
     fn reverse(
@@ -74,15 +77,20 @@ pub struct Call<'a, P: ?Sized, T, const I: usize, const O: usize> {
     /// The matrices that it writes, which hold their old values until it has run.
     pub outputs: [ViewMut<'a, T>; O],
     pub(super) last: [bool; O],
-    pub(super) run: fn(&mut P, [View<T>; I], [ViewMut<T>; O]),
+    pub(super) run: Run<P, T, I, O>,
 }
+
+type Run<P, T, const I: usize, const O: usize> = fn(&mut P, [View<T>; I], [ViewMut<T>; O]);
 
 impl<'a, P: ?Sized, T: Float, const I: usize, const O: usize> Call<'a, P, T, I, O> {
     /// Runs the function. Gives the operation back, for what it has found, and the new outputs.
     pub fn run(self) -> (&'a mut P, [Operand<'a, T>; O]) {
         (self.run)(self.operation, self.inputs.map(|input| input.values), self.outputs);
-        let output =
-            |at: usize| Operand { values: *self.outputs[at], is_active: true, lasts: self.last[at] };
+        let output = |at: usize| Operand {
+            values: *self.outputs[at],
+            is_active: true,
+            lasts: self.last[at],
+        };
         (self.operation, core::array::from_fn(output))
     }
 }

@@ -118,7 +118,7 @@ impl<'a, T: Float> View<'a, T> {
         self.rows() == 1 || self.columns() > 1 && across < down
     }
 
-    /// The lowest address of an entry, and the number of floats from there to the highest.
+    /// The lowest address of an entry, and the number of bytes from there to the end of the highest.
     #[inline(always)]
     pub(crate) fn span(&self) -> (*mut T, usize) {
         let ([rows, columns], [down, across]) = (self.shape, self.strides);
@@ -126,7 +126,16 @@ impl<'a, T: Float> View<'a, T> {
         let (down, across) = (reach(rows, down), reach(columns, across));
         let count = down.unsigned_abs().wrapping_add(across.unsigned_abs()).wrapping_add(1);
         let lowest = down.min(0).wrapping_add(across.min(0));
-        (self.start.wrapping_offset(lowest), if rows == 0 || columns == 0 { 0 } else { count })
+        let bytes = if rows == 0 || columns == 0 { 0 } else { count.wrapping_mul(size_of::<T>()) };
+        (self.start.wrapping_offset(if bytes == 0 { 0 } else { lowest }), bytes)
+    }
+
+    /// Whether two of its entries may be one, as in a view that is broadcast.
+    pub(crate) fn may_repeat(&self) -> bool {
+        let view = if self.runs_across() { self.transposed() } else { *self };
+        let [down, across] = view.strides.map(isize::unsigned_abs);
+        view.rows() > 1 && down == 0
+            || view.columns() > 1 && across <= down.saturating_mul(view.rows().saturating_sub(1))
     }
 
     #[inline]

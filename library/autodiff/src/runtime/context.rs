@@ -37,6 +37,8 @@ pub(super) struct Context {
     pub spoiled: Option<&'static str>,
     /// Why the call must end in a panic. One raised on the spot would leave the user's locks held.
     pub refusal: Option<&'static str>,
+    /// The first derivative that an operation found not to exist.
+    pub undefined: Option<Undefined>,
     /// Where a traced derivative notes what it meets, or null.
     pub trace: *mut Trace,
     /// Primal allocations that the reverse sweep still reads.
@@ -44,6 +46,23 @@ pub(super) struct Context {
     kept: Vec<Kept>,
     /// The thread's next idle context. Nested calls need one each.
     pub next: Option<Box<Context>>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Undefined {
+    /// What it is. Further lines say what to do.
+    pub what: &'static str,
+    pub place: &'static str,
+    /// Whether the result depends on it.
+    pub is_needed: bool,
+}
+
+impl Undefined {
+    #[cold]
+    fn raise(self) -> ! {
+        let (what, advice) = self.what.split_at(self.what.find('\n').unwrap_or(self.what.len()));
+        panic!("cannot differentiate {what}\n  --> {}{advice}", self.place);
+    }
 }
 
 /// A record of the library's that the reverse sweep needs.
@@ -88,6 +107,7 @@ impl Context {
             tickets: Tickets::default(),
             spoiled: None,
             refusal: None,
+            undefined: None,
             trace: core::ptr::null_mut(),
             postponed: Vec::new(),
             next: None,
@@ -107,7 +127,7 @@ impl Context {
         self.pages.clear();
         self.tickets.clear();
         self.trace = core::ptr::null_mut();
-        (self.spoiled, self.refusal) = (None, None);
+        (self.spoiled, self.refusal, self.undefined) = (None, None, None);
     }
 
     /// Panics if the sweep that has just ended was refused.
@@ -115,6 +135,9 @@ impl Context {
     pub fn raise_refusal(&self) {
         if let Some(refusal) = self.refusal {
             panic!("{refusal}");
+        }
+        if let Some(undefined @ Undefined { is_needed: true, .. }) = self.undefined {
+            undefined.raise();
         }
     }
 

@@ -50,6 +50,13 @@ pub fn push<T>(records: &mut Vec<T>, record: T) {
     records.push(record);
 }
 
+/// `Vec::with_capacity`, for what a rule keeps or works in.
+#[inline]
+pub fn reserved<T>(count: usize) -> Vec<T> {
+    // SAFETY: the memory has the layout that a vector would give it.
+    unsafe { Vec::from_raw_parts(allocate::<T>(count, "tape"), 0, count) }
+}
+
 /// `vec![item; count]`, for a table of shadows.
 pub fn filled<T: Copy>(count: usize, item: T) -> Vec<T> {
     // SAFETY: the memory has the layout that a vector would give it.

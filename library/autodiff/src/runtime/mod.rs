@@ -24,7 +24,8 @@ use core::slice;
 use autodiff_abi::codes::borrows;
 use autodiff_abi::markers;
 
-pub(crate) use self::fallible::{boxed, boxed_shadow, push, shadows};
+pub(crate) use self::fallible::{boxed, boxed_shadow, filled, push, reserved, shadows};
+pub(crate) use self::helpers::Derivative;
 pub use self::helpers::{Suspended, TABLE, release_memory};
 pub(crate) use self::trace::Trace;
 

@@ -12,6 +12,7 @@ mod closures;
 mod containers;
 #[cfg(feature = "crates")]
 mod crates;
+mod dense_rules;
 mod derived;
 mod forward;
 mod inactive;
@@ -19,6 +20,7 @@ mod locks;
 mod lone_rules;
 mod meaning;
 mod nesting;
+mod operations;
 mod pieces;
 mod places;
 mod pullbacks;

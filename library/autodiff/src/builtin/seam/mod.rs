@@ -106,7 +106,7 @@ impl Part {
 }
 
 /// A crate's own `c = alpha a b + beta c`, for the products that its derivatives need. It must take
-/// any strides, and not read `c` if `beta` is zero. `None` stands for `matrixmultiply`.
+/// any strides, and not read `c` if `beta` is zero. Without one, they are plain loops.
 pub type Kernel<T> = Option<unsafe fn(T, Strided<T>, Strided<T>, T, Strided<T>)>;
 
 /// The crate's own code for an operation. It runs once, outside the derivative. It may write only the

@@ -9,6 +9,7 @@ mod calls;
 mod cells;
 mod edits;
 mod memory;
+mod operations;
 mod pages;
 mod replay;
 mod runs;
@@ -21,6 +22,7 @@ mod witness;
 use autodiff_abi::helpers::Table;
 
 pub use self::calls::release_memory;
+pub use self::operations::Derivative;
 pub use self::suspended::Suspended;
 
 /// The table that every thunk hands to the engine.

@@ -129,7 +129,8 @@ pub(super) unsafe extern "C-unwind" fn redeem(
     }
 }
 
-/// Refuses outputs that stem from spoiled or torn floats. `bytes` is the length of the tangents.
+/// Refuses outputs that stem from spoiled or torn floats, or from a derivative that does not exist.
+/// `bytes` is the length of the tangents.
 pub(super) unsafe extern "C-unwind" fn check(
     context: &mut Context,
     width: usize,
@@ -140,8 +141,11 @@ pub(super) unsafe extern "C-unwind" fn check(
         // SAFETY: the run has `bytes`.
         let tangent = unsafe { read(tangents, width, index) };
         edits::check(context, tangent);
-        if context.tickets.has_misread && to_float(tangent, width).is_nan() {
-            edits::refuse_spoiled(context);
+        if to_float(tangent, width).is_nan() {
+            context.undefined.iter_mut().for_each(|it| it.is_needed = true);
+            if context.tickets.has_misread {
+                edits::refuse_spoiled(context);
+            }
         }
     }
 }

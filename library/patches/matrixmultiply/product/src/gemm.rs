@@ -3,7 +3,7 @@
 macro_rules! product {
     ($plain:ident, $m:ident, $k:ident, $n:ident, $alpha:ident, $beta:ident,
      $a:ident $rsa:ident $csa:ident, $b:ident $rsb:ident $csb:ident, $c:ident $rsc:ident $csc:ident) => {{
-        use crate::__autodiff::{dense, Part, Strided};
+        use crate::__autodiff::{dense, Kernel, Part, Strided};
 
         let Some(rules) = dense::rules() else {
             return $plain($m, $k, $n, $alpha, $a, $rsa, $csa, $b, $rsb, $csb, $beta, $c, $rsc, $csc);
@@ -18,7 +18,12 @@ macro_rules! product {
         let mut run = move || {
             $plain($m, $k, $n, $alpha, $a, $rsa, $csa, $b, $rsb, $csb, $beta, $c, $rsc, $csc)
         };
-        (rules.product)(product, None, Some(&mut run))
+        let kernel: Kernel<_> = Some(|alpha, a, b, beta, c| {
+            let ([m, k], n) = (a.shape, b.shape[1]);
+            let ([rsa, csa], [rsb, csb], [rsc, csc]) = (a.strides, b.strides, c.strides);
+            $plain(m, k, n, alpha, a.start, rsa, csa, b.start, rsb, csb, beta, c.start, rsc, csc)
+        });
+        (rules.product)(product, kernel, Some(&mut run))
     }};
 }
 

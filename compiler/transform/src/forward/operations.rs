@@ -1,0 +1,51 @@
+//! Answers the markers of an operation, whose rule moves the derivatives itself.
+//!
+//! Each answer is stored where the marker says, for code outside to read.
+
+use std::mem::offset_of;
+
+use autodiff_analysis::Form;
+use autodiff_ir::{Access, Found, Surroundings, Type, Value, Width};
+
+use super::sweep::Sweep;
+use crate::job::Mode;
+
+impl Sweep<'_> {
+    pub(super) fn tell_surroundings(&mut self, call: Value) {
+        let to = self.source.function()[call].args[0];
+        let [place, length] = self.place_of(call);
+        self.answer(to, offset_of!(Surroundings, context), self.context());
+        self.answer(to, offset_of!(Surroundings, place), place);
+        self.answer(to, offset_of!(Surroundings, length), length);
+    }
+
+    pub(super) fn tell_shadow(&mut self, call: Value, width: Width) {
+        let args = &self.source.function()[call].args;
+        let Some(shadow) = self.source_of(call, args[1], width.bytes()) else { return };
+        // Where all that is active has the other width, these floats are constants.
+        if matches!(shadow.form, Form::Derivatives(other) if other != width) {
+            return;
+        }
+        let [twin, paged] = self.runtime_place(Some(shadow));
+        let holds_tickets = self.job.uses_tickets && shadow.form == Form::Bytes;
+        let holds_tickets = self.builder().size(holds_tickets.into());
+        self.answer(args[2], offset_of!(Found, twin), twin);
+        self.answer(args[2], offset_of!(Found, paged), paged);
+        self.answer(args[2], offset_of!(Found, holds_tickets), holds_tickets);
+    }
+
+    pub(super) fn tell_whether_it_lasts(&mut self, call: Value) {
+        let args = &self.source.function()[call].args;
+        self.witness(args[0], args[2]);
+        if self.job.mode == Mode::Forward || self.job.plan.reloadable.contains(&self.site(call)) {
+            let yes = self.function().bits(Type::I8, 1);
+            self.answer(args[1], 0, yes);
+        }
+    }
+
+    fn answer(&mut self, record: Value, offset: usize, value: Value) {
+        let builder = &mut self.builder();
+        let field = builder.offset_by(record, offset as i64);
+        builder.store(Access::aligned(1), field, value);
+    }
+}

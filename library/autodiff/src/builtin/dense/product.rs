@@ -1,0 +1,164 @@
+//! `c = alpha a b + beta c`. Its derivatives are more such products.
+
+use core::slice;
+
+use super::parts::{Factor, Target, transposed};
+use super::values;
+use crate::builtin::real::Real;
+use crate::builtin::seam::{Kernel, Part, Run};
+use crate::{Call, Dense, Operation, Outcome, Saved, View, ViewMut, apply};
+
+/// Its inputs are `a`, `b`, `alpha` and `beta`.
+pub struct Product<'a, T> {
+    /// Those of `a`, `b` and `c`.
+    pub parts: [Part; 3],
+    pub kernel: Kernel<T>,
+    pub run: Option<Run<'a>>,
+}
+
+pub struct Kept<T: 'static> {
+    parts: [Part; 3],
+    kernel: Kernel<T>,
+    alpha: T,
+    beta: T,
+    /// Each is there only if a derivative is multiplied by it.
+    a: Option<Saved<T>>,
+    b: Option<Saved<T>>,
+    old: Option<Dense<T>>,
+}
+
+#[inline]
+pub fn product<T: Real>(
+    (kernel, run): (Kernel<T>, Option<Run>),
+    (c, beta): (Target<T>, T),
+    alpha: T,
+    a: Factor<T>,
+    b: Factor<T>,
+) {
+    let scalar = |it| View::vector(slice::from_ref(it));
+    let mut operation = Product { parts: [a.1, b.1, c.1.stored()], kernel, run };
+    apply(&mut operation, [a.0, b.0, scalar(&alpha), scalar(&beta)], [c.0]);
+}
+
+/// `c += alpha a b`, as an operation to any derivative that sees it.
+pub fn add_product<T: Real>(kernel: Kernel<T>, c: Target<T>, alpha: T, a: Factor<T>, b: Factor<T>) {
+    product((kernel, None), (c, T::ONE), alpha, a, b);
+}
+
+/// `c = beta c`, likewise. It is a product without terms.
+pub fn scale<T: Real>(c: Target<T>, beta: T) {
+    let empty = |length| (View::by_columns(&[], length, 0), Part::Whole);
+    product((None, None), (c, beta), T::ZERO, empty(c.0.rows()), transposed(empty(c.0.columns())));
+}
+
+// SAFETY: `run` has promised the same, and the rules touch only their arguments.
+unsafe impl<T: Real> Operation<T, 4, 1> for Product<'_, T> {
+    type Kept = Kept<T>;
+
+    fn run(&mut self, [a, b, alpha, beta]: [View<T>; 4], [c]: [ViewMut<T>; 1]) {
+        if let Some(run) = &mut self.run {
+            return run();
+        }
+        let (a, b, c) = ((a, self.parts[0]), (b, self.parts[1]), (c, self.parts[2]));
+        values::scale(c, beta.get(0, 0));
+        values::multiply(self.kernel, c, alpha.get(0, 0), a, b);
+    }
+
+    fn record(call: Call<'_, Self, T, 4, 1>) -> Kept<T> {
+        let [a, b, alpha, beta] = call.inputs;
+        let kept = Kept {
+            parts: call.operation.parts,
+            kernel: call.operation.kernel,
+            alpha: alpha.values.get(0, 0),
+            beta: beta.values.get(0, 0),
+            a: (b.is_active || alpha.is_active).then(|| a.save()),
+            b: (a.is_active || alpha.is_active).then(|| b.save()),
+            old: beta.is_active.then(|| Dense::copy_of(*call.outputs[0])),
+        };
+        // Where `beta` is zero, `c` need not hold numbers yet.
+        if let Some(old) = kept.old.as_ref().filter(|_| kept.beta == T::ZERO).map(Dense::view_mut) {
+            old.combine(*old, |_, it| if it.is_finite() { it } else { T::ZERO });
+        }
+        call.run();
+        kept
+    }
+
+    fn forward(kept: &Kept<T>, inputs: [Option<View<T>>; 4], [dc]: [ViewMut<T>; 1]) -> Outcome {
+        let ([da, db, d_alpha, d_beta], [a_part, b_part, part]) = (inputs, kept.parts);
+        let add = |alpha, a, b| add_product(kept.kernel, (dc, part), alpha, a, b);
+        scale((dc, part), kept.beta);
+        if let Some(da) = da {
+            add(kept.alpha, (da, a_part.of_tangent()), kept.b());
+        }
+        if let Some(db) = db {
+            add(kept.alpha, kept.a(), (db, b_part.of_tangent()));
+        }
+        if let Some(d_alpha) = d_alpha {
+            add(d_alpha.get(0, 0), kept.a(), kept.b());
+        }
+        if let Some((d_beta, old)) = d_beta.zip(kept.old.as_ref()) {
+            part.each(dc.shape(), |i, j| dc.add(i, j, d_beta.get(0, 0) * old.view().get(i, j)));
+        }
+        Ok(())
+    }
+
+    fn reverse(kept: &Kept<T>, inputs: [Option<ViewMut<T>>; 4], [dc]: [ViewMut<T>; 1]) -> Outcome {
+        let ([da, db, d_alpha, d_beta], [a_part, b_part, part]) = (inputs, kept.parts);
+        let seed = (*dc, part);
+        if let Some(da) = da.filter(|&da| db.is_some_and(|db| kept.is_gram(da, db))) {
+            // One product serves both factors of `a aᵀ`.
+            let both = Dense::zeros(dc.rows(), dc.columns());
+            part.each(dc.shape(), |i, j| {
+                both.view_mut().add(i, j, dc.get(i, j));
+                both.view_mut().add(j, i, dc.get(i, j));
+            });
+            kept.pull((da, a_part), (both.view(), Part::Whole), kept.a());
+        } else {
+            if let Some(da) = da {
+                kept.pull((da, a_part), seed, transposed(kept.b()));
+            }
+            if let Some(db) = db {
+                kept.pull((db, b_part), transposed(kept.a()), seed);
+            }
+        }
+        let weigh = |sum: ViewMut<T>, values: View<T>| {
+            part.each(dc.shape(), |i, j| sum.add(0, 0, dc.get(i, j) * values.get(i, j)));
+        };
+        if let Some(d_alpha) = d_alpha {
+            let unscaled = Dense::zeros(dc.rows(), dc.columns());
+            add_product(kept.kernel, (unscaled.view_mut(), part), T::ONE, kept.a(), kept.b());
+            weigh(d_alpha, unscaled.view());
+        }
+        if let Some((d_beta, old)) = d_beta.zip(kept.old.as_ref()) {
+            weigh(d_beta, old.view());
+        }
+        scale((dc, part), kept.beta);
+        Ok(())
+    }
+}
+
+impl<T: Real> Kept<T> {
+    fn a(&self) -> Factor<'_, T> {
+        (self.a.as_ref().expect("it was saved").view(), self.parts[0])
+    }
+
+    fn b(&self) -> Factor<'_, T> {
+        (self.b.as_ref().expect("it was saved").view(), self.parts[1])
+    }
+
+    /// Whether `b` is the transpose of `a`, in the same memory.
+    fn is_gram(&self, da: ViewMut<T>, db: ViewMut<T>) -> bool {
+        let db = db.transposed();
+        self.parts[..2] == [Part::Whole; 2]
+            && (da.as_ptr(), da.shape(), da.strides()) == (db.as_ptr(), db.shape(), db.strides())
+    }
+
+    /// Adds `alpha left right`, the adjoint of a factor, to those of the entries that stand for it.
+    fn pull(&self, (entries, part): Target<T>, left: Factor<T>, right: Factor<T>) {
+        add_product(self.kernel, (entries, part), self.alpha, left, right);
+        if part.is_symmetric() {
+            let mirrored = if part.is_lower() { Part::StrictUpper } else { Part::StrictLower };
+            add_product(self.kernel, (entries.transposed(), mirrored), self.alpha, left, right);
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! What stands behind `seam::dense`.
+//!
+//! Every function here has the seam's contract: the matrices are valid, and `run` keeps to its own.
+
+use super::cholesky::Cholesky;
+use super::determinant::determinant;
+use super::imitation::Imitation;
+use super::lu::{Lu, is_nearly_singular};
+use super::product::product;
+use super::solve::Solve;
+use crate::builtin::real::{Real, with_slopes};
+use crate::builtin::seam::dense::{Rules, Tables};
+use crate::runtime::filled;
+use crate::{apply, markers};
+
+#[crate::instead_of("*::__autodiff::dense::tables")]
+fn tables() -> Option<&'static Tables> {
+    static TABLES: Tables = Tables { single: rules(), double: rules() };
+    Some(&TABLES)
+}
+
+pub const fn rules<T: Real>() -> Rules<T> {
+    // SAFETY: each closure becomes an unsafe function, whose caller keeps the contract.
+    unsafe {
+        Rules {
+            product: |it, kernel, run| {
+                let (a, b) = ((it.a.0.view(), it.a.1), (it.b.0.view(), it.b.1));
+                product((kernel, run), ((it.c.0.view_mut(), it.c.1), it.beta), it.alpha, a, b);
+            },
+            solve: |(a, part), b, kernel, run| {
+                apply(&mut Solve { part, kernel, run }, [a.view()], [b.view_mut()]);
+            },
+            cholesky: |matrix, kernel, run| {
+                apply(&mut Cholesky { kernel, run, has_factor: false }, [], [matrix.view_mut()]);
+            },
+            lu: |matrix, kernel, run| {
+                let rows = &mut filled(matrix.shape[0], 0);
+                markers::overwritten(rows.as_mut_ptr().cast(), size_of_val(&rows[..]));
+                apply(&mut Lu { kernel, run, rows }, [], [matrix.view_mut()]);
+            },
+            is_nearly_singular: |factors| is_nearly_singular(factors.view()),
+            determinant: |matrix| determinant(matrix.view()),
+            imitate: |model, result, run| {
+                apply(&mut Imitation(run), [model.view()], [result.view_mut()]);
+            },
+            with_slopes,
+            overwrites: |start, bytes| markers::overwritten(start, bytes),
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! The rules for other crates and for C libraries. They use only what users have: [`Operation`]s,
+//! and stand-ins.
+//!
+//! [`Operation`]: crate::Operation
+
+#![allow(missing_docs, clippy::missing_safety_doc)]
+
+pub mod dense;
+mod real;
+pub mod seam;
+
+pub use real::{Real, with_slopes};
