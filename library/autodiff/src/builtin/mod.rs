@@ -7,6 +7,8 @@
 
 pub mod dense;
 mod real;
+pub mod reflections;
+pub mod refusal;
 pub mod seam;
 
 pub use real::{Real, with_slopes};

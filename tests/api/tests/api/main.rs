@@ -25,6 +25,7 @@ mod pieces;
 mod places;
 mod pullbacks;
 mod reach;
+mod reflection_rules;
 mod replays;
 mod required_methods;
 mod reverse;
