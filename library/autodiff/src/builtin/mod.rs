@@ -6,9 +6,11 @@
 #![allow(missing_docs, clippy::missing_safety_doc)]
 
 pub mod dense;
+pub mod inverse;
 mod real;
 pub mod reflections;
 pub mod refusal;
 pub mod seam;
+pub mod spectral;
 
 pub use real::{Real, with_slopes};

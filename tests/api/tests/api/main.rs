@@ -36,6 +36,7 @@ mod rules;
 mod shapes;
 mod skipped;
 mod skipped_nested;
+mod spectral_rules;
 mod unwinding;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -37,6 +37,7 @@ macro_rules! seam {
 }
 
 pub mod dense;
+pub mod inverse;
 pub mod reflections;
 pub mod refusal;
 pub mod spectral;

@@ -1,0 +1,15 @@
+//! Eigenvalues of symmetric matrices, and singular values, with their vectors.
+//!
+//! Both are `a = u diag(s) vᵀ`. Where values are *tied*, only the space of their vectors is smooth.
+//! [`Decomposition`] differentiates that space. Two more operations follow it, and refuse what needs
+//! more than that of the vectors or of the values.
+
+mod curvature;
+mod decomposition;
+mod spectrum;
+mod table;
+mod values;
+mod vectors;
+
+pub use decomposition::Decomposition;
+pub use table::rules;
