@@ -31,8 +31,8 @@ PROGRAMS = (
     *("cargo", "rustc", "rustdoc", "cargo-clippy", "clippy-driver", "cargo-fmt", "rustfmt"),
     *("rust-analyzer", "rust-gdb", "rust-gdbgui", "rust-lldb"),
 )
-# The folders of the library that the driver compiles into other crates.
-PATCHES = (Path("patches"), Path("autodiff/src/builtin/seam"))
+# The folders of the library that the driver compiles itself.
+PATCHES = (Path("patches"), Path("autodiff-rules"))
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@
 //! build cache restores a crate without running the driver.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::arguments::Arguments;
 use crate::failure::Result;
@@ -14,37 +14,45 @@ use crate::toolchain::Toolchain;
 const LIBRARY: &str = "autodiff";
 
 pub fn uses_autodiff(toolchain: &Toolchain, arguments: &Arguments) -> Result<bool> {
+    Ok(is_library(arguments) || library(toolchain, arguments)?.is_some())
+}
+
+/// Whether the crate is the library itself.
+pub fn is_library(arguments: &Arguments) -> bool {
+    arguments.values("--crate-name").any(|name| name == LIBRARY)
+}
+
+/// The archive of the library that a crate depends on.
+pub fn library(toolchain: &Toolchain, arguments: &Arguments) -> Result<Option<PathBuf>> {
     let externs: Vec<&Path> = arguments
         .values("--extern")
         .filter_map(|it| Some(Path::new(it.split_once('=')?.1)))
         .collect();
-    if arguments.values("--crate-name").any(|name| name == LIBRARY)
-        || externs.iter().any(|file| is_library_file(file))
-    {
-        return Ok(true);
+    if let Some(file) = externs.iter().find(|file| is_library_file(file)) {
+        return Ok(Some(file.with_extension("rlib")));
     }
 
-    let mut reachable = false;
+    let mut reachable = Vec::new();
     for search_path in arguments.values("-L") {
-        match search_path.split_once('=') {
-            Some(("native" | "framework", _)) => {}
-            Some(("dependency", folder)) => reachable |= holds_library(folder),
+        let (kind, folder) = search_path.split_once('=').unwrap_or(("all", search_path));
+        let entries = || fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path());
+        let files =
+            || entries().filter(|it| is_library_file(it)).map(|it| it.with_extension("rlib"));
+        match kind {
+            "dependency" => reachable.extend(files()),
             // An `extern crate` in the source can name whatever lies in these.
-            Some(("crate" | "all", folder)) if holds_library(folder) => return Ok(true),
-            _ if holds_library(search_path) => return Ok(true),
+            "crate" | "all" if let Some(file) = files().next() => return Ok(Some(file)),
             _ => {}
         }
     }
     // Most projects without the library end here, having started no process.
-    if !reachable {
-        return Ok(false);
-    }
-    for file in externs {
-        if lists_library(toolchain, file)? {
-            return Ok(true);
+    for file in externs.into_iter().filter(|_| !reachable.is_empty()) {
+        if let Some(name) = listed_library(toolchain, file)? {
+            let is_it = |it: &&PathBuf| it.ends_with(format!("lib{name}.rlib"));
+            return Ok(reachable.iter().find(is_it).or(reachable.first()).cloned());
         }
     }
-    Ok(false)
+    Ok(None)
 }
 
 /// Whether this is the library's name, with or without cargo's `-hash`.
@@ -57,18 +65,14 @@ fn is_library_file(file: &Path) -> bool {
     name.is_some_and(is_library_name)
 }
 
-fn holds_library(folder: &str) -> bool {
-    fs::read_dir(folder).into_iter().flatten().flatten().any(|it| is_library_file(&it.path()))
-}
-
 /// A crate's metadata lists all that it depends on, however indirectly, as `NUMBER NAME ...`.
-fn lists_library(toolchain: &Toolchain, file: &Path) -> Result<bool> {
+fn listed_library(toolchain: &Toolchain, file: &Path) -> Result<Option<String>> {
     let mut command = toolchain.base_command("rustc")?;
     command.env("RUSTC_BOOTSTRAP", "1").arg("-Zls=root").arg(file);
-    Ok(process::output(&mut command)?.lines().any(|line| {
+    Ok(process::output(&mut command)?.lines().find_map(|line| {
         let mut words = line.split(' ');
-        words.next().is_some_and(|number| number.parse::<u32>().is_ok())
-            && words.next().is_some_and(is_library_name)
+        words.next()?.parse::<u32>().ok()?;
+        words.next().filter(|name| is_library_name(name)).map(str::to_owned)
     }))
 }
 

@@ -14,6 +14,7 @@ mod failure;
 mod patches;
 mod plan;
 mod process;
+mod rules;
 mod rustc;
 mod rustdoc;
 mod toolchain;
@@ -42,6 +43,7 @@ fn run() -> Result<ExitCode> {
     let toolchain = Toolchain::find()?;
     match &*program {
         "rustc" | "clippy-driver" => rustc::run(&toolchain, &program, &words),
+        rules::PROGRAM => rules::run(&toolchain, &words),
         "cargo" => exec(clippy::cargo(&toolchain)?.args(words)),
         "cargo-clippy" => exec(clippy::cargo_clippy(&toolchain)?.args(words)),
         "rustdoc" => rustdoc::run(&toolchain, &words),

@@ -8,7 +8,7 @@ use crate::failure::Result;
 use crate::patches::Known;
 use crate::process::{self, exec, wait_for};
 use crate::toolchain::Toolchain;
-use crate::{dep_info, dependencies, plan};
+use crate::{dep_info, dependencies, plan, rules};
 
 /// `compiler` is rustc, or a program that takes its arguments.
 pub fn run(toolchain: &Toolchain, compiler: &str, words: &[OsString]) -> Result<ExitCode> {
@@ -26,22 +26,29 @@ pub fn run(toolchain: &Toolchain, compiler: &str, words: &[OsString]) -> Result<
         return exec(&mut unchanged);
     }
 
-    let links_autodiff =
-        plan::has_final_artifact(&arguments) && dependencies::uses_autodiff(toolchain, &arguments)?;
+    let is_final = plan::has_final_artifact(&arguments);
+    let library = if is_final { dependencies::library(toolchain, &arguments)? } else { None };
+    let links_autodiff = library.is_some() || is_final && dependencies::is_library(&arguments);
     let calls = plan::calls(&arguments, links_autodiff);
     if let ([only], "rustc", false) = (&calls[..], compiler, links_autodiff)
         && let Some(known) = Known::find(toolchain, only)
     {
         return build_known(toolchain, known, only);
     }
+    let compile = |call| {
+        let mut command = with_plugin(toolchain, compiler, call)?;
+        let rules = library.as_ref().map(|library| rules::command(toolchain, call, library));
+        command.env("AUTODIFF_RULES_COMMAND", rules.unwrap_or_default());
+        Result::Ok(command)
+    };
     let dep_info = dep_info::file(&arguments).filter(|_| links_autodiff);
     match (&calls[..], &dep_info) {
         ([], _) => return exec(&mut unchanged),
-        ([only], None) => return exec(&mut with_plugin(toolchain, compiler, only)?),
+        ([only], None) => return exec(&mut compile(only)?),
         _ => {}
     }
     for call in &calls {
-        let code = wait_for(&mut with_plugin(toolchain, compiler, call)?)?;
+        let code = wait_for(&mut compile(call)?)?;
         if code != ExitCode::SUCCESS {
             return Ok(code);
         }

@@ -72,7 +72,7 @@ impl Toolchain {
         self.root.join("bin").join(program)
     }
 
-    /// Holds the patches and the seam, where the repository's `library` has them.
+    /// Holds the patches and the rules, where the repository's `library` has them.
     pub fn library(&self) -> PathBuf {
         self.root.join("library")
     }

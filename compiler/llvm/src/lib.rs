@@ -7,6 +7,7 @@
 #![deny(unsafe_code)]
 
 mod api;
+mod built_in;
 mod copies;
 mod fences;
 mod finish;

@@ -11,7 +11,7 @@ const KEPT: &str = "autodiff-kept";
 /// Makes the functions that the engine knows by name stay calls, with their own signatures.
 pub fn protect(module: Module) {
     for function in module.functions().filter(|function| !function.is_declaration()) {
-        if known::is_seam(function) {
+        if known::seam_family(function).is_some() {
             hide(function);
         }
         let is_maths = known::maths(function).is_some();

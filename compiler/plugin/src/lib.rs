@@ -11,6 +11,7 @@ mod log;
 mod profile;
 mod report;
 mod reproducer;
+mod rules;
 mod settings;
 
 use std::rc::Rc;
@@ -36,8 +37,11 @@ impl Plugin for Autodiff {
         log::start(&settings);
         let keeps_lines = settings.keeps_lines;
         let deriver = Rc::new(Deriver::new(settings));
+        let mut faults =
+            Vec::from_iter(faults.into_iter().map(|it| Diagnostic::new(Level::Error, it)));
+        faults.extend(rules::add(&mut host).err());
         if !faults.is_empty() {
-            faults.into_iter().for_each(|fault| deriver.say(Diagnostic::new(Level::Error, fault)));
+            faults.into_iter().for_each(|fault| deriver.say(fault));
             deriver.emit_diagnostics();
             stop_compiler();
         }

@@ -129,7 +129,9 @@ fn is_dependency(frame: &Position) -> bool {
 fn is_library(frame: &Position) -> bool {
     frame.function.trim_start_matches('<').starts_with("autodiff::")
         || frame.function.contains("::__autodiff::")
-        || ["library/autodiff/src/", "library/patches/"].iter().any(|it| frame.file.contains(it))
+        || ["library/autodiff/src/", "library/autodiff-rules/", "library/patches/"]
+            .iter()
+            .any(|it| frame.file.contains(it))
 }
 
 pub fn unreadable_request(error: &DecodeError) -> Diagnostic {

@@ -27,8 +27,6 @@ extern crate std;
 extern crate self as autodiff;
 
 mod boundary;
-#[doc(hidden)]
-pub mod builtin;
 mod checkpoint;
 mod difference;
 mod differentiable;
@@ -58,7 +56,7 @@ pub use functions::{
 pub use input::Input;
 pub use operation::{
     Call, Dense, Operand, Operation, OperationMismatch, Outcome, Saved, Undefined, View, ViewMut,
-    apply, check_operation,
+    apply, check_operation, overwrites,
 };
 pub use runtime::release_memory;
 
@@ -273,7 +271,7 @@ pub mod __private {
     pub use crate::difference::{Difference, in_field, other_variant};
     pub use crate::differentiable::{Contents, Walker};
     pub use crate::inactive::{DetachBytes, DetachFloats, DetachReferent, Probe, run_body};
-    pub use crate::markers::inactive;
+    pub use crate::markers::{inactive, is_differentiated};
     pub use crate::rule::{
         ByValue, Cloned, Fixed, Mutable, Owned, Shared, Varied, begin_call, shorten,
     };

@@ -16,10 +16,17 @@ use crate::failure::Result;
 use crate::toolchain::Toolchain;
 use overlay::Overlay;
 use set::Changes;
+pub use set::contents;
 
 /// Names a `library` folder to use instead of the toolchain's, for those who write patches.
 const VARIABLE: &str = "AUTODIFF_PATCHES";
-const SEAM: &str = "autodiff/src/builtin/seam/mod.rs";
+const SEAM: &str = "autodiff-rules/src/seam/mod.rs";
+
+/// The folder that holds the patches and the rules.
+pub fn library(toolchain: &Toolchain) -> PathBuf {
+    let chosen = env::var_os(VARIABLE).and_then(|folder| path::absolute(folder).ok());
+    chosen.unwrap_or_else(|| toolchain.library())
+}
 
 /// A call that builds a crate for which there are patches.
 pub struct Known {
@@ -49,9 +56,8 @@ pub struct Patched {
 impl Known {
     pub fn find(toolchain: &Toolchain, arguments: &Arguments) -> Option<Self> {
         let name = arguments.values("--crate-name").last()?;
-        let chosen = env::var_os(VARIABLE).filter(|folder| !folder.is_empty());
-        let is_strict = chosen.is_some();
-        let library = path::absolute(chosen.map_or(toolchain.library(), PathBuf::from)).ok()?;
+        let library = library(toolchain);
+        let is_strict = library != toolchain.library();
         let sets = library.join("patches").join(name);
         if !sets.is_dir() || env::var("CARGO_PKG_NAME").ok()?.replace('-', "_") != name {
             return None;

@@ -32,6 +32,23 @@ impl Module {
         })
     }
 
+    /// A function, a variable or an alias.
+    pub fn global(self, name: &str) -> Option<Node> {
+        let (module, text, length) = (self.raw(), name.as_ptr().cast(), name.len());
+        // SAFETY: LLVM reads that many bytes.
+        let others = unsafe {
+            [LLVMGetNamedGlobalWithLength, LLVMGetNamedGlobalAlias]
+                .map(|it| it(module, text, length))
+        };
+        self.function(name).or_else(|| others.into_iter().find_map(Wrap::wrap))
+    }
+
+    /// Links another module into this one, and destroys it. Says whether that worked.
+    pub fn absorb(self, other: Module) -> bool {
+        // SAFETY: both are live, and nothing uses the other's handles afterwards.
+        unsafe { llvm_sys::linker::LLVMLinkModules2(self.raw(), other.raw()) == 0 }
+    }
+
     /// LLVM adds a number to a name that is taken.
     pub fn add_function(self, name: &str, signature: Ty) -> Node {
         // SAFETY: the handles are live, and the name is a C string.
@@ -85,6 +102,17 @@ impl Node {
 }
 
 impl Context {
+    pub fn parse(self, bitcode: &[u8]) -> Option<Module> {
+        let (start, mut module) = (bitcode.as_ptr().cast(), std::ptr::null_mut());
+        // SAFETY: the buffer borrows the bytes until it is disposed of, and all is read before that.
+        unsafe {
+            let buffer = LLVMCreateMemoryBufferWithMemoryRange(start, bitcode.len(), NO_NAME, 0);
+            llvm_sys::bit_reader::LLVMParseBitcodeInContext2(self.raw(), buffer, &mut module);
+            LLVMDisposeMemoryBuffer(buffer);
+        }
+        Wrap::wrap(module)
+    }
+
     bind! {
         fn metadata_value(metadata: Metadata) -> Node = LLVMMetadataAsValue;
     }

@@ -19,5 +19,5 @@ pub use idioms::{
 pub use maths::{Known, Pair, c_name, own_name, recognise as maths, unclaimed_name};
 pub use names::readable;
 pub use roles::{filled_buffer, is_rust_allocator};
-pub use stand_ins::{foreign_original, has_inner_path, is_registration, is_seam};
+pub use stand_ins::{foreign_original, has_inner_path, is_registration, seam_family};
 pub use symbols::{bulk_memory, is_errno, is_futex, marker, name, prints_backtrace};

@@ -13,13 +13,13 @@ pub fn foreign_original(name: &str) -> String {
     format!("__autodiff_original_of_{name}")
 }
 
-/// Whether a function is `CRATE::__autodiff::FAMILY::tables`, which gives nothing in ordinary code.
-pub fn is_seam(function: Node) -> bool {
-    let symbol = function.name();
+/// The family of a function `CRATE::__autodiff::FAMILY::tables`, which gives nothing in ordinary code.
+pub fn seam_family(function: Node) -> Option<String> {
     // This is asked of every function of every crate, and demangling is slow.
-    symbol.contains("__autodiff") && {
-        let path = names::path(&symbol);
-        matches!(path.split("::").collect::<Vec<_>>()[..], [_, "__autodiff", _, "tables"])
+    let path = names::path(&Some(function.name()).filter(|it| it.contains("__autodiff"))?);
+    match path.split("::").collect::<Vec<_>>()[..] {
+        [_, "__autodiff", family, "tables"] => Some(family.to_owned()),
+        _ => None,
     }
 }
 

@@ -29,6 +29,15 @@ impl StandIns {
         StandIns { registrations: registration::take_all(module), ..StandIns::default() }
     }
 
+    /// Reads those of the built-in rules, which come after the program's own.
+    pub fn read_more(&mut self, module: Module) {
+        self.registrations.extend(registration::take_all(module));
+    }
+
+    pub fn functions(&self) -> FxHashSet<Node> {
+        self.registrations.iter().map(|it| it.stand_in).collect()
+    }
+
     /// Drops the program's dead code, and puts the stand-ins of what is left in place.
     pub fn install(&mut self, session: Session, module: Module) {
         let wanted = self.wanted(module);

@@ -14,5 +14,5 @@ mod view;
 pub use check::{OperationMismatch, check_operation};
 pub use contract::{Call, Operand, Operation, Outcome, Undefined};
 pub use dense::{Dense, Saved};
-pub use sweeps::apply;
+pub use sweeps::{apply, overwrites};
 pub use view::{View, ViewMut};

@@ -25,6 +25,17 @@ pub fn apply<T: Float, P: Operation<T, I, O>, const I: usize, const O: usize>(
     call_chosen(Operands { operation, inputs, outputs }, plain, chosen, chosen);
 }
 
+/// Says that the next operation also writes `bytes` of memory that hold no active floats, such as pivots.
+///
+/// # Safety
+///
+/// That memory must be writable, and the operation must overwrite whatever floats are in it.
+#[inline(always)]
+pub unsafe fn overwrites(start: *mut u8, bytes: usize) {
+    // SAFETY: the caller's promise is the marker's.
+    unsafe { markers::overwritten(start, bytes) }
+}
+
 struct Operands<'a, T, P, const I: usize, const O: usize> {
     operation: &'a mut P,
     inputs: [View<'a, T>; I],

@@ -113,7 +113,7 @@ impl<'a, T: Float> View<'a, T> {
 
     /// Whether the entries of a row lie closer together than those of a column.
     #[inline]
-    pub(crate) fn runs_across(&self) -> bool {
+    pub fn runs_across(&self) -> bool {
         let [down, across] = self.strides.map(isize::unsigned_abs);
         self.rows() == 1 || self.columns() > 1 && across < down
     }
@@ -138,8 +138,9 @@ impl<'a, T: Float> View<'a, T> {
             || view.columns() > 1 && across <= down.saturating_mul(view.rows().saturating_sub(1))
     }
 
+    /// Where an entry would be, even if there is none.
     #[inline]
-    pub(crate) fn address(&self, row: usize, column: usize) -> *mut T {
+    pub fn address(&self, row: usize, column: usize) -> *mut T {
         let [down, across] = self.strides;
         let down = (row as isize).wrapping_mul(down);
         self.start.wrapping_offset(down.wrapping_add((column as isize).wrapping_mul(across)))
@@ -231,18 +232,24 @@ impl<'a, T: Float> ViewMut<'a, T> {
 
     /// Overwrites the entries with those of a matrix of the same shape.
     pub fn copy_from(&self, source: View<T>) {
-        self.combine(source, |_, new| new);
+        self.write_each(source, |_, new| new);
     }
 
     /// Adds the entries of a matrix of the same shape.
     pub fn add_from(&self, source: View<T>) {
-        // SAFETY: `combine` gives the addresses of entries.
-        self.combine(source, |old, new| unsafe { old.read() }.plus(new));
+        self.combine(source, T::plus);
     }
 
-    /// Sets each entry to a function of its address and of the entry of `source`.
+    /// Sets each entry to a function of itself and of the entry of `source`, in a loop that vectorises.
     #[inline]
-    pub(crate) fn combine(&self, source: View<T>, value: impl Fn(*const T, T) -> T) {
+    pub fn combine(&self, source: View<T>, value: impl Fn(T, T) -> T) {
+        // SAFETY: these are the addresses of entries.
+        self.write_each(source, |old, new| value(unsafe { old.read() }, new));
+    }
+
+    /// The same with the entry's address, since the entry may not have been written yet.
+    #[inline]
+    fn write_each(&self, source: View<T>, value: impl Fn(*const T, T) -> T) {
         assert!(self.shape == source.shape, "the shapes differ");
         let (to, from) = match self.runs_across() {
             true => (self.transposed(), source.transposed()),

@@ -1,10 +1,10 @@
 //! The built-in rules for products, solves and factorisations, apart from any crate.
 
-use autodiff::builtin::Real;
-use autodiff::builtin::dense::{self, Cholesky, Imitation, Lu, Product, Solve, spell_out};
-use autodiff::builtin::seam::Part::{self, *};
-use autodiff::builtin::seam::Strided;
 use autodiff::{Dense, View, ViewMut, check_operation, grad, hvp, jvp};
+use autodiff_rules::Real;
+use autodiff_rules::dense::{self, Cholesky, Imitation, Lu, Product, Solve, spell_out};
+use autodiff_rules::seam::Part::{self, *};
+use autodiff_rules::seam::Strided;
 
 use crate::{assert_close, panic_message};
 

@@ -1,10 +1,10 @@
 //! The built-in rule for Householder's QR factorisation, and refusals, apart from any crate.
 
-use autodiff::builtin::reflections::{self, Householder, factorise};
-use autodiff::builtin::refusal::Refusal;
-use autodiff::builtin::seam::{Part::Whole, Strided};
-use autodiff::builtin::{Real, refusal};
 use autodiff::{Dense, View, ViewMut, apply, check_operation, grad, hvp, jvp};
+use autodiff_rules::reflections::{self, Householder, factorise};
+use autodiff_rules::refusal::Refusal;
+use autodiff_rules::seam::{Part::Whole, Strided};
+use autodiff_rules::{Real, refusal};
 
 use crate::{assert_close, panic_message};
 

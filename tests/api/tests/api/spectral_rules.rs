@@ -1,11 +1,11 @@
 //! The built-in rules for eigenvalues, singular values and inverses, apart from any crate.
 
-use autodiff::builtin::Real;
-use autodiff::builtin::dense::spell_out;
-use autodiff::builtin::inverse::Inverse;
-use autodiff::builtin::seam::Part::{self, *};
-use autodiff::builtin::spectral::Decomposition;
 use autodiff::{Dense, View, ViewMut, check_operation};
+use autodiff_rules::Real;
+use autodiff_rules::dense::spell_out;
+use autodiff_rules::inverse::Inverse;
+use autodiff_rules::seam::Part::{self, *};
+use autodiff_rules::spectral::Decomposition;
 
 /// Its singular values are well apart. If it is taken as symmetric, it is positive definite.
 fn matrix<T: Real>(rows: usize, columns: usize) -> Dense<T> {

@@ -6,12 +6,12 @@
 
 use super::decomposition::add_adjoint;
 use super::spectrum::{Spectrum, largest, moves};
-use crate::builtin::dense::{add_product, block};
-use crate::builtin::real::Real;
-use crate::builtin::seam::Part::{StrictUpper, Whole};
-use crate::builtin::seam::{Kernel, Part};
-use crate::markers::is_differentiated;
-use crate::{Call, Dense, Operation, Outcome, Saved, Undefined, View, ViewMut};
+use crate::dense::{add_product, block};
+use crate::real::Real;
+use crate::seam::Part::{StrictUpper, Whole};
+use crate::seam::{Kernel, Part};
+use autodiff::__private::is_differentiated;
+use autodiff::{Call, Dense, Operation, Outcome, Saved, Undefined, View, ViewMut};
 
 pub const TWICE: &str = "repeated eigenvalues or singular values twice in this way\n\
     help: `hvp` and `hessian` work there, if the result treats the equal values alike and uses no vectors";

@@ -3,9 +3,9 @@
 use super::parts::{Factor, transposed};
 use super::product::add_product;
 use super::values;
-use crate::builtin::real::Real;
-use crate::builtin::seam::{Kernel, Part, Run};
-use crate::{Call, Operation, Outcome, Saved, View, ViewMut, apply};
+use crate::real::Real;
+use crate::seam::{Kernel, Part, Run};
+use autodiff::{Call, Operation, Outcome, Saved, View, ViewMut, apply};
 
 pub struct Solve<'a, T> {
     pub part: Part,

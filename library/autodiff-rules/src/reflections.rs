@@ -13,12 +13,13 @@ use super::real::Real;
 use super::seam::Part::{Lower, StrictLower, UnitLower, UnitUpper, Upper, Whole};
 use super::seam::reflections::{Rules, Tables};
 use super::seam::{Kernel, Run};
-use crate::{Call, Dense, Operation, Outcome, Saved, View, ViewMut, apply};
+use autodiff::{Call, Dense, Operation, Outcome, Saved, View, ViewMut, apply};
 
 const DEPENDENT: &str = "a QR factorisation whose columns are linearly dependent\n\
     help: drop those columns, or add rows that regularise the problem";
 
-#[crate::instead_of("*::__autodiff::reflections::tables")]
+#[cfg(feature = "reflections")]
+#[autodiff::instead_of("*::__autodiff::reflections::tables")]
 fn tables() -> Option<&'static Tables> {
     static TABLES: Tables = Tables { single: rules(), double: rules() };
     Some(&TABLES)

@@ -3,13 +3,14 @@
 use super::decomposition::Decomposition;
 use super::values::Values;
 use super::vectors::Vectors;
-use crate::builtin::dense::Factor;
-use crate::builtin::real::Real;
-use crate::builtin::seam::spectral::{Rules, Tables};
-use crate::builtin::seam::{Kernel, Part, Run};
-use crate::{Dense, ViewMut, apply};
+use crate::dense::Factor;
+use crate::real::Real;
+use crate::seam::spectral::{Rules, Tables};
+use crate::seam::{Kernel, Part, Run};
+use autodiff::{Dense, ViewMut, apply};
 
-#[crate::instead_of("*::__autodiff::spectral::tables")]
+#[cfg(feature = "spectral")]
+#[autodiff::instead_of("*::__autodiff::spectral::tables")]
 fn tables() -> Option<&'static Tables> {
     static TABLES: Tables = Tables { single: rules(), double: rules() };
     Some(&TABLES)

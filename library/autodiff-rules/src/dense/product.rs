@@ -4,9 +4,9 @@ use core::slice;
 
 use super::parts::{Factor, Target, transposed};
 use super::values;
-use crate::builtin::real::Real;
-use crate::builtin::seam::{Kernel, Part, Run};
-use crate::{Call, Dense, Operation, Outcome, Saved, View, ViewMut, apply};
+use crate::real::Real;
+use crate::seam::{Kernel, Part, Run};
+use autodiff::{Call, Dense, Operation, Outcome, Saved, View, ViewMut, apply};
 
 /// Its inputs are `a`, `b`, `alpha` and `beta`.
 pub struct Product<'a, T> {

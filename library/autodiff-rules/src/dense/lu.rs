@@ -10,11 +10,11 @@ use super::product::add_product;
 use super::solve::solve;
 use super::undefined::block;
 use super::values::half;
-use crate::builtin::real::Real;
-use crate::builtin::seam::Kernel;
-use crate::builtin::seam::Part::{Lower, StrictLower, UnitLower, UnitUpper, Upper, Whole};
-use crate::builtin::seam::dense::RunLu;
-use crate::{Call, Dense, Operation, Outcome, Saved, View, ViewMut};
+use crate::real::Real;
+use crate::seam::Kernel;
+use crate::seam::Part::{Lower, StrictLower, UnitLower, UnitUpper, Upper, Whole};
+use crate::seam::dense::RunLu;
+use autodiff::{Call, Dense, Operation, Outcome, Saved, View, ViewMut};
 
 const SINGULAR: &str = "the LU factors of a singular matrix\n\
     help: a pivot is zero, so the factors jump as the matrix changes; regularise the matrix";

@@ -2,9 +2,9 @@
 
 use core::ops::Range;
 
-use crate::builtin::real::Real;
-use crate::builtin::seam::Part;
-use crate::{Dense, View, ViewMut};
+use crate::real::Real;
+use crate::seam::Part;
+use autodiff::{Dense, View, ViewMut};
 
 /// The matrix that a part of some entries stands for.
 pub type Factor<'a, T> = (View<'a, T>, Part);

@@ -1,8 +1,8 @@
 //! A crate's own result, with the derivatives of a model that computes the same in another way.
 
-use crate::builtin::real::Real;
-use crate::builtin::seam::Run;
-use crate::{Call, Operation, Outcome, View, ViewMut};
+use crate::real::Real;
+use crate::seam::Run;
+use autodiff::{Call, Operation, Outcome, View, ViewMut};
 
 /// Its input is the model.
 pub struct Imitation<'a>(pub Run<'a>);

@@ -6,12 +6,12 @@
 use super::curvature::{Curvature, Space, TWICE};
 use super::spectrum::{Spectrum, largest, moves};
 use super::vectors::{REPEATED_EIGENVALUE, REPEATED_SINGULAR_VALUE};
-use crate::builtin::dense::block;
-use crate::builtin::real::Real;
-use crate::builtin::seam::Part::Whole;
-use crate::builtin::seam::{Kernel, Part};
-use crate::markers::is_differentiated;
-use crate::{Call, Operation, Outcome, Saved, Undefined, View, ViewMut, apply};
+use crate::dense::block;
+use crate::real::Real;
+use crate::seam::Part::Whole;
+use crate::seam::{Kernel, Part};
+use autodiff::__private::is_differentiated;
+use autodiff::{Call, Operation, Outcome, Saved, Undefined, View, ViewMut, apply};
 
 const UNEQUAL: &str = "a result that treats equal eigenvalues or singular values differently\n\
     help: it has a kink there; start where the values differ";

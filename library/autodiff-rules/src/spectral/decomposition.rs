@@ -6,11 +6,11 @@
 //! lies outside the first columns of `u` moves them by `da v / s`.
 
 use super::spectrum::{Spectrum, largest, moves};
-use crate::builtin::dense::{Factor, Target, add_product, block};
-use crate::builtin::real::Real;
-use crate::builtin::seam::Part::{StrictLower, StrictUpper, Whole};
-use crate::builtin::seam::{Kernel, Part};
-use crate::{Call, Dense, Operation, Outcome, Saved, Undefined, View, ViewMut};
+use crate::dense::{Factor, Target, add_product, block};
+use crate::real::Real;
+use crate::seam::Part::{StrictLower, StrictUpper, Whole};
+use crate::seam::{Kernel, Part};
+use autodiff::{Call, Dense, Operation, Outcome, Saved, Undefined, View, ViewMut};
 
 const FAILED: &str = "a decomposition into eigenvalues or singular values that does not fit its matrix\n\
     help: the iteration has not converged, or the matrix is not finite";

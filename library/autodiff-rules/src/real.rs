@@ -3,7 +3,7 @@
 use core::ops::{Add, AddAssign, Div, Mul, MulAssign, Neg, Sub, SubAssign};
 
 use super::seam::Strided;
-use crate::{Float, View, ViewMut, stop_gradient};
+use autodiff::{Float, View, ViewMut, stop_gradient};
 
 pub trait Real:
     Float

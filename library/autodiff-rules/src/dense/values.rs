@@ -5,9 +5,9 @@
 use core::ops::Range;
 
 use super::parts::{Factor, Target, block_of, spell_out};
-use crate::builtin::real::Real;
-use crate::builtin::seam::{Kernel, Part, Strided};
-use crate::{Dense, View, ViewMut};
+use crate::real::Real;
+use crate::seam::{Kernel, Part, Strided};
+use autodiff::{Dense, View, ViewMut};
 
 /// The largest triangle that is multiplied as if it were whole.
 const SMALL_TRIANGLE: usize = 48;
@@ -100,8 +100,7 @@ fn multiply_whole<T: Real>(kernel: Kernel<T>, c: ViewMut<T>, alpha: T, a: View<T
         }
         for l in 0..k {
             let factor = alpha * b.get(l, j);
-            // SAFETY: `combine` gives the addresses of entries.
-            let sum = |old: *const T, a: T| unsafe { old.read() } + factor * a;
+            let sum = |old, a| old + factor * a;
             c.block(0..m, j..j + 1).combine(a.block(0..m, l..l + 1), sum);
         }
     }

@@ -1,8 +1,8 @@
 //! Lets only a zero pass where there is no derivative.
 
-use crate::builtin::real::Real;
-use crate::builtin::seam::Part;
-use crate::{Call, Operation, Outcome, Undefined, View, ViewMut, apply};
+use crate::real::Real;
+use crate::seam::Part;
+use autodiff::{Call, Operation, Outcome, Undefined, View, ViewMut, apply};
 
 /// What a rule of either mode does with the derivatives that cannot pass through it.
 pub fn block<T: Real>(derivatives: ViewMut<T>, part: Part, why: &'static str) -> Outcome {

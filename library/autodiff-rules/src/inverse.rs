@@ -8,13 +8,14 @@ use super::real::Real;
 use super::seam::Part::Whole;
 use super::seam::inverse::{Rules, Tables};
 use super::seam::{Kernel, Run};
-use crate::markers::is_differentiated;
-use crate::{Call, Dense, Operation, Outcome, Saved, Undefined, View, ViewMut, apply};
+use autodiff::__private::is_differentiated;
+use autodiff::{Call, Dense, Operation, Outcome, Saved, Undefined, View, ViewMut, apply};
 
 const SINGULAR: &str = "what a failed inversion left behind\n\
     help: the matrix is singular; test whether the inversion succeeded";
 
-#[crate::instead_of("*::__autodiff::inverse::tables")]
+#[cfg(feature = "inverse")]
+#[autodiff::instead_of("*::__autodiff::inverse::tables")]
 fn tables() -> Option<&'static Tables> {
     static TABLES: Tables = Tables { single: rules(), double: rules() };
     Some(&TABLES)

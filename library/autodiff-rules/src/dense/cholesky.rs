@@ -8,10 +8,10 @@ use super::product::add_product;
 use super::solve::solve;
 use super::undefined::block;
 use super::values::half;
-use crate::builtin::real::Real;
-use crate::builtin::seam::Part::{Lower, Upper, Whole};
-use crate::builtin::seam::{Kernel, Run};
-use crate::{Call, Operation, Outcome, Saved, View, ViewMut};
+use crate::real::Real;
+use crate::seam::Part::{Lower, Upper, Whole};
+use crate::seam::{Kernel, Run};
+use autodiff::{Call, Operation, Outcome, Saved, View, ViewMut};
 
 const FAILED: &str = "what a failed Cholesky factorisation left behind\n\
     help: the matrix is not positive definite; test whether the factorisation succeeded";

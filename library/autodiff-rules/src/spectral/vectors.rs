@@ -3,11 +3,11 @@
 use alloc::vec::Vec;
 
 use super::spectrum::{Spectrum, moves};
-use crate::builtin::dense::block;
-use crate::builtin::real::Real;
-use crate::builtin::seam::Part::Whole;
-use crate::markers::is_differentiated;
-use crate::{Call, Operation, Outcome, Undefined, View, ViewMut};
+use crate::dense::block;
+use crate::real::Real;
+use crate::seam::Part::Whole;
+use autodiff::__private::is_differentiated;
+use autodiff::{Call, Operation, Outcome, Undefined, View, ViewMut};
 
 pub const REPEATED_EIGENVALUE: &str = "an eigenvector of a repeated eigenvalue\n\
     help: it jumps as the matrix changes; start where the eigenvalues differ, or compute the result \

@@ -2,9 +2,10 @@
 
 use super::real::Real;
 use super::seam::refusal::{Rules, Tables};
-use crate::{Call, Operation, Outcome, Undefined, View, ViewMut, apply};
+use autodiff::{Call, Operation, Outcome, Undefined, View, ViewMut, apply};
 
-#[crate::instead_of("*::__autodiff::refusal::tables")]
+#[cfg(feature = "refusal")]
+#[autodiff::instead_of("*::__autodiff::refusal::tables")]
 fn tables() -> Option<&'static Tables> {
     static TABLES: Tables = Tables { single: rules(), double: rules() };
     Some(&TABLES)

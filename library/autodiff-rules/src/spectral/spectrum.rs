@@ -2,10 +2,9 @@
 
 use alloc::vec::Vec;
 
-use crate::View;
-use crate::builtin::real::Real;
-use crate::markers::is_differentiated;
-use crate::runtime::filled;
+use crate::real::Real;
+use autodiff::__private::is_differentiated;
+use autodiff::View;
 
 /// Finite eigenvalues or singular values, in any order.
 pub struct Spectrum<T> {
@@ -22,12 +21,13 @@ impl<T: Real> Spectrum<T> {
         let count = column.rows();
         let values: Vec<T> = (0..count).map(|at| column.get(at, 0)).collect();
         let tolerance = tolerance(column);
-        let mut ascending = filled(count, 0);
+        let mut ascending = alloc::vec![0; count];
         for (at, &value) in values.iter().enumerate() {
             let is_before = |&other: &usize| (values[other], other) < (value, at);
             ascending[(0..count).filter(is_before).count()] = at;
         }
-        let (mut leaders, mut is_tied) = ((0..count).collect::<Vec<_>>(), filled(count, false));
+        let (mut leaders, mut is_tied) =
+            ((0..count).collect::<Vec<_>>(), alloc::vec![false; count]);
         for (&low, &high) in ascending.iter().zip(ascending.iter().skip(1)) {
             if values[high] - values[low] <= tolerance {
                 leaders[high] = leaders[low];

@@ -4,9 +4,9 @@
 //! more pivots than that vanish, so do the derivatives up to the block's size in order.
 
 use super::product::add_product;
-use crate::builtin::real::Real;
-use crate::builtin::seam::Part::Whole;
-use crate::{Dense, View, ViewMut};
+use crate::real::Real;
+use crate::seam::Part::Whole;
+use autodiff::{Dense, View, ViewMut};
 
 const LAST_BLOCK: usize = 4;
 

@@ -8,12 +8,12 @@ use super::imitation::Imitation;
 use super::lu::{Lu, is_nearly_singular};
 use super::product::product;
 use super::solve::Solve;
-use crate::builtin::real::{Real, with_slopes};
-use crate::builtin::seam::dense::{Rules, Tables};
-use crate::runtime::filled;
-use crate::{apply, markers};
+use crate::real::{Real, with_slopes};
+use crate::seam::dense::{Rules, Tables};
+use autodiff::{apply, overwrites};
 
-#[crate::instead_of("*::__autodiff::dense::tables")]
+#[cfg(feature = "dense")]
+#[autodiff::instead_of("*::__autodiff::dense::tables")]
 fn tables() -> Option<&'static Tables> {
     static TABLES: Tables = Tables { single: rules(), double: rules() };
     Some(&TABLES)
@@ -34,8 +34,8 @@ pub const fn rules<T: Real>() -> Rules<T> {
                 apply(&mut Cholesky { kernel, run, has_factor: false }, [], [matrix.view_mut()]);
             },
             lu: |matrix, kernel, run| {
-                let rows = &mut filled(matrix.shape[0], 0);
-                markers::overwritten(rows.as_mut_ptr().cast(), size_of_val(&rows[..]));
+                let rows = &mut alloc::vec![0; matrix.shape[0]];
+                overwrites(rows.as_mut_ptr().cast(), size_of_val(&rows[..]));
                 apply(&mut Lu { kernel, run, rows }, [], [matrix.view_mut()]);
             },
             is_nearly_singular: |factors| is_nearly_singular(factors.view()),
@@ -44,7 +44,7 @@ pub const fn rules<T: Real>() -> Rules<T> {
                 apply(&mut Imitation(run), [model.view()], [result.view_mut()]);
             },
             with_slopes,
-            overwrites: |start, bytes| markers::overwritten(start, bytes),
+            overwrites,
         }
     }
 }

@@ -1,0 +1,69 @@
+//! Adds the built-in rules to the module, once it is known which of them it can reach.
+
+use std::collections::BTreeSet;
+
+use autodiff_ir::Marker;
+use rustc_hash::FxHashSet;
+
+use crate::api::{Linkage, Module, Node};
+use crate::uses::is_live;
+use crate::{Host, known};
+
+/// What a program can reach that a built-in rule might stand in for.
+pub struct Reached {
+    /// The families of the seams.
+    pub seams: BTreeSet<String>,
+    /// The functions that it only declares.
+    pub foreign: BTreeSet<String>,
+}
+
+impl Host {
+    /// It is `None` if the program asks for no derivative.
+    pub fn reached(&self) -> Option<Reached> {
+        let (module, roots) = (self.module, self.stand_ins.functions());
+        let is_used = |function: &Node| is_live(*function, &roots);
+        let asks = |it: &Node| known::marker(*it) == Some(Marker::Describe);
+        let declared = || module.functions().filter(|it| it.is_declaration());
+        declared().find(asks)?;
+        let seams = module.functions().filter_map(|it| Some((known::seam_family(it)?, it)));
+        let foreign = declared().filter(|it| it.intrinsic_name().is_none());
+        Some(Reached {
+            seams: seams.filter(|it| is_used(&it.1)).map(|it| it.0).collect(),
+            foreign: foreign.filter(is_used).map(Node::name).collect(),
+        })
+    }
+
+    /// Links in a crate that was compiled against the program's own library.
+    pub fn add_rules(&mut self, bitcode: &[u8]) -> Result<(), String> {
+        link(self.module, bitcode)?;
+        self.stand_ins.read_more(self.module);
+        Ok(())
+    }
+}
+
+fn link(module: Module, bitcode: &[u8]) -> Result<(), String> {
+    let rules = module.context().parse(bitcode).ok_or("LLVM cannot read their bitcode")?;
+    let is_external = |it: &Node| {
+        !matches!(it.linkage(), Linkage::LLVMInternalLinkage | Linkage::LLVMPrivateLinkage)
+    };
+    // rustc has made all that is not exported internal, and a link would not find it.
+    let mut private = FxHashSet::default();
+    for global in rules.functions().chain(rules.variables()).filter(is_external) {
+        let (name, own) = (global.name(), module.global(&global.name()));
+        if name.starts_with("llvm.") || own.as_ref().is_some_and(is_external) {
+            continue;
+        }
+        if global.is_declaration() {
+            let Some(own) = own else { continue };
+            own.set_linkage(Linkage::LLVMExternalLinkage);
+        }
+        private.insert(name);
+    }
+    if !module.absorb(rules) {
+        return Err("LLVM cannot link their bitcode".to_owned());
+    }
+    for global in private.iter().filter_map(|name| module.global(name)) {
+        global.set_linkage(Linkage::LLVMInternalLinkage);
+    }
+    Ok(())
+}

@@ -1,0 +1,22 @@
+//! The rules for other crates and for C libraries. They use only what users have: operations, and
+//! stand-ins.
+//!
+//! No program depends on this crate. At the link, the toolchain compiles the families of rules that the
+//! program can reach, and adds them. So whatever is not generic must stand under its family's feature.
+
+#![no_std]
+#![allow(clippy::missing_safety_doc)]
+// Without its feature, a family has only what the tests call.
+#![cfg_attr(not(feature = "default"), allow(unused))]
+
+extern crate alloc;
+
+pub mod dense;
+pub mod inverse;
+mod real;
+pub mod reflections;
+pub mod refusal;
+pub mod seam;
+pub mod spectral;
+
+pub use real::{Real, with_slopes};
