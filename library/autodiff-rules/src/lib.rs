@@ -17,6 +17,8 @@ mod real;
 pub mod reflections;
 pub mod refusal;
 pub mod seam;
+#[cfg(feature = "smooth")]
+mod smooth;
 pub mod spectral;
 
 pub use real::{Real, with_slopes};

@@ -40,6 +40,7 @@ pub mod dense;
 pub mod inverse;
 pub mod reflections;
 pub mod refusal;
+pub mod smooth;
 pub mod spectral;
 
 /// A matrix of any layout. Entry `(i, j)` is at `start + i * strides[0] + j * strides[1]`.

@@ -36,6 +36,9 @@ mod rules;
 mod shapes;
 mod skipped;
 mod skipped_nested;
+// Its second derivatives take minutes to optimise.
+#[cfg(all(feature = "crates", debug_assertions))]
+mod special_points;
 mod spectral_rules;
 mod unwinding;
 

@@ -1,0 +1,1 @@
+include!("../../../../rotate_towards.rs");

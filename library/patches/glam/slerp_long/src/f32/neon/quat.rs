@@ -1,0 +1,1 @@
+include!("../../../../slerp_long.rs");
