@@ -1,11 +1,10 @@
 //! What a derivative of each mode runs in the place of an operation.
 
 use alloc::boxed::Box;
-use core::array::from_fn;
 use core::ptr::{null, null_mut};
 
 use super::contract::{Call, Operand, Operation, Undefined};
-use super::shadow::Shadow;
+use super::shadow::{Access, Shadow, Staged, is_active, stage};
 use super::view::{View, ViewMut};
 use crate::Float;
 use crate::markers::{self, Found, Surroundings, call_chosen, is_differentiated};
@@ -130,43 +129,47 @@ unsafe extern "C-unwind" fn begin<T, P, const I: usize, const O: usize, const IS
     // SAFETY: as above.
     let run = unsafe { Derivative::new(start.surroundings, start.directions) };
     let (views, outputs) = (start.operands.inputs, start.operands.outputs);
-    let is_overwritten = views.map(|input| outputs.iter().any(|it| may_overlap(input, **it)));
-    // SAFETY: as above.
-    let (mut input_shadows, mut output_shadows): ([_; I], [_; O]) = unsafe {
-        let is_tangled = |at: usize| is_overwritten[at] || IS_REVERSE && views[at].may_repeat();
-        (
-            from_fn(|at| Shadow::new(views[at], start.inputs[at].found, is_tangled(at), run)),
-            from_fn(|at| Shadow::new(*outputs[at], start.outputs[at].found, false, run)),
-        )
-    };
-    // An enclosing derivative meets the operation again.
     let operation = &mut *start.operands.operation;
-    if !output_shadows.iter().any(Shadow::is_active) {
+    if !start.outputs.iter().any(|it| is_active(it.found)) {
+        // An enclosing derivative meets the operation again.
         return apply(operation, views, outputs);
     }
-    let inputs = from_fn(|at| Operand {
-        values: views[at],
-        is_active: input_shadows[at].is_active(),
-        lasts: start.inputs[at].lasts && !is_overwritten[at],
-    });
-    let last = start.outputs.map(|it| it.lasts);
+    let mut inputs = views.map(|values| Operand { values, is_active: false, lasts: false });
+    let mut input_shadows = [const { Shadow::Constant }; I];
+    let mut output_shadows = [const { Shadow::Constant }; O];
+    let mut last = [false; O];
+    for at in 0..I {
+        let Answers { found, lasts } = start.inputs[at];
+        let is_overwritten = overlaps_any(views[at], &outputs);
+        let is_tangled = is_overwritten || IS_REVERSE && views[at].may_repeat();
+        let access = if is_tangled { Access::Tangled } else { Access::Input };
+        // SAFETY: as above.
+        input_shadows[at] = unsafe { Shadow::new(views[at], found, access, run) };
+        (inputs[at].is_active, inputs[at].lasts) = (is_active(found), lasts && !is_overwritten);
+    }
+    for at in 0..O {
+        let Answers { found, lasts } = start.outputs[at];
+        // SAFETY: as above.
+        output_shadows[at] = unsafe { Shadow::new(*outputs[at], found, Access::Output, run) };
+        last[at] = lasts;
+    }
     let kept = P::record(Call { operation, inputs, outputs, last, run: apply });
     if IS_REVERSE {
-        output_shadows.iter_mut().for_each(|it| it.renew_tickets(run));
+        stage(&mut output_shadows, Staged::renew_tickets, run);
         let record = Record { kept, inputs: input_shadows, outputs: output_shadows, run };
         start.record = Box::into_raw(boxed(record)).cast();
         return;
     }
-    let active = input_shadows.iter_mut().filter(|it| it.is_active());
-    active.chain(&mut output_shadows).for_each(|it| it.begin_forward(run));
+    stage(&mut input_shadows, Staged::begin_forward, run);
+    stage(&mut output_shadows, Staged::begin_forward, run);
     for direction in 0..run.directions {
-        let inputs = input_shadows.each_mut().map(|it| Some(*active_view(it, direction, run)?));
-        let outputs = output_shadows.each_mut().map(|it| it.view(direction, run));
+        let inputs = input_shadows.each_mut().map(|it| Some(*it.view(direction, run)?));
+        let outputs = output_views(&mut output_shadows, direction, run);
         if let Err(Undefined(what)) = P::forward(&kept, inputs, outputs) {
             run.note_undefined(what, false);
         }
     }
-    output_shadows.iter_mut().for_each(|it| it.end_forward(run));
+    stage(&mut output_shadows, Staged::end_forward, run);
 }
 
 unsafe extern "C-unwind" fn pull_back<T, P, const I: usize, const O: usize>(data: *mut u8)
@@ -177,24 +180,21 @@ where
     // SAFETY: the reverse sweep passes the record that `begin` made, and waits.
     let record = unsafe { &mut *data.cast::<Record<T, P::Kept, I, O>>() };
     let run = record.run;
-    record
-        .inputs
-        .iter_mut()
-        .filter(|it| it.is_active())
-        .for_each(|it| it.begin_reverse(false, run));
-    record.outputs.iter_mut().for_each(|it| it.begin_reverse(true, run));
+    stage(&mut record.inputs, Staged::begin_reverse, run);
+    stage(&mut record.outputs, Staged::collect, run);
     for direction in 0..run.directions {
-        let outputs = record.outputs.each_mut().map(|it| it.view(direction, run));
+        let outputs = output_views(&mut record.outputs, direction, run);
         // A result that is not used may be garbage. But to an enclosing derivative, a zero has a slope.
         if !is_differentiated() && outputs.iter().all(|it| it.is_zero()) {
             continue;
         }
-        let inputs = record.inputs.each_mut().map(|it| active_view(it, direction, run));
+        let inputs = record.inputs.each_mut().map(|it| it.view(direction, run));
         if let Err(Undefined(what)) = P::reverse(&record.kept, inputs, outputs) {
             run.note_undefined(what, true);
         }
     }
-    record.outputs.iter_mut().chain(&mut record.inputs).for_each(|it| it.end_reverse(run));
+    stage(&mut record.outputs, Staged::end_reverse, run);
+    stage(&mut record.inputs, Staged::end_reverse, run);
 }
 
 unsafe extern "C-unwind" fn discard<T: 'static, Kept, const I: usize, const O: usize>(
@@ -206,17 +206,17 @@ unsafe extern "C-unwind" fn discard<T: 'static, Kept, const I: usize, const O: u
     drop(unsafe { Box::from_raw(data.cast::<Record<T, Kept, I, O>>()) });
 }
 
-#[inline]
-fn active_view<T: Float>(
-    shadow: &mut Shadow<T>,
+fn output_views<T: Float, const O: usize>(
+    shadows: &mut [Shadow<T>; O],
     direction: usize,
     run: Derivative,
-) -> Option<ViewMut<'_, T>> {
-    shadow.is_active().then(|| shadow.view(direction, run))
+) -> [ViewMut<'_, T>; O] {
+    shadows.each_mut().map(|it| it.view(direction, run).expect("an output has derivatives"))
 }
 
-#[inline]
-fn may_overlap<T: Float>(a: View<T>, b: View<T>) -> bool {
-    let ((a, a_bytes), (b, b_bytes)) = (a.span(), b.span());
-    a < b.wrapping_byte_add(b_bytes) && b < a.wrapping_byte_add(a_bytes)
+fn overlaps_any<T: Float>(input: View<T>, outputs: &[ViewMut<T>]) -> bool {
+    let (start, bytes) = input.span();
+    outputs.iter().map(|it| it.span()).any(|(other, other_bytes)| {
+        start < other.wrapping_byte_add(other_bytes) && other < start.wrapping_byte_add(bytes)
+    })
 }
