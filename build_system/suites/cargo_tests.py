@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from .. import engine
+from .. import engine, openblas
 from ..layout import LIBRARY, ROOT
 from ..package import Package, quoted
 from ..shell import Environment, capture, output, show, spell
@@ -30,6 +30,18 @@ def ui(session: Session) -> None:
 
 def api(session: Session) -> None:
     _on_ours(session, ROOT / "tests" / "api", ["--profile", session.profile])
+
+
+def blas(session: Session) -> None:
+    libraries = openblas.find()
+    if libraries is None:
+        show("SKIPPED blas: install OpenBLAS and LAPACKE, as `python3 -m build_system.openblas` does\n")
+        session.tally.skipped += 1
+        return
+    command = ["cargo", "+enzyme", "test", "--profile", session.profile]
+    # The tests are threads already, and each call is small.
+    env = {**session.sandbox.env, **libraries, "OPENBLAS_NUM_THREADS": "1"}
+    _run(session, command, ROOT / "tests" / "blas", env)
 
 
 def doctests(session: Session) -> None:

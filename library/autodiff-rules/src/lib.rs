@@ -11,6 +11,8 @@
 
 extern crate alloc;
 
+#[cfg(feature = "blas")]
+mod blas;
 pub mod dense;
 pub mod inverse;
 mod real;
