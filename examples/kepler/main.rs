@@ -1,4 +1,4 @@
-//! Solves Kepler's equation in two ways, each with derivative rules, and compares the gradients.
+//! Solves Kepler's equation in two ways, by `implicit` and by rules, and compares the gradients.
 //!
 //! The equation `M = E - e sin E` gives a body's place `E` on an orbit of eccentricity `e`, at the
 //! time `M`. It has no solution in closed form.
@@ -23,7 +23,7 @@ fn compare(at: [f64; 2]) -> Result<(), String> {
         println!("{at:.2?}  {method}  {value:.9}  {by_time:12.9}  {by_eccentricity:12.9}");
     }
 
-    // A rule is taken on trust, so check each in both modes against finite differences.
+    // A rule is taken on trust, so check in both modes against finite differences.
     check_gradient(by_newton, &at).map_err(|error| format!("Newton's method: {error}"))?;
     check_gradient(by_series, &at).map_err(|error| format!("Bessel's series: {error}"))?;
     let agree = newton.1.iter().zip(series.1).all(|(a, b)| (a - b).abs() < 1e-10);

@@ -32,6 +32,7 @@ mod difference;
 mod differentiable;
 mod float;
 mod functions;
+mod implicit;
 mod impls;
 mod inactive;
 mod input;
@@ -53,6 +54,7 @@ pub use functions::{
     GradientMismatch, Matrix, check_gradient, grad, hessian, hvp, jacobian, jvp, stop_gradient,
     value_and_grad, vjp,
 };
+pub use implicit::implicit;
 pub use input::Input;
 pub use operation::{
     Call, Dense, Operand, Operation, OperationMismatch, Outcome, Saved, Undefined, View, ViewMut,

@@ -66,8 +66,8 @@ impl fmt::Display for GradientMismatch {
                 formatter,
                 "\nnote: next to this point the function takes another path, first at {place}\n\
                  note: a derivative is the slope of the path taken, and a test has none\n\
-                 help: give a solver, a search or a shortcut for a special value a `#[rule]`; \
-                 at a kink or a jump, check at a point beside it"
+                 help: wrap a solver in `autodiff::implicit`; give a search or a shortcut for a \
+                 special value a `#[rule]`; at a kink or a jump, check at a point beside it"
             )?;
         }
         Ok(())

@@ -17,7 +17,7 @@ use crate::walk::{Detach, walk_whole};
 use crate::{Differentiable, Float, Input};
 pub use check::{GradientMismatch, check_gradient};
 pub use matrix::{Matrix, hessian, jacobian};
-pub use pullback::vjp;
+pub use pullback::{split, vjp};
 
 /// The gradient of `f` at `x`, by reverse mode.
 ///

@@ -59,12 +59,24 @@ where
     Y: Differentiable,
     F: Fn(&X) -> Y,
 {
+    split(Vjp, f, x)
+}
+
+/// [`vjp`], for a site that is declared `split`.
+#[inline]
+pub fn split<S, X, Y, F>(_: S, f: F, x: &X) -> (Y, impl Fn(&Y) -> X::Gradient + use<S, X, Y, F>)
+where
+    S: Site,
+    X: Input + ?Sized,
+    Y: Differentiable,
+    F: Fn(&X) -> Y,
+{
     let (x, gradient) = (copy_of(x), x.zero_gradient());
     let pack = Pack::<X, Y, F> { suspended: None, f, x, gradient, outcome: None };
     let pullback = Pullback(Box::into_raw(runtime::boxed(pack)));
     // SAFETY: the thunk is the one for this type of pack, and leaves an outcome.
     let y = unsafe {
-        markers::request(thunk::<X, Y, F>, pullback.0.cast());
+        markers::request(thunk::<S, X, Y, F>, pullback.0.cast());
         copy_of(&(*pullback.0).outcome.as_ref().unwrap_unchecked().0)
     };
     let pullback = RefCell::new(pullback);
@@ -89,8 +101,9 @@ impl<X: Input + ?Sized, Y: Differentiable, F> Pullback<X, Y, F> {
     }
 }
 
-unsafe extern "C-unwind" fn thunk<X, Y, F>(data: *mut u8)
+unsafe extern "C-unwind" fn thunk<S, X, Y, F>(data: *mut u8)
 where
+    S: Site,
     X: Input + ?Sized,
     Y: Differentiable,
     F: Fn(&X) -> Y,
@@ -99,7 +112,7 @@ where
     // SAFETY: `vjp` passes such a pack, in which the gradient has the shape of `x`. `settle` makes
     // the seed in the shape of the result.
     unsafe {
-        markers::describe(Vjp::DESCRIPTION.as_ptr(), Vjp::DESCRIPTION.len(), &runtime::TABLE);
+        markers::describe(S::DESCRIPTION.as_ptr(), S::DESCRIPTION.len(), &runtime::TABLE);
         let x = enter::<X, true>((*pack).x.borrow(), (*pack).gradient.borrow());
         // The pack comes to own the result. This copy stays to be harvested, as only it has a twin.
         let result = ManuallyDrop::new(((*pack).f)(&*x));

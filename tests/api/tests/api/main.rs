@@ -29,6 +29,7 @@ mod reflection_rules;
 mod replays;
 mod required_methods;
 mod reverse;
+mod roots;
 mod rule_effects;
 mod rule_failures;
 mod rule_places;

@@ -1,0 +1,65 @@
+//! Runs code outside every enclosing derivative, so that none of them has to analyse or rewrite it.
+
+use core::mem::{ManuallyDrop, MaybeUninit};
+use core::ptr::{null, null_mut};
+
+use crate::markers::{self, Surroundings, call_chosen};
+
+/// Runs `work`, whose result is constant.
+///
+/// # Safety
+///
+/// It must not write or free memory that a derivative reads or has allocated.
+#[inline]
+pub unsafe fn unseen<R>(work: impl FnOnce() -> R) -> R {
+    leave::<_, _, true>((0, |_| work()))
+}
+
+/// The number of enclosing derivatives.
+#[inline]
+pub fn depth() -> usize {
+    leave::<_, _, true>((0, |depth| depth))
+}
+
+/// Runs `work` as the function of a rule is run: the engine finds what it writes, and refuses if that
+/// is active.
+#[inline]
+pub fn probed(work: impl FnOnce()) {
+    leave::<_, _, false>((0, |_| work()));
+}
+
+/// Gives `work` the number of derivatives that have been left.
+#[inline]
+fn leave<W: FnOnce(usize) -> R, R, const IS_TRUSTED: bool>(task: (usize, W)) -> R {
+    let one: fn(_) -> R = leave_one::<W, R, IS_TRUSTED>;
+    call_chosen(task, |(left, work)| work(left), [one; 2], [one; 2])
+}
+
+struct Errand<W, R> {
+    task: ManuallyDrop<(usize, W)>,
+    result: *mut R,
+}
+
+fn leave_one<W: FnOnce(usize) -> R, R, const IS_TRUSTED: bool>((left, work): (usize, W)) -> R {
+    let mut result = MaybeUninit::<R>::uninit();
+    let mut errand =
+        Errand { task: ManuallyDrop::new((left + 1, work)), result: result.as_mut_ptr() };
+    let mut surroundings = Surroundings { context: null_mut(), place: null(), length: 0 };
+    // SAFETY: only the engine chooses this function. `go_on` fills in the result, or unwinds.
+    unsafe {
+        if const { IS_TRUSTED } {
+            markers::operate(&raw mut surroundings);
+            markers::overwritten(errand.result.cast(), size_of::<R>());
+        }
+        markers::outside(go_on::<W, R, IS_TRUSTED>, (&raw mut errand).cast());
+        result.assume_init()
+    }
+}
+
+unsafe extern "C-unwind" fn go_on<W: FnOnce(usize) -> R, R, const IS_TRUSTED: bool>(data: *mut u8) {
+    // SAFETY: `leave_one` passes such an errand, gives up its task, and waits.
+    unsafe {
+        let Errand { task, result } = data.cast::<Errand<W, R>>().read();
+        result.write(leave::<W, R, IS_TRUSTED>(ManuallyDrop::into_inner(task)));
+    }
+}
