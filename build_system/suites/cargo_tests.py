@@ -35,7 +35,7 @@ def api(session: Session) -> None:
 def blas(session: Session) -> None:
     libraries = openblas.find()
     if libraries is None:
-        show("SKIPPED blas: install OpenBLAS and LAPACKE, as `python3 -m build_system.openblas` does\n")
+        show("SKIPPED blas: no OpenBLAS and LAPACKE; run `python3 -m build_system.openblas`\n")
         session.tally.skipped += 1
         return
     command = ["cargo", "+enzyme", "test", "--profile", session.profile]

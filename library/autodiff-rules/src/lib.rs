@@ -15,6 +15,7 @@ extern crate alloc;
 mod blas;
 pub mod dense;
 pub mod inverse;
+pub mod norm;
 mod real;
 pub mod reflections;
 pub mod refusal;

@@ -96,10 +96,3 @@ pub fn vector<T>(start: *const T, length: c_int, increment: c_int) -> Strided<T>
 pub fn strict_vector<T>(start: *const T, length: c_int, increment: c_int) -> Option<Strided<T>> {
     (length >= 0 && increment != 0).then(|| vector(start, length, increment))
 }
-
-/// The address of an entry.
-#[inline]
-pub fn entry<T>(matrix: Strided<T>, row: usize, column: usize) -> *mut T {
-    let [down, across] = matrix.strides;
-    matrix.start.wrapping_offset(row as isize * down + column as isize * across)
-}

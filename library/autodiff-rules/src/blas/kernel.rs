@@ -19,11 +19,14 @@ macro_rules! fortran {
     ($($length:ty),*) => {
         unsafe extern "C" fn(
             *const c_char, *const c_char, *const c_int, *const c_int, *const c_int, *const T,
-            *const T, *const c_int, *const T, *const c_int, *const T, *mut T, *const c_int, $($length),*
+            *const T, *const c_int, *const T, *const c_int, *const T, *mut T, *const c_int,
+            $($length),*
         )
     };
 }
 
+type Fortran<T> = fortran!();
+type WithLengths<T> = fortran!(usize, usize);
 #[rustfmt::skip]
 type Cblas<T> = unsafe extern "C" fn(
     c_int, c_int, c_int, c_int, c_int, c_int, T, *const T, c_int, *const T, c_int, T, *mut T, c_int,
@@ -53,7 +56,7 @@ macro_rules! call {
     }};
 }
 
-pub unsafe fn fortran<T: Real>(gemm: fortran!(), operands: Operands<T>) {
+pub unsafe fn fortran<T: Real>(gemm: Fortran<T>, operands: Operands<T>) {
     // SAFETY: the contract of a kernel.
     unsafe { arrange(operands, &|it| call!(gemm, it)) }
 }
@@ -83,7 +86,7 @@ pub fn kernel<T: Real>() -> Kernel<T> {
 }
 
 #[cfg(unix)]
-fn loaded<T: Real>() -> Option<fortran!(usize, usize)> {
+fn loaded<T: Real>() -> Option<WithLengths<T>> {
     use core::sync::atomic::{AtomicPtr, Ordering};
 
     unsafe extern "C" {
@@ -102,11 +105,11 @@ fn loaded<T: Real>() -> Option<fortran!(usize, usize)> {
         FOUND[at].store(found, Ordering::Release);
     }
     // SAFETY: BLAS fixes the signature that goes with the name, and null is `None`.
-    unsafe { core::mem::transmute::<*mut u8, Option<fortran!(usize, usize)>>(found) }
+    unsafe { core::mem::transmute::<*mut u8, Option<WithLengths<T>>>(found) }
 }
 
 #[cfg(not(unix))]
-fn loaded<T: Real>() -> Option<fortran!(usize, usize)> {
+fn loaded<T: Real>() -> Option<WithLengths<T>> {
     None
 }
 

@@ -1,32 +1,37 @@
-//! LAPACK. Each function gives `info`. It gives `None`, and has done nothing, if an argument is invalid.
+//! LAPACK. Each function gives `info`, or `None` if an argument is invalid and it has done nothing.
+//!
+//! What a routine does shows only once it has run. So it runs first, and the derivatives follow. The
+//! rules of the factorisations allow that, as they need no values but the factors.
 
 #![expect(clippy::too_many_arguments, reason = "they are the routines' own")]
 
 use core::ffi::c_int;
-use core::mem::MaybeUninit;
 
-use autodiff::{Dense, overwrites};
+use autodiff::{Dense, apply, overwrites};
 
-use super::arguments::{Flag, entry};
+use super::arguments::Flag;
 use super::kernel::kernel;
-use super::steps::{rule, unseen};
+use super::pivots;
+use super::steps::{ahead, rule, unseen};
+use super::system::{System, substitute};
 use crate::Real;
+use crate::dense::solve;
 use crate::seam::{Part, Run, Strided};
 
 #[rustfmt::skip]
 pub unsafe fn potrf<T: Real>(
     layout: Flag, uplo: Flag, n: c_int, a: *mut T, lda: c_int, run: Run<c_int>,
 ) -> Option<c_int> {
-    let (a, mut info) = (lower(layout, uplo, a, n, lda)?, 0);
-    // SAFETY: the routine's contract, and `info` is declared.
+    let a = lower(layout, uplo, a, n, lda)?;
+    // SAFETY: the routine's contract.
     unsafe {
-        overwrites((&raw mut info).cast(), size_of::<c_int>());
-        rule!(cholesky)(a, kernel(), &mut || {
-            info = run();
-            info == 0
-        });
+        let info = ahead(a, run);
+        // LAPACKE declines a matrix that holds a NaN.
+        if info >= 0 {
+            rule!(cholesky)(a, kernel(), &mut || info == 0);
+        }
+        Some(info)
     }
-    Some(info)
 }
 
 #[rustfmt::skip]
@@ -37,12 +42,10 @@ pub unsafe fn potrs<T: Real>(
     let (a, b) = (lower(layout, uplo, a, n, lda)?, layout.matrix(b, [n, nrhs], ldb)?);
     // SAFETY: the routine's contract.
     unsafe {
-        let (info, solution) = preview(b, run);
-        if info == 0 {
-            let triangles = [(a, Part::Lower), (a.transposed(), Part::Upper)];
-            substitute(triangles, b, &mut || b.view_mut().copy_from(solution.view()));
-        }
-        Some(info)
+        Some(follow(b, run, || {
+            solve(kernel(), (a.view(), Part::Lower), b.view_mut());
+            solve(kernel(), (a.view().transposed(), Part::Upper), b.view_mut());
+        }))
     }
 }
 
@@ -50,19 +53,16 @@ pub unsafe fn potrs<T: Real>(
 pub unsafe fn getrf<T: Real>(
     layout: Flag, m: c_int, n: c_int, a: *mut T, lda: c_int, ipiv: *mut c_int, run: Run<c_int>,
 ) -> Option<c_int> {
-    let (a, mut info) = (layout.matrix(a, [m, n], lda)?, 0);
-    let pivots = Pivots { start: ipiv, count: m.min(n) as usize, rows: m as usize };
-    // SAFETY: the routine's contract, and what it writes is declared.
+    let a = layout.matrix(a, [m, n], lda)?;
+    // SAFETY: the routine's contract.
     unsafe {
-        pivots.declare();
-        overwrites((&raw mut info).cast(), size_of::<c_int>());
-        rule!(lu)(a, kernel(), &mut |order| {
-            info = run();
-            // LAPACKE declines a matrix that holds a NaN.
-            Pivots { count: if info < 0 { 0 } else { pivots.count }, ..pivots }.describe(order);
-        });
+        overwrites(ipiv.cast(), m.min(n) as usize * size_of::<c_int>());
+        let info = ahead(a, run);
+        if info >= 0 {
+            factorise(a, &pivots::read(ipiv, m.min(n) as usize, m as usize));
+        }
+        Some(info)
     }
-    Some(info)
 }
 
 #[rustfmt::skip]
@@ -71,15 +71,12 @@ pub unsafe fn getrs<T: Real>(
     ipiv: *const c_int, b: *mut T, ldb: c_int, run: Run<c_int>,
 ) -> Option<c_int> {
     let (a, b) = (layout.matrix(a, [n, n], lda)?, layout.matrix(b, [n, nrhs], ldb)?);
-    let is_transposed = trans.is_transposed()?;
-    let pivots = Pivots { start: ipiv.cast_mut(), count: n as usize, rows: n as usize };
+    let (is_transposed, n) = (trans.is_transposed()?, n as usize);
     // SAFETY: the routine's contract.
     unsafe {
-        let (info, solution) = preview(b, run);
-        if info == 0 {
-            solve_with_factors(a, pivots, is_transposed, b, &solution);
-        }
-        Some(info)
+        Some(follow(b, run, || {
+            substitute(a.view(), &pivots::read(ipiv, n, n), is_transposed, b.view_mut());
+        }))
     }
 }
 
@@ -89,22 +86,22 @@ pub unsafe fn gesv<T: Real>(
     b: *mut T, ldb: c_int, run: Run<c_int>,
 ) -> Option<c_int> {
     let (a, b) = (layout.matrix(a, [n, n], lda)?, layout.matrix(b, [n, nrhs], ldb)?);
-    let pivots = Pivots { start: ipiv, count: n as usize, rows: n as usize };
-    // SAFETY: the routine's contract, and what it writes is declared or put back.
+    let n = n as usize;
+    // SAFETY: the routine's contract.
     unsafe {
-        pivots.declare();
-        let factors = Dense::zeros(a.shape[0], a.shape[1]);
+        overwrites(ipiv.cast(), n * size_of::<c_int>());
         // OpenBLAS does not factorise if there is nothing to solve, and other libraries do.
-        let ((info, has_factors), solution) =
-            preview(b, &mut || divert(a, &factors, &mut || pivots.are_written_by(run)));
+        let mut watched = || if n > 0 { pivots::watch(ipiv, run) } else { (run(), false) };
+        let solution = Dense::zeros(n, nrhs as usize);
+        let (info, has_factors) = ahead(a, &mut || divert(b, &solution, &mut watched));
         if has_factors {
-            rule!(lu)(a, kernel(), &mut |order| {
-                a.view_mut().copy_from(factors.view());
-                pivots.describe(order);
-            });
+            let partners = &pivots::read(ipiv, n, n);
             if info == 0 {
-                solve_with_factors(a, pivots, false, b, &solution);
+                let run = &mut || b.view_mut().copy_from(solution.view());
+                let mut system = System { partners, is_transposed: false, run: Some(run) };
+                apply(&mut system, [a.view()], [b.view_mut()]);
             }
+            factorise(a, partners);
         }
         Some(info)
     }
@@ -121,73 +118,6 @@ pub unsafe fn conclude(info: Option<c_int>, name: &str, run: Run<c_int>) -> c_in
     })
 }
 
-/// The rows that a factorisation has exchanged, one after another. They count from one.
-#[derive(Clone, Copy)]
-struct Pivots {
-    start: *mut c_int,
-    count: usize,
-    rows: usize,
-}
-
-impl Pivots {
-    #[inline]
-    unsafe fn declare(self) {
-        // SAFETY: there are this many.
-        unsafe { overwrites(self.start.cast(), self.count * size_of::<c_int>()) }
-    }
-
-    #[inline]
-    unsafe fn partner(self, row: usize) -> usize {
-        // SAFETY: the caller gives a row below `count`.
-        let partner = (unsafe { *self.start.add(row) } as usize).wrapping_sub(1);
-        assert!(
-            partner < self.rows,
-            "cannot differentiate LAPACK unless its pivots are 32-bit rows"
-        );
-        partner
-    }
-
-    /// Notes which row of the matrix each row of the factors is.
-    unsafe fn describe(self, order: &mut [usize]) {
-        order.iter_mut().enumerate().for_each(|(row, source)| *source = row);
-        // SAFETY: the rows are below `count`.
-        (0..self.count).for_each(|row| order.swap(row, unsafe { self.partner(row) }));
-    }
-
-    /// Exchanges the rows of a matrix as the factorisation did, or takes that back.
-    unsafe fn apply<T: Real>(self, matrix: Strided<T>, is_undone: bool) {
-        for step in 0..if matrix.shape[1] == 0 { 0 } else { self.count } {
-            let row = if is_undone { self.count - 1 - step } else { step };
-            // SAFETY: the matrix has as many rows as the one that was factorised.
-            unsafe {
-                let partner = self.partner(row);
-                for column in 0..matrix.shape[1] {
-                    let (here, there) =
-                        (entry(matrix, row, column), entry(matrix, partner, column));
-                    (*here, *there) = (*there, *here);
-                }
-            }
-        }
-    }
-
-    /// Runs a routine. Gives its `info`, and whether it has written the pivots.
-    unsafe fn are_written_by(self, run: Run<c_int>) -> (c_int, bool) {
-        if self.count == 0 {
-            return (run(), false);
-        }
-        // SAFETY: there is a first pivot, which may be uninitialised.
-        unsafe {
-            let first = self.start.cast::<MaybeUninit<c_int>>();
-            let (old, info) = (first.replace(MaybeUninit::new(0)), run());
-            let is_written = *self.start != 0;
-            if !is_written {
-                *first = old;
-            }
-            (info, is_written)
-        }
-    }
-}
-
 /// A triangle of a square matrix, as the lower one.
 #[inline]
 fn lower<T>(layout: Flag, uplo: Flag, a: *const T, n: c_int, lda: c_int) -> Option<Strided<T>> {
@@ -195,13 +125,31 @@ fn lower<T>(layout: Flag, uplo: Flag, a: *const T, n: c_int, lda: c_int) -> Opti
     Some(if uplo.is_lower()? { a } else { a.transposed() })
 }
 
-/// Runs a routine ahead of the steps that describe it. Gives its result, and what it would have left
-/// in `output`.
+/// Gives LU factors their derivatives.
 #[inline]
-unsafe fn preview<T: Real, R>(output: Strided<T>, run: Run<R>) -> (R, Dense<T>) {
+unsafe fn factorise<T: Real>(factors: Strided<T>, partners: &[usize]) {
+    let mut describe = |order: &mut [usize]| {
+        order.iter_mut().enumerate().for_each(|(row, source)| *source = row);
+        partners.iter().enumerate().for_each(|(row, &partner)| order.swap(row, partner));
+    };
+    // SAFETY: the caller gives an output of the routine.
+    unsafe { rule!(lu)(factors, kernel(), &mut describe) }
+}
+
+/// Runs a routine that writes `output`. If it succeeds, that gets the derivatives of a model, which
+/// works in place too.
+#[inline]
+unsafe fn follow<T: Real>(output: Strided<T>, run: Run<c_int>, model: impl FnOnce()) -> c_int {
     let new = Dense::zeros(output.shape[0], output.shape[1]);
-    // SAFETY: the output ends as it was, and only code outside the derivative touches the copy.
-    (unsafe { unseen(&mut || divert(output, &new, run)) }, new)
+    // SAFETY: the routine's contract. Only code outside the derivative touches the copy.
+    unsafe {
+        let info = unseen(&mut || divert(output, &new, run));
+        if info == 0 {
+            model();
+            ahead(output, &mut || output.view_mut().copy_from(new.view()));
+        }
+        info
+    }
 }
 
 /// Runs a routine so that what it writes to `output` ends up in `new` instead.
@@ -212,42 +160,4 @@ unsafe fn divert<T: Real, R>(output: Strided<T>, new: &Dense<T>, run: Run<R>) ->
     new.view_mut().copy_from(*output);
     output.copy_from(old.view());
     result
-}
-
-unsafe fn solve_with_factors<T: Real>(
-    a: Strided<T>,
-    pivots: Pivots,
-    is_transposed: bool,
-    b: Strided<T>,
-    solution: &Dense<T>,
-) {
-    let triangles = match is_transposed {
-        true => [(a.transposed(), Part::Lower), (a.transposed(), Part::UnitUpper)],
-        false => [(a, Part::UnitLower), (a, Part::Upper)],
-    };
-    // SAFETY: the routine's contract.
-    unsafe {
-        if !is_transposed {
-            pivots.apply(b, false);
-        }
-        substitute(triangles, b, &mut || {
-            b.view_mut().copy_from(solution.view());
-            if is_transposed {
-                pivots.apply(b, false);
-            }
-        });
-        if is_transposed {
-            pivots.apply(b, true);
-        }
-    }
-}
-
-/// Solves with one triangle and then with the other. `run` writes the result.
-#[inline]
-unsafe fn substitute<T: Real>([first, second]: [(Strided<T>, Part); 2], b: Strided<T>, run: Run) {
-    // SAFETY: the caller's promise.
-    unsafe {
-        rule!(solve)(first, b, kernel(), None);
-        rule!(solve)(second, b, kernel(), Some(run));
-    }
 }

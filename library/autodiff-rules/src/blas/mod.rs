@@ -9,5 +9,7 @@ mod kernel;
 mod lapack;
 mod matrices;
 mod names;
+mod pivots;
 mod steps;
+mod system;
 mod vectors;

@@ -1,7 +1,7 @@
 //! The signature of each routine, from which its stand-ins are written: one for each float and name.
 //!
-//! A stand-in only reads the arguments that Fortran passes by reference, and hands them on. All of
-//! them are part of every build, so they are kept small.
+//! A stand-in only reads the arguments that Fortran passes by reference, and hands them on. Each
+//! name must also be listed in the file `foreign`.
 
 use core::ffi::{c_char, c_int};
 
@@ -34,11 +34,14 @@ macro_rules! read {
     ($_:ident, $kind:ident, $argument:ident) => { $argument };
 }
 
-/// One stand-in. The arguments in brackets come before and after the listed ones. In the body, `$run`
-/// calls the original, and `$describe` the routine's description.
+/// One stand-in. `layout` and `info` come before and after the listed arguments. The description is
+/// given the expressions in brackets, those arguments, and `$run`, which calls the original.
 macro_rules! stand_in {
-    ($name:expr, $style:ident, $float:ty, [$($layout:ident)?] ($($argument:ident: $kind:ident),*)
-     [$($info:ident)?] $(-> $result:ty)?, $describe:path [$($first:expr),*], |$outcome:ident, $run:ident| $end:expr) => {
+    (
+        $name:expr, $style:ident, $float:ty,
+        [$($layout:ident)?] ($($argument:ident: $kind:ident),*) [$($info:ident)?] $(-> $result:ty)?,
+        $describe:path [$($first:expr),*], |$outcome:ident, $run:ident| $end:expr
+    ) => {
         const _: () = {
             #[instead_of($name)]
             unsafe extern "C" fn stand_in(
@@ -67,10 +70,16 @@ macro_rules! own_kernel {
     };
 }
 
+macro_rules! name {
+    ($precision:ident $routine:ident) => {
+        concat!(stringify!($precision), stringify!($routine))
+    };
+}
+
 macro_rules! routines {
     ($($family:ident $routine:ident $arguments:tt $(-> $result:ident)?;)*) => {$(
-        routines!(@$family $routine $arguments $($result)?, concat!("s", stringify!($routine)), f32);
-        routines!(@$family $routine $arguments $($result)?, concat!("d", stringify!($routine)), f64);
+        routines!(@$family $routine $arguments $($result)?, name!(s $routine), f32);
+        routines!(@$family $routine $arguments $($result)?, name!(d $routine), f64);
     )*};
     (@vectors $routine:ident $arguments:tt $($result:ident)?, $name:expr, $float:ty) => {
         stand_in!(concat!($name, "_"), fortran, $float, [] $arguments []
@@ -88,14 +97,16 @@ macro_rules! routines {
         stand_in!(concat!($name, "_"), fortran, $float, [] $arguments [],
             matrices::gemm [own_kernel!(fortran), BY_COLUMNS], |done, run| require(done, $name));
         stand_in!(concat!("cblas_", $name), cblas, $float, [layout] $arguments [],
-            matrices::gemm [own_kernel!(cblas), Flag::Code(layout)], |done, run| require(done, $name));
+            matrices::gemm [own_kernel!(cblas), Flag::Code(layout)],
+            |done, run| require(done, $name));
     };
     (@lapack $routine:ident $arguments:tt, $name:expr, $float:ty) => {
         stand_in!(concat!($name, "_"), fortran, $float, [] $arguments [info],
             lapack::$routine [BY_COLUMNS], |status, run| _ = lapack::conclude(status, $name, run));
         stand_in!(concat!("LAPACKE_", $name), lapacke, $float, [layout] $arguments [] -> c_int,
             lapack::$routine [Flag::Code(layout)], |info, run| lapack::conclude(info, $name, run));
-        stand_in!(concat!("LAPACKE_", $name, "_work"), lapacke, $float, [layout] $arguments [] -> c_int,
+        stand_in!(concat!("LAPACKE_", $name, "_work"), lapacke, $float,
+            [layout] $arguments [] -> c_int,
             lapack::$routine [Flag::Code(layout)], |info, run| lapack::conclude(info, $name, run));
     };
 }

@@ -40,17 +40,25 @@ pub unsafe fn scale<T: Real>(factor: T, c: Strided<T>, run: Run) {
     unsafe { multiply(T::ONE, factors, factor, c, None, run) }
 }
 
-/// Runs code that changes no derivative, and gives its result as a constant.
+/// Runs code that changes the values of `output`, whose derivatives stay as they are. What it gives is
+/// a constant.
 #[inline]
-pub unsafe fn unseen<R>(run: Run<R>) -> R {
+pub unsafe fn ahead<T: Real, R>(output: Strided<T>, run: Run<R>) -> R {
     let mut result = MaybeUninit::<R>::uninit();
-    let (slot, nothing) = (result.as_mut_ptr(), empty::<f64>([0, 0]));
+    let slot = result.as_mut_ptr();
     // SAFETY: the closure runs once, and fills the slot that has been declared.
     unsafe {
         overwrites(slot.cast(), size_of::<R>());
-        rule!(imitate)(nothing, nothing, &mut || slot.write(run()));
+        scale(T::ONE, output, &mut || slot.write(run()));
         result.assume_init()
     }
+}
+
+/// As [`ahead`], for code that changes no float.
+#[inline]
+pub unsafe fn unseen<R>(run: Run<R>) -> R {
+    // SAFETY: the matrix has no entry.
+    unsafe { ahead(empty::<f64>([0, 0]), run) }
 }
 
 #[inline]

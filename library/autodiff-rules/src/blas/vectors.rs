@@ -2,9 +2,12 @@
 
 use core::ffi::c_int;
 
-use super::arguments::{entry, vector};
+use autodiff::{ViewMut, apply};
+
+use super::arguments::vector;
 use super::steps::{multiply, rule, scale, unseen};
-use crate::seam::{Run, Strided};
+use crate::norm::Norm;
+use crate::seam::Run;
 use crate::{Real, with_slopes};
 
 pub unsafe fn dot<T: Real>(
@@ -23,19 +26,22 @@ pub unsafe fn dot<T: Real>(
 }
 
 pub unsafe fn nrm2<T: Real>(n: c_int, x: *const T, incx: c_int, run: Run<T>) -> T {
+    let mut norm = [T::ZERO];
     // SAFETY: the routine's contract.
-    unsafe {
-        reduce(vector(x, n, incx), run, |x, norm| {
-            // In units of the norm, which is a constant, no square overflows.
-            let unit = if norm == 0.0 { 1.0 } else { norm };
-            unit * Real::sqrt(sum(x, |entry| (entry / unit) * (entry / unit)))
-        })
-    }
+    let x = unsafe { vector(x, n, incx).view() };
+    apply(&mut Norm(run), [x], [ViewMut::vector(&mut norm)]);
+    norm[0]
 }
 
 pub unsafe fn asum<T: Real>(n: c_int, x: *const T, incx: c_int, run: Run<T>) -> T {
-    // SAFETY: the routine's contract.
-    unsafe { reduce(vector(x, n, incx), run, |x, _| sum(x, f64::abs)) }
+    // SAFETY: the routine's contract, by which it writes nothing.
+    let (x, value) = unsafe { (vector(x, n, incx).view(), unseen(run)) };
+    // Most libraries give zero without a look at the vector, unless its increment is positive.
+    if incx <= 0 && value == T::ZERO {
+        return value;
+    }
+    // Written out, each kink is that of `abs`.
+    with_slopes(value, (0..x.rows()).fold(T::ZERO, |sum, row| sum + x.get(row, 0).abs()))
 }
 
 pub unsafe fn axpy<T: Real>(
@@ -63,37 +69,14 @@ pub unsafe fn scal<T: Real>(n: c_int, alpha: T, x: *mut T, incx: c_int, run: Run
 }
 
 pub unsafe fn copy<T: Real>(n: c_int, x: *const T, incx: c_int, y: *mut T, incy: c_int, run: Run) {
-    let (x, y) = match vector(x, n, incx) {
+    let (x, y) = match incy == 0 && n > 0 {
         // Each entry overwrites the one before.
-        x if incy == 0 && n > 0 => (vector(entry(x, n as usize - 1, 0), 1, 1), vector(y, 1, 1)),
-        x => (x, vector(y, n, incy)),
+        true => {
+            let last = x.wrapping_offset((n - 1) as isize * incx.max(0) as isize);
+            (vector(last, 1, 1), vector(y, 1, 1))
+        }
+        false => (vector(x, n, incx), vector(y, n, incy)),
     };
     // SAFETY: the routine's contract.
     unsafe { rule!(imitate)(x, y, run) }
-}
-
-/// The routine's value, with the derivatives of a model that is told that value.
-#[inline]
-unsafe fn reduce<T: Real>(
-    x: Strided<T>,
-    run: Run<T>,
-    model: impl FnOnce(Strided<T>, f64) -> f64,
-) -> T {
-    // SAFETY: the routine writes nothing.
-    let value = unsafe { unseen(run) };
-    // Some libraries give zero without a look at the vector, unless its increment is positive.
-    if x.strides[0] <= 0 && value.widen() == 0.0 {
-        return value;
-    }
-    with_slopes(value, T::narrow(model(x, value.widen())))
-}
-
-#[inline]
-unsafe fn sum<T: Real>(x: Strided<T>, term: impl Fn(f64) -> f64) -> f64 {
-    let mut sum = 0.0;
-    for row in 0..x.shape[0] {
-        // SAFETY: the vector has this entry.
-        sum += term(unsafe { *entry(x, row, 0) }.widen());
-    }
-    sum
 }

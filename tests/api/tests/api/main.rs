@@ -20,6 +20,7 @@ mod locks;
 mod lone_rules;
 mod meaning;
 mod nesting;
+mod norm_rule;
 mod operations;
 mod pieces;
 mod places;

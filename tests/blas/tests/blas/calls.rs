@@ -111,14 +111,16 @@ calls!(f64, fortran_f64, c_f64,
     cblas_ddot cblas_dnrm2 cblas_dasum cblas_daxpy cblas_dscal cblas_dcopy cblas_dgemv cblas_dger
     cblas_dsymv cblas_dtrsv cblas_dgemm cblas_dsymm cblas_dsyrk cblas_dtrmm cblas_dtrsm
     LAPACKE_dpotrf LAPACKE_dpotrs LAPACKE_dgetrf LAPACKE_dgetrs LAPACKE_dgesv,
-    LAPACKE_dpotrf_work LAPACKE_dpotrs_work LAPACKE_dgetrf_work LAPACKE_dgetrs_work LAPACKE_dgesv_work);
+    LAPACKE_dpotrf_work LAPACKE_dpotrs_work LAPACKE_dgetrf_work LAPACKE_dgetrs_work
+    LAPACKE_dgesv_work);
 calls!(f32, fortran_f32, c_f32,
     sdot_ snrm2_ sasum_ saxpy_ sscal_ scopy_ sgemv_ sger_ ssymv_ strsv_ sgemm_ ssymm_ ssyrk_ strmm_
     strsm_ spotrf_ spotrs_ sgetrf_ sgetrs_ sgesv_,
     cblas_sdot cblas_snrm2 cblas_sasum cblas_saxpy cblas_sscal cblas_scopy cblas_sgemv cblas_sger
     cblas_ssymv cblas_strsv cblas_sgemm cblas_ssymm cblas_ssyrk cblas_strmm cblas_strsm
     LAPACKE_spotrf LAPACKE_spotrs LAPACKE_sgetrf LAPACKE_sgetrs LAPACKE_sgesv,
-    LAPACKE_spotrf_work LAPACKE_spotrs_work LAPACKE_sgetrf_work LAPACKE_sgetrs_work LAPACKE_sgesv_work);
+    LAPACKE_spotrf_work LAPACKE_spotrs_work LAPACKE_sgetrf_work LAPACKE_sgetrs_work
+    LAPACKE_sgesv_work);
 
 /// Puts a digest of the pivots in the place of `alpha`, so that they are compared too.
 fn conclude<T: From<u16>>(mut array: Vec<T>, pivots: &[i32], info: i32) -> Vec<T> {

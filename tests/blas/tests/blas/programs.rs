@@ -2,7 +2,7 @@
 
 use std::panic::catch_unwind;
 
-use autodiff::{check_gradient, grad, inactive, jvp, rule, value_and_grad};
+use autodiff::{check_gradient, grad, hvp, inactive, jvp, rule, value_and_grad};
 use cblas_sys::CBLAS_LAYOUT::CblasRowMajor;
 use cblas_sys::CBLAS_TRANSPOSE::{CblasNoTrans, CblasTrans};
 use cblas_sys::{cblas_dgemm, cblas_dnrm2};
@@ -48,6 +48,16 @@ fn a_norm_has_slopes_at_any_scale_and_none_at_zero() {
         assert!((dx - 0.6).abs() + (dy + 0.8).abs() < 1e-14, "{dx} and {dy} at {scale}");
     }
     assert_eq!(gradient([0.0; 2]), [0.0; 2]);
+}
+
+#[test]
+fn a_norm_is_refused_at_zero_to_second_order() {
+    // SAFETY: there are two entries.
+    let square = |x: &[f64; 2]| unsafe { cblas_dnrm2(2, x.as_ptr(), 1) }.powi(2);
+    let curvature = |x: [f64; 2]| hvp(square, &x, &[1.0, 0.0]);
+    assert_eq!(curvature([0.0, 1.0]), [2.0, 0.0]);
+    let panic = catch_unwind(|| curvature([0.0; 2])).unwrap_err();
+    assert!(panic.downcast_ref::<String>().unwrap().contains("the norm of a zero vector twice"));
 }
 
 /// The last entry of the factor, and `info`. The upper triangle is not part of the matrix.
