@@ -32,12 +32,29 @@ const fn rules<T: Real>() -> Rules<T> {
         slerp_weight,
         erf: |value, x| special(value, x, |x| erf(x)),
         erfc: |value, x| special(value, x, |x| erfc(x)),
-        erf_inv: |value, x| T::narrow(erf_inv(stop_gradient(value.widen()), x.widen())),
+        erf_inv: |value, x| inverse(value, x.widen()),
         // `erfc_inv(x)` is `erf_inv(1 - x)`, whose rule does not need the rounded difference.
-        erfc_inv: |value, x| T::narrow(erf_inv(stop_gradient(value.widen()), 1.0 - x.widen())),
-        gamma: |value, x| special(value, x, |x| tgamma(x)),
-        ln_gamma: |value, x| special(value, x, |x| lgamma_r(x, &mut 0)),
+        erfc_inv: |value, x| inverse(value, 1.0 - x.widen()),
+        gamma: |value, x| if is_moderate(x) { value } else { special(value, x, |x| tgamma(x)) },
+        ln_gamma: |value, x| {
+            if x > T::ZERO { value } else { special(value, x, |x| lgamma_r(x, &mut 0)) }
+        },
     }
+}
+
+/// Lanczos's formula has slopes with 13 digits, at a third of the cost of the digamma function. They
+/// lose some in the reflection of a negative argument, and overflow before gamma does.
+fn is_moderate<T: Float>(x: T) -> bool {
+    x.widen() > 0.0 && x.widen() < 140.0
+}
+
+/// The crate's fit has accurate slopes, and cheaper ones, except next to zero and far in the tails.
+#[inline]
+fn inverse<T: Float>(value: T, x: f64) -> T {
+    if (0.01..10.0).contains(&value.widen().abs()) {
+        return value;
+    }
+    T::narrow(erf_inv(stop_gradient(value.widen()), x))
 }
 
 /// The value, with the derivatives of `function` at `x`.
