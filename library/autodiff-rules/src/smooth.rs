@@ -29,6 +29,8 @@ const fn rules<T: Real>() -> Rules<T> {
         },
         cos_sinc,
         angle_ratio,
+        acos_squared,
+        as_root,
         slerp_weight,
         erf: |value, x| special(value, x, |x| erf(x)),
         erfc: |value, x| special(value, x, |x| erfc(x)),
@@ -97,6 +99,18 @@ fn angle_ratio<T: Float>(y_squared: T, x: T) -> Option<T> {
     let square = y_squared.widen() / (x * x);
     (x > 0.0 && is_small::<T>(square))
         .then(|| T::narrow(series(square, |k| (1.0 - 2.0 * k) / (1.0 + 2.0 * k)) / x))
+}
+
+fn acos_squared<T: Float>(cos: T) -> Option<T> {
+    let gap = 1.0 - cos.widen();
+    is_small::<T>(gap)
+        .then(|| T::narrow(2.0 * gap * series(gap, |k| k * k / ((2.0 * k + 1.0) * (k + 1.0)))))
+}
+
+/// The root of a rounded square is the number itself, unless the square underflows.
+fn as_root<T: Real>(angle: T, model: Option<T>) -> T {
+    let square = angle * angle;
+    model.map_or(square, |model| with_slopes(square, model)).sqrt()
 }
 
 /// The weight is `t ₂F₁(1 - t, 1 + t; 3/2; (1 - cos θ) / 2)`.
