@@ -19,6 +19,7 @@ SUITES = {
     "ui": Suite(cargo_tests.ui, "the macros' errors, pinned in tests/ui", WORKSPACE),
     "api": Suite(cargo_tests.api, "the attribute and the library"),
     "blas": Suite(cargo_tests.blas, "the rules for BLAS and LAPACK, on OpenBLAS", DEV),
+    "stand-ins": Suite(cargo_tests.stand_ins, "`#[instead_of]`, on a second crate", DEV),
     "doctests": Suite(cargo_tests.doctests, "the examples in the library's documentation", DEV),
     "docs": Suite(cargo_tests.docs, "the Rust blocks in README.md and docs/", DEV),
     "corpus": Suite(corpus.run, "ordinary programs against finite differences"),

@@ -8,11 +8,14 @@ from .. import engine, openblas
 from ..layout import LIBRARY, ROOT
 from ..package import Package, quoted
 from ..shell import Environment, capture, output, show, spell
+from .corpus import USUAL_OPT_LEVELS
 from .session import Session, Tally
 
 SUMMARY = re.compile(r"test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored")
 PROGRESS = re.compile(r"(running \d+ tests?|[.i]*( \d+/\d+)?)\n")
 UI_TEST = "ui"
+# Cargo cannot see the stand-ins of an included page. With the library's list, both share a build.
+KEPT_BY_PAGES = {"AUTODIFF_KEEP": "std::round"}
 
 
 def unit(session: Session) -> None:
@@ -44,6 +47,13 @@ def blas(session: Session) -> None:
     _run(session, command, ROOT / "tests" / "blas", env)
 
 
+def stand_ins(session: Session) -> None:
+    """Optimises within the dev profile, so that all levels share one build of the macros."""
+    for level in USUAL_OPT_LEVELS:
+        env = {"CARGO_PROFILE_DEV_OPT_LEVEL": level, "CARGO_INCREMENTAL": "0"}
+        _on_ours(session, ROOT / "tests" / "stand_ins", [], env)
+
+
 def doctests(session: Session) -> None:
     _on_ours(session, LIBRARY, ["--doc"])
 
@@ -57,7 +67,7 @@ def docs(session: Session) -> None:
     )
     package = Package(session.sandbox, "pages")
     package.write({"src/lib.rs": "\n".join(modules)})
-    _on_ours(session, package.folder, ["--doc"])
+    _on_ours(session, package.folder, ["--doc"], KEPT_BY_PAGES)
 
 
 def _on_stable(session: Session, arguments: list[str]) -> None:
@@ -67,8 +77,11 @@ def _on_stable(session: Session, arguments: list[str]) -> None:
     _run(session, ["cargo", "test", *arguments], ROOT, env)
 
 
-def _on_ours(session: Session, folder: Path, arguments: list[str]) -> None:
-    _run(session, ["cargo", "+enzyme", "test", *arguments], folder, session.sandbox.env)
+def _on_ours(
+    session: Session, folder: Path, arguments: list[str], env: Environment | None = None
+) -> None:
+    command = ["cargo", "+enzyme", "test", *arguments]
+    _run(session, command, folder, {**session.sandbox.env, **(env or {})})
 
 
 def _run(session: Session, command: list[str], folder: Path, env: Environment) -> None:

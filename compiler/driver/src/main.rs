@@ -11,6 +11,7 @@ mod clippy;
 mod dep_info;
 mod dependencies;
 mod failure;
+mod keep;
 mod patches;
 mod plan;
 mod process;
@@ -44,7 +45,11 @@ fn run() -> Result<ExitCode> {
     match &*program {
         "rustc" | "clippy-driver" => rustc::run(&toolchain, &program, &words),
         rules::PROGRAM => rules::run(&toolchain, &words),
-        "cargo" => exec(clippy::cargo(&toolchain)?.args(words)),
+        "cargo" => {
+            let mut cargo = clippy::cargo(&toolchain)?;
+            keep::announce(&mut cargo, &words);
+            exec(cargo.args(words))
+        }
         "cargo-clippy" => exec(clippy::cargo_clippy(&toolchain)?.args(words)),
         "rustdoc" => rustdoc::run(&toolchain, &words),
         other => exec(toolchain.base_command(other)?.args(words)),

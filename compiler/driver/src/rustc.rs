@@ -8,7 +8,7 @@ use crate::failure::Result;
 use crate::patches::Known;
 use crate::process::{self, exec, wait_for};
 use crate::toolchain::Toolchain;
-use crate::{dep_info, dependencies, plan, rules};
+use crate::{dep_info, dependencies, keep, plan, rules};
 
 /// `compiler` is rustc, or a program that takes its arguments.
 pub fn run(toolchain: &Toolchain, compiler: &str, words: &[OsString]) -> Result<ExitCode> {
@@ -20,6 +20,7 @@ pub fn run(toolchain: &Toolchain, compiler: &str, words: &[OsString]) -> Result<
         let code = wait_for(&mut unchanged)?;
         // Cargo hashes this output, so another engine rebuilds what the last one built.
         println!("autodiff engine: {}", toolchain.identity);
+        keep::list().into_iter().for_each(|list| println!("autodiff keeps: {list}"));
         return Ok(code);
     }
     if !plan::generates_code(&arguments) {
@@ -93,6 +94,7 @@ fn with_plugin(toolchain: &Toolchain, compiler: &str, arguments: &Arguments) -> 
     command.args(arguments.words());
     command.arg(format!("-Zllvm-plugins={}", toolchain.plugin_name()));
     command.env("LD_LIBRARY_PATH", toolchain.library_path());
+    keep::apply(&mut command);
 
     let json = arguments.values("--error-format").any(|format| format == "json");
     command.env("AUTODIFF_ERROR_FORMAT", if json { "json" } else { "human" });

@@ -23,6 +23,10 @@ impl Plugin for RoundTrip {
 }
 
 impl Engine for RoundTrip {
+    fn reject(&self, fault: autodiff_llvm::Fault) {
+        panic!("{}", fault.message);
+    }
+
     fn derive(&self, host: &mut Host, thunk: &Thunk) -> Option<Lowered> {
         let mut symbols = vec![thunk.symbol];
         let mut numbers: HashMap<Symbol, usize> = HashMap::from([(thunk.symbol, 0)]);

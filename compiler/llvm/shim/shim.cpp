@@ -28,7 +28,7 @@ struct Session {
 };
 
 struct Hooks {
-  void (*start)(Module *);
+  void (*start)(Module *, bool optimised);
   void (*before_pass)(Function *, const char *pass, size_t length);
   bool (*machine_code)(Module *);
   void (*link)(Session *, Module *, bool optimised);
@@ -71,11 +71,10 @@ void autodiff_register(PassBuilder *builder, const Hooks *given) {
   auto fences = std::make_shared<bool>(false);
   builder->registerPipelineStartEPCallback([=](ModulePassManager &passes, OptimizationLevel level) {
     *before_link = true;
-    if (level != OptimizationLevel::O0)
-      passes.addPass(ModuleHook([=](Module &module, auto &) {
-        *fences = true;
-        hooks.start(&module);
-      }));
+    passes.addPass(ModuleHook([=](Module &module, auto &) {
+      *fences = level != OptimizationLevel::O0;
+      hooks.start(&module, *fences);
+    }));
   });
   builder->registerOptimizerEarlyEPCallback(
       [=](ModulePassManager &passes, OptimizationLevel, ThinOrFullLTOPhase phase) {

@@ -26,8 +26,12 @@ static LINKS_FAT: LazyLock<bool> =
 struct Stages<P>(PhantomData<P>);
 
 impl<P: Plugin> Hooks for Stages<P> {
-    fn start(module: Module) {
-        protect::protect(module);
+    fn start(module: Module, optimised: bool) {
+        // Even a dev build inlines what is `#[inline(always)]`.
+        protect::hide_targets(module);
+        if optimised {
+            protect::protect(module);
+        }
     }
 
     fn before_pass(function: Node, pass: &[u8]) {

@@ -12,7 +12,7 @@ use crate::api::{Metadata, Module, Node, Session};
 use crate::copies::Copies;
 use crate::known::{Catalog, Facts};
 use crate::lowered::{Derived, Lowered};
-use crate::stand_ins::StandIns;
+use crate::stand_ins::{Fault, StandIns};
 use crate::targets::Targets;
 use crate::thunks::{Thunk, Thunks};
 
@@ -21,6 +21,9 @@ pub trait Engine {
     /// Lowers the thunk's derivative, or reports why there is none. It is entered again when the
     /// thunk turns out to reach another.
     fn derive(&self, host: &mut Host, thunk: &Thunk) -> Option<Lowered>;
+
+    /// Reports a stand-in that cannot be used.
+    fn reject(&self, fault: Fault);
 
     /// What the user calls the thunk's derivative.
     fn name(&self, thunk: &Thunk) -> Option<String>;

@@ -2,12 +2,18 @@
 
 use autodiff_ir::Position;
 
-use crate::api::Metadata;
+use crate::api::{Metadata, Node};
 use crate::known;
 
 /// The frames of a location, innermost first.
 pub fn positions(location: Option<Metadata>) -> Vec<Position> {
     std::iter::successors(location, |at| at.inlined_at()).map(position).collect()
+}
+
+/// The line on which a function's signature starts.
+pub fn definition(function: Node) -> Option<Position> {
+    let scope = function.subprogram()?;
+    Some(position(function.context().location(scope.subprogram_line(), 0, scope, None)))
 }
 
 fn position(location: Metadata) -> Position {

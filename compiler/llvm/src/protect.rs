@@ -2,11 +2,20 @@
 
 use crate::api::{Cursor, Linkage, Module, Node, Place};
 use crate::uses::calls_of;
-use crate::{fences, known};
+use crate::{fences, keep, known};
 
 const FAKE_USE: &str = "llvm.fake.use";
 /// Marks a function that we made `noinline`. Its text is unique, so the function is never merged.
 const KEPT: &str = "autodiff-kept";
+/// Each hint on inlining, and the mark of a kept function that had it.
+const HINTS: [(&str, &str); 2] =
+    [("noinline", "autodiff-was-noinline"), ("alwaysinline", "autodiff-was-alwaysinline")];
+
+/// Hides the functions that the user's stand-ins may replace.
+pub fn hide_targets(module: Module) {
+    let defined = module.functions().filter(|function| !function.is_declaration());
+    defined.filter(|function| keep::is_kept(&function.name())).for_each(hide);
+}
 
 /// Makes the functions that the engine knows by name stay calls, with their own signatures.
 pub fn protect(module: Module) {
@@ -31,6 +40,12 @@ pub fn protect(module: Module) {
 }
 
 fn keep_call(function: Node) {
+    if function.has_flag(KEPT) {
+        return;
+    }
+    for (_, mark) in HINTS.into_iter().filter(|hint| function.has_flag(hint.0)) {
+        function.add_attribute(Place::Function, function.context().text_attribute(mark, ""));
+    }
     function.remove_flag("alwaysinline");
     function.add_flag("noinline");
     let mark = function.context().text_attribute(KEPT, &function.name());
@@ -41,6 +56,8 @@ fn keep_call(function: Node) {
 /// no conclusions from a body that the linker could exchange.
 fn hide(function: Node) {
     keep_call(function);
+    // rustc repeats this hint on each call, where it overrides the function's.
+    calls_of(function).into_iter().for_each(|call| call.remove_flag("alwaysinline"));
     match function.linkage() {
         Linkage::LLVMInternalLinkage => function.set_linkage(Linkage::LLVMLinkOnceODRLinkage),
         Linkage::LLVMExternalLinkage => function.set_linkage(Linkage::LLVMWeakODRLinkage),
@@ -66,6 +83,10 @@ pub fn release(module: Module) {
         } else if function.has_flag(KEPT) {
             function.remove_flag(KEPT);
             function.remove_flag("noinline");
+            for (hint, mark) in HINTS.into_iter().filter(|hint| function.has_flag(hint.1)) {
+                function.remove_flag(mark);
+                function.add_flag(hint);
+            }
         }
     }
 }

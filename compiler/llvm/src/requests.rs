@@ -21,6 +21,11 @@ impl Host {
         if self.marker_calls(Marker::Describe).is_empty() {
             return true;
         }
+        let faults = self.stand_ins.faults(self.module);
+        if !faults.is_empty() {
+            faults.into_iter().for_each(|fault| engine.reject(fault));
+            return false;
+        }
         self.stand_ins.install(self.session, self.module);
         self.targets = Targets::find(self.module, self.stand_ins.tables());
         self.marker_calls(Marker::Request).into_iter().for_each(markers::call_first_argument);

@@ -7,7 +7,7 @@ use std::io::Write;
 use std::path::Path;
 
 use autodiff_ir::{Location, Refusal, RefusalKind};
-use autodiff_llvm::{Engine, Host, Lowered, Thunk};
+use autodiff_llvm::{Engine, Fault, Host, Lowered, Thunk};
 use autodiff_passes::{Options, Pass, Pipeline};
 use autodiff_request::{DecodeError, Description, LoneRule, Mode};
 use autodiff_transform::{Request, differentiate};
@@ -59,6 +59,10 @@ impl Engine for Deriver {
             self.say(diagnostic);
             None
         })
+    }
+
+    fn reject(&self, fault: Fault) {
+        self.say(report::stand_in(fault));
     }
 
     fn name(&self, thunk: &Thunk) -> Option<String> {

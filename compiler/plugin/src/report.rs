@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use autodiff_ir::{Location, Position, Program, Refusal};
-use autodiff_llvm::Thunk;
+use autodiff_llvm::{Fault, Thunk};
 use autodiff_request::{DecodeError, Description, PROTOCOL};
 
 use crate::diagnostic::{Diagnostic, Level, Span};
@@ -132,6 +132,12 @@ fn is_library(frame: &Position) -> bool {
         || ["library/autodiff/src/", "library/autodiff-rules/", "library/patches/"]
             .iter()
             .any(|it| frame.file.contains(it))
+}
+
+pub fn stand_in(fault: Fault) -> Diagnostic {
+    let Fault { message, position, cause, help } = fault;
+    let span = position.as_ref().map(span_of);
+    Diagnostic { span, label: cause, help: Some(help), ..Diagnostic::new(Level::Error, message) }
 }
 
 pub fn unreadable_request(error: &DecodeError) -> Diagnostic {

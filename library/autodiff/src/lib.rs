@@ -47,7 +47,7 @@ mod shape;
 mod stand_in;
 mod walk;
 
-pub use checkpoint::{checkpoint, checkpoint_while};
+pub use checkpoint::checkpoint;
 pub use differentiable::Differentiable;
 pub use float::Float;
 pub use functions::{
@@ -232,9 +232,53 @@ pub use autodiff_macros::rule;
 /// ```
 pub use autodiff_macros::inactive;
 
-/// Has derivatives meet this function in the place of a C function: `#[instead_of("NAME")]`.
+/// Has derivatives meet this function in the place of one that you cannot edit: `#[instead_of(PATH)]`.
 ///
-/// In the body, `original` is the C function.
+/// This *stand-in* has the signature of its target, with a method's `self` as the first parameter.
+/// It takes the target's place wherever a derivative reaches that, also inside other crates and
+/// through pointers. Ordinary code is unchanged. In the body, `original` is the target itself.
+///
+/// Put [`#[rule]`](macro@rule) or [`#[inactive]`](macro@inactive) on the stand-in, call [`apply`] in
+/// it, or just write the function in a form that has the right slopes.
+///
+/// ```
+/// use autodiff::{grad, instead_of, rule};
+///
+/// #[instead_of(f64::round)]
+/// #[rule(straight_through, Reverse, Active, Active)]
+/// fn round(x: f64) -> f64 {
+///     original(x)
+/// }
+///
+/// fn straight_through(_x: f64, _y: &f64, seed: f64) -> f64 {
+///     seed
+/// }
+///
+/// assert_eq!(grad(|x: &f64| 3.0 * x.round(), &1.25), 3.0);
+/// ```
+///
+/// | Target | Attribute |
+/// |---|---|
+/// | A function or a method | `#[instead_of(other::Grid::nearest)]` |
+/// | A trait's method, for one type | `#[instead_of(<Spline as Curve>::at)]` |
+/// | One instance of a generic function | `#[instead_of(other::norm::<f64>)]` |
+/// | Several, for a generic stand-in | `#[instead_of(other::norm::<T, N>, T = [f32, f64], N = [2, 3])]` |
+/// | A C function, for an `extern "C" fn` | `#[instead_of("erfcx")]` |
+///
+/// Instances that are not listed are differentiated as usual. A target can have one stand-in in a
+/// program, which goes before a built-in rule.
+///
+/// A stand-in must do what its target does, and keep no borrow for longer: the target's callers rely
+/// on that, and a call through which no derivative passes may run either of the two. A function that
+/// the stand-in calls meets the stand-in again if it calls the target, so pass it `original`.
+///
+/// # How the target is kept
+///
+/// `cargo +enzyme` looks for this attribute in the workspace and in its path dependencies, and keeps
+/// functions with the targets' names from being inlined before the link. So a new name builds all
+/// crates again. Where it cannot see a path, as in a macro or in a crate from a registry, the link
+/// fails and says what to add to the variable `AUTODIFF_KEEP`. The standard library is already
+/// compiled, so its own calls of a target may not be met.
 pub use autodiff_macros::instead_of;
 
 /// Implements [`Differentiable`](trait@Differentiable) for a struct or an enum.
@@ -265,7 +309,7 @@ pub mod __private {
     pub use crate::boundary::checked::{Checked, require_differentiable, require_float};
     pub use crate::boundary::outcome::{seeded, with_tangent};
     pub use crate::boundary::role::{
-        Constant, ScratchOf, active, dual_mutable, dual_shared, dual_value, duplicated_mutable,
+        Constant, Scratch, active, dual_mutable, dual_shared, dual_value, duplicated_mutable,
         duplicated_shared, raw,
     };
     pub use crate::boundary::stacked::{split, split_mut};

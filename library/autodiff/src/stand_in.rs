@@ -3,10 +3,12 @@
 /// The toolchain finds these by the name of their static, and reads the addresses in this order.
 #[repr(C)]
 pub struct StandIn {
-    /// Names the target.
+    /// Names the target, if it has no path.
     pub description: &'static str,
     /// The function under the attribute.
     pub stand_in: *const (),
+    /// The function that a path names, or null.
+    pub target: *const (),
 }
 
 // SAFETY: the pointers are to functions, and the program never reads them.

@@ -27,8 +27,8 @@ unsafe extern "C" {
 
 /// The points in the host's pipelines at which the plugin acts.
 pub trait Hooks {
-    /// Before a crate is optimised.
-    fn start(module: Module);
+    /// Before any pass runs on a crate.
+    fn start(module: Module, optimised: bool);
     /// Before the pass of this class name runs on code that the engine has yet to see.
     fn before_pass(function: Node, pass: &[u8]);
     /// When a module may go on to machine code. Says whether it does, with no fat link ahead.
@@ -41,7 +41,7 @@ pub trait Hooks {
 
 #[repr(C)]
 struct RawHooks {
-    start: extern "C" fn(Module),
+    start: extern "C" fn(Module, bool),
     before_pass: unsafe extern "C" fn(Node, *const u8, usize),
     machine_code: extern "C" fn(Module) -> bool,
     link: extern "C" fn(Session, Module, bool),
@@ -69,8 +69,8 @@ pub fn plugin_info<H: Hooks>() -> PluginInfo {
 }
 
 unsafe extern "C" fn register<H: Hooks>(pass_builder: *mut c_void) {
-    extern "C" fn start<H: Hooks>(module: Module) {
-        H::start(module);
+    extern "C" fn start<H: Hooks>(module: Module, optimised: bool) {
+        H::start(module, optimised);
     }
     unsafe extern "C" fn before_pass<H: Hooks>(function: Node, pass: *const u8, length: usize) {
         if length != 0 {

@@ -17,7 +17,10 @@ pub use idioms::{
     is_zeroing_test,
 };
 pub use maths::{Known, Pair, c_name, own_name, recognise as maths, unclaimed_name};
-pub use names::readable;
+pub use names::{is_std, readable};
 pub use roles::{filled_buffer, is_rust_allocator};
-pub use stand_ins::{foreign_original, has_inner_path, is_registration, seam_family};
+pub use stand_ins::{
+    copies, entry_to_keep, fits_entry, foreign_original, has_inner_path, identity, is_registration,
+    is_written_in, seam_family, shown,
+};
 pub use symbols::{bulk_memory, is_errno, is_futex, marker, name, prints_backtrace};

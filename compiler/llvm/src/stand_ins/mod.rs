@@ -2,8 +2,9 @@
 //!
 //! Each use of a target becomes one of a *forwarder*, which calls the stand-in. So calls, pointers
 //! and vtables all lead there. Afterwards the target gets its uses back, and only what was copied
-//! for a derivative still holds the stand-in.
+//! for a derivative still holds the stand-in. The calls that a stand-in itself makes of its target stay.
 
+mod faults;
 mod forwarders;
 mod registration;
 
@@ -12,7 +13,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::api::{Linkage, Module, Node, Session, Ty};
 use crate::known;
 use crate::uses::{addresses_in, calls_of, is_live};
-use forwarders::{define_unreachable, forwarder, serves};
+pub use faults::Fault;
+use forwarders::{define_unreachable, forwarder, rust_forwarder, serves, takes_place_of};
 use registration::{Registration, Target};
 
 #[derive(Default)]
@@ -26,16 +28,21 @@ pub struct StandIns {
 
 impl StandIns {
     pub fn read(module: Module) -> StandIns {
-        StandIns { registrations: registration::take_all(module), ..StandIns::default() }
+        StandIns { registrations: registration::take_all(module, false), ..StandIns::default() }
     }
 
     /// Reads those of the built-in rules, which come after the program's own.
     pub fn read_more(&mut self, module: Module) {
-        self.registrations.extend(registration::take_all(module));
+        self.registrations.extend(registration::take_all(module, true));
     }
 
     pub fn functions(&self) -> FxHashSet<Node> {
         self.registrations.iter().map(|it| it.stand_in).collect()
+    }
+
+    /// What keeps the user's stand-ins from working. It must be asked before they are installed.
+    pub fn faults(&self, module: Module) -> Vec<Fault> {
+        faults::find(module, &self.registrations)
     }
 
     /// Drops the program's dead code, and puts the stand-ins of what is left in place.
@@ -49,29 +56,40 @@ impl StandIns {
 
         let mut is_free: FxHashSet<Node> = module.functions().collect();
         let (mut replaced, mut tables) = (Vec::new(), FxHashSet::default());
+        let mut own_calls = Vec::new();
         let mut foreign = Vec::<(Node, Vec<Node>)>::new();
         for (registration, mut targets) in wanted {
             let stand_in = registration.stand_in;
             targets.retain(|target| is_free.contains(target));
             for target in targets {
-                if let Target::Foreign(_) = registration.target {
-                    match foreign.iter_mut().find(|it| it.0 == target) {
-                        Some((_, stand_ins)) => stand_ins.push(stand_in),
-                        None => foreign.push((target, vec![stand_in])),
+                let own = calls_of(target).into_iter();
+                own_calls.extend(
+                    own.filter(|&it| known::is_written_in(it, stand_in)).map(|it| (it, target)),
+                );
+                let forwarder = match registration.target {
+                    Target::Foreign(_) => {
+                        match foreign.iter_mut().find(|it| it.0 == target) {
+                            Some((_, stand_ins)) => stand_ins.push(stand_in),
+                            None => foreign.push((target, vec![stand_in])),
+                        }
+                        continue;
                     }
-                } else if target.content_type() == stand_in.content_type() {
-                    is_free.remove(&target);
-                    let ty = target.content_type();
-                    let forwarder = forwarder(stand_in, ty, stand_in, ty);
-                    target.replace_uses(forwarder);
-                    replaced.push((forwarder, target));
-                    tables.extend(constants_of(module, stand_in));
-                }
+                    _ if !takes_place_of(stand_in, target) => continue,
+                    Target::Instance(_) => rust_forwarder(stand_in, target),
+                    Target::InEveryCrate(_) => {
+                        tables.extend(constants_of(module, stand_in));
+                        rust_forwarder(stand_in, target)
+                    }
+                };
+                is_free.remove(&target);
+                target.replace_uses(forwarder);
+                replaced.push((forwarder, target));
             }
         }
         for (target, stand_ins) in foreign {
             replaced.extend(replace_foreign(target, &stand_ins).map(|it| (it, target)));
         }
+        own_calls.into_iter().for_each(|(call, target)| call.set_callee(target));
         (self.replaced, self.tables) = (replaced, tables);
     }
 
@@ -95,7 +113,13 @@ impl StandIns {
         for registration in &self.registrations {
             let Target::Foreign(name) = &registration.target else { continue };
             let original = module.function(&known::foreign_original(name));
-            original.filter(|it| it.is_declaration()).into_iter().for_each(define_unreachable);
+            let Some(original) = original.filter(|it| it.is_declaration()) else { continue };
+            // The user may call a stand-in like any other function.
+            match module.function(name) {
+                _ if registration.is_built_in => define_unreachable(original),
+                Some(target) => original.replace_uses(target),
+                None => original.set_name(name),
+            }
         }
     }
 

@@ -1,41 +1,63 @@
 //! Reads the statics that `#[instead_of]` writes.
 
+use autodiff_ir::Position;
+
 use crate::api::{Module, Node};
 use crate::known;
+use crate::positions::definition;
 use crate::uses::{addresses_in, leading_bytes};
 
 /// What a function stands in for.
+#[derive(PartialEq)]
 pub enum Target {
     /// The C function of this name, if the program only declares it.
     Foreign(String),
     /// The function that has this path in its crate, in every crate that has one.
     InEveryCrate(String),
+    /// The Rust function with this [`known::identity`], of which each crate may have a copy.
+    Instance(String),
 }
 
 pub struct Registration {
     pub stand_in: Node,
     pub target: Target,
+    /// The symbol of the function whose address the attribute took, or else the name that it gives.
+    pub symbol: String,
+    pub is_built_in: bool,
+    pub position: Option<Position>,
 }
 
 /// Reads the registrations and empties them, so that they keep nothing alive.
-pub fn take_all(module: Module) -> Vec<Registration> {
+pub fn take_all(module: Module, is_built_in: bool) -> Vec<Registration> {
     let take = |variable: Node| {
-        let registration = read(module, variable);
+        let registration = read(module, variable, is_built_in);
         variable.set_initializer(variable.content_type().zero());
         registration
     };
-    module.variables().filter(|&it| known::is_registration(it)).filter_map(take).collect()
+    let mut all: Vec<_> =
+        module.variables().filter(|&it| known::is_registration(it)).filter_map(take).collect();
+    all.sort_by_key(|it| it.position.clone().map(|at| (at.file, at.line)));
+    all
 }
 
 /// The layout is that of the library's `StandIn`.
-fn read(module: Module, variable: Node) -> Option<Registration> {
-    let [(_, text, _), (_, stand_in, _)] = addresses_in(module, variable)[..] else { return None };
-    let name = String::from_utf8(leading_bytes(text.initializer()?)).ok()?;
-    let target = match name.strip_prefix("*::") {
-        Some(path) => Target::InEveryCrate(path.to_owned()),
-        None => Target::Foreign(name),
+fn read(module: Module, variable: Node, is_built_in: bool) -> Option<Registration> {
+    let (symbol, stand_in, is_defined) = match addresses_in(module, variable)[..] {
+        [(_, text, _), (_, stand_in, _)] => {
+            (String::from_utf8(leading_bytes(text.initializer()?)).ok()?, stand_in, false)
+        }
+        [_, (_, stand_in, _), (_, target, _)] => {
+            (target.name(), stand_in, !target.is_declaration())
+        }
+        _ => return None,
     };
-    Some(Registration { stand_in, target })
+    let target = match symbol.strip_prefix("*::") {
+        Some(path) => Target::InEveryCrate(path.to_owned()),
+        None if is_defined => Target::Instance(known::identity(&symbol)),
+        None => Target::Foreign(symbol.clone()),
+    };
+    let position = definition(stand_in);
+    Some(Registration { stand_in, target, symbol, is_built_in, position })
 }
 
 impl Registration {
@@ -48,6 +70,7 @@ impl Registration {
             Target::InEveryCrate(path) => {
                 module.functions().filter(|&it| known::has_inner_path(it, path)).collect()
             }
+            Target::Instance(_) => known::copies(module, &self.symbol),
         }
     }
 }

@@ -1,8 +1,12 @@
 //! `#[instead_of]`: registers a function as the stand-in of another, and names the original for it.
 
+mod by_name;
+mod by_path;
+
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{Error, Expr, FnArg, Result};
+use syn::parse::{ParseStream, Parser};
+use syn::{Error, Expr, Result};
 
 use crate::function::Function;
 
@@ -16,34 +20,39 @@ pub fn expand(arguments: TokenStream, mut item: TokenStream) -> TokenStream {
 
 fn register(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> {
     let mut function = Function::parse("instead_of", item)?;
-    let name: Expr = syn::parse2(arguments)?;
-    let signature = &function.signature;
-    if let Some(receiver) = signature.receiver() {
-        return Err(Error::new_spanned(receiver, "a stand-in must be a free function"));
+    if function.is_evidently_associated() {
+        let message =
+            "a stand-in must be a free function; take a method's `self` as its first parameter";
+        return Err(Error::new(function.signature.ident.span(), message));
     }
-    if let Some(abi) = &signature.abi {
-        let types = signature.inputs.iter().filter_map(|input| match input {
-            FnArg::Typed(typed) => Some(&typed.ty),
-            FnArg::Receiver(_) => None,
-        });
-        let (generics, output) = (&signature.generics, &signature.output);
-        let body = function.statements();
-        function.body = quote!({
-            #[allow(dead_code, clashing_extern_declarations, improper_ctypes)]
-            unsafe #abi {
-                #[link_name = ::core::concat!("__autodiff_original_of_", #name)]
-                fn original #generics(#(_: #types),*) #output;
-            }
-            { #body }
-        });
-    }
-    let stand_in = &function.signature.ident;
-    let ty = quote!(::autodiff::__private::StandIn);
-    let value = quote!(#ty { description: #name, stand_in: #stand_in as *const () });
+    let parse = |input: ParseStream| {
+        let expected = "expected the path of a function, or the name of a C function in quotes";
+        let start = input.span();
+        match input.parse().map(ungroup) {
+            Ok(Expr::Path(path)) => by_path::register(&mut function, &path, input),
+            Ok(name @ (Expr::Lit(_) | Expr::Macro(_))) => by_name::register(&mut function, &name),
+            _ => Err(Error::new(start, expected)),
+        }
+    };
+    let (helper, values) = parse.parse2(arguments)?;
     // Only the toolchain's driver sets it. Any other compiler would keep the stand-in for nothing.
     let item = match std::env::var_os("AUTODIFF_FINAL_LTO") {
         Some(_) => quote!(#[used] static __AUTODIFF_STAND_IN),
         None => quote!(const _),
     };
-    Ok(quote!(#function const _: () = { #item: #ty = #value; };))
+    Ok(quote! {
+        #function
+        const _: () = {
+            #helper
+            #(const _: () = { #item: ::autodiff::__private::StandIn = #values; };)*
+        };
+    })
+}
+
+/// What a `macro_rules!` passes on is wrapped in invisible brackets.
+fn ungroup(expression: Expr) -> Expr {
+    match expression {
+        Expr::Group(group) => ungroup(*group.expr),
+        other => other,
+    }
 }
