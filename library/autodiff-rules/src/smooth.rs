@@ -29,15 +29,34 @@ const fn rules<T: Real>() -> Rules<T> {
         },
         cos_sinc,
         angle_ratio,
+        acos_squared,
+        as_root,
         slerp_weight,
         erf: |value, x| special(value, x, |x| erf(x)),
         erfc: |value, x| special(value, x, |x| erfc(x)),
-        erf_inv: |value, x| T::narrow(erf_inv(stop_gradient(value.widen()), x.widen())),
+        erf_inv: |value, x| inverse(value, x.widen()),
         // `erfc_inv(x)` is `erf_inv(1 - x)`, whose rule does not need the rounded difference.
-        erfc_inv: |value, x| T::narrow(erf_inv(stop_gradient(value.widen()), 1.0 - x.widen())),
-        gamma: |value, x| special(value, x, |x| tgamma(x)),
-        ln_gamma: |value, x| special(value, x, |x| lgamma_r(x, &mut 0)),
+        erfc_inv: |value, x| inverse(value, 1.0 - x.widen()),
+        gamma: |value, x| if is_moderate(x) { value } else { special(value, x, |x| tgamma(x)) },
+        ln_gamma: |value, x| {
+            if x > T::ZERO { value } else { special(value, x, |x| lgamma_r(x, &mut 0)) }
+        },
     }
+}
+
+/// Lanczos's formula has slopes with 13 digits, at a third of the cost of the digamma function. They
+/// lose some in the reflection of a negative argument, and overflow before gamma does.
+fn is_moderate<T: Float>(x: T) -> bool {
+    x.widen() > 0.0 && x.widen() < 140.0
+}
+
+/// The crate's fit has accurate slopes, and cheaper ones, except next to zero and far in the tails.
+#[inline]
+fn inverse<T: Float>(value: T, x: f64) -> T {
+    if (0.01..10.0).contains(&value.widen().abs()) {
+        return value;
+    }
+    T::narrow(erf_inv(stop_gradient(value.widen()), x))
 }
 
 /// The value, with the derivatives of `function` at `x`.
@@ -80,6 +99,18 @@ fn angle_ratio<T: Float>(y_squared: T, x: T) -> Option<T> {
     let square = y_squared.widen() / (x * x);
     (x > 0.0 && is_small::<T>(square))
         .then(|| T::narrow(series(square, |k| (1.0 - 2.0 * k) / (1.0 + 2.0 * k)) / x))
+}
+
+fn acos_squared<T: Float>(cos: T) -> Option<T> {
+    let gap = 1.0 - cos.widen();
+    is_small::<T>(gap)
+        .then(|| T::narrow(2.0 * gap * series(gap, |k| k * k / ((2.0 * k + 1.0) * (k + 1.0)))))
+}
+
+/// The root of a rounded square is the number itself, unless the square underflows.
+fn as_root<T: Real>(angle: T, model: Option<T>) -> T {
+    let square = angle * angle;
+    model.map_or(square, |model| with_slopes(square, model)).sqrt()
 }
 
 /// The weight is `t ₂F₁(1 - t, 1 + t; 3/2; (1 - cos θ) / 2)`.

@@ -47,7 +47,7 @@ mod shape;
 mod stand_in;
 mod walk;
 
-pub use checkpoint::checkpoint;
+pub use checkpoint::{checkpoint, checkpoint_while};
 pub use differentiable::Differentiable;
 pub use float::Float;
 pub use functions::{
@@ -309,7 +309,7 @@ pub mod __private {
     pub use crate::boundary::checked::{Checked, require_differentiable, require_float};
     pub use crate::boundary::outcome::{seeded, with_tangent};
     pub use crate::boundary::role::{
-        Constant, Scratch, active, dual_mutable, dual_shared, dual_value, duplicated_mutable,
+        Constant, ScratchOf, active, dual_mutable, dual_shared, dual_value, duplicated_mutable,
         duplicated_shared, raw,
     };
     pub use crate::boundary::stacked::{split, split_mut};

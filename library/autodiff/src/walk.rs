@@ -84,6 +84,9 @@ pub unsafe fn skip_field<F, W: Walker>(field: *const F, walker: W) {
 
 /// Where the derivatives of each run of floats are kept.
 pub trait Shadows: Copy {
+    /// Whether there are any. If not, the floats start as constants.
+    const EXIST: bool = true;
+
     /// Those of the walk's next run, whose counterpart in the second value is `paired`.
     fn next<F: Primitive>(self, paired: *const F, count: usize) -> *const F;
 }
@@ -99,6 +102,17 @@ impl Shadows for Paired {
     }
 }
 
+#[derive(Clone, Copy)]
+struct NoShadows;
+
+impl Shadows for NoShadows {
+    const EXIST: bool = false;
+
+    fn next<F: Primitive>(self, _: *const F, _: usize) -> *const F {
+        unreachable!("there are none")
+    }
+}
+
 /// Makes the floats of an adopted value inputs. `SHARED` says that the function only reads it.
 #[derive(Clone, Copy)]
 struct Enter<S, const SHARED: bool>(S);
@@ -106,8 +120,10 @@ struct Enter<S, const SHARED: bool>(S);
 impl<S: Shadows, const SHARED: bool> Walker for Enter<S, SHARED> {
     #[inline]
     unsafe fn floats<F: Primitive>(self, floats: *const F, shadow: *const F, count: usize) {
-        // SAFETY: this walker only ever moves through adopted memory.
-        unsafe { F::seed(floats, self.0.next(shadow, count), count) }
+        if const { S::EXIST } {
+            // SAFETY: this walker only ever moves through adopted memory.
+            unsafe { F::seed(floats, self.0.next(shadow, count), count) }
+        }
     }
 
     #[inline]
@@ -262,6 +278,21 @@ pub unsafe fn enter_with<T: Differentiable + ?Sized, const SHARED: bool>(
             T::walk(adopted, shadow, Enter::<_, SHARED>(shadows));
             adopted
         }
+    }
+}
+
+/// Gives a constant value, and all that it owns, twins. Returns the pointer that has them.
+///
+/// # Safety
+///
+/// Only a thunk may call this, on a value that it has borrowed exclusively.
+#[inline]
+pub unsafe fn adopt_whole<T: Differentiable + ?Sized>(value: *mut T) -> *mut T {
+    // SAFETY: a value has its own shape, and the walk goes through the adopted pointer.
+    unsafe {
+        let adopted = redirect(value, markers::adopt(value.cast(), size_of_val(&*value)));
+        walk_whole(adopted, value, Enter::<_, false>(NoShadows));
+        adopted
     }
 }
 

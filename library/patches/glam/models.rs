@@ -56,6 +56,13 @@ pub fn from_rotation_arc(value: Quat, from: Vec3, to: Vec3) -> Quat {
 }
 
 #[inline]
+pub fn angle_between(value: Real, from: Quat, to: Quat) -> Real {
+    let Some(rules) = smooth::rules() else { return value };
+    let cos = from.dot(to);
+    (rules.as_root)(value, (rules.acos_squared)(cos.max(-cos)).map(|square| 4.0 * square))
+}
+
+#[inline]
 pub fn slerp(value: Quat, start: Quat, end: Quat, s: Real) -> Quat {
     slerp_long(value, start, if start.dot(end) < 0.0 { -end } else { end }, s)
 }

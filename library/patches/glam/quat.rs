@@ -28,6 +28,12 @@ impl Quat {
 
     #[inline]
     #[must_use]
+    pub fn angle_between(self, rhs: Self) -> f32 {
+        crate::f32::__models::angle_between(self.plain_angle_between(rhs), self, rhs)
+    }
+
+    #[inline]
+    #[must_use]
     pub fn slerp(self, end: Self, s: f32) -> Self {
         crate::f32::__models::slerp(self.plain_slerp(end, s), self, end, s)
     }

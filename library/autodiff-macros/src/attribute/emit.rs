@@ -188,7 +188,7 @@ fn role(derivative: &Derivative, parameter: &Parameter) -> TokenStream {
         |constructor, ty| construct(derivative, constructor, ty, quote!(#label, #shadow));
     match role {
         Role::Constant => quote!(::autodiff::__private::Constant),
-        Role::Scratch => quote!(::autodiff::__private::Scratch),
+        Role::Scratch => quote!(::autodiff::__private::ScratchOf::new(&#name).role()),
         Role::Active(ty) => construct(derivative, "active", ty, quote!(#label, &#name)),
         Role::DualValue(ty) => shadowed("dual_value", ty),
         Role::DualShared(to) => shadowed("dual_shared", to),

@@ -14,11 +14,15 @@ pub struct Product<'a, T> {
     pub parts: [Part; 3],
     pub kernel: Kernel<T>,
     pub run: Option<Run<'a>>,
+    /// Whether a zero times anything is zero, as the chain rule needs. That takes plain loops.
+    pub guards: bool,
 }
 
 pub struct Kept<T: 'static> {
     parts: [Part; 3],
     kernel: Kernel<T>,
+    /// Whether `a` or `b` may hold something that is not finite.
+    guards: bool,
     alpha: T,
     beta: T,
     /// Each is there only if a derivative is multiplied by it.
@@ -35,9 +39,16 @@ pub fn product<T: Real>(
     a: Factor<T>,
     b: Factor<T>,
 ) {
-    let scalar = |it| View::vector(slice::from_ref(it));
-    let mut operation = Product { parts: [a.1, b.1, c.1.stored()], kernel, run };
-    apply(&mut operation, [a.0, b.0, scalar(&alpha), scalar(&beta)], [c.0]);
+    let parts = [a.1, b.1, c.1.stored()];
+    Product { parts, kernel, run, guards: false }.apply([a.0, b.0], [alpha, beta], c.0);
+}
+
+impl<T: Real> Product<'_, T> {
+    #[inline]
+    fn apply(mut self, [a, b]: [View<T>; 2], [alpha, beta]: [T; 2], c: ViewMut<T>) {
+        let scalar = |it| View::vector(slice::from_ref(it));
+        apply(&mut self, [a, b, scalar(&alpha), scalar(&beta)], [c]);
+    }
 }
 
 /// `c += alpha a b`, as an operation to any derivative that sees it.
@@ -61,14 +72,18 @@ unsafe impl<T: Real> Operation<T, 4, 1> for Product<'_, T> {
         }
         let (a, b, c) = ((a, self.parts[0]), (b, self.parts[1]), (c, self.parts[2]));
         values::scale(c, beta.get(0, 0));
-        values::multiply(self.kernel, c, alpha.get(0, 0), a, b);
+        match self.guards {
+            true => values::multiply_guarded(c, alpha.get(0, 0), a, b),
+            false => values::multiply(self.kernel, c, alpha.get(0, 0), a, b),
+        }
     }
 
     fn record(call: Call<'_, Self, T, 4, 1>) -> Kept<T> {
         let [a, b, alpha, beta] = call.inputs;
-        let kept = Kept {
+        let mut kept = Kept {
             parts: call.operation.parts,
             kernel: call.operation.kernel,
+            guards: call.operation.guards,
             alpha: alpha.values.get(0, 0),
             beta: beta.values.get(0, 0),
             a: (b.is_active || alpha.is_active).then(|| a.save()),
@@ -79,13 +94,14 @@ unsafe impl<T: Real> Operation<T, 4, 1> for Product<'_, T> {
         if let Some(old) = kept.old.as_ref().filter(|_| kept.beta == T::ZERO).map(Dense::view_mut) {
             old.combine(*old, |_, it| if it.is_finite() { it } else { T::ZERO });
         }
-        call.run();
+        let [c] = call.run().1;
+        kept.guards |= !values::is_finite((c.values, kept.parts[2]));
         kept
     }
 
     fn forward(kept: &Kept<T>, inputs: [Option<View<T>>; 4], [dc]: [ViewMut<T>; 1]) -> Outcome {
         let ([da, db, d_alpha, d_beta], [a_part, b_part, part]) = (inputs, kept.parts);
-        let add = |alpha, a, b| add_product(kept.kernel, (dc, part), alpha, a, b);
+        let add = |alpha, a, b| kept.add((dc, part), alpha, a, b);
         scale((dc, part), kept.beta);
         if let Some(da) = da {
             add(kept.alpha, (da, a_part.of_tangent()), kept.b());
@@ -122,7 +138,12 @@ unsafe impl<T: Real> Operation<T, 4, 1> for Product<'_, T> {
             }
         }
         let weigh = |sum: ViewMut<T>, values: View<T>| {
-            part.each(dc.shape(), |i, j| sum.add(0, 0, dc.get(i, j) * values.get(i, j)));
+            part.each(dc.shape(), |i, j| {
+                // An entry that is not used may be anything.
+                let value = values.get(i, j);
+                let is_idle = !value.is_finite() && dc.get(i, j) == T::ZERO;
+                sum.add(0, 0, if is_idle { T::ZERO } else { dc.get(i, j) * value });
+            });
         };
         if let Some(d_alpha) = d_alpha {
             let unscaled = Dense::zeros(dc.rows(), dc.columns());
@@ -146,6 +167,11 @@ impl<T: Real> Kept<T> {
         (self.b.as_ref().expect("it was saved").view(), self.parts[1])
     }
 
+    fn add(&self, c: Target<T>, alpha: T, a: Factor<T>, b: Factor<T>) {
+        let (parts, kernel, guards) = ([a.1, b.1, c.1.stored()], self.kernel, self.guards);
+        Product { parts, kernel, run: None, guards }.apply([a.0, b.0], [alpha, T::ONE], c.0);
+    }
+
     /// Whether `b` is the transpose of `a`, in the same memory.
     fn is_gram(&self, da: ViewMut<T>, db: ViewMut<T>) -> bool {
         let db = db.transposed();
@@ -155,10 +181,10 @@ impl<T: Real> Kept<T> {
 
     /// Adds `alpha left right`, the adjoint of a factor, to those of the entries that stand for it.
     fn pull(&self, (entries, part): Target<T>, left: Factor<T>, right: Factor<T>) {
-        add_product(self.kernel, (entries, part), self.alpha, left, right);
+        self.add((entries, part), self.alpha, left, right);
         if part.is_symmetric() {
             let mirrored = if part.is_lower() { Part::StrictUpper } else { Part::StrictLower };
-            add_product(self.kernel, (entries.transposed(), mirrored), self.alpha, left, right);
+            self.add((entries.transposed(), mirrored), self.alpha, left, right);
         }
     }
 }

@@ -4,7 +4,7 @@
 
 use core::ops::Range;
 
-use super::parts::{Factor, Target, block_of, spell_out};
+use super::parts::{Factor, Target, block_of, spell_out, transposed};
 use crate::real::Real;
 use crate::seam::{Kernel, Part, Strided};
 use autodiff::{Dense, View, ViewMut};
@@ -66,6 +66,28 @@ pub fn multiply<T: Real>(kernel: Kernel<T>, c: Target<T>, alpha: T, a: Factor<T>
     } else {
         multiply_whole(kernel, c.0, alpha, a.0, b.0);
     }
+}
+
+/// The same, leaving out each term that has a zero factor.
+pub fn multiply_guarded<T: Real>(c: Target<T>, alpha: T, a: Factor<T>, b: Factor<T>) {
+    let ((c, part), a, b) = (c, spell_out(a), spell_out(b));
+    let (a, b) = (a.view(), b.view());
+    Part::Whole.each(b.shape(), |l, j| {
+        for i in part.rows(j, c.rows()).filter(|_| alpha != T::ZERO && b.get(l, j) != T::ZERO) {
+            if a.get(i, l) != T::ZERO {
+                c.add(i, j, alpha * a.get(i, l) * b.get(l, j));
+            }
+        }
+    });
+}
+
+pub fn is_finite<T: Real>(matrix: Factor<T>) -> bool {
+    let (view, part) = if matrix.0.runs_across() { transposed(matrix) } else { matrix };
+    (0..view.columns()).all(|j| {
+        // The square of a huge entry overflows, but a false alarm costs only time.
+        let column = view.block(part.rows(j, view.rows()), j..j + 1);
+        dot(column, column, 0).is_finite()
+    })
 }
 
 fn halves(length: usize, is_cut: bool) -> impl Iterator<Item = Range<usize>> {

@@ -13,6 +13,11 @@ pub struct Rules<T> {
     pub cos_sinc: fn(T) -> Option<[T; 2]>,
     /// `atan2(y, x) / y` from `(y², x)`.
     pub angle_ratio: fn(T, T) -> Option<T>,
+    /// `θ²` from `cos θ`.
+    pub acos_squared: fn(T) -> Option<T>,
+    /// `(angle, model of its square)`: the angle, which has a kink at zero, as a root. Whoever squares it
+    /// then gets the derivatives of the model.
+    pub as_root: fn(T, Option<T>) -> T,
     /// `sin tθ / sin θ`, and its slope in `cos θ`, from `(cos θ, t)`.
     pub slerp_weight: fn(T, T) -> Option<[T; 2]>,
     /// `(value, x)`: the value, with the derivatives of this function at `x`. So are those below.

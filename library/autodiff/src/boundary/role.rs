@@ -1,9 +1,10 @@
 //! How each kind of argument crosses the boundary.
 
 use core::marker::PhantomData;
+use core::ops::Deref;
 
 use crate::shape::Check;
-use crate::walk::{Harvest, Paired, enter, redirect, walk_whole};
+use crate::walk::{Harvest, Paired, adopt_whole, enter, redirect, walk_whole};
 use crate::{Differentiable, Float, markers};
 
 /// The activity of an argument of type `V`, with its shadow.
@@ -158,6 +159,59 @@ unsafe impl<'a, T: ?Sized> Role<&'a mut T> for Scratch {
 
     #[inline]
     fn gradient(self) {}
+}
+
+/// A `Const` `&mut T` whose type lists its buffers. They get twins too.
+pub struct Owner;
+
+// SAFETY: the walk adopts or declares every pointer.
+unsafe impl<'a, T: Differentiable + ?Sized> Role<&'a mut T> for Owner {
+    type Gradient = ();
+    type Entered = ();
+
+    #[inline]
+    unsafe fn enter(_: *mut Self, value: *const &'a mut T) -> (&'a mut T, ()) {
+        // SAFETY: a reference is a valid pointer, and the caller gives it up.
+        (unsafe { &mut *adopt_whole(value.cast::<*mut T>().read()) }, ())
+    }
+
+    #[inline]
+    fn gradient(self) {}
+}
+
+/// Its method `role` gives an [`Owner`] where that can be. Otherwise lookup goes on to [`Scratch`].
+pub struct ScratchOf<T: ?Sized>(PhantomData<*const T>);
+
+impl<T: ?Sized> ScratchOf<T> {
+    /// Takes the type from the argument.
+    #[inline]
+    pub fn new(_: &&mut T) -> Self {
+        ScratchOf(PhantomData)
+    }
+}
+
+impl<T: Differentiable + ?Sized> ScratchOf<T> {
+    /// The role of a type that lists its buffers.
+    #[inline]
+    pub fn role(&self) -> Owner {
+        Owner
+    }
+}
+
+impl<T: ?Sized> Deref for ScratchOf<T> {
+    type Target = Scratch;
+
+    #[inline]
+    fn deref(&self) -> &Scratch {
+        &Scratch
+    }
+}
+
+impl Scratch {
+    #[inline]
+    pub fn role(&self) -> Scratch {
+        Scratch
+    }
 }
 
 /// An `Active` argument.

@@ -8,6 +8,8 @@ use crate::lanes::Extent;
 use crate::primitive::Primitive;
 use crate::walk::walk_whole;
 
+const WEIGHTS: [f64; 8] = [1.0, 1.7, 1.3, 1.9, 1.1, 1.5, 1.23, 1.81];
+
 #[derive(Clone, Copy)]
 pub struct Digest {
     extent: Extent,
@@ -33,10 +35,20 @@ impl Digest {
                 let mut sums = self.0.get();
                 // SAFETY: the run is part of a borrowed value.
                 let floats = unsafe { core::slice::from_raw_parts(floats, count) };
-                // Unequal weights, since many steps conserve the plain sum.
-                for (float, weight) in floats.iter().zip([1.0, 1.7, 1.3].iter().cycle()) {
-                    sums.floats += weight * float.widen();
-                    sums.slack += tolerance * float.widen().abs();
+                // Sums side by side vectorise. Their weights differ, since many steps conserve the plain sum.
+                let (mut values, mut sizes) = ([0.0; WEIGHTS.len()], [0.0; WEIGHTS.len()]);
+                let mut add = |floats: &[F]| {
+                    for (lane, float) in floats.iter().enumerate() {
+                        values[lane] += float.widen();
+                        sizes[lane] += float.widen().abs();
+                    }
+                };
+                let (whole, rest) = floats.as_chunks::<{ WEIGHTS.len() }>();
+                whole.iter().for_each(|floats| add(floats));
+                add(rest);
+                for (lane, weight) in WEIGHTS.into_iter().enumerate() {
+                    sums.floats += weight * values[lane];
+                    sums.slack += tolerance * sizes[lane];
                 }
                 self.0.set(sums);
             }

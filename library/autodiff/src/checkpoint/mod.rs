@@ -48,37 +48,90 @@ where
     S: Differentiable + Clone,
     F: Fn(&mut S, usize),
 {
-    assert!(snapshots > 0, "`checkpoint` needs at least one snapshot, for the initial state");
+    let counted = move |state: &mut S, index: usize| {
+        step(state, index);
+        index + 1 < steps
+    };
+    let plan = Plan::new(Some(steps), snapshots);
     if steps > 0 {
-        let plan = Plan { steps, snapshots, caller: Location::caller() };
-        let (plain, recorded): (Run<S, F>, Run<S, F>) = (run_plainly, run_and_record);
-        // SAFETY: the marker returns one of the functions.
-        unsafe {
-            let chosen =
-                markers::choose(plain as _, plain as _, recorded as _, plain as _, recorded as _);
-            transmute::<*const (), Run<S, F>>(chosen)(state, plan, &step);
-        }
+        run(state, plan, &counted);
     }
+}
+
+/// As [`checkpoint`], for a loop of unknown length: runs `step(state)` until it returns `false`.
+///
+/// ```
+/// use autodiff::{checkpoint_while, grad};
+///
+/// fn first_below_one(factor: &f64) -> f64 {
+///     let mut amount = 5.0;
+///     checkpoint_while(&mut amount, 20, |amount| {
+///         *amount *= factor;
+///         *amount >= 1.0
+///     });
+///     amount
+/// }
+///
+/// assert_eq!(grad(first_below_one, &0.5), 3.75);
+/// ```
+#[inline]
+#[track_caller]
+pub fn checkpoint_while<S, F>(state: &mut S, snapshots: usize, step: F)
+where
+    S: Differentiable + Clone,
+    F: Fn(&mut S) -> bool,
+{
+    run(state, Plan::new(None, snapshots), &move |state: &mut S, _: usize| step(state));
 }
 
 /// What the user asked for, and where.
 #[derive(Clone, Copy)]
 struct Plan {
-    steps: usize,
+    /// If it is known beforehand.
+    steps: Option<usize>,
     snapshots: usize,
     caller: &'static Location<'static>,
 }
 
+impl Plan {
+    #[inline]
+    #[track_caller]
+    fn new(steps: Option<usize>, snapshots: usize) -> Plan {
+        assert!(snapshots > 0, "`checkpoint` needs at least one snapshot, for the initial state");
+        Plan { steps, snapshots, caller: Location::caller() }
+    }
+}
+
 type Run<S, F> = unsafe fn(state: &mut S, plan: Plan, step: &F);
 
-fn run_plainly<S, F: Fn(&mut S, usize)>(state: &mut S, plan: Plan, step: &F) {
-    (0..plan.steps).for_each(|index| step(state, index));
+/// A step is given its index, and says whether another follows.
+#[inline(always)]
+fn run<S, F>(state: &mut S, plan: Plan, step: &F)
+where
+    S: Differentiable + Clone,
+    F: Fn(&mut S, usize) -> bool,
+{
+    let (plain, recorded): (Run<S, F>, Run<S, F>) = (run_plainly, run_and_record);
+    // SAFETY: the marker returns one of the functions.
+    unsafe {
+        let chosen =
+            markers::choose(plain as _, plain as _, recorded as _, plain as _, recorded as _);
+        transmute::<*const (), Run<S, F>>(chosen)(state, plan, step);
+    }
+}
+
+fn run_plainly<S, F: Fn(&mut S, usize) -> bool>(state: &mut S, _: Plan, step: &F) {
+    let mut index = 0;
+    while step(state, index) {
+        index += 1;
+    }
 }
 
 /// What the reverse sweep needs of one call. Only code that runs outside writes it.
 struct Record<S, F> {
     step: *const F,
-    plan: Plan,
+    steps: usize,
+    caller: &'static Location<'static>,
     directions: usize,
     schedule: Schedule<S>,
     /// The final state, until the caller gets it.
@@ -117,7 +170,7 @@ struct Start<S, F> {
 unsafe fn run_and_record<S, F>(state: &mut S, plan: Plan, step: &F)
 where
     S: Differentiable + Clone,
-    F: Fn(&mut S, usize),
+    F: Fn(&mut S, usize) -> bool,
 {
     let mut record = core::ptr::null_mut::<Record<S, F>>();
     // SAFETY: `first_pass` makes the record, with lanes in the shapes of the two states, and it
@@ -139,18 +192,24 @@ where
 unsafe extern "C-unwind" fn first_pass<S, F>(data: *mut u8)
 where
     S: Differentiable + Clone,
-    F: Fn(&mut S, usize),
+    F: Fn(&mut S, usize) -> bool,
 {
     // SAFETY: `run_and_record` passes such a start, whose pointers are its own references.
     unsafe {
         let Start { state, plan, step, directions, record } = data.cast::<Start<S, F>>().read();
-        let Plan { steps, snapshots, .. } = plan;
-        let mut schedule = Schedule::new((*state).clone(), snapshots);
-        let mut last = schedule.state_before(steps - 1, &*step);
-        (*step)(&mut last, steps - 1);
+        let mut schedule = Schedule::new((*state).clone(), plan.snapshots);
+        let (steps, last) = match plan.steps {
+            Some(steps) => {
+                let mut last = schedule.state_before(steps - 1, &*step);
+                (*step)(&mut last, steps - 1);
+                (steps, last)
+            }
+            None => schedule.run_to_the_end(&*step),
+        };
         *record = Box::into_raw(boxed(Record {
             step,
-            plan,
+            steps,
+            caller: plan.caller,
             directions,
             schedule,
             initial: Lanes::zeroed(&*state, directions),
@@ -166,7 +225,7 @@ where
 unsafe extern "C-unwind" fn next_step<S, F>(record: *mut u8) -> bool
 where
     S: Differentiable + Clone,
-    F: Fn(&mut S, usize),
+    F: Fn(&mut S, usize) -> bool,
 {
     // SAFETY: the record is ours, and the engine has preserved the closure.
     let (record, step) = unsafe {
@@ -176,7 +235,7 @@ where
     };
     let (end, after) = match record.replay.take() {
         Some(done) => (done.index, done.before),
-        None => (record.plan.steps, (record.seeds.take_copy(), record.outcome)),
+        None => (record.steps, (record.seeds.take_copy(), record.outcome)),
     };
     let Some(index) = end.checked_sub(1) else {
         record.initial.copy_from(&after.0);
@@ -193,7 +252,7 @@ where
 unsafe extern "C-unwind" fn one_step<S, F>(step: *const u8, record: *mut u8)
 where
     S: Differentiable + Clone,
-    F: Fn(&mut S, usize),
+    F: Fn(&mut S, usize) -> bool,
 {
     // SAFETY: `next_step` has just made a replay, with lanes in the shape of its state. `compare`
     // returns only if the other lanes fit what the step has made of it.
@@ -219,7 +278,7 @@ unsafe extern "C-unwind" fn compare<S: Differentiable, F>(data: *mut u8) {
     let (caller, replay, state) = unsafe {
         let [record, state] = data.cast::<[*mut u8; 2]>().read();
         let record = &mut *record.cast::<Record<S, F>>();
-        (record.plan.caller, record.replay.as_mut().unwrap_unchecked(), state.cast::<S>().read())
+        (record.caller, record.replay.as_mut().unwrap_unchecked(), state.cast::<S>().read())
     };
     assert!(
         !replay.after.1.differs(Digest::of(replay.result.insert(state))),

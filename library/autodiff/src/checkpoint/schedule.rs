@@ -22,7 +22,7 @@ impl<S: Clone> Schedule<S> {
 
     /// The state before step `target`. It keeps those on the way that suit asking for each earlier
     /// one in turn, and drops the later ones.
-    pub fn state_before(&mut self, target: usize, step: impl Fn(&mut S, usize)) -> S {
+    pub fn state_before<R>(&mut self, target: usize, step: impl Fn(&mut S, usize) -> R) -> S {
         while self.snapshots.pop_if(|snapshot| snapshot.0 > target).is_some() {}
         if let Some((_, state)) = self.snapshots.pop_if(|it| it.0 == target && target > 0) {
             return state;
@@ -31,13 +31,33 @@ impl<S: Clone> Schedule<S> {
         while position < target {
             let usable = self.most - self.snapshots.len() + 1;
             let end = position + stride(target + 1 - position, usable);
-            (position..end).for_each(|index| step(&mut state, index));
+            (position..end).for_each(|index| _ = step(&mut state, index));
             position = end;
             if position < target {
                 push(&mut self.snapshots, (position, state.clone()));
             }
         }
         state
+    }
+
+    /// Steps until one says that it was the last. Gives their number, and the final state.
+    ///
+    /// The snapshots on the way are evenly spaced. They use at most half of the room, since each
+    /// stretch between them needs the rest.
+    pub fn run_to_the_end(&mut self, step: impl Fn(&mut S, usize) -> bool) -> (usize, S) {
+        let (mut position, mut state) = self.snapshots[0].clone();
+        let (room, mut spacing) = (self.most.div_ceil(2), 1);
+        while step(&mut state, position) {
+            position += 1;
+            if position % spacing == 0 && self.snapshots.len() == room {
+                spacing *= 2;
+                self.snapshots.retain(|snapshot| snapshot.0 % spacing == 0);
+            }
+            if position % spacing == 0 {
+                push(&mut self.snapshots, (position, state.clone()));
+            }
+        }
+        (position + 1, state)
     }
 }
 
@@ -75,6 +95,30 @@ mod tests {
             }
         }
         costs[steps]
+    }
+
+    #[test]
+    fn an_unknown_length_costs_at_most_twice_the_steps() {
+        for (steps, most) in
+            [1, 2, 7, 64, 65, 400].into_iter().flat_map(|n| [1, 2, 3, 9].map(|it| (n, it)))
+        {
+            let (mut schedule, taken) = (Schedule::new(0, most), Cell::new(0));
+            let step = |state: &mut usize, index| {
+                assert_eq!(*state, index);
+                taken.set(taken.get() + 1);
+                *state += 1;
+                *state < steps
+            };
+            assert_eq!(schedule.run_to_the_end(step), (steps, steps));
+            for target in (0..steps).rev() {
+                assert!(schedule.snapshots.len() <= most);
+                assert_eq!(schedule.state_before(target, step), target);
+            }
+            assert!(
+                taken.get() <= 2 * (optimum(steps, most) + steps),
+                "{steps} steps, {most} snapshots"
+            );
+        }
     }
 
     #[test]

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use autodiff::{Differentiable, checkpoint, grad, hvp, jvp, value_and_grad, vjp};
+use autodiff::{Differentiable, checkpoint, checkpoint_while, grad, hvp, jvp, value_and_grad, vjp};
 
 use crate::{assert_close, panic_message};
 
@@ -44,6 +44,29 @@ fn oscillator(p: &[f64], snapshots: usize) -> f64 {
 #[test]
 fn differentiates_the_state_and_the_captures() {
     agrees_with_plain_loop(oscillator);
+}
+
+#[test]
+fn a_loop_of_unknown_length() {
+    let adaptive = |p: &[f64], snapshots: usize| {
+        let (mut state, end) = ((0.0, vec![p[0], 1.0]), Box::new(3.0));
+        let step = |(time, y): &mut (f64, Vec<f64>)| {
+            let length = 0.05 / (1.0 + y[0] * y[0]);
+            y[1] += length * (p[2] * y[1] - p[1] * y[0].sin());
+            y[0] += length * y[1];
+            *time += length;
+            *time < *end
+        };
+        match snapshots {
+            0 => while step(&mut state) {},
+            _ => checkpoint_while(&mut state, snapshots, step),
+        }
+        state.0 * state.1[0]
+    };
+    agrees_with_plain_loop(adaptive);
+    let x = &[0.7, 1.3, -0.4][..];
+    let [plain, checkpointed] = [0, 4].map(|it| hvp(|p: &[f64]| adaptive(p, it), x, x));
+    assert_close(&checkpointed, &plain);
 }
 
 #[test]

@@ -52,7 +52,7 @@ fn check_product<T: Real>(parts: [Part; 3], [m, k, n]: [usize; 3], beta: f64) {
     let (mut alpha, mut beta) = ([T::narrow(1.5)], [T::narrow(beta)]);
     let inputs =
         [a.view_mut(), b.view_mut(), ViewMut::vector(&mut alpha), ViewMut::vector(&mut beta)];
-    let mut product = Product { parts, kernel: None, run: None };
+    let mut product = Product { parts, kernel: None, run: None, guards: m == 2 };
     let outcome = check_operation(&mut product, inputs, [c.view_mut()]);
     outcome.unwrap_or_else(|fault| panic!("{parts:?}, {m} {k} {n}: {fault}"));
 }
@@ -68,6 +68,17 @@ fn products() {
         check_product::<f64>([Whole, part, Whole], [2, 5, 5], -1.0);
         check_product::<f64>([Upper, part, part.stored()], [5, 5, 5], 0.5);
     }
+}
+
+#[test]
+fn rows_that_are_not_used_may_hold_anything() {
+    let f = |x: &[f64]| {
+        let (data, mut y) = ([1.0, f64::NAN, 3.0, 2.0, f64::INFINITY, 4.0], [0.0; 3]);
+        let (data, c) = (View::by_columns(&data, 3, 2), (ViewMut::vector(&mut y), Whole));
+        dense::add_product(None, c, x[2], (data, Whole), (View::vector(&x[..2]), Whole));
+        y.iter().filter(|it| it.is_finite()).sum::<f64>()
+    };
+    assert_eq!(grad(f, &[1.0, 1.0, 2.0][..]), [8.0, 12.0, 10.0]);
 }
 
 #[test]

@@ -35,6 +35,7 @@ mod rule_effects;
 mod rule_failures;
 mod rule_places;
 mod rules;
+mod scratch;
 mod shapes;
 mod skipped;
 mod skipped_nested;

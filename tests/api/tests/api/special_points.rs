@@ -89,6 +89,7 @@ fn nalgebra_rotations() {
             quaternion(*q),
             q.scaled_axis().data.0[0],
             UnitQuaternion::new_unchecked(-*q).scaled_axis().data.0[0],
+            [q.angle().powi(2), r.angle().powi(2), start.angle_to(&(q * start)).powi(2)],
             quaternion(q.ln()),
             quaternion(*q.powf(t)),
             quaternion(*start.slerp(&(q * start), t)),
@@ -126,6 +127,7 @@ fn glam_rotations() {
                 [
                     q.to_array(),
                     q.to_scaled_axis().to_array(),
+                    [start.angle_between(q * start).powi(2)],
                     start.slerp(-(q * start), t).to_array(),
                     start.slerp_long(q * start, t).to_array(),
                     start.rotate_towards(q * start, 1.0).to_array(),

@@ -26,6 +26,12 @@ impl DQuat {
 
     #[inline]
     #[must_use]
+    pub fn angle_between(self, rhs: Self) -> f64 {
+        crate::f64::__models::angle_between(self.plain_angle_between(rhs), self, rhs)
+    }
+
+    #[inline]
+    #[must_use]
     pub fn slerp(self, end: Self, s: f64) -> Self {
         crate::f64::__models::slerp(self.plain_slerp(end, s), self, end, s)
     }

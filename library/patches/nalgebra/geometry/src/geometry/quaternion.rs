@@ -47,6 +47,15 @@ where
 {
     #[inline]
     #[must_use]
+    pub fn angle(&self) -> T {
+        let angle = self.plain_angle();
+        let Some(rules) = crate::__autodiff::smooth::rules() else { return angle };
+        let half = rotation_vector(rules, self.imag(), self.scalar().simd_abs());
+        (rules.as_root)(angle, half.map(|half| (&half + &half).norm_squared()))
+    }
+
+    #[inline]
+    #[must_use]
     pub fn scaled_axis(&self) -> Vector3<T>
     where
         T: RealField,

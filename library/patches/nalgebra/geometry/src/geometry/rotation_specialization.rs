@@ -106,6 +106,15 @@ where
 impl<T: SimdRealField> Rotation3<T> {
     #[inline]
     #[must_use]
+    pub fn angle(&self) -> T {
+        let angle = self.plain_angle();
+        let Some(rules) = crate::__autodiff::smooth::rules() else { return angle };
+        let cos = (self.matrix().trace() - T::one()) * crate::convert(0.5);
+        (rules.as_root)(angle, (rules.acos_squared)(cos))
+    }
+
+    #[inline]
+    #[must_use]
     pub fn scaled_axis(&self) -> Vector3<T>
     where
         T: RealField,
