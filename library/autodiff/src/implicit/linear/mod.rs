@@ -247,8 +247,23 @@ impl Jacobian {
         }
         // A random vector has only a small share of the worst direction. The solution has more.
         let (root, noise) = (size.isqrt() as f64, size.isqrt() as f64 * self.epsilon);
-        !is_singular(100.0 * root * norm(&first), noise)
-            || solve(first).is_some_and(|second| !is_singular(norm(&second), noise))
+        if !is_singular(100.0 * root * norm(&first), noise) {
+            return true;
+        }
+        let length = norm(&first);
+        let worst = divided(first, length);
+        let (Some(second), Method::Iterative { pullback, .. }) = (solve(worst.clone()), method)
+        else {
+            return false;
+        };
+        // The product with a null vector is the rounding of long sums, which may pass for a small
+        // eigenvalue. But it does not scale with the vector.
+        let scales = |divisor: f64| {
+            let mut error = self.pull(&**pullback, divided(second.clone(), divisor));
+            add_multiple(&mut error, -1.0 / divisor, &worst);
+            divisor * norm(&error) <= 0.05
+        };
+        !is_singular(norm(&second), noise) && [1.1, 1.3, 1.7].into_iter().all(scales)
     }
 }
 
