@@ -206,7 +206,8 @@ pub use autodiff_macros::autodiff_reverse;
 ///
 /// The function and the rule run on copies. So a `Const` parameter passed by value must be `Clone`.
 /// A reverse rule runs after the arguments are gone, so there a `Const` `&T` must be `ToOwned`, a
-/// `Const` result `Clone`, and the types of all values `'static`.
+/// `Const` result `Clone`, and the types of all values `'static`. A `Const` reference to a slice, an
+/// array or a `Vec` of `Copy` entries is copied only if the derivative may change it in between.
 ///
 /// # Panics
 ///
@@ -319,7 +320,7 @@ pub mod __private {
     pub use crate::inactive::{DetachBytes, DetachFloats, DetachReferent, Probe, run_body};
     pub use crate::markers::{inactive, is_differentiated};
     pub use crate::rule::{
-        ByValue, Cloned, Fixed, Mutable, Owned, Shared, Varied, begin_call, shorten,
+        ByValue, Cloned, Fixed, Mutable, Reference, Shared, Varied, begin_call, shorten,
     };
     pub use crate::shape::fit_tangent_by_replacing;
     pub use crate::stand_in::StandIn;

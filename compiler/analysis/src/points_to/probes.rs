@@ -28,15 +28,23 @@ impl Solver<'_> {
         for calls in calls.chunk_by(|a, b| a.instance == b.instance) {
             let Some(open) = self.open_to_rule(calls) else { continue };
             let is_active = open.iter().any(|&it| self.found.memory.holds_floats(it));
+            // A checkpoint must know of constants that change, too, and so must a rule that borrows.
+            let needs_constants = !self.found.replays.is_empty() || self.borrows(calls[0].instance);
             for &call in calls {
                 self.found.exposed.insert(call, open.clone());
-                // A checkpoint must know of constants that change, too.
-                if is_active || !self.found.replays.is_empty() {
+                if is_active || needs_constants {
                     self.start_probe(call);
                 }
             }
         }
         self.found.probes.len() > known
+    }
+
+    /// Whether an instance, or what it calls, asks if some memory lasts.
+    fn borrows(&self, top: Instance) -> bool {
+        let instances = &self.found.instances;
+        let asks = |site: Site| instances.instruction(site).op.marker() == Some(Marker::Lasts);
+        instances.below(top).iter().any(|instance| instances.sites_of(instance).any(asks))
     }
 
     /// What the calls of one instance could write: all that they reach, less what they get a copy

@@ -3,6 +3,7 @@
 use autodiff_request::Mode;
 use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
+use syn::FnArg;
 use syn::ext::IdentExt;
 
 use super::body;
@@ -17,13 +18,13 @@ const RUN: &str = "__run_with_rules";
 pub fn function(mut function: Function, rule: &Rule) -> TokenStream {
     let name = rule.name.unraw().to_string();
     let entry_point = format_ident!("{}", entry_point(rule.mode));
-    let kinds = list(rule.parameters.iter().map(kind));
     let output = if rule.varied_result().is_some() { quote!(Varied) } else { quote!(Fixed) };
     let derive = rule_adapter(&function, rule);
-    let addition = quote!(#entry_point((#name, #kinds, ::autodiff::__private::#output), #derive).);
 
     let is_wrapped = mentions(&function.body, &|word| word == RUN);
     let witness = if is_wrapped { None } else { wrap_body(&mut function, rule) };
+    let kinds = list(rule.parameters.iter().zip(&function.signature.inputs).map(kind));
+    let addition = quote!(#entry_point((#name, #kinds, ::autodiff::__private::#output), #derive).);
     function.body = insert_before_run(function.body, &addition);
     quote!(#witness #function)
 }
@@ -61,11 +62,16 @@ fn insert_before_run(tokens: TokenStream, addition: &TokenStream) -> TokenStream
     extended
 }
 
-fn kind(parameter: &Parameter) -> TokenStream {
+fn kind((parameter, input): (&Parameter, &FnArg)) -> TokenStream {
     let label = parameter.name.unraw().to_string();
+    // The attribute that wrapped the body chose this name, and hygiene hides it from the others.
+    let name = match input {
+        FnArg::Typed(typed) => typed.pat.to_token_stream(),
+        FnArg::Receiver(receiver) => receiver.self_token.to_token_stream(),
+    };
     match parameter.kind {
         Kind::Cloned => quote!(::autodiff::__private::Cloned),
-        Kind::Owned => quote!(::autodiff::__private::Owned),
+        Kind::Owned => quote!(::autodiff::__private::Reference(#name).__kind()),
         Kind::ByValue => quote!(::autodiff::__private::ByValue(#label)),
         Kind::Shared => quote!(::autodiff::__private::Shared(#label)),
         Kind::Mutable => quote!(::autodiff::__private::Mutable(#label)),

@@ -26,6 +26,14 @@ pub unsafe trait Argument<V>: Copy {
     /// What the rule works on for one direction.
     type Scratch;
 
+    /// Asks the engine what `keep` needs to know.
+    ///
+    /// # Safety
+    ///
+    /// Only a chosen function may call this, and the answers hold only for that value.
+    #[inline]
+    unsafe fn ask(&mut self, _value: &V) {}
+
     fn keep(&self, value: &V) -> Self::Kept;
 
     /// What the function takes in the argument's place.
@@ -101,6 +109,15 @@ unsafe impl Argument<()> for () {
 unsafe impl<V, Vs, First: Argument<V>, Rest: Argument<Vs>> Argument<(V, Vs)> for (First, Rest) {
     type Kept = (First::Kept, Rest::Kept);
     type Scratch = (First::Scratch, Rest::Scratch);
+
+    #[inline]
+    unsafe fn ask(&mut self, values: &(V, Vs)) {
+        // SAFETY: what the caller promises for the list holds for its parts.
+        unsafe {
+            self.0.ask(&values.0);
+            self.1.ask(&values.1);
+        }
+    }
 
     #[inline]
     fn keep(&self, values: &(V, Vs)) -> Self::Kept {

@@ -5,6 +5,7 @@
 //! that the results enter from them. So outside code never writes or frees what the engine tracks.
 
 mod argument;
+mod borrowed;
 mod call;
 mod combine;
 mod copies;
@@ -17,6 +18,7 @@ mod skipping;
 mod sweeps;
 mod transpose;
 
-pub use argument::{ByValue, Cloned, Mutable, Owned, Shared};
+pub use argument::{ByValue, Cloned, Mutable, Shared};
+pub use borrowed::Reference;
 pub use call::{begin_call, shorten};
 pub use output::{Fixed, Varied};

@@ -11,6 +11,7 @@ pub trait Rule<V, R>: Copy {
 
     fn name(&self) -> &'static str;
     fn arguments(&self) -> &Self::Arguments;
+    fn arguments_mut(&mut self) -> &mut Self::Arguments;
 
     /// Calls the rule. `derivative` brings the result's seed, or receives its tangent.
     fn derive(
@@ -51,6 +52,11 @@ where
     #[inline]
     fn arguments(&self) -> &A {
         &self.arguments
+    }
+
+    #[inline]
+    fn arguments_mut(&mut self) -> &mut A {
+        &mut self.arguments
     }
 
     #[inline]

@@ -3,6 +3,7 @@
 use alloc::boxed::Box;
 use core::ptr;
 
+use super::argument::Argument;
 use super::function::Function;
 use super::model::Rule;
 use super::output::Keep;
@@ -35,7 +36,7 @@ pub fn reverse<V, R, F: Function<V, R>, U: Rule<V, R, Output: Keep<R>>>(
     function: F,
     rule: U,
 ) -> R {
-    // SAFETY: only the engine chooses this function. The record borrows nothing, and is the
+    // SAFETY: only the engine chooses this function. The record borrows only what lasts, and is the
     // engine's to discard from `backward` on.
     unsafe {
         let record = harvested(&values, function, rule, begin_reverse::<V, R, F, U>);
@@ -56,6 +57,7 @@ unsafe fn harvested<V, R, F, U: Rule<V, R>>(
     unsafe {
         let width = markers::width(1);
         let mut start = Start { values, function, rule, width, record: ptr::null_mut() };
+        start.rule.arguments_mut().ask(&*values);
         markers::outside(begin, (&raw mut start).cast());
         Record::harvest(start.record, values);
         start.record

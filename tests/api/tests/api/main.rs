@@ -31,6 +31,7 @@ mod replays;
 mod required_methods;
 mod reverse;
 mod roots;
+mod rule_borrows;
 mod rule_effects;
 mod rule_failures;
 mod rule_places;
