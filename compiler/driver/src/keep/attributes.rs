@@ -9,9 +9,8 @@ pub fn targets(text: &str, with_doctests: bool) -> impl Iterator<Item = String> 
     text.match_indices(ATTRIBUTE).filter_map(move |(at, _)| {
         let line = text[..at].rsplit('\n').next()?.trim_start();
         let is_doc = line.starts_with("///") || line.starts_with("//!");
-        if !line.contains('#') && !line.is_empty()
-            || line.starts_with("//") && !(is_doc && with_doctests)
-        {
+        let is_code = !line.contains('`') && (!line.starts_with("//") || is_doc && with_doctests);
+        if !is_code || !line.contains('#') && !line.is_empty() {
             return None;
         }
         target(text[at + ATTRIBUTE.len()..].trim_start().strip_prefix('(')?)
@@ -73,6 +72,7 @@ mod tests {
         assert_eq!(read("/// #[", "a::b", true), ["b"]);
         assert_eq!(read("/// #[", "a::b", false), [""; 0]);
         assert_eq!(read("  // #[", "a::b", true), [""; 0]);
+        assert_eq!(read("/// Write `#[", "a::b", true), [""; 0]);
         assert_eq!(read("let x = ", "y", true), [""; 0]);
     }
 }

@@ -28,10 +28,12 @@ pub fn find(words: &[OsString]) -> Vec<Source> {
         if seen.contains(&(package.clone(), true)) || !seen.insert((package.clone(), is_member)) {
             continue;
         }
-        let folders = if is_member { &FOLDERS[..] } else { &FOLDERS[..1] };
+        let manifest = manifest(&package);
+        let has_tests = is_member && manifest.contains("[package");
+        let folders = if has_tests { &FOLDERS[..] } else { &FOLDERS[..1] };
         let mut files = Vec::new();
         folders.iter().for_each(|folder| collect(&package.join(folder), &mut files));
-        for (key, value) in strings(&manifest(&package)) {
+        for (key, value) in strings(&manifest) {
             match key {
                 "path" if value.ends_with(".rs") => files.push(package.join(value)),
                 "path" => pending.push((package.join(value), false)),
@@ -130,6 +132,6 @@ mod tests {
         let sources = find(&["--manifest-path".into(), manifest.into()]);
         let has = |file: &str| sources.iter().any(|source| source.file.ends_with(file));
         assert!(has("driver/src/keep/sources.rs") && has("library/autodiff-abi/src/lib.rs"));
-        assert!(!has("tests/api/src/lib.rs"));
+        assert!(!has("tests/api/src/lib.rs") && !has("tests/ui/width.rs"));
     }
 }
