@@ -49,6 +49,7 @@ passes! {
     Transpose "transpose" req "Writes the reverse sweep.",
     ShareMath "share-math" opt "Uses a float operation's result again in its block.",
     HoistInvariants "hoist-invariants" opt "Moves arithmetic out of loops.",
+    SaveOnce "save-once" opt "Saves once what a loop loads again and again.",
     Tape "tape" req "Carries values from one sweep to the other.",
     Recompute "recompute" opt "Computes a value again, where saving costs more.",
     TapeColumns "tape-columns" opt "Saves a counted loop's values in arrays.",
@@ -81,9 +82,9 @@ impl Pass {
     }
 
     /// What `AUTODIFF_FORCE_GENERAL` switches off: all that rests on what memory holds.
-    pub const FAST_PATHS: [Pass; 6] = {
+    pub const FAST_PATHS: [Pass; 7] = {
         use Pass::*;
-        [UnrollAndJam, DirectShadows, Reload, KeepVectors, EagerReversal, UndoStores]
+        [UnrollAndJam, DirectShadows, Reload, KeepVectors, EagerReversal, UndoStores, SaveOnce]
     };
 
     pub(crate) fn among(range: RangeInclusive<Pass>) -> &'static [Pass] {

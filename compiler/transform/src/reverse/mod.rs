@@ -3,6 +3,7 @@
 mod adjoints;
 mod factoring;
 mod shortcuts;
+mod steady;
 
 use std::fmt;
 
@@ -110,6 +111,7 @@ fn add_reverse_sweep(
     substitute(function, &both, &same);
     let is_on = pipeline.is_on(Pass::HoistInvariants);
     pipeline.note(Pass::HoistInvariants, is_on && hoist_invariants(function, graph, mirror.loops));
+    steady::save_once(function, job, instance, &mirror);
     let mut transposed = SecondaryMap::new();
     graph.order.iter().for_each(|&it| transposed[it] = function[mirror.image(it)].body.clone());
 
@@ -132,7 +134,7 @@ fn add_reverse_sweep(
         joined[exit].end = Terminator::Jump(start);
         write!(f, "{joined}")
     });
-    pipeline.show_all(Pass::Transpose..=Pass::HoistInvariants, joined);
+    pipeline.show_all(Pass::Transpose..=Pass::SaveOnce, joined);
 
     let (tape, context, forward_blocks) = (swept.tape, swept.context, &forward_blocks[..]);
     let sweeps =
