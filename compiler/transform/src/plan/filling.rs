@@ -38,15 +38,26 @@ pub fn worth_keeping(analysis: &Analysis, reversed: &EntitySet<Instance>) -> Ent
             base_depths[value] = bases(function, value).iter().map(|&it| of(it)).min();
         }
     }
-    let mut filled = EntitySet::new();
+    let (instances, mut filled, mut grown) =
+        (&points_to.instances, EntitySet::new(), EntitySet::new());
+    let grows = |site: &Site| matches!(instances.role(*site), Some(Role::Reallocate { .. }));
+    grown.extend(
+        instances.sites().filter(grows).flat_map(|it| points_to.objects(instances.arg(it, 0))),
+    );
     let made = points_to.allocated.iter().filter(|it| found.contains(*it.1));
-    filled.extend(made.filter(|it| is_filled(analysis, *it.0, *it.1)).map(|it| *it.1));
+    filled.extend(made.filter(|it| is_filled(analysis, *it.0, *it.1, &grown)).map(|it| *it.1));
     filled
 }
 
 /// Whether an allocation seems to get as many items as it has room for: it starts as zeros, or a copy
-/// or a loop that writes it counts to its size.
-fn is_filled(analysis: &Analysis, allocation: Site, object: Object) -> bool {
+/// or a loop that writes it counts to its size. A loop that never has to grow it, whatever that size is,
+/// was measured beforehand, as by `collect`.
+fn is_filled(
+    analysis: &Analysis,
+    allocation: Site,
+    object: Object,
+    grown: &EntitySet<Object>,
+) -> bool {
     const PAGE: u128 = 1 << 12;
     let data = analysis.instance(allocation.instance);
     let (function, loops) = (data.function(), &data.loops);
@@ -57,6 +68,7 @@ fn is_filled(analysis: &Analysis, allocation: Site, object: Object) -> bool {
         let known: Vec<Value> = counts.iter().flat_map(|&count| terms(function, count)).collect();
         terms(function, size).iter().all(|term| known.contains(term))
     };
+    let is_measured = function.bits_of(size).is_none() && !grown.contains(object);
     let fills = |block: Block, value: Value| {
         let args = &function[value].args;
         let is_aimed =
@@ -67,7 +79,7 @@ fn is_filled(analysis: &Analysis, allocation: Site, object: Object) -> bool {
                 let latch = data.frame(id).latch;
                 let tests = function[latch].end.args();
                 data.graph.dominates(block, latch)
-                    && tests.iter().any(|&test| measures(&function[test].args))
+                    && (is_measured || tests.iter().any(|&test| measures(&function[test].args)))
             }
             _ => false,
         }
@@ -213,14 +225,17 @@ impl Filling {
 
     /// Whether `pointer` was derived from values that were known before `own` was allocated.
     ///
-    /// A value is, if its block strictly dominates every step from the allocator to `own`.
+    /// A value is, if it strictly dominates every step from the allocator to `own`.
     fn is_older(&self, function: &Function, graph: &Graph, pointer: Value, own: Value) -> bool {
-        let home = |value: Value| self.places[value].map(|place| place.0);
         let steps = closure([own], |it| bases(function, it).iter().copied());
         let precedes = |value: Value| {
-            let is_after = |first, step| first != step && graph.dominates(first, step);
-            home(value).is_none_or(|first| {
-                steps.iter().filter_map(|&it| home(it)).all(|step| is_after(first, step))
+            let Some((first, position)) = self.places[value] else { return true };
+            steps.iter().all(|&step| match self.places[step] {
+                // The phis of a block take their values all at once.
+                Some((home, at)) if home == first => {
+                    position < at && !matches!(function[step].op, Op::Phi(_))
+                }
+                place => place.is_none_or(|it| graph.dominates(first, it.0)),
             })
         };
         let ancestry =
