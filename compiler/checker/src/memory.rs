@@ -18,6 +18,13 @@ pub struct Reloaded {
     pub(crate) undone: FxHashSet<Site>,
 }
 
+impl Reloaded {
+    /// Notes an instruction whose first operand leads to memory that is read again by other code.
+    pub fn add(&mut self, reader: Site) {
+        self.loads.insert(reader);
+    }
+}
+
 /// A point of the walk: just before an instruction of a block, or at its end.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Point {

@@ -39,7 +39,7 @@ impl Plugin for Autodiff {
         let deriver = Rc::new(Deriver::new(settings));
         let mut faults =
             Vec::from_iter(faults.into_iter().map(|it| Diagnostic::new(Level::Error, it)));
-        faults.extend(rules::add(&mut host).err());
+        faults.extend(rules::add(&mut host));
         if !faults.is_empty() {
             faults.into_iter().for_each(|fault| deriver.say(fault));
             deriver.emit_diagnostics();

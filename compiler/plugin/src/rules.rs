@@ -8,9 +8,10 @@ use autodiff_llvm::Host;
 
 use crate::diagnostic::{Diagnostic, Level};
 
-pub fn add(host: &mut Host) -> Result<(), Diagnostic> {
+/// Gives the error, if that fails.
+pub fn add(host: &mut Host) -> Option<Diagnostic> {
     let _span = tracing::info_span!("rules").entered();
-    fetch_and_link(host).map_err(|cause| Diagnostic {
+    fetch_and_link(host).err().map(|cause| Diagnostic {
         notes: vec![cause],
         help: Some("depend on the toolchain's copy of the `autodiff` library".to_owned()),
         ..Diagnostic::new(Level::Error, "cannot compile the built-in rules".to_owned())

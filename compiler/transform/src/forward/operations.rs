@@ -37,7 +37,11 @@ impl Sweep<'_> {
     pub(super) fn tell_whether_it_lasts(&mut self, call: Value) {
         let args = &self.source.function()[call].args;
         self.witness(args[0], args[2]);
-        if self.job.mode == Mode::Forward || self.job.plan.reloadable.contains(&self.site(call)) {
+        let is_reloadable = self.job.plan.reloadable.contains(&self.site(call));
+        if is_reloadable {
+            self.job.reloaded.borrow_mut().add(self.site(call));
+        }
+        if self.job.mode == Mode::Forward || is_reloadable {
             let yes = self.function().bits(Type::I8, 1);
             self.answer(args[1], 0, yes);
         }
