@@ -25,6 +25,7 @@ const NOISY: f64 = 1e-5;
 
 impl Gmres {
     /// `precondition` is an approximate inverse of `times`.
+    #[inline]
     pub fn solve(
         self,
         given: &[f64],
@@ -56,6 +57,7 @@ impl Gmres {
     }
 
     /// The best step in one Krylov space, and the residual that it would leave in exact arithmetic.
+    #[inline]
     fn cycle(
         self,
         residual: Vec<f64>,

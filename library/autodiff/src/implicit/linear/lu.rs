@@ -37,6 +37,7 @@ struct Front {
 }
 
 impl Front {
+    #[inline]
     fn add(&mut self, factor: f64, (rows, entries): (&[u32], &[f64])) {
         let (values, is_met, mut at) = (&mut self.values[..], &mut self.is_met[..], 0);
         while at < rows.len() {
@@ -53,6 +54,7 @@ impl Front {
         }
     }
 
+    #[inline]
     fn take(&mut self, row: usize) -> f64 {
         self.is_met[row] = false;
         core::mem::take(&mut self.values[row])
@@ -61,6 +63,7 @@ impl Front {
 
 impl Lu {
     /// Gives up if the factors need more than `most` entries.
+    #[inline]
     pub fn new(matrix: &Sparse, most: usize) -> Option<Self> {
         let (size, sizes) = (matrix.columns(), row_sizes(matrix));
         let (columns, mut lower, mut upper) = (dissect(matrix), Sparse::new(), Sparse::new());
@@ -104,6 +107,7 @@ impl Lu {
         Some(Self { columns, rows, pivots, lower, upper, lacks_pivot })
     }
 
+    #[inline]
     pub fn solve(&self, mut given: Vec<f64>, is_transposed: bool) -> Vec<f64> {
         let size = given.len();
         let (mut by_steps, mut solution) = (vec![0.0; size], vec![0.0; size]);
@@ -134,6 +138,7 @@ impl Lu {
     ///
     /// Near a singular matrix the two vectors soon approach its null vectors, whose signs are those of
     /// the inverse.
+    #[inline]
     pub fn condition(&self, matrix: &Sparse) -> f64 {
         if self.lacks_pivot {
             return f64::INFINITY;
@@ -159,6 +164,7 @@ impl Lu {
 
 /// What the entries of each row are compared with to choose a pivot. A sum makes a dense row, which
 /// would fill the factors, the last choice.
+#[inline]
 fn row_sizes(matrix: &Sparse) -> Vec<f64> {
     let mut sizes = vec![0.0; matrix.columns()];
     for column in 0..matrix.columns() {

@@ -4,6 +4,8 @@
 //! finds a singular matrix whose own systems happen to have solutions. If a later solve fails, it goes
 //! on to the next stage. Every result comes from a factorisation of the whole matrix, or has been
 //! checked against the products.
+//!
+//! Its functions are generic or `#[inline]`, so that only the programs which use them compile them.
 
 mod gmres;
 mod lu;
@@ -81,6 +83,7 @@ enum Method {
 
 impl Jacobian {
     /// `slope` multiplies by it, and `pullback` by its transpose. Panics if it cannot be solved.
+    #[inline]
     pub fn new(
         size: usize,
         epsilon: f64,
@@ -106,6 +109,7 @@ impl Jacobian {
     }
 
     /// Multiplies by the inverse, or by its transpose. Without `slope`, the first may be slow.
+    #[inline]
     pub fn solve(
         &self,
         given: Vec<f64>,
@@ -133,6 +137,7 @@ impl Jacobian {
     }
 
     /// Solves a system with the scaled matrix.
+    #[inline]
     fn attempt(
         &self,
         method: &Method,
@@ -175,11 +180,13 @@ impl Jacobian {
         Gmres { length, gain, goal, epsilon: self.epsilon }.solve(given, times, precondition)
     }
 
+    #[inline]
     fn pull(&self, pullback: &dyn Product, vector: Vec<f64>) -> Vec<f64> {
         pullback.times(weighted(vector, &self.scales), Idle::default())
     }
 
     /// Goes on to the next stage that works.
+    #[inline]
     fn advance(&self) -> Result<(), Fault> {
         let (State { method, later }, size) = (&mut *self.state.borrow_mut(), self.scales.len());
         let mut is_too_dense = false;
@@ -234,6 +241,7 @@ impl Jacobian {
     }
 
     /// Whether an iterative method can solve for a random vector, and finds the matrix regular.
+    #[inline]
     fn converges(&self, method: &Method, stage: Stage) -> bool {
         let size = self.scales.len();
         let solve = |given: Vec<f64>| {
@@ -268,6 +276,7 @@ impl Jacobian {
 }
 
 /// The reciprocal of the length of each row, from a few random products.
+#[inline]
 fn scales(size: usize, slope: &dyn Product) -> Result<Vec<f64>, Fault> {
     const SAMPLES: usize = 6;
     let (mut lengths, mut noise) = (vec![0.0; size], Noise::new());

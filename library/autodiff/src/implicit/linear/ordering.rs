@@ -12,6 +12,7 @@ use super::sparse::Sparse;
 const LEAF: usize = 8;
 
 /// The columns of a square matrix, in the order in which to eliminate them.
+#[inline]
 pub fn dissect(matrix: &Sparse) -> Vec<usize> {
     let size = matrix.columns();
     let mut graph = Graph {
@@ -53,6 +54,7 @@ struct Graph<'a> {
 
 impl Graph<'_> {
     /// Columns that cut the part around `column` in two, or all of a part that has no such cut.
+    #[inline]
     fn separator(&mut self, column: usize) -> Vec<usize> {
         let (part, _) = self.levels(column);
         if part.len() <= LEAF {
@@ -70,6 +72,7 @@ impl Graph<'_> {
     }
 
     /// The columns that `root` reaches, nearest first, and where each distance starts and ends.
+    #[inline]
     fn levels(&mut self, root: usize) -> (Vec<usize>, Vec<usize>) {
         self.search += 1;
         self.column_marks[root] = self.search;

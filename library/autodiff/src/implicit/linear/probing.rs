@@ -56,6 +56,7 @@ pub fn sparse_part(size: usize, times: impl Fn(Vec<f64>) -> Vec<f64>) -> (Sparse
 }
 
 /// Groups of blocks that share no row.
+#[inline]
 fn colours(blocks: &Sparse, by_rows: &Sparse) -> Vec<Vec<usize>> {
     let mut groups: Vec<Vec<usize>> = Vec::new();
     let (mut colours, mut barred_for) = (Vec::new(), vec![usize::MAX; blocks.columns()]);
@@ -76,6 +77,7 @@ fn colours(blocks: &Sparse, by_rows: &Sparse) -> Vec<Vec<usize>> {
 }
 
 /// A column for each part of `span` columns: their sum with random weights, which keep it from cancelling.
+#[inline]
 fn split(
     blocks: &Sparse,
     groups: &[Vec<usize>],
@@ -110,6 +112,7 @@ fn split(
 }
 
 /// Drops what a dense row has below its floor, which is zero until the row is found to be dense.
+#[inline]
 fn pruned(by_rows: &Sparse, floors: &mut [f64]) -> Sparse {
     let mut kept = Sparse::new();
     for (row, floor) in floors.iter_mut().enumerate() {

@@ -9,6 +9,7 @@ unsafe extern "C" {
     pub safe fn sqrt(x: f64) -> f64;
 }
 
+#[inline]
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     // Four sums, which the processor can work on at once.
     let (mut sums, mut at, length) = ([0.0; 4], 0, a.len().min(b.len()));
@@ -22,10 +23,12 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     (at..length).map(|at| a[at] * b[at]).chain(sums).sum()
 }
 
+#[inline]
 pub fn norm(vector: &[f64]) -> f64 {
     sqrt(dot(vector, vector))
 }
 
+#[inline]
 pub fn add_multiple(sum: &mut [f64], factor: f64, term: &[f64]) {
     let (mut at, term) = (0, &term[..sum.len()]);
     while at < sum.len() {
@@ -34,12 +37,14 @@ pub fn add_multiple(sum: &mut [f64], factor: f64, term: &[f64]) {
     }
 }
 
+#[inline]
 pub fn divided(mut vector: Vec<f64>, divisor: f64) -> Vec<f64> {
     vector.iter_mut().for_each(|it| *it /= divisor);
     vector
 }
 
 /// The product, entry by entry.
+#[inline]
 pub fn weighted(mut vector: Vec<f64>, weights: &[f64]) -> Vec<f64> {
     let mut at = 0;
     let entries = &mut vector[..];
@@ -50,6 +55,7 @@ pub fn weighted(mut vector: Vec<f64>, weights: &[f64]) -> Vec<f64> {
     vector
 }
 
+#[inline]
 pub fn unit(size: usize, axis: usize) -> Vec<f64> {
     let mut unit = alloc::vec![0.0; size];
     unit[axis] = 1.0;
@@ -60,10 +66,12 @@ pub fn unit(size: usize, axis: usize) -> Vec<f64> {
 pub struct Noise(u64);
 
 impl Noise {
+    #[inline]
     pub fn new() -> Self {
         Self(0x9e37_79b9_7f4a_7c15)
     }
 
+    #[inline]
     pub fn number(&mut self) -> f64 {
         self.0 ^= self.0 << 13;
         self.0 ^= self.0 >> 7;
@@ -71,6 +79,7 @@ impl Noise {
         f64::from_bits(self.0 & (1 << 63 | ((1 << 51) - 1)) | 1.0_f64.to_bits())
     }
 
+    #[inline]
     pub fn vector(&mut self, size: usize) -> Vec<f64> {
         (0..size).map(|_| self.number()).collect()
     }
