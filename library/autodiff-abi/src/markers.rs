@@ -87,6 +87,7 @@ pub enum Marker {
     Seed(Width),
     Harvest(Width),
     Detach(Width),
+    Stop(Width),
     Overwritten,
     Operate,
     Compute(Width),
@@ -97,7 +98,7 @@ impl Marker {
     /// Whether it speaks to every enclosing derivative, not only to the innermost.
     pub fn is_for_every_level(self) -> bool {
         use Marker::*;
-        matches!(self, Detach(_) | DetachBytes | Choose | Inactive | Overwritten)
+        matches!(self, Detach(_) | Stop(_) | DetachBytes | Choose | Inactive | Overwritten)
     }
 
     /// The position of a parameter.
@@ -254,6 +255,11 @@ extern "C" {
     Detach(Width::F64) => fn detach_f64(floats: *mut f64, count: usize);
     /// As [`detach_f64`].
     Detach(Width::F32) => fn detach_f32(floats: *mut f32, count: usize);
+
+    /// The same number, as a constant. Memory that was detached still counts as varied, but this does not.
+    Stop(Width::F64) => fn stop_f64(float: f64) -> f64;
+    /// As [`stop_f64`].
+    Stop(Width::F32) => fn stop_f32(float: f32) -> f32;
 
     /// Says that code which the engine does not see puts constants in `bytes` of memory. The compiler
     /// writes it too, beside some calls of std.

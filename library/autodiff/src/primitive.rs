@@ -9,6 +9,7 @@ pub trait Primitive: Copy + 'static {
     fn widen(self) -> f64;
     fn narrow(value: f64) -> Self;
     fn plus(self, other: Self) -> Self;
+    fn stop(self) -> Self;
 
     unsafe fn lend(floats: *const Self, shadow: *const Self, count: usize) -> *mut Self;
     unsafe fn lend_raw(floats: *const Self, shadow: *const Self) -> *mut Self;
@@ -19,7 +20,7 @@ pub trait Primitive: Copy + 'static {
 }
 
 macro_rules! float {
-    ($float:ty: $lend:ident, $lend_raw:ident, $seed:ident, $harvest:ident, $detach:ident, $compute:ident) => {
+    ($float:ty: $lend:ident, $lend_raw:ident, $seed:ident, $harvest:ident, $detach:ident, $stop:ident, $compute:ident) => {
         impl Primitive for $float {
             const ONE: Self = 1.0;
 
@@ -36,6 +37,12 @@ macro_rules! float {
             #[inline]
             fn plus(self, other: Self) -> Self {
                 self + other
+            }
+
+            #[inline(always)]
+            fn stop(self) -> Self {
+                // SAFETY: the marker gives its argument back.
+                unsafe { markers::$stop(self) }
             }
 
             #[inline(always)]
@@ -77,5 +84,5 @@ macro_rules! float {
     };
 }
 
-float!(f32: lend_f32, lend_raw_f32, seed_f32, harvest_f32, detach_f32, compute_f32);
-float!(f64: lend_f64, lend_raw_f64, seed_f64, harvest_f64, detach_f64, compute_f64);
+float!(f32: lend_f32, lend_raw_f32, seed_f32, harvest_f32, detach_f32, stop_f32, compute_f32);
+float!(f64: lend_f64, lend_raw_f64, seed_f64, harvest_f64, detach_f64, stop_f64, compute_f64);

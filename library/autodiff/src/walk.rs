@@ -201,6 +201,21 @@ impl Walker for Detach {
     }
 }
 
+/// Copies floats into the second value, as constants. The engine then knows that code which it cannot
+/// see may be given them.
+#[derive(Clone, Copy)]
+pub struct CopyStopped;
+
+impl Walker for CopyStopped {
+    #[inline]
+    unsafe fn floats<F: Primitive>(self, floats: *const F, copy: *const F, count: usize) {
+        for at in 0..count {
+            // SAFETY: whoever copies passes writable room for as many.
+            unsafe { copy.add(at).cast_mut().write(floats.add(at).read().stop()) }
+        }
+    }
+}
+
 /// Tells the engine that code outside will clone the skipped fields of `value`.
 #[inline]
 pub fn conceal<T: Differentiable + ?Sized>(value: &T) {

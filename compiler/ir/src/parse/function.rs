@@ -397,6 +397,7 @@ impl<'t> Reader<'_, 't> {
         let usual = match op {
             Op::Call(call) => match call.callee {
                 Callee::Marker(Marker::Directions) => Type::I64,
+                Callee::Marker(Marker::Stop(width)) => Type::float(width),
                 Callee::Marker(_) => Type::POINTER,
                 Callee::Direct(symbol, _)
                     if let Some(Role::Allocate { .. } | Role::Reallocate { .. }) = role(symbol) =>

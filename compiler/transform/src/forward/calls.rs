@@ -55,12 +55,13 @@ impl Sweep<'_> {
     fn unmark(&mut self, result: Value) {
         let function = self.source.function();
         let first = function[function[result].args[0]].args[0];
-        let nothing = self.function().zero(Type::I64);
-        self.function()[result].op = match function[result].ty {
-            Type::POINTER => Op::Offset(Flags::NONE),
-            _ => Op::Int(IntOp::Add, Flags::NONE),
+        let both = [first, self.function().zero(Type::I64)];
+        let (op, args) = match function[result].ty {
+            Type::POINTER => (Op::Offset(Flags::NONE), &both[..]),
+            Type::I64 => (Op::Int(IntOp::Add, Flags::NONE), &both[..]),
+            _ => (Op::Cast(Cast::Bits, Flags::NONE), &both[..1]),
         };
-        self.function()[result].args = [first, nothing][..].into();
+        (self.function()[result].op, self.function()[result].args) = (op, args.into());
     }
 
     /// Places the results of a call or an opaque instruction, and returns them by position.

@@ -7,13 +7,14 @@ mod matrix;
 mod pullback;
 
 use core::borrow::BorrowMut;
+use core::mem::{self, MaybeUninit};
 
 use autodiff_macros::library_site;
 
 use crate::boundary::differentiate;
 use crate::boundary::outcome::{seeded, with_tangent};
 use crate::boundary::role::{dual_shared, duplicated_shared};
-use crate::walk::{Detach, walk_whole};
+use crate::walk::{CopyStopped, Detach, walk_whole};
 use crate::{Differentiable, Float, Input};
 pub use check::{GradientMismatch, check_gradient};
 pub use matrix::{Matrix, hessian, jacobian};
@@ -109,7 +110,15 @@ pub fn hvp<X: Input + ?Sized, Y: Float>(f: impl Fn(&X) -> Y, x: &X, v: &X) -> X:
 #[must_use]
 pub fn stop_gradient<T: Differentiable>(mut value: T) -> T {
     let owned = &raw mut value;
-    // SAFETY: the value is ours, and has its own shape.
-    unsafe { walk_whole(owned, owned, Detach) };
+    // SAFETY: the value is ours, and has its own shape. A flat one is nothing but floats.
+    unsafe {
+        if const { T::CONTENTS.is_flat() } {
+            let mut copy = MaybeUninit::<T>::uninit();
+            walk_whole(owned, copy.as_mut_ptr(), CopyStopped);
+            mem::forget(value);
+            return copy.assume_init();
+        }
+        walk_whole(owned, owned, Detach);
+    }
     value
 }

@@ -99,3 +99,17 @@ impl Journal for Vec<String> {
 fn types_need_no_bounds() {
     assert_at_three(|x| x * log(&mut Vec::new(), [*x]).len() as f64, 15.0, 5.0);
 }
+
+#[test]
+fn c_may_be_given_what_has_been_stopped() {
+    unsafe extern "C" {
+        safe fn scalb(x: f64, exponent: f64) -> f64;
+    }
+
+    let f = |x: &[f64; 2]| {
+        let [a, b] = autodiff::stop_gradient(*x);
+        x[0] * x[0] * scalb(autodiff::stop_gradient(x[1]), 1.0) * scalb(a, b)
+    };
+    assert_eq!(autodiff::grad(f, &[3.0, 2.0]), [288.0, 0.0]);
+    assert_eq!(autodiff::hvp(f, &[3.0, 2.0], &[1.0, 1.0]), [96.0, 0.0]);
+}

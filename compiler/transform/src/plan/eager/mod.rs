@@ -105,7 +105,9 @@ impl Survey<'_> {
                     }
             }
             // Inputs and outputs must keep their order.
-            _ if instruction.op.marker().is_some_and(|it| it != Marker::Overwritten) => true,
+            _ if let Some(marker) = instruction.op.marker() => {
+                !matches!(marker, Marker::Overwritten | Marker::Stop(_))
+            }
             _ => match (analysis.points_to.instances.callee(site), &instruction.op) {
                 (Some(instance), _) => {
                     let parameters = analysis.instance(instance).function().parameters.iter();
