@@ -5,17 +5,17 @@ unsafe extern "C" {
     safe fn significand(x: f64) -> f64;
 }
 
-#[instead_of("scalb")]
+#[instead_of(unsafe "scalb")]
 extern "C" fn scaled(x: f64, exponent: f64) -> f64 {
     x * exponent.exp2()
 }
 
-#[instead_of("scalb")]
+#[instead_of(unsafe "scalb")]
 extern "C" fn scaled_again(x: f64, exponent: f64) -> f64 {
     x * 2f64.powf(exponent)
 }
 
-#[instead_of("significand")]
+#[instead_of(unsafe "significand")]
 extern "C" fn narrow(x: f32) -> f32 {
     x
 }
@@ -33,7 +33,7 @@ impl Curve for f64 {
 // Cargo does not find the targets behind a macro.
 macro_rules! stand_in {
     ($target:path, $function:item) => {
-        #[instead_of($target)]
+        #[instead_of(unsafe $target)]
         $function
     };
 }

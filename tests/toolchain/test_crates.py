@@ -37,7 +37,7 @@ class Crates(ProjectTest):
         thrice = "pub fn thrice(x: f64) -> f64 { 3.0 * x.round() }"
         self.package({"src/lib.rs": thrice}, member="inner", needs="")
         main = 'fn main() { print!("{}", autodiff::grad(|x: &f64| inner::thrice(*x), &1.25)); }\n'
-        stand_in = "#[autodiff::instead_of(f64::round)] fn unrounded(x: f64) -> f64 { x }"
+        stand_in = "#[autodiff::instead_of(unsafe f64::round)] fn unrounded(x: f64) -> f64 { x }"
         optimised = "[profile.dev.package.inner]\nopt-level = 3\nincremental = false"
         for source, slope in ((main, "0"), (main + stand_in, "3"), (main, "0")):
             self.package({"src/main.rs": source}, needs=f"{AUTODIFF}\n{INNER}", manifest=optimised)

@@ -11,7 +11,7 @@ use crate::{Host, known};
 
 /// What a program can reach that a built-in rule might stand in for.
 pub struct Reached {
-    /// The families of the seams.
+    /// The families of the seams, and their types of float.
     pub seams: BTreeSet<String>,
     /// The functions that it only declares.
     pub foreign: BTreeSet<String>,
@@ -28,7 +28,7 @@ impl Host {
         let seams = module.functions().filter_map(|it| Some((known::seam_family(it)?, it)));
         let foreign = declared().filter(|it| it.intrinsic_name().is_none());
         Some(Reached {
-            seams: seams.filter(|it| is_used(&it.1)).map(|it| it.0).collect(),
+            seams: seams.filter(|it| is_used(&it.1)).flat_map(|it| it.0).collect(),
             foreign: foreign.filter(is_used).map(Node::name).collect(),
         })
     }

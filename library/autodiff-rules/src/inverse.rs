@@ -6,7 +6,7 @@
 use super::dense::{add_product, block};
 use super::real::Real;
 use super::seam::Part::Whole;
-use super::seam::inverse::{Rules, Tables};
+use super::seam::inverse::Rules;
 use super::seam::{Kernel, Run};
 use autodiff::__private::is_differentiated;
 use autodiff::{Call, Dense, Operation, Outcome, Saved, Undefined, View, ViewMut, apply};
@@ -14,12 +14,7 @@ use autodiff::{Call, Dense, Operation, Outcome, Saved, Undefined, View, ViewMut,
 const SINGULAR: &str = "what a failed inversion left behind\n\
     help: the matrix is singular; test whether the inversion succeeded";
 
-#[cfg(feature = "inverse")]
-#[autodiff::instead_of("*::__autodiff::inverse::tables")]
-fn tables() -> Option<&'static Tables> {
-    static TABLES: Tables = Tables { single: rules(), double: rules() };
-    Some(&TABLES)
-}
+stand_behind!("inverse");
 
 pub const fn rules<T: Real>() -> Rules<T> {
     Rules {

@@ -11,6 +11,25 @@
 
 extern crate alloc;
 
+/// Puts the `rules()` of a file behind the seam of a family, in each precision that is used.
+macro_rules! stand_behind {
+    ($family:literal) => {
+        stand_behind!($family, f32, "f32");
+        stand_behind!($family, f64, "f64");
+    };
+    ($family:literal, $float:ty, $name:literal) => {
+        #[cfg(all(feature = $family, feature = $name))]
+        const _: () = {
+            // A patch does with the rules what its crate does without them.
+            #[autodiff::instead_of(unsafe concat!("*::__autodiff::", $family, "::in_", $name))]
+            fn table() -> Option<&'static Rules<$float>> {
+                static TABLE: Rules<$float> = rules();
+                Some(&TABLE)
+            }
+        };
+    };
+}
+
 #[cfg(feature = "blas")]
 mod blas;
 pub mod dense;

@@ -11,19 +11,14 @@
 use super::dense::{add_product, block, solve, spell_out, transposed};
 use super::real::Real;
 use super::seam::Part::{Lower, StrictLower, UnitLower, UnitUpper, Upper, Whole};
-use super::seam::reflections::{Rules, Tables};
+use super::seam::reflections::Rules;
 use super::seam::{Kernel, Run};
 use autodiff::{Call, Dense, Operation, Outcome, Saved, View, ViewMut, apply};
 
 const DEPENDENT: &str = "a QR factorisation whose columns are linearly dependent\n\
     help: drop those columns, or add rows that regularise the problem";
 
-#[cfg(feature = "reflections")]
-#[autodiff::instead_of("*::__autodiff::reflections::tables")]
-fn tables() -> Option<&'static Tables> {
-    static TABLES: Tables = Tables { single: rules(), double: rules() };
-    Some(&TABLES)
-}
+stand_behind!("reflections");
 
 pub const fn rules<T: Real>() -> Rules<T> {
     // SAFETY: each closure becomes an unsafe function, whose caller keeps the seam's contract.

@@ -1,15 +1,10 @@
 //! Results that depend on a matrix, but have no derivative with respect to it.
 
 use super::real::Real;
-use super::seam::refusal::{Rules, Tables};
+use super::seam::refusal::Rules;
 use autodiff::{Call, Operation, Outcome, Undefined, View, ViewMut, apply};
 
-#[cfg(feature = "refusal")]
-#[autodiff::instead_of("*::__autodiff::refusal::tables")]
-fn tables() -> Option<&'static Tables> {
-    static TABLES: Tables = Tables { single: rules(), double: rules() };
-    Some(&TABLES)
-}
+stand_behind!("refusal");
 
 pub const fn rules<T: Real>() -> Rules<T> {
     Rules {

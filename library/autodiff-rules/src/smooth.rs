@@ -3,7 +3,7 @@
 use core::f64::consts::FRAC_2_SQRT_PI;
 use core::ffi::c_int;
 
-use crate::seam::smooth::{Rules, Tables};
+use crate::seam::smooth::Rules;
 use crate::{Real, with_slopes};
 use autodiff::{Float, rule, stop_gradient};
 
@@ -16,11 +16,7 @@ unsafe extern "C" {
     safe fn lgamma_r(x: f64, sign: &mut c_int) -> f64;
 }
 
-#[autodiff::instead_of("*::__autodiff::smooth::tables")]
-fn tables() -> Option<&'static Tables> {
-    static TABLES: Tables = Tables { single: rules(), double: rules() };
-    Some(&TABLES)
-}
+stand_behind!("smooth");
 
 const fn rules<T: Real>() -> Rules<T> {
     Rules {

@@ -233,7 +233,7 @@ pub use autodiff_macros::rule;
 /// ```
 pub use autodiff_macros::inactive;
 
-/// Has derivatives meet this function in the place of one that you cannot edit: `#[instead_of(PATH)]`.
+/// Has derivatives meet this function in the place of another: `#[instead_of(unsafe PATH)]`.
 ///
 /// This *stand-in* has the signature of its target, with a method's `self` as the first parameter.
 /// It takes the target's place wherever a derivative reaches that, also inside other crates and
@@ -245,7 +245,7 @@ pub use autodiff_macros::inactive;
 /// ```
 /// use autodiff::{grad, instead_of, rule};
 ///
-/// #[instead_of(f64::round)]
+/// #[instead_of(unsafe f64::round)]
 /// #[rule(straight_through, Reverse, Active, Active)]
 /// fn round(x: f64) -> f64 {
 ///     original(x)
@@ -260,18 +260,23 @@ pub use autodiff_macros::inactive;
 ///
 /// | Target | Attribute |
 /// |---|---|
-/// | A function or a method | `#[instead_of(other::Grid::nearest)]` |
-/// | A trait's method, for one type | `#[instead_of(<Spline as Curve>::at)]` |
-/// | One instance of a generic function | `#[instead_of(other::norm::<f64>)]` |
-/// | Several, for a generic stand-in | `#[instead_of(other::norm::<T, N>, T = [f32, f64], N = [2, 3])]` |
-/// | A C function, for an `extern "C" fn` | `#[instead_of("erfcx")]` |
+/// | A function or a method | `#[instead_of(unsafe other::Grid::nearest)]` |
+/// | A trait's method, for one type | `#[instead_of(unsafe <Spline as Curve>::at)]` |
+/// | One instance of a generic function | `#[instead_of(unsafe other::norm::<f64>)]` |
+/// | Several, for a generic stand-in | `#[instead_of(unsafe other::norm::<T, N>, T = [f32, f64], N = [2, 3])]` |
+/// | A C function, for an `extern "C" fn` | `#[instead_of(unsafe "erfcx")]` |
 ///
 /// Instances that are not listed are differentiated as usual. A target can have one stand-in in a
 /// program, which goes before a built-in rule.
 ///
-/// A stand-in must do what its target does, and keep no borrow for longer: the target's callers rely
-/// on that, and a call through which no derivative passes may run either of the two. A function that
-/// the stand-in calls meets the stand-in again if it calls the target, so pass it `original`.
+/// A function that the stand-in calls meets the stand-in again if it calls the target, so pass it
+/// `original`.
+///
+/// # Safety
+///
+/// A stand-in must do what its target does, and keep no borrow for longer, since `unsafe` code among
+/// the target's callers may rely on that. One that only calls `original` always does. A call through
+/// which no derivative passes may run either of the two.
 ///
 /// # How the target is kept
 ///

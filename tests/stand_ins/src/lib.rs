@@ -1,11 +1,10 @@
 //! A library of rules for another crate, which a program has only to link.
 
-#![forbid(unsafe_code)]
 #![deny(missing_docs)]
 
 use autodiff::{instead_of, rule};
 
-#[instead_of(other::remote_exp)]
+#[instead_of(unsafe other::remote_exp)]
 #[rule(exp_forward, Forward, Dual, Dual)]
 #[rule(exp_reverse, Reverse, Active, Active)]
 fn exp(x: f64) -> f64 {

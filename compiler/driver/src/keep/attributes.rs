@@ -13,7 +13,8 @@ pub fn targets(text: &str, with_doctests: bool) -> impl Iterator<Item = String> 
         if !is_code || !line.contains('#') && !line.is_empty() {
             return None;
         }
-        target(text[at + ATTRIBUTE.len()..].trim_start().strip_prefix('(')?)
+        let arguments = text[at + ATTRIBUTE.len()..].trim_start().strip_prefix('(')?;
+        target(arguments.trim_start().strip_prefix("unsafe")?)
     })
 }
 
@@ -43,7 +44,8 @@ mod tests {
     use super::*;
 
     fn read(start: &str, arguments: &str, with_doctests: bool) -> Vec<String> {
-        targets(&format!("{start}{ATTRIBUTE}({arguments})]\nfn f() {{}}"), with_doctests).collect()
+        targets(&format!("{start}{ATTRIBUTE}(unsafe {arguments})]\nfn f() {{}}"), with_doctests)
+            .collect()
     }
 
     #[test]

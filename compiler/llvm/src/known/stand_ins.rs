@@ -16,12 +16,14 @@ pub fn foreign_original(name: &str) -> String {
     format!("__autodiff_original_of_{name}")
 }
 
-/// The family of a function `CRATE::__autodiff::FAMILY::tables`, which gives nothing in ordinary code.
-pub fn seam_family(function: Node) -> Option<String> {
+/// The family and the float of `CRATE::__autodiff::FAMILY::in_FLOAT`, which gives nothing in ordinary code.
+pub fn seam_family(function: Node) -> Option<[String; 2]> {
     // This is asked of every function of every crate, and demangling is slow.
     let path = names::path(&Some(function.name()).filter(|it| it.contains("__autodiff"))?);
     match path.split("::").collect::<Vec<_>>()[..] {
-        [_, "__autodiff", family, "tables"] => Some(family.to_owned()),
+        [_, "__autodiff", family, name @ ("in_f32" | "in_f64")] => {
+            Some([family, &name[3..]].map(str::to_owned))
+        }
         _ => None,
     }
 }

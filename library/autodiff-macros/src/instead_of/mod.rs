@@ -4,9 +4,9 @@ mod by_name;
 mod by_path;
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{quote, quote_spanned};
 use syn::parse::{ParseStream, Parser};
-use syn::{Error, Expr, Result};
+use syn::{Error, Expr, Result, Token};
 
 use crate::function::Function;
 
@@ -27,22 +27,30 @@ fn register(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> {
     }
     let parse = |input: ParseStream| {
         let expected = "expected the path of a function, or the name of a C function in quotes";
+        let word = input.parse::<Option<Token![unsafe]>>()?;
         let start = input.span();
-        match input.parse().map(ungroup) {
+        let registered = match input.parse().map(ungroup) {
             Ok(Expr::Path(path)) => by_path::register(&mut function, &path, input),
             Ok(name @ (Expr::Lit(_) | Expr::Macro(_))) => by_name::register(&mut function, &name),
             _ => Err(Error::new(start, expected)),
-        }
+        }?;
+        let promise = "write `unsafe` before the target, to promise that the stand-in does all that the \
+                       target's callers rely on";
+        Ok((word.ok_or_else(|| Error::new(start, promise))?, registered))
     };
-    let (helper, values) = parse.parse2(arguments)?;
+    let (word, (helper, values)) = parse.parse2(arguments)?;
     // Only the toolchain's driver sets it. Any other compiler would keep the stand-in for nothing.
     let item = match std::env::var_os("AUTODIFF_FINAL_LTO") {
         Some(_) => quote!(#[used] static __AUTODIFF_STAND_IN),
         None => quote!(const _),
     };
+    let promise = quote_spanned!(word.span=> #word {});
     Ok(quote! {
         #function
         const _: () = {
+            // The block lets `forbid(unsafe_code)` see the promise.
+            #[allow(unused_unsafe, clippy::undocumented_unsafe_blocks)]
+            const _: () = #promise;
             #helper
             #(const _: () = { #item: ::autodiff::__private::StandIn = #values; };)*
         };

@@ -43,7 +43,7 @@ macro_rules! stand_in {
         $describe:path [$($first:expr),*], |$outcome:ident, $run:ident| $end:expr
     ) => {
         const _: () = {
-            #[instead_of($name)]
+            #[instead_of(unsafe $name)]
             unsafe extern "C" fn stand_in(
                 $($layout: c_int,)?
                 $($argument: passed!($style, $float, $kind),)*

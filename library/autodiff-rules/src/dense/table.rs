@@ -9,15 +9,10 @@ use super::lu::{Lu, is_nearly_singular};
 use super::product::product;
 use super::solve::Solve;
 use crate::real::{Real, with_slopes};
-use crate::seam::dense::{Rules, Tables};
+use crate::seam::dense::Rules;
 use autodiff::{apply, overwrites};
 
-#[cfg(feature = "dense")]
-#[autodiff::instead_of("*::__autodiff::dense::tables")]
-fn tables() -> Option<&'static Tables> {
-    static TABLES: Tables = Tables { single: rules(), double: rules() };
-    Some(&TABLES)
-}
+stand_behind!("dense");
 
 pub const fn rules<T: Real>() -> Rules<T> {
     // SAFETY: each closure becomes an unsafe function, whose caller keeps the contract.

@@ -1,8 +1,8 @@
 //! What a patched crate knows of the rules.
 //!
 //! The driver compiles this folder into each crate that it patches, as `crate::__autodiff`. Those
-//! crates do not depend on `autodiff`, so each file here has a function `tables` that gives nothing.
-//! Inside a derivative, the library's tables stand in for it.
+//! crates do not depend on `autodiff`, so each file here has two functions that give nothing.
+//! Inside a derivative, functions that give the rules stand in for them.
 //!
 //! The code must build in every edition from 2018 on, without `std` or `alloc`.
 
@@ -11,14 +11,13 @@
 /// Gives a file's `Rules<T>` the functions that find them.
 macro_rules! seam {
     () => {
-        #[repr(C)]
-        pub struct Tables {
-            pub single: Rules<f32>,
-            pub double: Rules<f64>,
+        #[inline(never)]
+        pub fn in_f32() -> Option<&'static Rules<f32>> {
+            None
         }
 
         #[inline(never)]
-        pub fn tables() -> Option<&'static Tables> {
+        pub fn in_f64() -> Option<&'static Rules<f64>> {
             None
         }
 
@@ -26,8 +25,8 @@ macro_rules! seam {
         #[inline]
         pub fn rules<'a, T>() -> Option<&'a Rules<T>> {
             let rules: *const Rules<T> = match core::any::type_name::<T>().as_bytes() {
-                [b'f', b'3', b'2'] => (&tables()?.single as *const Rules<f32>).cast(),
-                [b'f', b'6', b'4'] => (&tables()?.double as *const Rules<f64>).cast(),
+                [b'f', b'3', b'2'] => (in_f32()? as *const Rules<f32>).cast(),
+                [b'f', b'6', b'4'] => (in_f64()? as *const Rules<f64>).cast(),
                 _ => return None,
             };
             // SAFETY: the name of any other type has a path, so `T` is the type of these rules.

@@ -5,16 +5,11 @@ use super::values::Values;
 use super::vectors::Vectors;
 use crate::dense::Factor;
 use crate::real::Real;
-use crate::seam::spectral::{Rules, Tables};
+use crate::seam::spectral::Rules;
 use crate::seam::{Kernel, Part, Run};
 use autodiff::{Dense, ViewMut, apply};
 
-#[cfg(feature = "spectral")]
-#[autodiff::instead_of("*::__autodiff::spectral::tables")]
-fn tables() -> Option<&'static Tables> {
-    static TABLES: Tables = Tables { single: rules(), double: rules() };
-    Some(&TABLES)
-}
+stand_behind!("spectral");
 
 pub const fn rules<T: Real>() -> Rules<T> {
     // SAFETY: each closure becomes an unsafe function, whose caller keeps the seam's contract.

@@ -4,7 +4,7 @@ use autodiff::{hessian, inactive, instead_of};
 
 use crate::slope;
 
-#[instead_of("scalb")]
+#[instead_of(unsafe "scalb")]
 extern "C" fn scalb(x: f64, exponent: f64) -> f64 {
     // SAFETY: it takes any numbers.
     x * unsafe { original(1.0, exponent) }
@@ -17,7 +17,7 @@ fn a_name_is_met_in_every_crate() {
     assert_eq!(hessian(|x: &[f64]| other::eightfold(x[0] * x[0]), &[3.0][..])[0][0], 16.0);
 }
 
-#[instead_of("logb")]
+#[instead_of(unsafe "logb")]
 extern "C" fn exponent(x: f64) -> f64 {
     // SAFETY: it takes any number.
     unsafe { original(x) }
@@ -29,7 +29,7 @@ fn a_stand_in_can_be_called_even_if_nothing_else_calls_its_target() {
     assert_eq!(exponent(std::hint::black_box(9.0)), 3.0);
 }
 
-#[instead_of(other::significand)]
+#[instead_of(unsafe other::significand)]
 #[inactive]
 extern "C" fn significand(x: f64) -> f64 {
     original(x)

@@ -6,7 +6,7 @@ use autodiff::{Float, inactive, instead_of, stop_gradient};
 
 use crate::{imitate, slope};
 
-#[instead_of(other::square, T = [f32, f64])]
+#[instead_of(unsafe other::square, T = [f32, f64])]
 fn square<T>(x: T) -> T
 where
     T: Float + Mul<Output = T>,
@@ -37,7 +37,7 @@ fn the_other_crates_copy_is_met() {
     assert_eq!(slope!(other::cube, 3.0), 18.0);
 }
 
-#[instead_of(other::first::<T, N>, N = [2, 3], T = [f64])]
+#[instead_of(unsafe other::first::<T, N>, N = [2, 3], T = [f64])]
 #[inactive]
 fn first<T: Copy, const N: usize>(x: [T; N]) -> T {
     original(x)
@@ -49,7 +49,7 @@ fn constants_are_listed_like_types() {
     assert_eq!(slope!(|x: f64| other::first([x; 4]), 3.0), 1.0);
 }
 
-#[instead_of(other::checked::<f64>)]
+#[instead_of(unsafe other::checked::<f64>)]
 fn checked(x: f64) -> f64 {
     imitate(original(x), 5.0 * x)
 }

@@ -7,17 +7,17 @@ use other::{Curve, Grid, Line, Stairs, Window};
 
 use crate::{imitate, slope};
 
-#[instead_of(Grid::nearest)]
+#[instead_of(unsafe Grid::nearest)]
 fn nearest(grid: &Grid, x: f64) -> f64 {
     imitate(original(grid, x), x + grid.step)
 }
 
-#[instead_of(Grid::new)]
+#[instead_of(unsafe Grid::new)]
 fn new(step: f64) -> Grid {
     Grid::new(imitate(step, 10.0 * step))
 }
 
-#[instead_of(Window::peak)]
+#[instead_of(unsafe Window::peak)]
 #[inactive]
 fn peak(window: &Window) -> f64 {
     window.peak()
@@ -30,12 +30,12 @@ fn an_inherent_method_is_met() {
     assert_eq!(slope!(|x| x * Window(&[1.0, x]).peak(), 3.0), 3.0);
 }
 
-#[instead_of(<Stairs as Curve>::at)]
+#[instead_of(unsafe <Stairs as Curve>::at)]
 fn stairs(curve: &Stairs, x: f64) -> f64 {
     imitate(curve.at(x), x)
 }
 
-#[instead_of(Line::doubled)]
+#[instead_of(unsafe Line::doubled)]
 fn doubled(curve: &Line, x: f64) -> f64 {
     imitate(original(curve, x), 100.0 * x)
 }

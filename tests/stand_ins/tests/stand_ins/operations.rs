@@ -5,7 +5,7 @@ use autodiff::{
     instead_of, jvp,
 };
 
-#[instead_of(other::divide)]
+#[instead_of(unsafe other::divide)]
 fn divide(diagonal: &[f64], x: &mut [f64]) {
     apply(&mut Divide, [View::vector(diagonal)], [ViewMut::vector(x)]);
 }

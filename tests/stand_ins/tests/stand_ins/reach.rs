@@ -9,7 +9,7 @@ use crate::{imitate, slope};
 
 thread_local!(static SNAPS: Cell<u32> = const { Cell::new(0) });
 
-#[instead_of(other::snap)]
+#[instead_of(unsafe other::snap)]
 fn snap(x: f64) -> f64 {
     SNAPS.set(SNAPS.get() + 1);
     imitate(original(x), x)
@@ -52,12 +52,12 @@ fn ordinary_code_is_unchanged() {
 }
 
 #[inactive]
-#[instead_of(other::reading)]
+#[instead_of(unsafe other::reading)]
 fn reading(x: f64) -> f64 {
     other::reading(x)
 }
 
-#[instead_of(other::record)]
+#[instead_of(unsafe other::record)]
 #[inactive]
 fn record(into: &mut Vec<f64>, x: f64) {
     original(into, x);
@@ -74,7 +74,7 @@ fn a_function_is_marked_inactive() {
     assert_eq!(slope!(recorded, 3.0), 3.0);
 }
 
-#[instead_of(other::level)]
+#[instead_of(unsafe other::level)]
 fn level(x: f64) -> f64 {
     imitate([x].map(|x| other::level(x + 0.0))[0], x)
 }
@@ -84,7 +84,7 @@ fn callers_have_learnt_nothing_from_the_body() {
     assert_eq!(slope!(other::twice_level, 3.0), 2.0);
 }
 
-#[instead_of(other::total)]
+#[instead_of(unsafe other::total)]
 fn total(mut x: [f64; 8]) -> f64 {
     for at in 1..black_box(8) {
         x[at] += x[at - 1];
@@ -111,7 +111,7 @@ fn a_library_gives_rules_for_every_mode_and_order() {
     assert_eq!(hessian(|x: &[f64]| growth(x[0]), &[0.0][..])[0][0], 4.0);
 }
 
-#[instead_of(f64::round)]
+#[instead_of(unsafe f64::round)]
 #[rule(round_forward, Forward, Dual, Dual)]
 #[rule(round_reverse, Reverse, Active, Active)]
 fn round(x: f64) -> f64 {
