@@ -121,7 +121,7 @@ def _add_bench_options(parser: argparse.ArgumentParser) -> None:
     add("names", nargs="*", metavar="NAME", help="benchmarks or groups (default: all)")
     add("--large", action="store_true", help="use the large problem sizes")
     add("--native", action="store_true", help="compile with -Ctarget-cpu=native")
-    add("--peers", action="store_true", help="also time Enzyme, which is installed from PyPI")
+    add("--peers", action="store_true", help="also time Enzyme and JAX, from PyPI")
     add("--json", action="store_true", help="print JSON instead of tables")
     add("--edit-loop", action="store_true", help="time a dev rebuild after a one-line change")
     add(

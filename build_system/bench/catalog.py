@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..layout import ROOT
-from ..shell import Failure
+from ..shell import Failure, progress
 
 FOLDER = ROOT / "benches"
 PORTS = FOLDER / "peers"
@@ -53,11 +53,19 @@ def _sources(folder: str, *names: str) -> tuple[Path, ...]:
     return named or tuple(sorted(FOLDER.glob(f"{folder}/*.rs")))
 
 
-_PORTED = sorted(port.stem for port in PORTS.glob("*.cpp"))
-PEER = Group("enzyme", "peer", "reverse", _sources("kernels", *_PORTED), "enzyme/")
+def _peer(name: str, folder: str, suffix: str) -> Group:
+    """Another tool, on the kernels of a folder that have a port to its language."""
+    ported = (source for source in _sources(folder) if (PORTS / (source.stem + suffix)).exists())
+    return Group(name, name, "reverse", tuple(ported), f"{name}/")
+
+
+ENZYME, JAX = _peer("enzyme", "kernels", ".cpp"), _peer("jax", "linalg", ".py")
+# With the names that their makers give them.
+PEERS = {ENZYME: "Enzyme", JAX: "JAX"}
 GROUPS = (
     Group("kernels", "gradient", "reverse", _sources("kernels")),
     Group("shapes", "gradient", "reverse", _sources("shapes")),
+    Group("linalg", "gradient", "reverse", _sources("linalg")),
     Group("programs", "program", "program", _sources("programs", "det", "layers")),
     Group("scalar", "scalar", "scalar", _sources("programs", "scalar")),
     Group("forward", "forward", "forward", _sources("kernels"), "forward/"),
@@ -66,22 +74,27 @@ GROUPS = (
     Group("batch", "batch", "batch", _sources("kernels", "gmm", "nbody"), "batch/"),
     Group("build", "build", "reverse", _sources("kernels"), "build/"),
     Group("build-shapes", "build", "reverse", _sources("shapes"), "build/"),
-    PEER,
+    Group("build-linalg", "build", "reverse", _sources("linalg"), "build/"),
+    *PEERS,
 )
 
 
 def select(words: Sequence[str], *, peers: bool = False) -> list[Benchmark]:
-    """The benchmarks and groups named, or all of ours. `peers` adds Enzyme on the same kernels."""
+    """The benchmarks and groups named, or all of ours. `peers` adds others on the same kernels."""
     known = [benchmark for group in GROUPS for benchmark in group.benchmarks]
     for word in words:
         if not any(word in (b.name, b.group.name) for b in known):
             raise Failure(f"there is no benchmark or group `{word}`; choose from\n{listing()}")
-    words = words or [group.name for group in GROUPS if group != PEER]
+    words = words or [group.name for group in GROUPS if group not in PEERS]
     named = [b for b in known if b.name in words or b.group.name in words]
-    rivalled = {b.source for b in named if peers and b.group.measure == "gradient"}
-    chosen = [b for b in known if b in named or (b.group == PEER and b.source in rivalled)]
-    if peers and not any(b.group == PEER for b in chosen):
-        raise Failure(f"--peers needs a kernel that has a port; choose from {', '.join(_PORTED)}")
+    rivalled = [b.source for b in named if peers and b.group.measure == "gradient"]
+    chosen = [b for b in known if b in named or (b.group in PEERS and b.source in rivalled)]
+    if peers and not any(b.group in PEERS for b in chosen):
+        ported = ", ".join(source.stem for group in PEERS for source in group.sources)
+        raise Failure(f"--peers needs a kernel that has a port; choose from {ported}")
+    for group, title in PEERS.items():
+        if unported := [source.stem for source in rivalled if source not in group.sources]:
+            progress("Skipping", f"{title} on {', '.join(unported)}: there is no port")
     return chosen
 
 

@@ -4,13 +4,14 @@ import math
 from collections.abc import Iterator, Mapping
 from html import escape
 
-from .catalog import PEER
+from .catalog import ENZYME, JAX, PEERS
 from .figures import Table, Tables
 
-GROUPS = ("kernels", "shapes")
-OURS, ENZYME, INK, GRID = "#0072b2", "#e69f00", "#222222", "#dddddd"
+GROUPS = ("kernels", "shapes", "linalg")
+OURS, INK, GRID = "#0072b2", "#222222", "#dddddd"
+COLOURS = {ENZYME: "#e69f00", JAX: "#009e73"}
 # In pixels.
-LABELS, PLOT, GAP, TOP, BOTTOM, ROW, BAR = 70, 290, 50, 72, 32, 26, 10
+LABELS, PLOT, GAP, TOP, BOTTOM, ROW, BAR = 90, 290, 50, 72, 32, 26, 10
 
 
 def render(panels: Mapping[str, Tables]) -> str | None:
@@ -30,8 +31,9 @@ def render(panels: Mapping[str, Tables]) -> str | None:
         _text(10, 20, "Time of a gradient ÷ the adjoint derived by hand (less is better)"),
     ]
     legend = [(OURS, "this engine")]
-    if any(PEER.name in tables for tables in everything):
-        legend.append((ENZYME, "Enzyme"))
+    for peer, title in PEERS.items():
+        if any(peer.name in tables for tables in everything):
+            legend.append((COLOURS[peer], title))
     for n, (colour, label) in enumerate(legend):
         parts += [_rectangle(10 + 100 * n, 31, BAR, BAR, colour), _text(25 + 100 * n, 40, label)]
     parts += [_text(LABELS - 8, TOP + n * ROW + 17, name, "end") for n, name in enumerate(names)]
@@ -64,7 +66,8 @@ def _panel(left: int, size: str, tables: Tables, names: list[str], limit: int) -
 def _bars(tables: Tables, name: str) -> Iterator[tuple[str, float, str]]:
     """The colour, length and label of each of a kernel's bars."""
     ours = [(group, "gradient/by_hand", OURS) for group in GROUPS]
-    for group, column, colour in [*ours, (PEER.name, "enzyme/by_hand", ENZYME)]:
+    theirs = [(peer.name, f"{peer.name}/by_hand", COLOURS[peer]) for peer in PEERS]
+    for group, column, colour in ours + theirs:
         table = _get(tables, group)
         if name in table.rows:
             yield colour, table.rows[name][column], f"{table.rows[name][column]:.2f}"

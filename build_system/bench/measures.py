@@ -76,5 +76,6 @@ MEASURES: dict[str, Callable[[Built], Row]] = {
     "hvp": _pair("gradient", "hvp"),
     "batch": _pair("singles", "batch"),
     "build": build,
-    "peer": peer.measure,
+    "enzyme": peer.enzyme,
+    "jax": peer.jax,
 }

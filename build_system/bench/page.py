@@ -11,7 +11,7 @@ from ..files import update
 from ..layout import ROOT
 from ..shell import Failure, progress
 from . import chart
-from .catalog import GROUPS
+from .catalog import GROUPS, PEERS
 from .figures import Run, Table, Tables
 
 PAGE = ROOT / "docs" / "performance.md"
@@ -67,7 +67,8 @@ def _table(by_size: Mapping[str, Table], columns: Sequence[str]) -> list[str]:
 
 
 def _heading(column: str) -> str:
-    return column.replace("/", " ÷ ").replace("_", " ").replace("enzyme", "Enzyme")
+    titles = {peer.name: title for peer, title in PEERS.items()}
+    return " ÷ ".join(titles.get(word, word).replace("_", " ") for word in column.split("/"))
 
 
 def _cell(table: Table, name: str, column: str, *, first: bool) -> str:

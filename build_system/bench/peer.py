@@ -1,4 +1,4 @@
-"""Times Enzyme's gradient of a kernel's C++ port against ours of the kernel."""
+"""Times another tool's gradient of a kernel's port against ours of the kernel."""
 
 import functools
 import math
@@ -13,8 +13,8 @@ from pathlib import Path
 
 from ..files import update
 from ..layout import WORK
-from ..shell import Failure, capture, output, progress
-from .catalog import PORTS
+from ..shell import Command, Failure, capture, output, progress
+from .catalog import PEERS, PORTS, Group
 from .figures import Row
 from .programs import Built, Setup
 
@@ -26,36 +26,47 @@ ROUNDS = 2
 
 
 class WrongDerivative(Failure):
-    """A finding about Enzyme, and no fault of the benchmark's."""
+    """A finding about the peer, and no fault of the benchmark's."""
 
 
-def install() -> None:
-    requirements = PORTS / "requirements.txt"
-    stamp = ENVIRONMENT / requirements.name
-    if not stamp.exists() or stamp.read_text() != requirements.read_text():
-        progress("Installing", f"Enzyme in {ENVIRONMENT}")
+def install(peer: Group) -> None:
+    requirements, stamp = PORTS / f"{peer.name}.txt", ENVIRONMENT / f"{peer.name}.txt"
+    # One file of requirements may include another.
+    pins = "".join(file.read_text() for file in sorted(PORTS.glob("*.txt")))
+    if not stamp.exists() or stamp.read_text() != pins:
+        progress("Installing", f"{PEERS[peer]} in {ENVIRONMENT}")
         output([sys.executable, "-m", "venv", ENVIRONMENT])
         output([ENVIRONMENT / "bin" / "pip", "install", "--requirement", requirements])
-        update(stamp, requirements.read_text())
+        update(stamp, pins)
 
 
-def measure(built: Built) -> Row:
+def enzyme(built: Built) -> Row:
+    port = PORTS / f"{built.benchmark.source.stem}.cpp"
+    return _measure(built, ["-P", HOST, port, built.setup.size, *_clang_options(built.setup)])
+
+
+def jax(built: Built) -> Row:
+    return _measure(built, [PORTS / "harness.py", built.benchmark.source.stem, built.setup.size])
+
+
+def _measure(built: Built, host: Command) -> Row:
+    name, title = built.benchmark.group.name, PEERS[built.benchmark.group]
     value, *gradient = built.perform("results")
-    with _serving(PORTS / f"{built.benchmark.source.stem}.cpp", built.setup) as perform:
+    with _serving(title, host) as perform:
         port_value, peer_value, *peer_gradient = perform("results")
         if (error := _distance([port_value], [value])) > built.tolerance:
             raise Failure(f"the port's objective is wrong: relative error {error:.1e}")
         error = max(_distance([peer_value], [value]), _distance(peer_gradient, gradient))
         if error > built.tolerance:
-            raise WrongDerivative(f"Enzyme is wrong: relative error {error:.1e}")
+            raise WrongDerivative(f"{title} is wrong: relative error {error:.1e}")
         rounds = [built.perform("time") + perform("time") for _ in range(ROUNDS)]
     objective, by_hand, ours, port, peer = map(min, zip(*rounds, strict=True))
     return {
         "port/objective": port / objective,
-        "enzyme/port": peer / port,
-        "enzyme/by_hand": peer / by_hand,
+        f"{name}/port": peer / port,
+        f"{name}/by_hand": peer / by_hand,
         "gradient/by_hand": ours / by_hand,
-        "enzyme/gradient": peer / ours,
+        f"{name}/gradient": peer / ours,
     }
 
 
@@ -67,10 +78,9 @@ def _distance(actual: Sequence[float], expected: Sequence[float]) -> float:
 
 
 @contextmanager
-def _serving(port: Path, setup: Setup) -> Iterator[Callable[[str], list[float]]]:
+def _serving(title: str, host: Command) -> Iterator[Callable[[str], list[float]]]:
     """Compiles the port once, and gives a function that has it perform a task."""
-    host = [ENVIRONMENT / "bin" / "python", "-P", HOST, port, setup.size, *_clang_options(setup)]
-    command = ["timeout", str(SECONDS), *map(str, host)]
+    command: Command = ["timeout", str(SECONDS), ENVIRONMENT / "bin" / "python", *host]
     pipe = subprocess.PIPE
     with (
         tempfile.TemporaryFile() as log,
@@ -87,7 +97,7 @@ def _serving(port: Path, setup: Setup) -> Iterator[Callable[[str], list[float]]]
             status = process.wait()
             log.seek(0)
             said = log.read().decode(errors="replace")[-4000:]
-            raise Failure(f"Enzyme stopped with status {status}\n{said}")
+            raise Failure(f"{title} stopped with status {status}\n{said}")
 
         yield perform
 

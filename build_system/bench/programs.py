@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ..layout import ROOT
 from ..package import Package, Program, headers, quoted
 from ..sandbox import Sandbox
 from ..shell import Environment, Failure, capture, progress
@@ -11,6 +12,8 @@ from .catalog import FOLDER, Benchmark
 
 RUN_SECONDS = 300
 TOLERANCE = 1e-8
+# The crates that kernels need are timed in the versions that the corpus tests.
+LOCK = ROOT / "tests" / "corpus" / "Cargo.lock"
 
 
 @dataclass(frozen=True)
@@ -23,9 +26,10 @@ class Setup:
     def size(self) -> str:
         return "large" if self.large else "small"
 
-    @property
-    def package(self) -> Package:
-        return Package(self.sandbox, "bench", release=['lto = "fat"', "codegen-units = 1"])
+    def package(self, benchmarks: Sequence[Benchmark]) -> Package:
+        needs = [line for benchmark in benchmarks for line in headers(benchmark.source, "needs")]
+        release = ['lto = "fat"', "codegen-units = 1"]
+        return Package(self.sandbox, "bench", needs, release, lock=LOCK)
 
     @property
     def env(self) -> Environment:
@@ -39,6 +43,7 @@ class Built:
 
     benchmark: Benchmark
     program: Program
+    package: Package
     setup: Setup
 
     @property
@@ -68,8 +73,9 @@ def build_apart(setup: Setup, benchmarks: Sequence[Benchmark]) -> list[Built]:
     """One program each, so that no benchmark changes how another is compiled."""
     mains = {f"{benchmark.module}.rs": _main([benchmark]) for benchmark in benchmarks}
     progress("Building", ", ".join(benchmark.name for benchmark in benchmarks))
-    programs = setup.package.build(mains, "release", setup.env)
-    return [Built(b, programs[f"{b.module}.rs"], setup) for b in benchmarks]
+    package = setup.package(benchmarks)
+    programs = package.build(mains, "release", setup.env)
+    return [Built(b, programs[f"{b.module}.rs"], package, setup) for b in benchmarks]
 
 
 def build_together(setup: Setup, benchmarks: Sequence[Benchmark]) -> list[Built]:
@@ -77,17 +83,18 @@ def build_together(setup: Setup, benchmarks: Sequence[Benchmark]) -> list[Built]
     count = min(os.cpu_count() or 1, len(benchmarks))
     mains = {f"together_{n}.rs": _main(benchmarks[n::count]) for n in range(count)}
     progress("Building", ", ".join(benchmark.name for benchmark in benchmarks))
-    programs = setup.package.build(mains, "release", setup.env)
-    return [Built(b, programs[f"together_{n % count}.rs"], setup) for n, b in enumerate(benchmarks)]
+    package = setup.package(benchmarks)
+    programs = list(package.build(mains, "release", setup.env).values())
+    return [Built(b, programs[n % count], package, setup) for n, b in enumerate(benchmarks)]
 
 
 def rebuild(built: Built, env: Environment, *, touch: bool) -> Program:
     """Has cargo build a program of `build_apart` again, which is no work without `touch`."""
     setup, path = built.setup, f"{built.benchmark.module}.rs"
     if touch:
-        (setup.package.folder / path).touch()
+        (built.package.folder / path).touch()
     mains = {path: _main([built.benchmark])}
-    return setup.package.build(mains, "release", {**setup.env, **env})[path]
+    return built.package.build(mains, "release", {**setup.env, **env})[path]
 
 
 def _main(benchmarks: Sequence[Benchmark]) -> str:

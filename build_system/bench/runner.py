@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..shell import Failure, progress, spell
 from . import peer
-from .catalog import PEER, Benchmark
+from .catalog import PEERS, Benchmark
 from .figures import ERROR, Run, Table
 from .measures import MEASURES
 from .programs import Setup, build_apart
@@ -17,8 +17,9 @@ from .programs import Setup, build_apart
 
 def run(setup: Setup, benchmarks: Sequence[Benchmark]) -> tuple[Run, bool]:
     """The figures, and whether all worked that is ours."""
-    if any(benchmark.group == PEER for benchmark in benchmarks):
-        peer.install()
+    for group in PEERS:
+        if any(benchmark.group == group for benchmark in benchmarks):
+            peer.install(group)
     size = f"{setup.size}, native" if setup.native else setup.size
     result, passed = Run(spell(["./x.py", *sys.argv[1:]]), _machine(), size), True
     for built in build_apart(setup, benchmarks):
