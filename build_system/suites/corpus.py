@@ -25,7 +25,7 @@ USUAL_OPT_LEVELS = ("0", "3")
 # These port failures that came and went with the opt-level.
 AT_EVERY_OPT_LEVEL = "seeds"
 # These take minutes to build, so they wait to be named or for `--opt`.
-SLOW = ("faer_ridge_regression", "faer_rules", "rustfft_spectral_filter")
+SLOW = ("faer_ridge_regression", "faer_rules", "nalgebra_rules", "rustfft_spectral_filter")
 # In one program, each case with threads would be analysed with the others' too.
 BUILT_ALONE = ("limits", "threads")
 RUN_SECONDS = 30

@@ -15,6 +15,8 @@ SOUNDNESS = "check"
 # Only here may a case record a refusal, or a branch that `check_gradient` blames.
 REFUSABLE = ("hazards", "limits", "threads")
 EXPLAINABLE = "boundaries"
+# The cases here have a derivative that no rule can know, so each mode must refuse them.
+DEGENERATE = "degenerate"
 
 HEADER = re.compile(r"(?m)^//! *([a-z][a-z _-]*): *(.*)$")
 # What a case offers to a runner, or would run by itself.
@@ -56,6 +58,8 @@ class Case:
         """How the messages that refuse this mode go on after "cannot differentiate"."""
         if mode == SOUNDNESS:
             return []
+        if self.folder == DEGENERATE:
+            return [""]
         return self.headers("refused") + self.headers(f"refused in {mode}")
 
     def _validate(self) -> None:

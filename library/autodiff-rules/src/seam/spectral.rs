@@ -1,4 +1,4 @@
-//! Eigenvalues of symmetric matrices, and singular values, with their vectors.
+//! Eigenvalues and singular values, with their vectors.
 //!
 //! The caller makes the outputs, which must be initialised and share no entry with the input or each
 //! other. `run` overwrites all of them, in any order of the values and with any signs of the vectors.
@@ -34,11 +34,22 @@ pub struct Svd<T> {
     pub only_values: bool,
 }
 
+/// `matrix = basis form basisᵀ`, for a square matrix. That is the real Schur form.
+#[repr(C)]
+pub struct Schur<T> {
+    pub matrix: Strided<T>,
+    /// Orthogonal. Its derivatives do not turn the two columns of a block into each other.
+    pub basis: Strided<T>,
+    /// Upper triangular, but for a block of two rows for each pair of complex eigenvalues.
+    pub form: Strided<T>,
+}
+
 /// Each gives back what `run` said.
 #[repr(C)]
 pub struct Rules<T> {
     pub eigen: unsafe fn(Eigen<T>, Kernel<T>, Run<'_, bool>) -> bool,
     pub svd: unsafe fn(Svd<T>, Kernel<T>, Run<'_, bool>) -> bool,
+    pub schur: unsafe fn(Schur<T>, Kernel<T>, Run<'_, bool>) -> bool,
 }
 
 seam!();

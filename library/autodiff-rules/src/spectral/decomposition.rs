@@ -12,7 +12,7 @@ use crate::seam::Part::{StrictLower, StrictUpper, Whole};
 use crate::seam::{Kernel, Part};
 use autodiff::{Call, Dense, Operation, Outcome, Saved, Undefined, View, ViewMut};
 
-const FAILED: &str = "a decomposition into eigenvalues or singular values that does not fit its matrix\n\
+pub const FAILED: &str = "a decomposition into eigenvalues or singular values that does not fit its matrix\n\
     help: the iteration has not converged, or the matrix is not finite";
 
 /// Its outputs are `s`, `u` and `v`. If the part of `a` is symmetric, `v` is `u`, and has no entries.
@@ -25,6 +25,8 @@ pub struct Decomposition<'a, T> {
     pub(super) has_converged: bool,
     pub(super) is_valid: bool,
     pub(super) is_degenerate: bool,
+    /// How many nested derivatives have needed it.
+    pub(super) uses: usize,
 }
 
 impl<'a, T> Decomposition<'a, T> {
@@ -35,7 +37,16 @@ impl<'a, T> Decomposition<'a, T> {
         run: &'a mut dyn FnMut([ViewMut<T>; 2]) -> bool,
     ) -> Self {
         let [has_converged, is_valid, is_degenerate] = [false; 3];
-        Decomposition { part, kernel, only_values, run, has_converged, is_valid, is_degenerate }
+        Decomposition {
+            part,
+            kernel,
+            only_values,
+            run,
+            has_converged,
+            is_valid,
+            is_degenerate,
+            uses: 0,
+        }
     }
 }
 
@@ -60,6 +71,7 @@ unsafe impl<T: Real> Operation<T, 1, 3> for Decomposition<'_, T> {
     }
 
     fn record(call: Call<'_, Self, T, 1, 3>) -> Option<Kept<T>> {
+        call.operation.uses += 1;
         // These rules read the vectors, so an enclosing derivative needs theirs.
         let only_values = core::mem::take(&mut call.operation.only_values);
         let (&mut Decomposition { part, kernel, is_valid, .. }, [s, u, v]) = call.run();

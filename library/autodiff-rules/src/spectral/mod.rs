@@ -2,14 +2,16 @@
 //!
 //! Both are `a = u diag(s) vᵀ`. Where values are *tied*, only the space of their vectors is smooth.
 //! [`Decomposition`] differentiates that space. Two more operations follow it, and refuse what needs
-//! more than that of the vectors or of the values.
+//! more than that of the vectors or of the values. Other square matrices have their [`Schur`] form.
 
 mod curvature;
 mod decomposition;
+mod schur;
 mod spectrum;
 mod table;
 mod values;
 mod vectors;
 
 pub use decomposition::Decomposition;
+pub use schur::Schur;
 pub use table::rules;

@@ -3,6 +3,7 @@
 use alloc::vec::Vec;
 
 use crate::real::Real;
+use crate::seam::Part::Whole;
 use autodiff::__private::is_differentiated;
 use autodiff::View;
 
@@ -76,15 +77,19 @@ impl<T: Real> Spectrum<T> {
 }
 
 /// Dividing by a smaller gap would leave less than a third of the digits.
-fn tolerance<T: Real>(values: View<T>) -> T {
+pub fn tolerance<T: Real>(values: View<T>) -> T {
     let power: u64 = if size_of::<T>() == size_of::<f32>() { 1 << 16 } else { 1 << 35 };
     largest(values) / T::narrow(power as f64)
 }
 
-/// The largest magnitude in a column.
-pub fn largest<T: Real>(column: View<T>) -> T {
-    let sizes = (0..column.rows()).map(|at| column.get(at, 0).abs());
-    sizes.fold(T::ZERO, |most, size| if size > most { size } else { most })
+/// The largest magnitude of an entry.
+pub fn largest<T: Real>(matrix: View<T>) -> T {
+    let mut most = T::ZERO;
+    Whole.each(matrix.shape(), |i, j| {
+        let size = matrix.get(i, j).abs();
+        most = if size > most { size } else { most };
+    });
+    most
 }
 
 /// Whether a matrix with this tangent changes. To an enclosing derivative, a zero can have a slope.

@@ -1,6 +1,7 @@
 //! What stands behind `seam::spectral`.
 
 use super::decomposition::Decomposition;
+use super::schur::Schur;
 use super::values::Values;
 use super::vectors::Vectors;
 use crate::dense::Factor;
@@ -25,6 +26,11 @@ pub const fn rules<T: Real>() -> Rules<T> {
                     if a.rows() < a.columns() { (a.transposed(), v, u) } else { (a, u, v) };
                 let s = it.values.view_mut();
                 decompose((a, Part::Whole), s, (u, Some(v)), it.only_values, kernel, run)
+            },
+            schur: |it, kernel, run| {
+                let mut schur = Schur { kernel, run, has_converged: false };
+                apply(&mut schur, [it.matrix.view()], [it.basis.view_mut(), it.form.view_mut()]);
+                schur.has_converged
             },
         }
     }
@@ -53,18 +59,21 @@ fn decompose<T: Real>(
     };
     let mut decomposition = Decomposition::new(part, kernel, only_values, &mut run);
     apply(&mut decomposition, [a], [s, left.view_mut(), right.view_mut()]);
-    let Decomposition { has_converged, is_valid, is_degenerate, .. } = decomposition;
+    let Decomposition { has_converged, is_valid, is_degenerate, uses, .. } = decomposition;
 
     let is_doubtful = is_degenerate || is_valid && a.rows() > a.columns();
-    let mut vectors = Vectors { is_singular: v.is_some(), is_doubtful, is_used: false };
+    let vectors = || Vectors { is_singular: v.is_some(), is_doubtful, uses: 0 };
+    let (mut on_left, mut on_right) = (vectors(), vectors());
     if !only_values {
-        apply(&mut vectors, [a, *s, left.view()], [u]);
+        apply(&mut on_left, [a, *s, left.view()], [u]);
         if let Some(v) = v {
-            apply(&mut vectors, [a, *s, right.view()], [v]);
+            apply(&mut on_right, [a, *s, right.view()], [v]);
         }
     }
     if is_degenerate {
-        let mut values = Values { part, kernel, uses_vectors: vectors.is_used, is_nested: false };
+        // An enclosing derivative sees less sharply what is used, so the innermost one decides.
+        let uses_vectors = on_left.uses.max(on_right.uses) >= uses;
+        let mut values = Values { part, kernel, uses_vectors, is_nested: false };
         let right = if v.is_some() { &right } else { &left };
         apply(&mut values, [a, left.view(), right.view()], [s]);
     }

@@ -86,7 +86,7 @@ unsafe impl<T: Real> Operation<T, 3, 1> for Values<T> {
             // Values that differ at all take the slopes of the path taken, as in `max`.
             let mut equal = (0..at).filter(|&other| spectrum.value(other) == spectrum.value(at));
             if equal.any(|other| (ds.get(other, 0) - ds.get(at, 0)).abs() > allowed) {
-                return Err(Undefined(UNEQUAL));
+                return Err(Undefined(if kept.uses_vectors { kept.repeated() } else { UNEQUAL }));
             }
         }
         if let Some([a, s]) = &kept.operands {
@@ -108,8 +108,10 @@ impl<T: Real> Kept<T> {
         let value = spectrum.value(at);
         let equal = (0..spectrum.count()).filter(|&other| spectrum.value(other) == value).count();
         let is_special = value == T::ZERO || value == T::ONE || equal == spectrum.count();
-        let is_symmetric = self.space.part.is_symmetric();
-        let why = if is_symmetric { REPEATED_EIGENVALUE } else { REPEATED_SINGULAR_VALUE };
-        (self.uses_vectors && equal > 1 && is_special).then_some(why)
+        (self.uses_vectors && equal > 1 && is_special).then(|| self.repeated())
+    }
+
+    fn repeated(&self) -> &'static str {
+        if self.space.part.is_symmetric() { REPEATED_EIGENVALUE } else { REPEATED_SINGULAR_VALUE }
     }
 }

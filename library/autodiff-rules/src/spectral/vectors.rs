@@ -25,8 +25,8 @@ pub struct Vectors {
     pub is_singular: bool,
     /// False only if all the vectors are known to have derivatives.
     pub is_doubtful: bool,
-    /// Whether a derivative has found that its result may depend on the copy.
-    pub is_used: bool,
+    /// How many nested derivatives have found that their results may depend on the copy.
+    pub uses: usize,
 }
 
 // SAFETY: it touches only its operands.
@@ -41,7 +41,7 @@ unsafe impl<T: Real> Operation<T, 3, 1> for Vectors {
     fn record(call: Call<'_, Self, T, 3, 1>) -> Self::Kept {
         let [_, values, vectors] = call.inputs.map(|it| it.values);
         let (operation, _) = call.run();
-        operation.is_used = true;
+        operation.uses += 1;
         let mut refused = Vec::new();
         if operation.is_doubtful {
             let spectrum = Spectrum::new(values, operation.is_singular);

@@ -2,10 +2,10 @@
 
 use autodiff::{Dense, View, ViewMut, check_operation};
 use autodiff_rules::Real;
-use autodiff_rules::dense::spell_out;
+use autodiff_rules::dense::{add_product, spell_out};
 use autodiff_rules::inverse::Inverse;
 use autodiff_rules::seam::Part::{self, *};
-use autodiff_rules::spectral::Decomposition;
+use autodiff_rules::spectral::{Decomposition, Schur};
 
 /// Its singular values are well apart. If it is taken as symmetric, it is positive definite.
 fn matrix<T: Real>(rows: usize, columns: usize) -> Dense<T> {
@@ -36,6 +36,10 @@ fn decompose<T: Real>(a: View<T>, s: ViewMut<T>, u: ViewMut<T>, v: ViewMut<T>) {
         });
     }
     s.fill_with(|j, _| dot(u, j, j).sqrt());
+    orthonormalise(u);
+}
+
+fn orthonormalise<T: Real>(u: ViewMut<T>) {
     for j in 0..u.columns() {
         for earlier in 0..j {
             let along = dot(u, earlier, j);
@@ -92,6 +96,36 @@ fn vectors_that_do_not_fit_are_refused() {
     let outputs = [s.view_mut(), u.view_mut(), none.view_mut()];
     let fault = check_operation(&mut operation, [a.view_mut()], outputs).unwrap_err();
     assert!(fault.to_string().contains("does not fit its matrix"), "{fault}");
+}
+
+fn check_schur<T: Real>(side: usize) {
+    let (a, q, t) = (matrix::<T>(side, side), Dense::zeros(side, side), Dense::zeros(side, side));
+    let product = |a: View<T>, b: View<T>| {
+        let c = Dense::zeros(side, side);
+        add_product(None, (c.view_mut(), Whole), T::ONE, (a, Whole), (b, Whole));
+        c
+    };
+    let mut run = || {
+        q.view_mut().fill_with(|i, j| T::narrow(f64::from(i + j + 1 == side)));
+        for _ in 0..150 {
+            q.view_mut().copy_from(product(a.view(), q.view()).view());
+            orthonormalise(q.view_mut());
+        }
+        let form = product(q.view().transposed(), product(a.view(), q.view()).view());
+        t.view_mut().fill_with(|i, j| if i <= j { form.view().get(i, j) } else { T::ZERO });
+        true
+    };
+    let mut operation = Schur { kernel: None, run: &mut run, has_converged: false };
+    let outcome = check_operation(&mut operation, [a.view_mut()], [q.view_mut(), t.view_mut()]);
+    outcome.unwrap_or_else(|fault| panic!("{side}: {fault}"));
+}
+
+#[test]
+fn schur_forms() {
+    for side in [1, 4] {
+        check_schur::<f64>(side);
+        check_schur::<f32>(side);
+    }
 }
 
 fn check_inverse<T: Real>(rows: usize, columns: usize) {
