@@ -51,6 +51,13 @@ unsafe impl<T: Real> Operation<T, 3, 1> for Values<T> {
         Kept { space, operands, uses_vectors, is_nested }
     }
 
+    /// If all values are equal, no vector has a derivative. Zeros among their entries could hide that.
+    fn judge(kept: &Kept<T>) -> Outcome {
+        let count = kept.space.spectrum.count();
+        let is_hopeless = kept.uses_vectors && count > 1 && kept.equals(0) == count;
+        if is_hopeless { Err(Undefined(kept.repeated())) } else { Ok(()) }
+    }
+
     fn forward(kept: &Kept<T>, [da, ..]: [Option<View<T>>; 3], [ds]: [ViewMut<T>; 1]) -> Outcome {
         let Some(da) = da.filter(|_| moves(da)) else { return Ok(()) };
         let mut outcome = Ok(());
@@ -104,11 +111,14 @@ impl<T: Real> Kept<T> {
             return Some(ZERO);
         }
         // In `v f(s) vᵀ`, a zero of `f` hides that the vectors have no derivative, since zero times
-        // NaN counts as zero. So the values are refused too, where such functions have their zeros.
-        let value = spectrum.value(at);
-        let equal = (0..spectrum.count()).filter(|&other| spectrum.value(other) == value).count();
-        let is_special = value == T::ZERO || value == T::ONE || equal == spectrum.count();
-        (self.uses_vectors && equal > 1 && is_special).then(|| self.repeated())
+        // NaN counts as zero. So the values are refused too.
+        (self.uses_vectors && self.equals(at) > 1).then(|| self.repeated())
+    }
+
+    /// How many values equal this one, itself included.
+    fn equals(&self, at: usize) -> usize {
+        let spectrum = &self.space.spectrum;
+        (0..spectrum.count()).filter(|&other| spectrum.value(other) == spectrum.value(at)).count()
     }
 
     fn repeated(&self) -> &'static str {

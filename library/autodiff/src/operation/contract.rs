@@ -25,6 +25,11 @@ pub unsafe trait Operation<T: Float, const I: usize, const O: usize> {
     /// Runs the function through [`Call::run`], inside a derivative.
     fn record(call: Call<'_, Self, T, I, O>) -> Self::Kept;
 
+    /// Can refuse the whole derivative, even if only zeros were to pass through this call.
+    fn judge(_kept: &Self::Kept) -> Outcome {
+        Ok(())
+    }
+
     /// Updates the tangents of the outputs. A constant input has none.
     fn forward(
         kept: &Self::Kept,

@@ -154,6 +154,9 @@ unsafe extern "C-unwind" fn begin<T, P, const I: usize, const O: usize, const IS
         last[at] = lasts;
     }
     let kept = P::record(Call { operation, inputs, outputs, last, run: apply });
+    if let Err(Undefined(what)) = P::judge(&kept) {
+        run.note_undefined(what, true);
+    }
     if IS_REVERSE {
         stage(&mut output_shadows, Staged::renew_tickets, run);
         let record = Record { kept, inputs: input_shadows, outputs: output_shadows, run };
