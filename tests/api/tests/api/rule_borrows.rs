@@ -1,5 +1,8 @@
 //! A reverse rule borrows a `Const` slice that lasts, and gets a copy of any other.
 
+// Some tests need memory that is freed.
+#![allow(clippy::useless_vec)]
+
 use std::cell::{Cell, RefCell};
 use std::hint::black_box;
 
