@@ -26,6 +26,8 @@ USUAL_OPT_LEVELS = ("0", "3")
 AT_EVERY_OPT_LEVEL = "seeds"
 # These take minutes to build, so they wait to be named or for `--opt`.
 SLOW = ("faer_ridge_regression", "faer_rules", "nalgebra_rules", "rustfft_spectral_filter")
+# These are slow to optimise, so by default they run only in dev.
+SLOW_IN_RELEASE = ("threads", "degenerate", "long_straight_line_updates")
 # In one program, each case with threads would be analysed with the others' too.
 BUILT_ALONE = ("limits", "threads")
 RUN_SECONDS = 30
@@ -61,7 +63,8 @@ def run(session: Session) -> None:
         chosen = [case for case in cases if is_for_all or case.folder == AT_EVERY_OPT_LEVEL]
         if not options.opt_levels:
             left_out = set(SLOW) - set(options.names)
-            chosen = [case for case in chosen if case.name not in left_out]
+            left_out |= set(() if level == "0" or options.names else SLOW_IN_RELEASE)
+            chosen = [it for it in chosen if not left_out & {it.name, it.folder}]
         if chosen and session.profile == ("dev" if level == "0" else "release"):
             progress("Building", f"{len(chosen)} cases at opt-level {level}")
             _run_level(session, chosen, level)

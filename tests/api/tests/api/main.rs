@@ -1,6 +1,7 @@
 //! Checks the public interface by its numbers and messages. One binary, since each link is slow.
 //!
 //! Most inputs are small integers, whose derivatives are exact in any order of summation.
+//! A few modules are slow to optimise, and run only with debug assertions.
 
 #![deny(warnings)]
 
@@ -26,6 +27,7 @@ mod pieces;
 mod places;
 mod pullbacks;
 mod reach;
+#[cfg(debug_assertions)]
 mod reflection_rules;
 mod replays;
 mod required_methods;
@@ -40,9 +42,9 @@ mod scratch;
 mod shapes;
 mod skipped;
 mod skipped_nested;
-// Its second derivatives take minutes to optimise.
 #[cfg(all(feature = "crates", debug_assertions))]
 mod special_points;
+#[cfg(debug_assertions)]
 mod spectral_rules;
 mod unwinding;
 
