@@ -1,6 +1,6 @@
 //! Runs the analyses, and answers the questions that take more than one of them.
 
-use autodiff_ir::{Location, Program, Symbol};
+use autodiff_ir::{Location, Op, Owner, Program, Symbol, Width};
 use autodiff_passes::{Options, Pass, Pipeline};
 use cranelift_entity::{EntityRef, EntitySet};
 use tracing::info_span;
@@ -14,7 +14,7 @@ use crate::points_to::{self, PointsTo};
 use crate::replay::{Doubt, Replays};
 use crate::shadow_layout::{Form, ShadowLayout};
 use crate::site::{Instance, Site};
-use crate::touch::{Source, Touch};
+use crate::touch::{Source, Touch, is_presumed_typed};
 use crate::{aliases, print, threads};
 
 /// How to get from a pointer to its shadow memory.
@@ -79,7 +79,7 @@ impl Analysis {
         shared.extend(
             activity.twinned.iter().filter(|&it| regions.contains(&layout.regions.leader(it))),
         );
-        pipeline.show(Pass::PointsTo, print::points_to(&points_to));
+        pipeline.show_all(Pass::PointsTo..=Pass::SpareConstants, print::points_to(&points_to));
         pipeline.show(Pass::Activity, print::activity(&points_to, &activity));
         let shadows = print::layout(&points_to, &activity, &layout);
         pipeline.show_all(Pass::ShadowLayout..=Pass::DirectShadows, shadows);
@@ -122,12 +122,15 @@ impl Analysis {
 
     /// Whether float arithmetic may ever be given bytes that are not one whole float.
     pub fn mixes_floats(&self) -> bool {
-        self.points_to.instances.sites().any(|site| {
+        let is_mixed = |site| {
             let content = self.points_to.content(site);
             self.activity.needs(site)
                 && !content.floats.is_none()
                 && (content.floats.pure().is_none() || self.activity.carries_address(content))
-        })
+        };
+        self.layout.tear.is_some()
+            || self.points_to.instances.sites().any(is_mixed)
+            || self.activity.effects.iter().any(|&it| self.presumed_width(it).is_some())
     }
 
     /// How a value's shadow is kept, if it needs one.
@@ -186,6 +189,21 @@ impl Analysis {
         let place =
             self.shadow_memory(site.with(pointer)).filter(|_| self.activity.carries(&found))?;
         Some((place, found.floats))
+    }
+
+    /// The width of the floats that a copy or a fill is presumed to leave whole, if that is not proved.
+    pub fn presumed_width(&self, site: Site) -> Option<u64> {
+        let (function, touch) =
+            (self.points_to.instances.function(site), self.points_to.instances.touch(site)?);
+        let (Op::Copy { access, .. } | Op::Fill(access), args) = function.parts(site.value) else {
+            return None;
+        };
+        let floats = self.points_to.read(site.with(touch.pointer()), touch.extent()).floats;
+        let width = [Width::F64, Width::F32]
+            .into_iter()
+            .find(|&it| floats.has(Floats::of(it)) && it.bytes() <= access.align)?;
+        (access.owner == Owner::Program && is_presumed_typed(function, args[2]))
+            .then_some(width.bytes())
     }
 
     /// The calls that first lead to an instance, innermost first, after `location`.

@@ -63,6 +63,9 @@ pub(crate) fn layout(
         activity.twinned.contains(object).then(|| format!("{form:?}, in the region of {region}"))
     };
     notes(points_to, of_object, |site| {
+        if found.tear == Some(site) {
+            return Some("may take a float apart".to_owned());
+        }
         activity.needs(site).then(|| format!("{:?}", found.of_value(points_to, activity, site)))
     })
 }

@@ -96,16 +96,24 @@ pub fn touch(function: &Function, value: Value) -> Option<Touch> {
 }
 
 /// The extent of `count` pieces of `unit` bytes. A typed copy's length is a multiple of its
-/// alignment, but the optimiser also raises the alignment of a copy of bytes.
+/// alignment. But the optimiser also raises the alignment of a copy of bytes, so a derivative tests
+/// a length that is only presumed to be typed.
 pub fn run(function: &Function, count: Value, unit: u64, align: u64) -> Extent {
     match function.bits_of(count) {
         Some(count) => Extent::fixed((count as u64).saturating_mul(unit), align),
         None => {
-            let assumed = if may_be_scaled(function, count, 4) { align } else { 1 };
-            let grain = (Offsets::of(function, count).alignment() * unit).max(assumed);
+            let grain = match unit == 1 && is_presumed_typed(function, count) {
+                true => align,
+                false => Offsets::of(function, count).alignment() * unit,
+            };
             Extent { bytes: None, grain, align }
         }
     }
+}
+
+/// Whether a length in bytes is taken for a multiple of its copy's alignment, without proof.
+pub fn is_presumed_typed(function: &Function, length: Value) -> bool {
+    Offsets::of(function, length).alignment() == 1 && may_be_scaled(function, length, 4)
 }
 
 /// Whether a length may come from a number of elements or from two addresses, as a typed copy's does.

@@ -209,11 +209,23 @@ pub struct Access {
     pub ordering: u8,
     /// Within one call of a derivative, accesses of different classes never alias.
     pub class: Option<u32>,
+    pub owner: Owner,
+}
+
+/// Whose an access is. An inner derivative says so for the one that encloses it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Owner {
+    /// It may be anyone's.
+    Program,
+    /// It is to a shadow or in the runtime. That never splices a float, whatever its size.
+    Derivative,
+    /// Likewise, but it is to the tape. A load finds nothing that a store of another number put there.
+    Slot(u32),
 }
 
 impl Access {
     pub fn aligned(align: u64) -> Access {
-        Access { align, volatile: false, ordering: 0, class: None }
+        Access { align, volatile: false, ordering: 0, class: None, owner: Owner::Program }
     }
 
     /// Whether it is atomic, but orders no other access.

@@ -35,7 +35,7 @@ pub use entities::{Block, FunctionId, Location, Symbol, Template, Value, Variabl
 pub use function::{BlockData, Function, Terminator};
 pub use instruction::{
     Access, Arguments, Call, Callee, Cast, Constant, Effect, Flags, FloatPredicate, Instruction,
-    IntOp, IntPredicate, Op,
+    IntOp, IntPredicate, Op, Owner,
 };
 pub use listing::{Datum, Listing, SymbolData, TemplateData};
 pub use math::Math;

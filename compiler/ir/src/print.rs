@@ -20,7 +20,8 @@ use std::fmt::{self, Display, Formatter};
 use crate::flow::Graph;
 use crate::{
     Access, Callee, Cast, Constant, Datum, Effect, Flags, Function, IntOp, IntPredicate, Listing,
-    Op, Position, Role, Scalar, Symbol, SymbolData, TemplateData, Terminator, Type, Value, Width,
+    Op, Owner, Position, Role, Scalar, Symbol, SymbolData, TemplateData, Terminator, Type, Value,
+    Width,
 };
 
 pub(crate) const INT_OPS: &[(IntOp, &str)] = &[
@@ -141,6 +142,11 @@ impl Display for Access {
         write!(f, "align {}{}", self.align, if self.volatile { " volatile" } else { "" })?;
         if self.ordering != 0 {
             write!(f, " ordering {}", self.ordering)?;
+        }
+        match self.owner {
+            Owner::Program => {}
+            Owner::Derivative => write!(f, " own")?,
+            Owner::Slot(slot) => write!(f, " slot {slot}")?,
         }
         self.class.map_or(Ok(()), |class| write!(f, " class {class}"))
     }

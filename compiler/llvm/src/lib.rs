@@ -6,6 +6,7 @@
 
 #![deny(unsafe_code)]
 
+mod alias_tags;
 mod api;
 mod built_in;
 mod copies;

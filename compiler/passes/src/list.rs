@@ -32,6 +32,7 @@ passes! {
     ShapeLoops "shape-loops" req "Gives each loop one way in, one round and one out.",
     // The facts.
     PointsTo "points-to" req "Finds where pointers point, and what inputs reach.",
+    SpareConstants "spare-constants" opt "Keeps memory constant through an update in place.",
     Activity "activity" req "Finds which of that can reach an output.",
     ShadowLayout "shadow-layout" req "Chooses what each shadow holds.",
     DirectShadows "direct-shadows" opt "Keeps derivatives in shadows, rather than tickets.",

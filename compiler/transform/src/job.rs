@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use autodiff_analysis::{Analysis, Instance};
 use autodiff_checker::Reloaded;
-use autodiff_ir::Program;
+use autodiff_ir::{Access, Owner, Program};
 use autodiff_passes::{Pass, Pipeline};
 use rustc_hash::FxHashMap;
 
@@ -56,5 +56,11 @@ impl<'a> Job<'a> {
             plan,
             pipeline,
         }
+    }
+
+    /// An access that only an enclosing derivative needs to know the owner of.
+    pub fn access(&self, owner: Owner, align: u64) -> Access {
+        let owner = if self.is_nested { owner } else { Owner::Program };
+        Access { owner, ..Access::aligned(align) }
     }
 }

@@ -65,11 +65,16 @@ impl Floats {
         Floats(self.0 & (Floats::F32.0 | Floats::F64.0)).pure()
     }
 
-    /// What is left after cutting the bytes at multiples of `grain`.
-    pub fn cut(self, grain: u64) -> Floats {
+    /// Whether cutting the bytes at multiples of `grain` may take a float apart.
+    pub fn is_cut_by(self, grain: u64) -> bool {
         let splits =
             |width: Width| self.has(Floats::of(width)) && !grain.is_multiple_of(width.bytes());
-        if splits(Width::F32) || splits(Width::F64) { self | Floats::SPLIT } else { self }
+        splits(Width::F32) || splits(Width::F64)
+    }
+
+    /// What is left after such cuts.
+    pub fn cut(self, grain: u64) -> Floats {
+        if self.is_cut_by(grain) { self | Floats::SPLIT } else { self }
     }
 
     /// What is left after integer arithmetic.

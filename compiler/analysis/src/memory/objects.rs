@@ -42,6 +42,8 @@ pub struct ObjectData {
     /// What its address is known to be a multiple of.
     pub align: u64,
     pub cells: Vec<Cell>,
+    /// All that is written to it, other than to a known slot of a tape.
+    pub unslotted: Content,
     /// The functions that it stands for, if it is code.
     pub functions: Vec<Symbol>,
 }
@@ -80,7 +82,8 @@ impl Default for Memory {
 
 impl Memory {
     pub fn add(&mut self, origin: Origin, align: u64) -> Object {
-        self.objects.push(ObjectData { origin, align, cells: Vec::new(), functions: Vec::new() })
+        let (cells, unslotted, functions) = Default::default();
+        self.objects.push(ObjectData { origin, align, cells, unslotted, functions })
     }
 
     pub fn is_constant(&self, object: Object) -> bool {
@@ -117,6 +120,17 @@ impl Memory {
 
     /// Adds to what an object may hold, and says whether that changed anything.
     pub fn write(&mut self, object: Object, offsets: Offsets, bytes: u64, new: &Content) -> bool {
+        self.objects[object].unslotted.join(new) | self.write_cell(object, offsets, bytes, new)
+    }
+
+    /// The same, for what a load from a slot need not find.
+    pub fn write_cell(
+        &mut self,
+        object: Object,
+        offsets: Offsets,
+        bytes: u64,
+        new: &Content,
+    ) -> bool {
         if new.is_empty() {
             return false;
         }

@@ -32,7 +32,7 @@ struct Body {
 
 pub struct Cloner<'a> {
     pub program: &'a mut dyn Program,
-    pipeline: &'a Pipeline,
+    pub pipeline: &'a Pipeline,
     options: Options,
     /// The functions that are never to be chosen.
     declined: &'a [Symbol],

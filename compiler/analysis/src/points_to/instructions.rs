@@ -33,9 +33,12 @@ impl Solver<'_> {
     }
 
     fn visit_access(&mut self, site: Site, instruction: &Instruction, touch: Touch) {
-        let (pointer, extent) = (self.content(site, touch.pointer()), touch.extent());
+        let (mut pointer, extent) = (self.content(site, touch.pointer()), touch.extent());
         let Touch::Write { source, also_reads, .. } = touch else {
-            let found = self.read(site, &pointer, extent);
+            let found = match self.slot(site) {
+                Some(slot) => self.read_slot(site, &pointer, slot),
+                None => self.read(site, &pointer, extent),
+            };
             return self.grow(site, &found);
         };
         let whole = |content| {
@@ -90,6 +93,12 @@ impl Solver<'_> {
                 new.join(&old);
                 *new = Content { floats: new.floats.edited(), ..new.clone().moved(Offsets::ANY) };
             }
+        }
+        if let Some(slot) = self.slot(site) {
+            self.write_slot(slot, &cells[0].content);
+        }
+        if let Source::Value(value) = source {
+            self.spare_constants(site, value, &mut pointer);
         }
         self.write_through(&pointer, extent, &cells);
     }

@@ -2,6 +2,8 @@
 //! that whatever reads it is looked at again.
 
 mod objects;
+mod slots;
+mod updates;
 
 use std::collections::BTreeSet;
 
@@ -12,7 +14,7 @@ use smallvec::SmallVec;
 
 use super::cloner::Cloner;
 use super::result::PointsTo;
-use crate::memory::{Cell, Content, Extent, Floats, Object, Offsets, Origin};
+use crate::memory::{Cell, Content, Extent, Floats, Memory, Object, Offsets, Origin};
 use crate::site::{Instance, Site};
 
 pub struct Solver<'a> {
@@ -26,13 +28,15 @@ pub struct Solver<'a> {
     readers: SecondaryMap<Object, Vec<Site>>,
     subscriptions: FxHashSet<(Object, Site)>,
     symbols: FxHashMap<Symbol, Object>,
+    /// What each slot of the inner derivatives' tapes may hold, and who reads it.
+    slots: FxHashMap<u32, (Content, BTreeSet<Site>)>,
     pending: BTreeSet<Site>,
     current: Option<Site>,
 }
 
 impl<'a> Solver<'a> {
     pub fn new(cloner: Cloner<'a>) -> Self {
-        let (found, raw, stash, users, readers, subscriptions, symbols, pending, current) =
+        let (found, raw, stash, users, readers, subscriptions, symbols, slots, pending, current) =
             Default::default();
         Solver {
             found,
@@ -43,6 +47,7 @@ impl<'a> Solver<'a> {
             readers,
             subscriptions,
             symbols,
+            slots,
             pending,
             current,
         }
@@ -137,9 +142,11 @@ impl<'a> Solver<'a> {
         if let Some(stash) = self.stash.filter(|_| is_probing && !self.found.is_of_probe(object)) {
             return self.write(stash, &Cell { offsets: Offsets::ZERO, bytes: 1, ..cell.clone() });
         }
+        let is_slotted = self.current.and_then(|site| self.slot(site)).is_some();
+        let write = if is_slotted { Memory::write_cell } else { Memory::write };
         let memory = &mut self.found.memory;
         if !memory.is_constant(object)
-            && memory.write(object, cell.offsets, cell.bytes, &cell.content)
+            && write(memory, object, cell.offsets, cell.bytes, &cell.content)
         {
             self.revisit_readers(object);
         }

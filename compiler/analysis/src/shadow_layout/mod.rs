@@ -12,7 +12,7 @@ use autodiff_passes::{Options, Pass, Pipeline};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashSet;
 
-use self::pieces::{Misfits, before_cuts, computes_float, tears_floats};
+use self::pieces::{Misfits, before_cuts, computes_float, first_tear};
 use crate::activity::Activity;
 use crate::memory::{Extent, Floats, Object, Origin, Partition};
 use crate::points_to::PointsTo;
@@ -42,8 +42,8 @@ pub struct ShadowLayout {
     uncut: FxHashSet<Site>,
     /// Whether shadow bytes name a float's derivatives, instead of holding its tangent.
     pub uses_tickets: bool,
-    /// Whether a forward derivative may meet a float that was taken apart.
-    pub is_torn: bool,
+    /// Where a forward derivative may first take a float apart.
+    pub tear: Option<Site>,
     force_general: bool,
 }
 
@@ -129,9 +129,9 @@ impl ShadowLayout {
         let mut uncut =
             before_cuts(points_to, activity, &|object| is_cut.contains(regions.leader(object)));
         let is_pure = |raw: Object| held[regions.leader(raw)].pure().is_some();
-        let is_torn = !options.reverse && tears_floats(points_to, activity);
+        let tear = (!options.reverse).then(|| first_tear(points_to, activity)).flatten();
         let uses_tickets = options.uses_tickets()
-            || is_torn && activity.twinned.iter().filter(is_raw).all(is_pure);
+            || tear.is_some() && activity.twinned.iter().filter(is_raw).all(is_pure);
         if uses_tickets {
             let mut misfits = Misfits::find(points_to, activity, &regions, followed);
             for raw in activity.twinned.iter().filter(is_raw) {
@@ -148,7 +148,7 @@ impl ShadowLayout {
             beside_twinless,
             cut_addresses,
             uses_tickets,
-            is_torn,
+            tear,
             force_general,
         }
     }

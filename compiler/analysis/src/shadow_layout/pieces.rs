@@ -3,7 +3,7 @@
 //! Where derivatives turn into bytes, each gets a new ticket. That is right for a whole float only.
 
 use autodiff_ir::bits::byte_move;
-use autodiff_ir::{Cast, Instruction, Op, Width};
+use autodiff_ir::{Cast, Instruction, Op, Owner, Width};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::activity::Activity;
@@ -191,27 +191,26 @@ fn step_back(points_to: &PointsTo, site: Site, pending: &mut Vec<Site>) {
     }
 }
 
-/// Whether the program takes floats apart, so that only tickets can show if what it later uses as a
-/// float is whole.
-pub fn tears_floats(points_to: &PointsTo, activity: &Activity) -> bool {
-    points_to.instances.sites().any(|site| {
+/// The first instruction that may take a float apart. Then only tickets can show if what the program
+/// later uses as a float is whole.
+pub fn first_tear(points_to: &PointsTo, activity: &Activity) -> Option<Site> {
+    points_to.instances.sites().find(|&site| {
         let function = points_to.instances.function(site);
         let (instruction, floats) = (&function[site.value], points_to.content(site).floats);
         let bits = instruction.ty.lane_bits();
         let cuts = |pointer, extent| cuts_float(points_to, site.with(pointer), extent);
         match (&instruction.op, touch(function, site.value)) {
             (Op::Call(_), _) => false,
+            (Op::Load(it) | Op::Store(it) | Op::Copy { access: it, .. } | Op::Fill(it), _)
+                if it.owner != Owner::Program =>
+            {
+                false
+            }
             (_, Some(Touch::Write { .. })) if !activity.effects.contains(&site) => false,
             (_, Some(Touch::Write { pointer, source: Source::Memory(from), extent, .. })) => {
                 cuts(from, extent) || cuts(pointer, extent)
             }
-            // At a varying place it is most likely an integer beside floats, as on an inner tape.
-            (_, Some(Touch::Write { pointer, extent, .. })) => {
-                let mut targets = points_to.content(site.with(pointer)).targets.iter();
-                extent.bytes.is_some()
-                    && targets.all(|it| it.1.only().is_some())
-                    && cuts(pointer, extent)
-            }
+            (_, Some(Touch::Write { pointer, extent, .. })) => cuts(pointer, extent),
             _ if floats.is_none() || !activity.needs(site) => false,
             (_, Some(Touch::Read { pointer, extent })) => cuts(pointer, extent),
             (Op::Int(..), _) if byte_move(function, site.value).is_none() => {
@@ -231,13 +230,12 @@ pub fn tears_floats(points_to: &PointsTo, activity: &Activity) -> bool {
     })
 }
 
-/// Whether an access is too short, or out of line, for the floats that it may meet. Its alignment
-/// alone is no sign, since the twins of an inner derivative have less than their floats.
+/// Whether an access may be too short, or out of line, for the floats that it meets.
 fn cuts_float(points_to: &PointsTo, pointer: Site, extent: Extent) -> bool {
-    let floats = points_to.read(pointer, extent).floats;
-    let width = floats.origin().unwrap_or(Width::F32).bytes();
-    let mut offsets = points_to.content(pointer).targets.iter().filter_map(|it| it.1.only());
-    floats.is_split()
-        && (extent.bytes.map_or(extent.grain < 4, |it| !it.is_multiple_of(width))
-            || offsets.any(|it| !it.unsigned_abs().is_multiple_of(width)))
+    let memory = &points_to.memory;
+    !points_to.instances.is_inactive(pointer)
+        && points_to.content(pointer).targets.iter().any(|&target| {
+            let grain = memory.grain(target, extent);
+            memory.cells_at(target, extent.bytes).any(|it| it.content.floats.is_cut_by(grain))
+        })
 }

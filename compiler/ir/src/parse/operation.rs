@@ -6,8 +6,8 @@ use super::scope::{Names, Scope};
 use crate::listing::TemplateData;
 use crate::print::{CASTS, EFFECTS, FLAGS, FLOAT_PREDICATES, INT_OPS, INT_PREDICATES};
 use crate::{
-    Access, Block, Call, Callee, Cast, Flags, FloatPredicate, Helper, Marker, Math, Op, Scalar,
-    Template, Type, Variable,
+    Access, Block, Call, Callee, Cast, Flags, FloatPredicate, Helper, Marker, Math, Op, Owner,
+    Scalar, Template, Type, Variable,
 };
 
 /// The alignment of an access that states none, until its type is known.
@@ -35,6 +35,10 @@ fn access(line: &mut Line, usual_align: u64) -> Parsed<Access> {
         align: line.number_after("align")?.unwrap_or(usual_align),
         volatile: line.eat("volatile"),
         ordering: line.number_after("ordering")?.unwrap_or(0),
+        owner: match line.eat("own") {
+            true => Owner::Derivative,
+            false => line.number_after("slot")?.map_or(Owner::Program, Owner::Slot),
+        },
         class: line.number_after("class")?,
     })
 }

@@ -7,6 +7,7 @@ use autodiff_ir::{
 use smallvec::smallvec;
 
 use super::{Lifted, Lifter, Parts};
+use crate::alias_tags;
 use crate::api::{Node, Place};
 use crate::known::{self, Assembly, Known, Pair};
 use crate::layout::flatten;
@@ -88,7 +89,8 @@ impl Lifter<'_> {
         let align =
             |index| call.attribute(Place::Parameter(index), "align").map_or(1, |it| it.number());
         let volatile = args.get(3).is_some_and(|&flag| self.function.bits_of(flag) == Some(1));
-        let access = |align| Access { volatile, ..Access::aligned(align) };
+        let owner = alias_tags::owner(call);
+        let access = |align| Access { volatile, owner, ..Access::aligned(align) };
         let mut at = self.at();
         let bytes = at.resize(args[2], Type::I64);
         let (op, source) = if name.starts_with("memset") {

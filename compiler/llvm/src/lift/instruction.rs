@@ -8,6 +8,7 @@ use autodiff_ir::{
 use smallvec::smallvec;
 
 use super::{Lifted, Lifter, Parts};
+use crate::alias_tags;
 use crate::api::{AtomicOp, Node, Opcode};
 use crate::known::{is_errno, is_in_float_method};
 use crate::layout::{flatten, lift_type, part_offsets};
@@ -265,6 +266,7 @@ fn access(node: Node, offset: u64) -> Access {
         volatile: node.is_volatile() || is_errno(node.operand(0)),
         ordering: node.ordering() as u8,
         class: None,
+        owner: alias_tags::owner(node),
     }
 }
 

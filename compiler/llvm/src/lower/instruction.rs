@@ -3,6 +3,7 @@
 use autodiff_ir::{Access, Cast, Constant, Op, Scalar, Type, Value};
 
 use super::Lowerer;
+use crate::alias_tags;
 use crate::api::{Node, Opcode, Place};
 use crate::spelling::{self, with_flags};
 
@@ -146,16 +147,11 @@ impl Lowerer<'_> {
         self.classify(call, access)
     }
 
-    /// Says through type-based alias analysis which class an access belongs to.
     fn classify(&self, instruction: Node, access: &Access) -> Node {
         if let Some(class) = access.class {
-            let context = self.context;
-            let start = context.int(64).zero().as_metadata();
-            let name = context.metadata_text(&format!("class {class}"));
-            let ty = context.metadata_tuple(&[name, self.family.classes, start]);
-            let tag = context.metadata_value(context.metadata_tuple(&[ty, ty, start]));
-            instruction.set_metadata(context.metadata_kind("tbaa"), Some(tag));
+            alias_tags::set_class(instruction, self.family.classes, class);
         }
+        alias_tags::set_owner(instruction, access.owner);
         instruction
     }
 }

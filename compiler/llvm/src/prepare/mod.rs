@@ -10,12 +10,13 @@ mod simplify;
 
 use std::time::Instant;
 
+use autodiff_ir::Owner;
 pub use shape::Shape;
 
-use crate::Host;
 use crate::api::{Cursor, Node, Opcode, Place};
 use crate::copies::Prepared;
 use crate::known::{self, Special};
+use crate::{Host, alias_tags};
 
 /// Inlining makes indirect calls direct, and shows which pointers are to locals.
 const ROUNDS: usize = 6;
@@ -46,6 +47,10 @@ impl Host {
             }
             self.annotate_calls(copy);
             simplify::simplify(self.session, copy);
+        }
+        if self.facts(original).special == Some(Special::Runtime) {
+            let accesses = copy.instructions().filter(|&it| is_access(it));
+            accesses.for_each(|it| alias_tags::set_owner(it, Owner::Derivative));
         }
         let prepared = inline::measure(copy, &spent);
         self.copies.finish(original, prepared);
@@ -81,9 +86,7 @@ impl Host {
         for index in 0..copy.parameter_count() {
             copy.remove_attribute(Place::Parameter(index), "dead_on_return");
         }
-        // The alias classes of a derivative hold only within one call of it.
-        let alias_classes = self.module.context().metadata_kind("tbaa");
-        copy.instructions().for_each(|instruction| instruction.set_metadata(alias_classes, None));
+        alias_tags::forget_classes(copy);
         self.drop_undefined_behaviour_checks(copy);
         self.annotate_calls(copy);
         copy
@@ -136,4 +139,9 @@ impl Host {
             }
         }
     }
+}
+
+fn is_access(instruction: Node) -> bool {
+    let is_bulk = || instruction.is_call() && instruction.callee().name().starts_with("llvm.mem");
+    matches!(instruction.opcode(), Opcode::LLVMLoad | Opcode::LLVMStore) || is_bulk()
 }

@@ -1,7 +1,8 @@
 //! Copies shadow memory, converting between derivatives and tickets where the two sides differ.
 
 use autodiff_analysis::{Floats, Form};
-use autodiff_ir::{Access, Helper, IntOp, Op, Type, Value, Width};
+use autodiff_ir::{Access, Helper, IntOp, Op, Owner, Type, Value, Width};
+use autodiff_refusals::Hazard;
 
 use super::memory::Shadow;
 use super::sweep::Sweep;
@@ -18,6 +19,14 @@ impl Sweep<'_> {
         if self.has_effect(value) {
             let to = self.shadow_behind(instruction.args[0], access.align);
             let from = self.source_of(value, instruction.args[1], access.align);
+            let moves_tickets = |it: Shadow| self.job.uses_tickets && it.form == Form::Bytes;
+            // Tickets show by themselves that they were spliced.
+            if !(moves_tickets(to) && from.is_none_or(moves_tickets))
+                && let Some(width) = self.job.analysis.presumed_width(self.site(value))
+            {
+                let rest = self.builder().int_by(IntOp::And, instruction.args[2], width as i64 - 1);
+                self.refuse_unless_zero(rest, value, Hazard::TornFloat);
+            }
             self.copy(to, from, instruction.args[2]);
         }
     }
@@ -35,7 +44,8 @@ impl Sweep<'_> {
 
     /// One of the user's own shadows.
     pub(super) fn users_shadow(&self, twin: Value, width: Width) -> Shadow {
-        let address = Address { twin, is_constant: None, access: Access::aligned(width.bytes()) };
+        let access = self.job.access(Owner::Derivative, width.bytes());
+        let address = Address { twin, is_constant: None, access };
         let form = if self.job.uses_tickets { Form::Derivatives(width) } else { Form::Bytes };
         Shadow { address, form, paged: None }
     }
@@ -54,7 +64,7 @@ impl Sweep<'_> {
             _ if self.job.analysis.shared.iter().next().is_some() => true,
             // An operation makes a tangent NaN where there is no derivative.
             _ if !self.job.analysis.points_to.operations.is_empty() => true,
-            true => self.job.analysis.layout.is_torn || self.job.analysis.mixes_floats(),
+            true => self.job.analysis.mixes_floats(),
             false => floats.has(Floats::EDITED),
         };
         let source = self.job.analysis.source(self.site(value));
@@ -114,7 +124,8 @@ impl Sweep<'_> {
     /// Memory for tickets that nothing will overwrite.
     fn staging(&mut self, bytes: Value) -> Shadow {
         let twin = self.ask_helper(Helper::LastingTwin, &[bytes]);
-        let address = Address { twin, is_constant: None, access: Access::aligned(1) };
+        let address =
+            Address { twin, is_constant: None, access: self.job.access(Owner::Derivative, 1) };
         Shadow { address, form: Form::Bytes, paged: None }
     }
 
@@ -128,7 +139,8 @@ impl Sweep<'_> {
         match from {
             None => builder.clear(to.access, to.twin, bytes),
             Some(Shadow { address: from, .. }) => {
-                let access = Access::aligned(to.access.align.min(from.access.align));
+                let align = to.access.align.min(from.access.align);
+                let access = Access { align, class: None, ..to.access };
                 let op = Op::Copy { access, may_overlap: true };
                 builder.push(op, &[to.twin, from.twin, bytes], Type::VOID);
             }

@@ -231,14 +231,19 @@ impl Sweep<'_> {
         self.ask_helper(Helper::Edit, &[code, zero, shadow, zero, zero, zero, text, length])
     }
 
+    pub(super) fn refuse_unless_zero(&mut self, number: Value, at: Value, why: Hazard) {
+        let mark = self.mark(EditOp::Other as u64, number, at, why);
+        self.run_helper(Helper::Check, &[mark]);
+    }
+
     /// Spoils a shadow that has no room for a mark, if `condition` holds. Only a ticket shows
     /// whether such a piece later becomes part of a float, so a tangent is refused at once.
     fn spoil_piece(&mut self, piece: Value, condition: Value, at: Value, why: Hazard) -> Value {
-        let mark = self.mark(EditOp::Other as u64, condition, at, why);
         if !self.job.uses_tickets {
-            self.run_helper(Helper::Check, &[mark]);
+            self.refuse_unless_zero(condition, at, why);
             return piece;
         }
+        self.mark(EditOp::Other as u64, condition, at, why);
         // A sum, so that a second edit does not undo the first.
         let builder = &mut self.builder();
         let torn = builder.int_by(IntOp::Add, piece, TEAR);

@@ -1,7 +1,7 @@
 //! The shadows of loads, stores and atomic exchanges.
 
 use autodiff_analysis::{Form, Route, ShadowMemory};
-use autodiff_ir::{Access, Effect, Helper, IntOp, Op, Type, Value, class};
+use autodiff_ir::{Access, Effect, Helper, IntOp, Op, Owner, Type, Value, class};
 use autodiff_refusals::Hazard;
 
 use super::sweep::Sweep;
@@ -36,7 +36,8 @@ impl Sweep<'_> {
 
     pub(super) fn shadow_at(&mut self, twin: Value, place: ShadowMemory, align: u64) -> Shadow {
         let class = self.job.uses_alias_classes.then(|| class::shadow(place.region));
-        let access = Access { class, ..Access::aligned(align.min(SHADOW_ALIGN)) };
+        let access =
+            Access { class, ..self.job.access(Owner::Derivative, align.min(SHADOW_ALIGN)) };
         Shadow {
             address: Address { twin, is_constant: None, access },
             form: place.form,

@@ -6,7 +6,9 @@
 //! arrays.
 
 use autodiff_ir::induction::Frame;
-use autodiff_ir::{Access, Block, Builder, Flags, Function, Helper, IntOp, Op, Type, Value, class};
+use autodiff_ir::{
+    Access, Block, Builder, Flags, Function, Helper, IntOp, Op, Owner, Type, Value, class,
+};
 
 use super::sweeps::Sweeps;
 use crate::mirror::Counters;
@@ -40,7 +42,8 @@ fn arrange(function: &Function, slots: &mut [Slot]) -> (Vec<u64>, u64) {
 impl Sweeps<'_> {
     fn access(&self, function: &Function, slot: &Slot) -> Access {
         let class = self.job.uses_alias_classes.then_some(class::TAPE);
-        Access { class, ..Access::aligned(size_of(function, slot).min(8)) }
+        let owner = Owner::Slot(slot.loaded.as_u32());
+        Access { class, ..self.job.access(owner, size_of(function, slot).min(8)) }
     }
 
     fn push_bytes(&self, builder: &mut Builder, bytes: Value) -> Value {

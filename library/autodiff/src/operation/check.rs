@@ -7,6 +7,7 @@ use core::fmt;
 
 use super::contract::{Call, Operand, Operation, Undefined};
 use super::dense::Dense;
+use super::dense::Keeping;
 use super::view::{View, ViewMut};
 use crate::Float;
 
@@ -125,11 +126,11 @@ impl<T: Float, P: Operation<T, I, O>, const I: usize, const O: usize> Trial<'_, 
         let operand = |at: usize| Operand {
             values: *self.inputs[at],
             is_active: at != constant,
-            lasts: false,
+            keeping: Keeping::Copy,
         };
         let (inputs, outputs) = (from_fn(operand), self.outputs);
         let operation = &mut *self.operation;
-        P::record(Call { operation, inputs, outputs, last: [false; O], run: P::run })
+        P::record(Call { operation, inputs, outputs, keepings: [Keeping::Copy; O], run: P::run })
     }
 
     fn run_moved(&mut self, inputs: &[Spaced<T>; I], outputs: &[Spaced<T>; O], step: f64) {

@@ -1,6 +1,6 @@
 //! What a rule that works in place is given, and what it must do.
 
-use super::dense::Saved;
+use super::dense::{Keeping, Saved};
 use super::view::{View, ViewMut};
 use crate::Float;
 
@@ -62,14 +62,14 @@ pub struct Operand<'a, T> {
     pub values: View<'a, T>,
     /// Whether it may have a derivative.
     pub is_active: bool,
-    pub(super) lasts: bool,
+    pub(super) keeping: Keeping,
 }
 
 impl<T: Float> Operand<'_, T> {
     /// Keeps the values for the derivatives, by a copy only if they may change before then.
     pub fn save(&self) -> Saved<T> {
         // SAFETY: the engine has said whether they last, and `Operation` says where this is kept.
-        unsafe { Saved::new(self.values, self.lasts) }
+        unsafe { Saved::new(self.values, self.keeping) }
     }
 }
 
@@ -81,7 +81,7 @@ pub struct Call<'a, P: ?Sized, T, const I: usize, const O: usize> {
     pub inputs: [Operand<'a, T>; I],
     /// The matrices that it writes, which hold their old values until it has run.
     pub outputs: [ViewMut<'a, T>; O],
-    pub(super) last: [bool; O],
+    pub(super) keepings: [Keeping; O],
     pub(super) run: Run<P, T, I, O>,
 }
 
@@ -94,7 +94,7 @@ impl<'a, P: ?Sized, T: Float, const I: usize, const O: usize> Call<'a, P, T, I, 
         let output = |at: usize| Operand {
             values: *self.outputs[at],
             is_active: true,
-            lasts: self.last[at],
+            keeping: self.keepings[at],
         };
         (self.operation, core::array::from_fn(output))
     }

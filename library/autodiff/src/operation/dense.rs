@@ -5,7 +5,7 @@ use core::cell::Cell;
 
 use super::view::{View, ViewMut};
 use crate::Float;
-use crate::runtime::reserved;
+use crate::runtime::{Derivative, reserved};
 
 /// A matrix of a rule's own: room to work in, or a copy to keep.
 pub struct Dense<T> {
@@ -25,8 +25,7 @@ impl<T: Float> Dense<T> {
 
     /// A copy, by rows if that is how the source lies.
     pub fn copy_of(source: View<T>) -> Self {
-        let [rows, columns] = source.shape();
-        let strides = if source.runs_across() { [columns as isize, 1] } else { [1, rows as isize] };
+        let ([rows, columns], strides) = (source.shape(), packed(source));
         let count = rows.saturating_mul(columns);
         let mut copy = Dense { entries: reserved(count), shape: [rows, columns], strides };
         copy.view_mut().copy_from(source);
@@ -50,6 +49,22 @@ impl<T: Float> Dense<T> {
     }
 }
 
+/// The strides of a copy without gaps.
+fn packed<T: Float>(source: View<T>) -> [isize; 2] {
+    let [rows, columns] = source.shape();
+    if source.runs_across() { [columns as isize, 1] } else { [1, rows as isize] }
+}
+
+/// How an operand's values get to its rules.
+#[derive(Clone, Copy)]
+pub(super) enum Keeping {
+    /// They last.
+    Borrow,
+    Copy,
+    /// The system would take a large copy's pages back after each call, so the derivative holds it.
+    CopyIn(Derivative),
+}
+
 /// The values of an operand, as they were when the operation ran.
 ///
 /// They are borrowed if the engine can show that nothing changes them, and otherwise copied.
@@ -61,9 +76,16 @@ pub struct Saved<T: 'static> {
 impl<T: Float> Saved<T> {
     /// # Safety
     ///
-    /// If the entries `last`, they must stay as they are for as long as this is used.
-    pub(super) unsafe fn new(values: View<T>, last: bool) -> Self {
-        let copy = (!last).then(|| Dense::copy_of(values));
+    /// Borrowed entries, or the derivative's memory, must stay as they are for as long as this is used.
+    pub(super) unsafe fn new(mut values: View<T>, keeping: Keeping) -> Self {
+        if let Keeping::CopyIn(derivative) = keeping {
+            let start = derivative.room(values.rows().saturating_mul(values.columns()));
+            // SAFETY: there is room for each entry.
+            let room = unsafe { ViewMut::from_raw_parts(start, values.shape(), packed(values)) };
+            room.copy_from(values);
+            values = *room;
+        }
+        let copy = matches!(keeping, Keeping::Copy).then(|| Dense::copy_of(values));
         let view = copy.as_ref().map_or(values, Dense::view);
         // SAFETY: the caller's promise, or else the entries are on the heap, and kept beside the view.
         let view = unsafe { View::from_raw_parts(view.as_ptr(), view.shape(), view.strides()) };

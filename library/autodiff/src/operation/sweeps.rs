@@ -4,6 +4,7 @@ use alloc::boxed::Box;
 use core::ptr::{null, null_mut};
 
 use super::contract::{Call, Operand, Operation, Undefined};
+use super::dense::Keeping;
 use super::shadow::{Access, Shadow, Staged, is_active, stage};
 use super::view::{View, ViewMut};
 use crate::Float;
@@ -134,10 +135,17 @@ unsafe extern "C-unwind" fn begin<T, P, const I: usize, const O: usize, const IS
         // An enclosing derivative meets the operation again.
         return apply(operation, views, outputs);
     }
-    let mut inputs = views.map(|values| Operand { values, is_active: false, lasts: false });
+    let keeping = |lasts: bool| match lasts {
+        true => Keeping::Borrow,
+        // An enclosing derivative does best with an allocation for each copy.
+        false if IS_REVERSE && !is_differentiated() => Keeping::CopyIn(run),
+        false => Keeping::Copy,
+    };
+    let mut inputs =
+        views.map(|values| Operand { values, is_active: false, keeping: Keeping::Copy });
     let mut input_shadows = [const { Shadow::Constant }; I];
     let mut output_shadows = [const { Shadow::Constant }; O];
-    let mut last = [false; O];
+    let mut keepings = [Keeping::Copy; O];
     for at in 0..I {
         let Answers { found, lasts } = start.inputs[at];
         let is_overwritten = overlaps_any(views[at], &outputs);
@@ -145,15 +153,16 @@ unsafe extern "C-unwind" fn begin<T, P, const I: usize, const O: usize, const IS
         let access = if is_tangled { Access::Tangled } else { Access::Input };
         // SAFETY: as above.
         input_shadows[at] = unsafe { Shadow::new(views[at], found, access, run) };
-        (inputs[at].is_active, inputs[at].lasts) = (is_active(found), lasts && !is_overwritten);
+        inputs[at].is_active = is_active(found);
+        inputs[at].keeping = keeping(lasts && !is_overwritten);
     }
     for at in 0..O {
         let Answers { found, lasts } = start.outputs[at];
         // SAFETY: as above.
         output_shadows[at] = unsafe { Shadow::new(*outputs[at], found, Access::Output, run) };
-        last[at] = lasts;
+        keepings[at] = keeping(lasts);
     }
-    let kept = P::record(Call { operation, inputs, outputs, last, run: apply });
+    let kept = P::record(Call { operation, inputs, outputs, keepings, run: apply });
     if let Err(Undefined(what)) = P::judge(&kept) {
         run.note_undefined(what, true);
     }

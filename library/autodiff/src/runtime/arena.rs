@@ -77,6 +77,17 @@ impl Arena {
     /// Never null, and never the address of anything else, even for no bytes.
     #[inline]
     pub fn zeroed(&mut self, bytes: usize) -> *mut u8 {
+        let start = self.take(bytes);
+        if !self.is_fresh {
+            // SAFETY: the chunk had room for these bytes.
+            unsafe { clear(start, bytes) };
+        }
+        start
+    }
+
+    /// The same, but it holds whatever it held.
+    #[inline]
+    pub fn take(&mut self, bytes: usize) -> *mut u8 {
         let most = bytes.saturating_add(most_padding(bytes));
         if most >= self.room {
             self.next_chunk(most);
@@ -84,10 +95,6 @@ impl Arena {
         let (start, taken) =
             (self.free.wrapping_add(padding(self.free, bytes)), (most | (ALIGN - 1)) + 1);
         (self.free, self.room) = (self.free.wrapping_add(taken), self.room - taken);
-        if !self.is_fresh {
-            // SAFETY: the chunk had room for these bytes.
-            unsafe { clear(start, bytes) };
-        }
         start
     }
 

@@ -48,6 +48,81 @@ fn nor_may_a_constant_replace_a_part_of_one() {
     assert_refused(f, SPLICED);
 }
 
+/// Lets the optimiser raise the alignment of a copy of bytes.
+#[repr(align(8))]
+struct Aligned<T>(T);
+
+#[test]
+fn nor_may_an_aligned_copy_whose_length_is_computed() {
+    fn spliced(x: f64, length: impl Fn() -> usize) -> f64 {
+        let bytes = |floats: [f64; 2]| Aligned(floats.map(f64::to_le_bytes));
+        let (mut to, from) = (bytes([x, x]), bytes([x * x, x * x * x]));
+        let length = length();
+        to.0.as_flattened_mut()[..length].copy_from_slice(&from.0.as_flattened()[..length]);
+        to.0.map(f64::from_le_bytes).iter().sum()
+    }
+    let difference = |x, less: usize| spliced(x, || black_box(16) - black_box(less));
+    let product = |x, a: usize, b: usize| spliced(x, || black_box(a) * black_box(b));
+    assert_slope(|x| difference(x, 8), 3.0, 7.0);
+    assert_refused(|x| difference(x, 9), SPLICED);
+    assert_slope(|x| product(x, 4, 4), 3.0, 33.0);
+    assert_refused(|x| product(x, 3, 5), SPLICED);
+}
+
+#[test]
+fn a_splice_is_noticed_at_a_varying_place() {
+    let bytes = |x: f64| Aligned([x, x * x].map(f64::to_le_bytes));
+    let sum = |bytes: Aligned<[[u8; 8]; 2]>| bytes.0.map(f64::from_le_bytes).iter().sum();
+    let stored = |x| {
+        let mut bytes = bytes(x);
+        bytes.0.as_flattened_mut()[black_box(6)] = 0xf8;
+        sum(bytes)
+    };
+    let filled = |x, length: usize| {
+        let mut bytes = bytes(x);
+        bytes.0.as_flattened_mut()[..black_box(length)].fill(0x3f);
+        sum(bytes)
+    };
+    let read = |x, at: usize| {
+        let bytes = bytes(x);
+        f64::from_le_bytes(*bytes.0.as_flattened()[black_box(at)..].first_chunk().unwrap())
+    };
+    assert_refused(stored, SPLICED);
+    assert_slope(|x| filled(x, 8), 3.0, 6.0);
+    // Only the sign and the exponent are left of `x`.
+    assert_slope(|x| filled(x, 7), 3.0, 6.0);
+    assert_slope(|x| read(x, 8), 3.0, 6.0);
+    assert_refused(|x| read(x, 7), SPLICED);
+}
+
+#[test]
+fn a_splice_is_noticed_among_floats_of_both_precisions() {
+    let f = |x: f64, at: usize| {
+        let mut words = [[0; 4]; 3];
+        words.as_flattened_mut()[..8].copy_from_slice(&x.to_le_bytes());
+        black_box(&mut words)[black_box(at)] = ((x * x) as f32).to_le_bytes();
+        let words = black_box(words);
+        f64::from_le_bytes(*words.as_flattened().first_chunk().unwrap())
+            + f64::from(f32::from_le_bytes(words[2]))
+    };
+    assert_slope(|x| f(x, 2), 3.0, 7.0);
+    assert_refused(|x| f(x, 1), SPLICED);
+}
+
+#[test]
+fn a_splice_is_noticed_where_only_an_enclosing_derivative_is_active() {
+    let inner = |x: f64, at: usize| {
+        let f = |y: &f64| {
+            let mut bytes = [x.to_le_bytes(), [0; 8]];
+            bytes.as_flattened_mut()[black_box(at)] = 0xf8;
+            f64::from_le_bytes(bytes[0]) * y * y
+        };
+        grad(f, &2.0)
+    };
+    assert_slope(|x| inner(x, 9), 3.0, 4.0);
+    assert_refused(|x| inner(x, 6), SPLICED);
+}
+
 #[test]
 fn a_splice_is_noticed_in_memory_that_also_holds_addresses() {
     #[repr(C, u64)]

@@ -91,7 +91,9 @@ impl Solver<'_> {
         }
         for holder in self.found.memory.objects.values_mut() {
             holder.cells.iter_mut().for_each(|cell| _ = cell.content.rename(&members, leader));
+            holder.unslotted.rename(&members, leader);
         }
+        self.slots.values_mut().for_each(|slot| _ = slot.0.rename(&members, leader));
         let exposed = self.found.exposed.values_mut().flatten();
         let named =
             self.found.allocated.values_mut().chain(self.symbols.values_mut()).chain(exposed);
@@ -102,8 +104,10 @@ impl Solver<'_> {
             let functions = std::mem::take(&mut memory.objects[member].functions);
             memory.objects[leader].functions.extend(functions);
             for cell in std::mem::take(&mut memory.objects[member].cells) {
-                memory.write(leader, cell.offsets, cell.bytes, &cell.content);
+                memory.write_cell(leader, cell.offsets, cell.bytes, &cell.content);
             }
+            let unslotted = std::mem::take(&mut memory.objects[member].unslotted);
+            memory.objects[leader].unslotted.join(&unslotted);
         }
     }
 }

@@ -33,6 +33,11 @@ impl Derivative {
         unsafe { &mut *self.surroundings.context.cast() }
     }
 
+    /// Memory that lasts as long as the records of the reverse sweep, and serves the next call too.
+    pub fn room<T>(self, count: usize) -> *mut T {
+        self.context().arena.take(count.saturating_mul(size_of::<T>())).cast()
+    }
+
     /// Notes that a derivative does not exist. Unless it `is_needed`, a NaN in the result shows that.
     pub fn note_undefined(self, what: &'static str, is_needed: bool) {
         // SAFETY: the engine gave one of its messages.
