@@ -72,6 +72,7 @@ GROUPS = (
     Group("forward-shapes", "forward", "forward", _sources("shapes"), "forward/"),
     Group("hvp", "hvp", "hvp", _sources("kernels", "gmm", "nbody"), "hvp/"),
     Group("batch", "batch", "batch", _sources("kernels", "gmm", "nbody"), "batch/"),
+    Group("residuals", "sparse", "sparse", _sources("residuals")),
     Group("build", "build", "reverse", _sources("kernels"), "build/"),
     Group("build-shapes", "build", "reverse", _sources("shapes"), "build/"),
     Group("build-linalg", "build", "reverse", _sources("linalg"), "build/"),

@@ -36,6 +36,23 @@ def scalar(built: Built) -> Row:
     return {f"{spelling}/formula": seconds / formula for spelling, seconds in spellings}
 
 
+def sparse(built: Built) -> Row:
+    colours, residual, jacobian, pattern = built.perform("time")
+    _, *tenfold = built.perform("time-tenfold")
+    [peak], [tenfold_peak] = built.perform("peak"), built.perform("peak-tenfold")
+    return {
+        "colours": colours,
+        "residual ms": residual * 1e3,
+        "jacobian/residual": jacobian / residual,
+        "pattern/residual": pattern / residual,
+        "peak MiB": peak / 1024,
+        "tenfold residual": tenfold[0] / residual,
+        "tenfold jacobian": tenfold[1] / jacobian,
+        "tenfold pattern": tenfold[2] / pattern,
+        "tenfold peak": tenfold_peak / peak,
+    }
+
+
 def build(built: Built) -> Row:
     """The final rustc call is a rebuild of the program, less cargo's time with nothing to do."""
     total, log = _time_cargo(built, touch=True)
@@ -75,6 +92,7 @@ MEASURES: dict[str, Callable[[Built], Row]] = {
     "forward": _pair("objective", "forward"),
     "hvp": _pair("gradient", "hvp"),
     "batch": _pair("singles", "batch"),
+    "sparse": sparse,
     "build": build,
     "enzyme": peer.enzyme,
     "jax": peer.jax,

@@ -12,7 +12,15 @@ from ..shell import Command, Environment, Failure, capture, output
 from .session import Session
 
 # Every gradient, and one sample of other modes. The rest would add build time and test little more.
-USUAL_BENCHMARKS = ("kernels", "shapes", "programs", "scalar", "forward/nbody", "hvp/nbody")
+USUAL_BENCHMARKS = (
+    "kernels",
+    "shapes",
+    "programs",
+    "scalar",
+    "forward/nbody",
+    "hvp/nbody",
+    "bratu",
+)
 
 
 def examples(session: Session) -> None:

@@ -191,6 +191,7 @@ impl<'f> Checker<'f> {
                 directions: mode.directions,
                 is_split: mode.is_split,
                 transposes_rules: mode.transposes_rules,
+                is_structural: mode.is_structural,
                 is_nested: mode.is_nested,
             },
             wants_remarks: true,

@@ -156,8 +156,8 @@ impl File {
         cursor.expect("directions")?;
         let directions = cursor.take().parse().ok().filter(|&it| it != 0);
         mode.directions = directions.ok_or("expected a number of directions")?;
-        [mode.is_split, mode.is_nested, mode.transposes_rules] =
-            ["split", "nested", "transposes_rules"].map(|word| cursor.eat(word));
+        [mode.is_split, mode.is_nested, mode.transposes_rules, mode.is_structural] =
+            ["split", "nested", "transposes_rules", "structural"].map(|word| cursor.eat(word));
         (self.modes, self.request) =
             (vec![mode], Some(Request { name, thunk: Symbol::from_u32(thunk) }));
         cursor.end()

@@ -11,6 +11,7 @@ pub struct Mode {
     pub is_split: bool,
     pub is_nested: bool,
     pub transposes_rules: bool,
+    pub is_structural: bool,
 }
 
 impl Mode {
@@ -21,6 +22,7 @@ impl Mode {
         is_split: false,
         is_nested: false,
         transposes_rules: false,
+        is_structural: false,
     };
     pub const REVERSE: Mode = Mode { name: "reverse", is_reverse: true, ..Mode::FORWARD };
 

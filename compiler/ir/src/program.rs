@@ -55,6 +55,13 @@ pub struct Position {
     pub column: u32,
 }
 
+impl Position {
+    /// Whether it lies in one of the core library's methods of `f32` and `f64`, such as `clamp`.
+    pub fn is_in_float_method(&self) -> bool {
+        ["core/src/num/f32.rs", "core/src/num/f64.rs"].iter().any(|it| self.file.ends_with(it))
+    }
+}
+
 /// The whole program, lifted on demand. Answers must be deterministic.
 pub trait Program {
     /// A readable name, never a mangled one.

@@ -11,11 +11,14 @@ pub struct Options {
     pub is_nested: bool,
     /// Whether a function that has a rule only for the other mode gets that rule's transpose.
     pub transposes_rules: bool,
+    /// Whether a tangent is no slope, but names a node in the graph of what depends on what.
+    pub is_structural: bool,
 }
 
 impl Options {
-    /// Whether shadow bytes name a float's derivatives, for want of room to hold them.
+    /// Whether shadow bytes name a float's derivatives, for want of room to hold them. A node must be
+    /// named too, since work on a float's bits would scale a tangent.
     pub fn uses_tickets(self) -> bool {
-        self.reverse || self.directions > 1
+        self.reverse || self.directions > 1 || self.is_structural
     }
 }

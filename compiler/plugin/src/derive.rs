@@ -93,6 +93,7 @@ impl Deriver {
                 directions: description.width.into(),
                 is_split: description.is_split,
                 transposes_rules: description.lone_rule == LoneRule::Transposed,
+                is_structural: description.is_structural,
                 is_nested: thunk.is_nested,
             },
             wants_remarks: self.settings.report.is_some() && !thunk.is_nested,

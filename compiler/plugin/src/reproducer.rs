@@ -22,11 +22,16 @@ pub fn record(host: &mut dyn Program, request: &Request, off: &Passes) -> String
     _ = dispatcher::with_default(&Dispatch::none(), run);
 
     let Request { name, thunk, options, .. } = *request;
-    let Options { reverse, directions, is_split, is_nested, transposes_rules } = options;
+    let Options { reverse, directions, is_split, is_nested, transposes_rules, is_structural } =
+        options;
     let mode = if reverse { "reverse" } else { "forward" };
     let mut text = format!("request \"{name}\" {thunk} {mode} directions {directions}");
-    let words =
-        [(is_split, " split"), (is_nested, " nested"), (transposes_rules, " transposes_rules")];
+    let words = [
+        (is_split, " split"),
+        (is_nested, " nested"),
+        (transposes_rules, " transposes_rules"),
+        (is_structural, " structural"),
+    ];
     text.extend(words.iter().filter(|word| word.0).map(|word| word.1));
     text.extend(off.iter().map(|pass| format!("\noff {}", pass.name())));
     format!("{text}\ncompiles\n\n{}", recorder.finish())

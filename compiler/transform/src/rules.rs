@@ -8,6 +8,7 @@
 
 use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LN_10, LOG2_E, LOG10_E, PI};
 
+use autodiff_ir::codes::Join;
 use autodiff_ir::{Builder, Cast, Flags, FloatPredicate, IntOp, Math, Op, Type, Value, Width};
 
 use crate::batch::broadcast;
@@ -408,6 +409,19 @@ pub fn partial(
             Partial::Times(f.of(Neg, mirrored))
         }
         _ => unreachable!("{math:?} has no operand {index}"),
+    }
+}
+
+/// Which second derivatives an operation can have in its first two operands. It is linear in a third.
+pub fn curvature(math: Math) -> Join {
+    use Math::*;
+    match math {
+        Add | Sub | Neg | Convert | LdExp | NextAfter | StraightThrough | FirstOrder => Join::Sum,
+        // These are linear between their kinks and jumps.
+        Abs | CopySign | Min | Max | PositiveDifference | Rem | Remainder | Round => Join::Sum,
+        Mul | ChainMul | MulAdd => Join::Product,
+        Div => Join::Quotient,
+        _ => Join::Curve,
     }
 }
 

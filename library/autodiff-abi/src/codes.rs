@@ -34,6 +34,20 @@ code! {
 }
 
 code! {
+    /// How a float depends on two others, by which of its second derivatives can be other than zero.
+    Join {
+        /// None.
+        Sum,
+        /// The mixed one.
+        Product,
+        /// The mixed one, and that in the second operand.
+        Quotient,
+        /// Any.
+        Curve,
+    }
+}
+
+code! {
     /// The integer operation of an [`edit`].
     EditOp {
         Other,

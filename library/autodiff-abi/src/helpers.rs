@@ -18,6 +18,8 @@ helpers! {
     LastingTwin lasting_twin(context: Pointer, bytes: Word) -> Pointer;
     /// A zeroed twin that can be freed.
     FreeableTwin freeable_twin(context: Pointer, bytes: Word) -> Pointer;
+    /// The same, perhaps in memory that the last call has left.
+    RecycledTwin recycled_twin(context: Pointer, bytes: Word) -> Pointer;
     /// The twin may be null.
     FreeTwin free_twin(context: Pointer, twin: Pointer);
     /// Gives the tangents, or a copy if they are the floats themselves.
@@ -113,6 +115,10 @@ helpers! {
     Decide decide(context: Pointer, outcome: Word, place: Pointer, length: Word);
     /// Notes whether a tangent, and whether a slope, is NaN or infinite.
     NoteWild note_wild(context: Pointer, tangent: Word, slope: Word, place: Pointer, length: Word);
+    /// Does the work of the `graph` marker in a structural derivative.
+    FindGraph find_graph(context: Pointer, new: Word) -> Word;
+    /// Gives the node of a float that depends on those of two nodes. See `codes::Join`.
+    JoinNodes join_nodes(context: Pointer, kind: Word, left: Float, right: Float) -> Float;
     /// Has the call end in a panic, if replayed steps read what they write. See `codes::Watch`.
     Watch watch(
         context: Pointer, address: Word, bytes: Word, kind: Word, text: Pointer, length: Word

@@ -76,6 +76,7 @@ pub enum Marker {
     Inactive,
     DetachBytes,
     Trace,
+    Graph,
     Adopt,
     Link,
     Constant,
@@ -204,6 +205,10 @@ extern "C" {
 
     /// Has a forward derivative of one direction note in `trace`, a `runtime::Trace`, what it meets.
     Trace => fn trace(trace: *mut u8);
+
+    /// Gives the address of the `runtime::Graph` that the innermost derivative fills, if that is
+    /// structural, and otherwise `new`. Unless `new` is zero, it first becomes that address.
+    Graph => fn graph(new: usize) -> usize;
 
     /// Gives `bytes` of existing memory a zeroed twin that the engine owns. The thunk may write,
     /// grow or free the memory. Each pointer inside it must be declared by `link` or `constant`.

@@ -18,6 +18,7 @@ pub fn describe(arguments: &Arguments, function: String) -> Description {
         file: String::new(),
         line: 0,
         is_split: false,
+        is_structural: false,
         lone_rule: LoneRule::Ignored,
         column: 0,
         mode: arguments.mode,
@@ -40,9 +41,11 @@ pub fn declare(site: &Ident, description: &Description) -> TokenStream {
 
 pub fn library(input: ParseStream) -> Result<TokenStream> {
     syn::custom_keyword!(split);
+    syn::custom_keyword!(structural);
     syn::custom_keyword!(transposing);
     syn::custom_keyword!(transposing_if_refused);
     let is_split = input.parse::<Option<split>>()?.is_some();
+    let is_structural = input.parse::<Option<structural>>()?.is_some();
     let lone_rule = if input.parse::<Option<transposing>>()?.is_some() {
         LoneRule::Transposed
     } else if input.parse::<Option<transposing_if_refused>>()?.is_some() {
@@ -53,5 +56,6 @@ pub fn library(input: ParseStream) -> Result<TokenStream> {
     let site = input.parse()?;
     input.parse::<Token![,]>()?;
     let arguments = Arguments::parse(input, None)?;
-    Ok(declare(&site, &Description { is_split, lone_rule, ..describe(&arguments, "f".to_owned()) }))
+    let plain = describe(&arguments, "f".to_owned());
+    Ok(declare(&site, &Description { is_split, is_structural, lone_rule, ..plain }))
 }

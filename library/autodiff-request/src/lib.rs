@@ -5,7 +5,7 @@
 use serde::{Deserialize, Serialize};
 
 /// Changes whenever the description or `autodiff-abi` does.
-pub const PROTOCOL: u32 = 6;
+pub const PROTOCOL: u32 = 7;
 
 /// The direction in which derivatives flow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,6 +41,8 @@ pub struct Description {
     pub width: u32,
     /// Whether the reverse sweep is left for a later call.
     pub is_split: bool,
+    /// Whether it finds what each float depends on, and not its slope.
+    pub is_structural: bool,
     pub lone_rule: LoneRule,
     /// The activities as written, the result's last.
     pub activities: Vec<String>,

@@ -44,6 +44,7 @@ mod rule;
 #[doc(hidden)]
 pub mod runtime;
 mod shape;
+mod sparse;
 mod stand_in;
 mod walk;
 
@@ -52,15 +53,18 @@ pub use differentiable::Differentiable;
 pub use float::Float;
 pub use functions::{
     GradientMismatch, Matrix, check_gradient, grad, hessian, hvp, jacobian, jvp, stop_gradient,
-    value_and_grad, vjp,
+    try_value_and_grad, value_and_grad, value_and_grad_with, vjp,
 };
 pub use implicit::implicit;
 pub use input::Input;
 pub use operation::{
-    Call, Dense, Operand, Operation, OperationMismatch, Outcome, Saved, Undefined, View, ViewMut,
-    apply, check_operation, overwrites,
+    Call, Dense, Links, Operand, Operation, OperationMismatch, Outcome, Saved, Undefined, View,
+    ViewMut, apply, check_operation, overwrites,
 };
 pub use runtime::release_memory;
+pub use sparse::{
+    Pattern, SparseMatrix, hessian_sparsity, sparse_hessian, sparse_jacobian, sparsity,
+};
 
 /// Defines a derivative beside a function: `#[autodiff(NAME, MODE, [WIDTH,] ACTIVITY...)]`.
 ///

@@ -93,7 +93,13 @@ impl<'a> Cloner<'a> {
         let body = self.bodies.entry((symbol, setting)).or_insert_with(|| Body {
             code: self.program.body(symbol).map(|function| decline(function, self.declined)).map(
                 |function| {
-                    Canonical::new(function, self.options, setting.is_inactive, self.pipeline)
+                    Canonical::new(
+                        self.program,
+                        function,
+                        self.options,
+                        setting.is_inactive,
+                        self.pipeline,
+                    )
                 },
             ),
             copies: Vec::new(),
@@ -135,8 +141,8 @@ impl<'a> Cloner<'a> {
         let results = builder.call(Callee::Indirect(template), &args, &call.results, None);
         builder.end(Terminator::Return(results));
         let dispatch = Dispatch { template, targets: Vec::new(), otherwise, is_exhaustive: false };
-        let code =
-            Canonical::new(function, self.options, instances.is_inactive(caller), self.pipeline);
+        let is_inactive = instances.is_inactive(caller);
+        let code = Canonical::new(self.program, function, self.options, is_inactive, self.pipeline);
         let mut data = InstanceData::new(self.program, code, instances.is_probe(caller));
         data.dispatch = Some(dispatch);
         let instance = instances.all.push(data);

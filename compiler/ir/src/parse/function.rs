@@ -396,7 +396,7 @@ impl<'t> Reader<'_, 't> {
         let role = |symbol| Some(self.operations.scope.listing.symbols.get(&symbol)?.role);
         let usual = match op {
             Op::Call(call) => match call.callee {
-                Callee::Marker(Marker::Directions) => Type::I64,
+                Callee::Marker(Marker::Directions | Marker::Graph) => Type::I64,
                 Callee::Marker(Marker::Stop(width)) => Type::float(width),
                 Callee::Marker(_) => Type::POINTER,
                 Callee::Direct(symbol, _)

@@ -5,10 +5,12 @@
 //! - No branch tests whether a pointer into an allocation is null.
 //! - A blend by a mask is spelled with `and` and `or`, and a repeated float with shifts.
 //! - Kinks of one quantity take the same side, and a squared root has its radicand's derivatives.
+//!   In a structural derivative, a kink has those of both its sides instead.
 //! - What depends on the mode or the width has been settled.
 //! - Loops that gain from it run several iterations side by side.
 //! - For reverse mode, each loop has the shape that [`loops`] describes.
 
+mod both_sides;
 mod catches;
 mod kinks;
 mod loops;
@@ -21,7 +23,7 @@ mod surrogates;
 mod unroll_and_jam;
 
 use autodiff_ir::flow::Graph;
-use autodiff_ir::{Block, Function, Marker, Op, Terminator, Value};
+use autodiff_ir::{Block, Function, Marker, Op, Program, Terminator, Value};
 pub use catches::Catches;
 pub use questions::decline;
 use rustc_hash::FxHashMap;
@@ -44,6 +46,7 @@ pub struct Canonical {
 
 impl Canonical {
     pub fn new(
+        program: &dyn Program,
         mut function: Function,
         options: Options,
         is_inactive: bool,
@@ -62,7 +65,10 @@ impl Canonical {
         prune_phis(&mut function);
         moves::spell_out(&mut function);
         pipeline.show(Pass::SpellOutMoves, &function);
-        if !is_inactive {
+        if !is_inactive && options.is_structural {
+            both_sides::take(&mut function, program);
+            pipeline.show(Pass::AlignKinks, &function);
+        } else if !is_inactive {
             squares::cancel_roots(&mut function);
             pipeline.show(Pass::CancelRoots, &function);
             kinks::take_sides(&mut function, options.is_nested);

@@ -23,6 +23,10 @@ impl Sweep<'_> {
     pub(super) fn new_twin(&mut self, bytes: Value, form: Form) -> Value {
         let bytes = self.twin_bytes(bytes, form);
         let helper = match (self.job.mode, form) {
+            // An enclosing derivative could not tell recycled twins apart.
+            (Mode::Forward, _) if self.scale(form) > 1 && !self.job.is_nested => {
+                Helper::RecycledTwin
+            }
             (Mode::Forward, _) => Helper::FreeableTwin,
             (Mode::Reverse, Form::Bytes) => Helper::LastingTwin,
             (Mode::Reverse, Form::Derivatives(_)) => Helper::Derivatives,

@@ -1,7 +1,7 @@
 //! Redirects calls to derived functions, and passes shadows to them and back.
 
 use autodiff_analysis::{Form, Instance};
-use autodiff_ir::{Call, Callee, Cast, Flags, Helper, IntOp, Math, Op, Role, Type, Value};
+use autodiff_ir::{Call, Callee, Cast, Flags, Helper, IntOp, Marker, Math, Op, Role, Type, Value};
 use autodiff_refusals::Hazard;
 
 use super::sweep::Sweep;
@@ -110,6 +110,9 @@ impl Sweep<'_> {
                 self.keep_old_allocation(value);
             }
             self.keep_primal(value);
+        }
+        if call.callee == Callee::Marker(Marker::Graph) && analysis.options.is_structural {
+            return self.tell_graph(value);
         }
         let result = self.take_results(value).first().copied().flatten();
         if let Callee::Marker(marker) = call.callee {

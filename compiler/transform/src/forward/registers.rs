@@ -63,6 +63,9 @@ impl Sweep<'_> {
 
     /// Gives a float the derivative that is the sum of `terms`, each with its operand's type.
     fn define_sum(&mut self, value: Value, form: Form, terms: Vec<(Target, Partial, Type)>) {
+        if self.job.analysis.options.is_structural {
+            return self.define_node(value, &terms);
+        }
         if let Form::Derivatives(width) = form {
             self.declare_adjoint(value, width);
             let widen = |(target, partial, ty)| (target, partial, self.job.batch.widen(ty));

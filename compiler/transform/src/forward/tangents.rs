@@ -13,7 +13,7 @@ use crate::rules::Partial;
 
 impl Sweep<'_> {
     /// The tangent of an operand, as a `ty`.
-    fn tangent(&mut self, target: Option<Target>, ty: Type) -> Option<Value> {
+    pub(super) fn tangent(&mut self, target: Option<Target>, ty: Type) -> Option<Value> {
         let (batch, context) = (self.job.batch, self.context());
         match target? {
             Target::Adjoint(value) => {

@@ -2,11 +2,14 @@
 
 use core::slice;
 
-use super::parts::{Factor, Target, transposed};
+use super::parts::{Factor, Target, spell_out, transposed};
 use super::values;
 use crate::real::Real;
 use crate::seam::{Kernel, Part, Run};
-use autodiff::{Call, Dense, Operation, Outcome, Saved, View, ViewMut, apply};
+use autodiff::{Call, Dense, Links, Operation, Outcome, Saved, View, ViewMut, apply};
+
+/// A product with no more rows or columns than this has its pattern worked out term by term.
+const MOST_LINES_BY_TERMS: usize = 16;
 
 /// Its inputs are `a`, `b`, `alpha` and `beta`.
 pub struct Product<'a, T> {
@@ -155,6 +158,45 @@ unsafe impl<T: Real> Operation<T, 4, 1> for Product<'_, T> {
         }
         scale((dc, part), kept.beta);
         Ok(())
+    }
+
+    fn structure(
+        &self,
+        links: &mut Links,
+        values: [View<T>; 4],
+        [a, b, alpha, beta]: [Option<View<T>>; 4],
+        [c]: [ViewMut<T>; 1],
+    ) {
+        let [alpha, beta] = [alpha, beta].map(|it| it.map_or(T::ZERO, |it| it.get(0, 0)));
+        let reads_old = beta != T::ZERO || values[3].get(0, 0) != T::ZERO;
+        // A constant factor needs no terms.
+        let marks = |factor: Option<View<T>>, part: Part, lines: usize| match factor {
+            Some(factor) => spell_out((factor, part.of_tangent())),
+            None => Dense::zeros(lines, 0),
+        };
+        let left = marks(a, self.parts[0], c.rows());
+        let right = marks(b.map(View::transposed), self.parts[1].transposed(), c.columns());
+        let (left, right) = (left.view(), right.view());
+        let mut sums = |factor: View<T>| {
+            let (sums, terms) = (Dense::zeros(factor.rows(), 1), 0..factor.columns());
+            sums.view_mut().fill_with(|i, _| links.sum_of(factor.block(i..i + 1, terms.clone())));
+            sums
+        };
+        let (rows, columns) = (sums(left), sums(right));
+        // Only a Hessian's pattern gains from going term by term, and a large product would pay dearly.
+        let is_thin = c.rows().min(c.columns()) <= MOST_LINES_BY_TERMS;
+        self.parts[2].each(c.shape(), |i, j| {
+            let terms = match a.is_some() && b.is_some() && is_thin {
+                true => (0..left.columns()).fold(T::ZERO, |sum, k| {
+                    let term = links.product(left.get(i, k), right.get(j, k));
+                    links.sum(sum, term)
+                }),
+                false => links.product(rows.view().get(i, 0), columns.view().get(j, 0)),
+            };
+            let new = links.product(alpha, terms);
+            let old = if reads_old { links.product(beta, c.get(i, j)) } else { T::ZERO };
+            c.set(i, j, links.sum(new, old));
+        });
     }
 }
 

@@ -1,11 +1,11 @@
 //! `b = a⁻¹ b`, for a triangular `a`. With `x` for the result, `dx = a⁻¹ (db - da x)`.
 
-use super::parts::{Factor, transposed};
+use super::parts::{Factor, spell_out, transposed};
 use super::product::add_product;
 use super::values;
 use crate::real::Real;
 use crate::seam::{Kernel, Part, Run};
-use autodiff::{Call, Operation, Outcome, Saved, View, ViewMut, apply};
+use autodiff::{Call, Links, Operation, Outcome, Saved, View, ViewMut, apply};
 
 pub struct Solve<'a, T> {
     pub part: Part,
@@ -59,5 +59,29 @@ unsafe impl<T: Real> Operation<T, 1, 1> for Solve<'_, T> {
             add_product(kept.kernel, (da, kept.part), -T::ONE, (*db, Part::Whole), x);
         }
         Ok(())
+    }
+
+    /// An unknown depends on the equations up to its own.
+    fn structure(
+        &self,
+        links: &mut Links,
+        _: [View<T>; 1],
+        [a]: [Option<View<T>>; 1],
+        [b]: [ViewMut<T>; 1],
+    ) {
+        let (a, size) = (a.map(|a| spell_out((a, self.part.of_tangent()))), b.rows());
+        let (mut coefficients, mut previous) = (T::ZERO, None);
+        for step in 0..size {
+            let i = if self.part.is_lower() { step } else { size - 1 - step };
+            let row =
+                a.as_ref().map_or(T::ZERO, |a| links.sum_of(a.view().block(i..i + 1, 0..size)));
+            coefficients = links.sum(coefficients, row);
+            let inverse = links.curve(coefficients);
+            for j in 0..b.columns() {
+                let known = links.sum(b.get(i, j), previous.map_or(T::ZERO, |it| b.get(it, j)));
+                b.set(i, j, links.product(inverse, known));
+            }
+            previous = Some(i);
+        }
     }
 }

@@ -71,6 +71,35 @@ unsafe impl<R: Differentiable> Outcome<R> for Seeded<R> {
     }
 }
 
+/// A pair of which only the first is `Active`.
+#[inline]
+pub fn seeded_first<R: Differentiable, A>(seed: R) -> impl Outcome<(R, A), Returned = (R, A)> {
+    SeededFirst(Seeded(seed))
+}
+
+struct SeededFirst<R>(Seeded<R>);
+
+// SAFETY: each step is taken for the first of the pair.
+unsafe impl<R: Differentiable, A> Outcome<(R, A)> for SeededFirst<R> {
+    type Returned = (R, A);
+
+    #[inline]
+    fn settle(&mut self, derivative: &str, result: &(R, A)) {
+        self.0.settle(derivative, &result.0);
+    }
+
+    #[inline]
+    unsafe fn harvest(this: *mut Self, result: *const (R, A)) {
+        // SAFETY: what the caller promises for the pair holds for its first.
+        unsafe { Seeded::harvest(&raw mut (*this).0, &raw const (*result).0) }
+    }
+
+    #[inline]
+    fn finish(self, result: (R, A)) -> (R, A) {
+        result
+    }
+}
+
 /// A `Dual` or `DualOnly` result.
 #[inline]
 pub fn with_tangent<R: Differentiable>() -> impl Outcome<R, Returned = (R, R)> {

@@ -92,11 +92,11 @@ impl core::error::Error for GradientMismatch {}
 /// # Ok::<(), autodiff::GradientMismatch>(())
 /// ```
 pub fn check_gradient<X: Input + ?Sized, Y: Float>(
-    f: impl Fn(&X) -> Y,
+    mut f: impl FnMut(&X) -> Y,
     x: &X,
 ) -> Result<(), GradientMismatch> {
     library_site!(transposing Gradient, check_gradient, Reverse, Duplicated, Active);
-    let (value, gradient) = pull_back(Gradient, &f, x);
+    let (value, gradient) = pull_back(Gradient, &mut f, x);
     let gradient = entries::read::<X>(gradient.borrow());
     let point = entries::read(x);
     let mut probe = x.zero_gradient();
@@ -106,7 +106,7 @@ pub fn check_gradient<X: Input + ?Sized, Y: Float>(
     let mut worst_excess = 1.0;
     for (entry, (&coordinate, reverse)) in point.iter().zip(gradient).enumerate() {
         entries::write(probe, |position| f64::from(position == entry));
-        let forward = traced_tangent(&f, x, probe, None);
+        let forward = traced_tangent(&mut f, x, probe, None);
         let precision = Precision::of::<Y>(coordinate);
         let slopes = Slopes::measure(coordinate, value.widen(), precision, |moved| {
             entries::write(probe, |i| if i == entry { moved } else { point[i].value });
@@ -127,11 +127,11 @@ pub fn check_gradient<X: Input + ?Sized, Y: Float>(
             });
         }
     }
-    worst.map_or(Ok(()), |mismatch| Err(explained(&f, x, mismatch)))
+    worst.map_or(Ok(()), |mismatch| Err(explained(&mut f, x, mismatch)))
 }
 
 fn explained<X: Input + ?Sized, Y: Float>(
-    f: &impl Fn(&X) -> Y,
+    f: &mut impl FnMut(&X) -> Y,
     x: &X,
     mut mismatch: GradientMismatch,
 ) -> GradientMismatch {
@@ -141,7 +141,7 @@ fn explained<X: Input + ?Sized, Y: Float>(
     // The body's own slope says more about a wrong rule than that rule's transpose.
     library_site!(transposing_if_refused Tangent, check_gradient, Forward, Dual, DualOnly);
     let role = dual_shared::<X>("x", direction.borrow());
-    mismatch.forward = differentiate(Tangent, x, role, with_tangent(), f).0.1.widen();
+    mismatch.forward = differentiate(Tangent, x, role, with_tangent(), &mut *f).0.1.widen();
     let mut run = |step: f64, trace: &mut Trace| {
         let coordinate = |i: usize| {
             if i == entry && step != 0.0 { point[i].value + step } else { point[i].value }

@@ -5,7 +5,9 @@ use core::cell::{Cell, RefCell};
 
 use crate::Differentiable;
 use crate::differentiable::Walker;
+use crate::lanes::Extent;
 use crate::primitive::Primitive;
+use crate::runtime::filled;
 
 #[derive(Clone, Copy)]
 pub struct Entry {
@@ -27,7 +29,9 @@ pub fn read<T: Differentiable + ?Sized>(value: &T) -> Vec<Entry> {
         }
     }
 
-    let entries = RefCell::default();
+    let mut entries = filled(Extent::of(value).count(), Entry { value: 0.0, single: false });
+    entries.clear();
+    let entries = RefCell::new(entries);
     // SAFETY: a value has its own shape, and the walker only reads.
     unsafe { T::walk(value, value, Reader(&entries)) };
     entries.into_inner()

@@ -14,7 +14,7 @@ const STRETCH: u64 = 1 << 12;
 
 /// The derivative of `f` at `x` in the direction `dx`.
 pub fn traced_tangent<X: Differentiable + ?Sized, Y: Float>(
-    f: &impl Fn(&X) -> Y,
+    f: &mut impl FnMut(&X) -> Y,
     x: &X,
     dx: &X,
     trace: Option<&mut Trace>,

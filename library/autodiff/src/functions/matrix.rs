@@ -1,14 +1,19 @@
 //! Whole Jacobians and Hessians.
 
-use alloc::vec;
 use alloc::vec::Vec;
+use core::borrow::{Borrow, BorrowMut};
 use core::ops::Index;
 use core::{array, fmt};
 
 use autodiff_macros::library_site;
 
-use super::hvp;
-use crate::boundary::{batch, differentiate};
+use super::{entries, pull_back};
+use crate::boundary::{Site, batch, differentiate};
+use crate::runtime::zeros;
+use crate::{Differentiable, Input};
+
+/// That of the batches, as each site says too.
+const WIDTH: usize = 4;
 
 /// A dense matrix, stored row by row and indexed `m[row][column]`.
 ///
@@ -28,8 +33,7 @@ pub struct Matrix {
 
 impl Matrix {
     fn zeros(rows: usize, columns: usize) -> Self {
-        let count = rows.checked_mul(columns).expect("the matrix is too large");
-        Self { rows, columns, entries: vec![0.0; count] }
+        Self { rows, columns, entries: zeros(rows.saturating_mul(columns)) }
     }
 
     fn row_mut(&mut self, row: usize) -> &mut [f64] {
@@ -93,62 +97,76 @@ impl fmt::Debug for Matrix {
 /// assert_eq!(m[1], [1.0, 1.0]);
 /// ```
 #[track_caller]
-pub fn jacobian(f: impl Fn(&[f64]) -> Vec<f64>, x: &[f64]) -> Matrix {
-    const WIDTH: usize = 4;
+pub fn jacobian(mut f: impl FnMut(&[f64]) -> Vec<f64>, x: &[f64]) -> Matrix {
     library_site!(transposing ByRows, jacobian, Reverse, 4, Duplicated, ActiveOnly);
     library_site!(transposing ByColumns, jacobian, Forward, 4, Dual, DualOnly);
-    let mut matrix = Matrix::zeros(f(x).len(), x.len());
-    let Matrix { rows, columns, .. } = matrix;
-    let unit_vectors = |length, first| array::from_fn(|k| unit_vector(length, first + k));
+    let value = f(x);
+    let (rows, columns) = (value.len(), x.len());
+    let mut matrix = Matrix::zeros(rows, columns);
     if rows < columns {
         for first in (0..rows).step_by(WIDTH) {
-            let mut gradients: [_; WIDTH] = array::from_fn(|_| vec![0.0; columns]);
-            let role = batch::duplicated_shared("x", gradients.each_mut().map(Vec::as_mut_slice));
-            differentiate(
-                ByRows,
-                x,
-                role,
-                batch::seeded::<_, WIDTH>(unit_vectors(rows, first)),
-                &f,
+            let mut gradients: [_; WIDTH] = array::from_fn(|_| x.zero_gradient());
+            let role = batch::duplicated_shared::<[f64], WIDTH>(
+                "x",
+                gradients.each_mut().map(|it| it.borrow_mut()),
             );
+            differentiate(ByRows, x, role, batch::seeded(unit_vectors(&value, first)), &mut f);
             for (row, gradient) in (first..rows).zip(&gradients) {
                 matrix.row_mut(row).copy_from_slice(gradient);
             }
         }
-    } else {
-        for first in (0..columns).step_by(WIDTH) {
-            let directions = unit_vectors(columns, first);
-            let role = batch::dual_shared("x", directions.each_ref().map(Vec::as_slice));
-            let (value, tangents) =
-                differentiate(ByColumns, x, role, batch::with_tangent::<_, WIDTH>(), &f).0;
-            let outputs = value.len();
-            assert!(outputs == rows, "`jacobian`: `f` gave {rows} outputs and then {outputs}");
-            for (column, tangent) in (first..columns).zip(tangents) {
-                for (row, entry) in tangent.into_iter().enumerate() {
-                    matrix.row_mut(row)[column] = entry;
-                }
-            }
+        return matrix;
+    }
+    for first in (0..columns).step_by(WIDTH) {
+        let (again, tangents) = push_forward(ByColumns, &mut f, x, first);
+        let outputs = again.len();
+        assert!(outputs == rows, "`jacobian`: `f` gave {rows} outputs and then {outputs}");
+        for (column, tangent) in (first..columns).zip(&tangents) {
+            (0..rows).for_each(|row| matrix.row_mut(row)[column] = tangent[row]);
         }
     }
     matrix
 }
 
-/// The Hessian of `f` at `x`, from one [`hvp`] per row.
+/// The Hessian of `f` at `x`, from one call of `f` per four rows.
+///
+/// A function's rule for either mode serves both.
 ///
 /// ```
 /// let m = autodiff::hessian(|x| x[0] * x[0] * x[1], &[2.0, 3.0]);
 /// assert_eq!(m.as_slice(), [6.0, 4.0, 4.0, 0.0]);
 /// ```
-pub fn hessian(f: impl Fn(&[f64]) -> f64, x: &[f64]) -> Matrix {
-    // Not in batches: they need tickets for the tape, which makes long loops up to three times slower.
+pub fn hessian(mut f: impl FnMut(&[f64]) -> f64, x: &[f64]) -> Matrix {
+    library_site!(transposing ByRows, hessian, Forward, 4, Dual, DualOnly);
+    library_site!(transposing Gradient, hessian, Reverse, Duplicated, ActiveOnly);
     let mut matrix = Matrix::zeros(x.len(), x.len());
-    for row in 0..x.len() {
-        matrix.row_mut(row).copy_from_slice(&hvp(&f, x, &unit_vector(x.len(), row)));
+    for first in (0..x.len()).step_by(WIDTH) {
+        let (_, products) = push_forward(ByRows, |x| pull_back(Gradient, &mut f, x).1, x, first);
+        for (row, product) in (first..x.len()).zip(&products) {
+            matrix.row_mut(row).copy_from_slice(product);
+        }
     }
     matrix
 }
 
+/// The value of `f`, and its tangents along a batch of axes.
+#[inline]
+fn push_forward<X: Input + ?Sized, Y: Differentiable>(
+    site: impl Site,
+    f: impl FnOnce(&X) -> Y,
+    x: &X,
+    first: usize,
+) -> (Y, [Y; WIDTH]) {
+    let directions = unit_vectors(x, first);
+    let role = batch::dual_shared::<X, WIDTH>("x", directions.each_ref().map(|it| it.borrow()));
+    differentiate(site, x, role, batch::with_tangent(), f).0
+}
+
 /// Zero for an axis past the end, which fills up the last batch.
-fn unit_vector(length: usize, axis: usize) -> Vec<f64> {
-    (0..length).map(|index| f64::from(index == axis)).collect()
+fn unit_vectors<X: Input + ?Sized>(like: &X, first: usize) -> [X::Gradient; WIDTH] {
+    array::from_fn(|direction| {
+        let mut vector = like.zero_gradient();
+        entries::write(&mut vector, |at| f64::from(at == first + direction));
+        vector
+    })
 }

@@ -11,9 +11,9 @@ use core::mem::{self, MaybeUninit};
 
 use autodiff_macros::library_site;
 
-use crate::boundary::differentiate;
-use crate::boundary::outcome::{seeded, with_tangent};
+use crate::boundary::outcome::{Outcome, seeded, seeded_first, with_tangent};
 use crate::boundary::role::{dual_shared, duplicated_shared};
+use crate::boundary::{Site, differentiate};
 use crate::walk::{CopyStopped, Detach, walk_whole};
 use crate::{Differentiable, Float, Input};
 pub use check::{GradientMismatch, check_gradient};
@@ -29,7 +29,7 @@ pub use pullback::{split, vjp};
 /// assert_eq!(gradient, [3.0, 2.0]);
 /// ```
 #[inline]
-pub fn grad<X: Input + ?Sized, Y: Float>(f: impl Fn(&X) -> Y, x: &X) -> X::Gradient {
+pub fn grad<X: Input + ?Sized, Y: Float>(f: impl FnOnce(&X) -> Y, x: &X) -> X::Gradient {
     library_site!(Grad, grad, Reverse, Duplicated, ActiveOnly);
     pull_back(Grad, f, x).1
 }
@@ -40,20 +40,77 @@ pub fn grad<X: Input + ?Sized, Y: Float>(f: impl Fn(&X) -> Y, x: &X) -> X::Gradi
 /// assert_eq!(autodiff::value_and_grad(|x: &f64| x * x, &3.0), (9.0, 6.0));
 /// ```
 #[inline]
-pub fn value_and_grad<X: Input + ?Sized, Y: Float>(f: impl Fn(&X) -> Y, x: &X) -> (Y, X::Gradient) {
+pub fn value_and_grad<X: Input + ?Sized, Y: Float>(
+    f: impl FnOnce(&X) -> Y,
+    x: &X,
+) -> (Y, X::Gradient) {
     library_site!(ValueAndGrad, value_and_grad, Reverse, Duplicated, Active);
     pull_back(ValueAndGrad, f, x)
 }
 
+/// As [`value_and_grad`], for an `f` that gives something else beside the value.
+///
+/// That may have any type, and carries no derivative.
+///
+/// ```
+/// let f = |x: &[f64]| (x[0] * x[1], format!("{} terms", x.len()));
+/// let ((value, note), gradient) = autodiff::value_and_grad_with(f, &[2.0, 3.0][..]);
+/// assert_eq!((value, &note[..], gradient), (6.0, "2 terms", vec![3.0, 2.0]));
+/// ```
 #[inline]
-fn pull_back<X: Input + ?Sized, Y: Float>(
-    site: impl crate::boundary::Site,
-    f: impl Fn(&X) -> Y,
+pub fn value_and_grad_with<X: Input + ?Sized, Y: Float, A>(
+    f: impl FnOnce(&X) -> (Y, A),
+    x: &X,
+) -> ((Y, A), X::Gradient) {
+    library_site!(With, value_and_grad_with, Reverse, Duplicated, Active);
+    pull_back_to(With, seeded_first(Y::ONE), f, x)
+}
+
+/// As [`value_and_grad`], for an `f` that can fail.
+///
+/// # Errors
+///
+/// That of `f`.
+///
+/// ```
+/// let f = |x: &f64| if *x > 0.0 { Ok(x.ln()) } else { Err("not positive") };
+/// assert_eq!(autodiff::try_value_and_grad(f, &1.0), Ok((0.0, 1.0)));
+/// assert_eq!(autodiff::try_value_and_grad(f, &-1.0), Err("not positive"));
+/// ```
+#[inline]
+pub fn try_value_and_grad<X: Input + ?Sized, Y: Float, E>(
+    f: impl FnOnce(&X) -> Result<Y, E>,
+    x: &X,
+) -> Result<(Y, X::Gradient), E> {
+    library_site!(Try, try_value_and_grad, Reverse, Duplicated, Active);
+    // Apart, the value never shares its bytes with an error, so its adjoint needs no ticket.
+    let apart = |x: &X| match f(x) {
+        Ok(value) => (value, None),
+        Err(error) => (Y::narrow(0.0), Some(error)),
+    };
+    let ((value, error), gradient) = pull_back_to(Try, seeded_first(Y::ONE), apart, x);
+    error.map_or(Ok((value, gradient)), Err)
+}
+
+#[inline]
+pub fn pull_back<X: Input + ?Sized, Y: Float>(
+    site: impl Site,
+    f: impl FnOnce(&X) -> Y,
     x: &X,
 ) -> (Y, X::Gradient) {
+    pull_back_to(site, seeded(Y::ONE), f, x)
+}
+
+#[inline]
+fn pull_back_to<X: Input + ?Sized, R>(
+    site: impl Site,
+    outcome: impl Outcome<R, Returned = R>,
+    f: impl FnOnce(&X) -> R,
+    x: &X,
+) -> (R, X::Gradient) {
     let mut gradient = x.zero_gradient();
     let role = duplicated_shared::<X>("x", gradient.borrow_mut());
-    let (value, _) = differentiate(site, x, role, seeded(Y::ONE), f);
+    let (value, _) = differentiate(site, x, role, outcome, f);
     (value, gradient)
 }
 
@@ -70,7 +127,7 @@ fn pull_back<X: Input + ?Sized, Y: Float>(
 #[inline]
 #[track_caller]
 pub fn jvp<X: Differentiable + ?Sized, Y: Differentiable>(
-    f: impl Fn(&X) -> Y,
+    f: impl FnOnce(&X) -> Y,
     x: &X,
     dx: &X,
 ) -> (Y, Y) {
@@ -92,10 +149,10 @@ pub fn jvp<X: Differentiable + ?Sized, Y: Differentiable>(
 /// ```
 #[inline]
 #[track_caller]
-pub fn hvp<X: Input + ?Sized, Y: Float>(f: impl Fn(&X) -> Y, x: &X, v: &X) -> X::Gradient {
+pub fn hvp<X: Input + ?Sized, Y: Float>(f: impl FnOnce(&X) -> Y, x: &X, v: &X) -> X::Gradient {
     library_site!(transposing Hvp, hvp, Forward, Dual, DualOnly);
     library_site!(transposing Gradient, hvp, Reverse, Duplicated, ActiveOnly);
-    let gradient = |x: &X| pull_back(Gradient, &f, x).1;
+    let gradient = |x: &X| pull_back(Gradient, f, x).1;
     differentiate(Hvp, x, dual_shared("x", v), with_tangent(), gradient).0.1
 }
 

@@ -21,7 +21,8 @@ library_site!(split Vjp, vjp, Reverse, Duplicated, Active);
 #[repr(C)]
 struct Pack<X: Input + ?Sized, Y, F> {
     suspended: Option<Suspended>,
-    f: F,
+    /// The thunk moves it out without a trace.
+    f: ManuallyDrop<F>,
     x: X::Gradient,
     gradient: X::Gradient,
     /// The result and its seed.
@@ -57,7 +58,7 @@ pub fn vjp<X, Y, F>(f: F, x: &X) -> (Y, impl Fn(&Y) -> X::Gradient + use<X, Y, F
 where
     X: Input + ?Sized,
     Y: Differentiable,
-    F: Fn(&X) -> Y,
+    F: FnOnce(&X) -> Y,
 {
     split(Vjp, f, x)
 }
@@ -69,9 +70,10 @@ where
     S: Site,
     X: Input + ?Sized,
     Y: Differentiable,
-    F: Fn(&X) -> Y,
+    F: FnOnce(&X) -> Y,
 {
     let (x, gradient) = (copy_of(x), x.zero_gradient());
+    let f = ManuallyDrop::new(f);
     let pack = Pack::<X, Y, F> { suspended: None, f, x, gradient, outcome: None };
     let pullback = Pullback(Box::into_raw(runtime::boxed(pack)));
     // SAFETY: the thunk is the one for this type of pack, and leaves an outcome.
@@ -106,7 +108,7 @@ where
     S: Site,
     X: Input + ?Sized,
     Y: Differentiable,
-    F: Fn(&X) -> Y,
+    F: FnOnce(&X) -> Y,
 {
     let pack = data.cast::<Pack<X, Y, F>>();
     // SAFETY: `vjp` passes such a pack, in which the gradient has the shape of `x`. `settle` makes
@@ -114,8 +116,9 @@ where
     unsafe {
         markers::describe(S::DESCRIPTION.as_ptr(), S::DESCRIPTION.len(), &runtime::TABLE);
         let x = enter::<X, true>((*pack).x.borrow(), (*pack).gradient.borrow());
+        let f = (&raw const (*pack).f).cast::<F>().read();
         // The pack comes to own the result. This copy stays to be harvested, as only it has a twin.
-        let result = ManuallyDrop::new(((*pack).f)(&*x));
+        let result = ManuallyDrop::new(f(&*x));
         let result = (&raw const result).cast::<Y>();
         conceal(&*result);
         let mut exit = [(&raw const (*pack).outcome).cast::<u8>(), result.cast()];

@@ -15,7 +15,7 @@ pub unsafe fn unseen<R>(work: impl FnOnce() -> R) -> R {
     leave::<_, _, true>((0, |_| work()))
 }
 
-/// The number of enclosing derivatives.
+/// The number of enclosing derivatives. A structural one counts twice, as it may speak for a Hessian.
 #[inline]
 pub fn depth() -> usize {
     leave::<_, _, true>((0, |depth| depth))
@@ -42,8 +42,10 @@ struct Errand<W, R> {
 
 fn leave_one<W: FnOnce(usize) -> R, R, const IS_TRUSTED: bool>((left, work): (usize, W)) -> R {
     let mut result = MaybeUninit::<R>::uninit();
-    let mut errand =
-        Errand { task: ManuallyDrop::new((left + 1, work)), result: result.as_mut_ptr() };
+    // SAFETY: the marker only answers.
+    let is_structural = unsafe { markers::graph(0) } != 0;
+    let task = ManuallyDrop::new((left + 1 + usize::from(is_structural), work));
+    let mut errand = Errand { task, result: result.as_mut_ptr() };
     let mut surroundings = Surroundings { context: null_mut(), place: null(), length: 0 };
     // SAFETY: only the engine chooses this function. `go_on` fills in the result, or unwinds.
     unsafe {

@@ -47,6 +47,11 @@ impl Extent {
     }
 
     #[inline]
+    pub fn count(self) -> usize {
+        self.doubles + self.singles
+    }
+
+    #[inline]
     fn layout(self, width: usize) -> Layout {
         // The floats exist, so only the product can overflow.
         let bytes = (self.doubles * size_of::<f64>() + self.singles * size_of::<f32>())

@@ -1,6 +1,7 @@
 //! What a rule that works in place is given, and what it must do.
 
 use super::dense::{Keeping, Saved};
+use super::links::Links;
 use super::view::{View, ViewMut};
 use crate::Float;
 
@@ -43,6 +44,26 @@ pub unsafe trait Operation<T: Float, const I: usize, const O: usize> {
         inputs: [Option<ViewMut<T>>; I],
         outputs: [ViewMut<T>; O],
     ) -> Outcome;
+
+    /// Says what each output depends on, for [`sparsity`](crate::sparsity). It runs before the function.
+    ///
+    /// It is like `forward`, with [marks](Links) for tangents, and is also shown the inputs' `values`.
+    /// The default has each entry of the outputs be any function of all entries of all operands.
+    fn structure(
+        &self,
+        links: &mut Links,
+        _values: [View<T>; I],
+        inputs: [Option<View<T>>; I],
+        outputs: [ViewMut<T>; O],
+    ) {
+        let operands = inputs.into_iter().flatten().chain(outputs.map(|output| *output));
+        let all = operands.fold(T::narrow(0.0), |all, operand| {
+            let entries = links.sum_of(operand);
+            links.sum(all, entries)
+        });
+        let mark = links.curve(all);
+        outputs.iter().for_each(|output| output.fill_with(|_, _| mark));
+    }
 }
 
 /// How a rule ended.

@@ -7,6 +7,7 @@
 mod check;
 mod contract;
 mod dense;
+mod links;
 mod shadow;
 mod sweeps;
 mod view;
@@ -14,5 +15,6 @@ mod view;
 pub use check::{OperationMismatch, check_operation};
 pub use contract::{Call, Operand, Operation, Outcome, Undefined};
 pub use dense::{Dense, Saved};
+pub use links::Links;
 pub use sweeps::{apply, overwrites};
 pub use view::{View, ViewMut};

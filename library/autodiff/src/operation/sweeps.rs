@@ -1,15 +1,17 @@
 //! What a derivative of each mode runs in the place of an operation.
 
 use alloc::boxed::Box;
+use core::array::from_fn;
 use core::ptr::{null, null_mut};
 
 use super::contract::{Call, Operand, Operation, Undefined};
 use super::dense::Keeping;
+use super::links::Links;
 use super::shadow::{Access, Shadow, Staged, is_active, stage};
 use super::view::{View, ViewMut};
 use crate::Float;
 use crate::markers::{self, Found, Surroundings, call_chosen, is_differentiated};
-use crate::runtime::{Derivative, boxed};
+use crate::runtime::{Derivative, Graph, boxed};
 
 /// Runs an [`Operation`]. A derivative that reaches this call uses the operation's rules.
 ///
@@ -54,6 +56,7 @@ struct Start<'a, T, P, const I: usize, const O: usize> {
     operands: Operands<'a, T, P, I, O>,
     surroundings: Surroundings,
     directions: usize,
+    graph: usize,
     inputs: [Answers; I],
     outputs: [Answers; O],
     record: *mut u8,
@@ -83,10 +86,12 @@ fn differentiate<T, P, const I: usize, const O: usize, const IS_REVERSE: bool>(
     // outside code to touch, and the record is the engine's to discard from `backward` on.
     unsafe {
         markers::overwritten((&raw mut *operands.operation).cast(), size_of::<P>());
+        let graph = if IS_REVERSE { 0 } else { markers::graph(0) };
         let mut start = Start {
             operands,
             surroundings: Surroundings { context: null_mut(), place: null(), length: 0 },
             directions: markers::width(1),
+            graph,
             inputs: [nothing; I],
             outputs: [nothing; O],
             record: null_mut(),
@@ -110,7 +115,10 @@ fn differentiate<T, P, const I: usize, const O: usize, const IS_REVERSE: bool>(
             }
         };
         ask(&raw mut start);
-        markers::outside(begin::<T, P, I, O, IS_REVERSE>, (&raw mut start).cast());
+        match graph {
+            0 => markers::outside(begin::<T, P, I, O, IS_REVERSE>, (&raw mut start).cast()),
+            _ => markers::outside(link::<T, P, I, O>, (&raw mut start).cast()),
+        }
         // The new values are now there for the engine to note, if another thread could change them.
         ask(&raw mut start);
         if IS_REVERSE && !start.record.is_null() {
@@ -182,6 +190,34 @@ unsafe extern "C-unwind" fn begin<T, P, const I: usize, const O: usize, const IS
         }
     }
     stage(&mut output_shadows, Staged::end_forward, run);
+}
+
+/// Takes the place of `begin` in a structural derivative.
+unsafe extern "C-unwind" fn link<T, P, const I: usize, const O: usize>(data: *mut u8)
+where
+    T: Float,
+    P: Operation<T, I, O>,
+{
+    // SAFETY: as in `begin`.
+    let start = unsafe { &mut *data.cast::<Start<T, P, I, O>>() };
+    // SAFETY: as above.
+    let (run, graph) = unsafe { (Derivative::new(start.surroundings, 1), Graph::at(start.graph)) };
+    let Operands { ref mut operation, inputs: values, outputs: targets } = start.operands;
+    // SAFETY: as above.
+    let new = |view, it: Answers, access| unsafe { Shadow::new(view, it.found, access, run) };
+    let mut inputs: [_; I] = from_fn(|at| new(values[at], start.inputs[at], Access::Tangled));
+    let mut outputs: [_; O] = from_fn(|at| new(*targets[at], start.outputs[at], Access::Output));
+    stage(&mut inputs, Staged::begin_forward, run);
+    stage(&mut outputs, Staged::begin_forward, run);
+    let marks = output_views(&mut outputs, 0, run);
+    for marks in marks {
+        // An output need not hold floats yet.
+        marks.combine(*marks, |_, it| graph.named(it.widen()).map_or(T::narrow(0.0), |_| it));
+    }
+    let inputs = inputs.each_mut().map(|it| Some(*it.view(0, run)?));
+    operation.structure(&mut Links(graph), values, inputs, marks);
+    stage(&mut outputs, Staged::end_forward, run);
+    apply(&mut **operation, values, targets);
 }
 
 unsafe extern "C-unwind" fn pull_back<T, P, const I: usize, const O: usize>(data: *mut u8)

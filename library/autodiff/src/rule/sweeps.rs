@@ -3,6 +3,8 @@
 use alloc::boxed::Box;
 use core::ptr;
 
+use autodiff_abi::codes::Join;
+
 use super::argument::Argument;
 use super::function::Function;
 use super::model::Rule;
@@ -10,7 +12,7 @@ use super::output::Keep;
 use super::record::{Record, Start, discard};
 use super::transpose;
 use crate::markers;
-use crate::runtime::boxed;
+use crate::runtime::{Graph, boxed};
 
 /// If it `TRANSPOSES`, the rule is one for reverse mode.
 #[inline]
@@ -20,10 +22,16 @@ pub fn forward<V, R, F: Function<V, R>, U: Rule<V, R>, const TRANSPOSES: bool>(
     rule: U,
 ) -> R {
     // SAFETY: only the engine chooses this function. Each step is given the record that it expects,
-    // and `push_forward` frees the record if it unwinds.
+    // and the one that may unwind frees it then.
     unsafe {
         let record = harvested(&values, function, rule, begin_forward::<V, R, F, U>);
-        markers::outside(push_forward::<V, R, U, TRANSPOSES>, record.cast());
+        match markers::graph(0) {
+            0 => markers::outside(push_forward::<V, R, U, TRANSPOSES>, record.cast()),
+            graph => {
+                let mut both = (record, graph);
+                markers::outside(link::<V, R, U>, (&raw mut both).cast());
+            }
+        }
         let result = Record::hand_over(record, &values);
         markers::outside(discard::<V, R, U>, record.cast());
         result
@@ -89,19 +97,19 @@ unsafe extern "C-unwind" fn begin_reverse<
     }
 }
 
+/// Drops a record whose results nobody will take.
+struct OnUnwind<T>(*mut T);
+
+impl<T> Drop for OnUnwind<T> {
+    fn drop(&mut self) {
+        // SAFETY: the record was boxed, and the panic ends its only other user.
+        drop(unsafe { Box::from_raw(self.0) });
+    }
+}
+
 unsafe extern "C-unwind" fn push_forward<V, R, U: Rule<V, R>, const TRANSPOSES: bool>(
     data: *mut u8,
 ) {
-    /// Drops a record whose results nobody will take.
-    struct OnUnwind<T>(*mut T);
-
-    impl<T> Drop for OnUnwind<T> {
-        fn drop(&mut self) {
-            // SAFETY: the record was boxed, and the panic ends its only other user.
-            drop(unsafe { Box::from_raw(self.0) });
-        }
-    }
-
     let guard = OnUnwind(data.cast::<Record<V, R, U>>());
     // SAFETY: `forward` passes such a record, and waits.
     let record = unsafe { &mut *guard.0 };
@@ -110,6 +118,21 @@ unsafe extern "C-unwind" fn push_forward<V, R, U: Rule<V, R>, const TRANSPOSES: 
     } else {
         record.push_forward();
     }
+    core::mem::forget(guard);
+}
+
+/// Takes the rule's place in a structural derivative. A rule gives only the slopes at one point, so
+/// each output counts as any function of all the inputs.
+unsafe extern "C-unwind" fn link<V, R, U: Rule<V, R>>(data: *mut u8) {
+    // SAFETY: `forward` passes such a pair, and waits.
+    let (record, graph) = unsafe { data.cast::<(*mut Record<V, R, U>, usize)>().read() };
+    let guard = OnUnwind(record);
+    // SAFETY: as above.
+    let (Record { inputs, outputs, .. }, graph) = unsafe { (&mut *record, Graph::at(graph)) };
+    let all =
+        (0..inputs.count()).fold(0.0, |all, at| graph.join(Join::Sum, all, inputs.get(at, 0)));
+    let node = graph.join(Join::Curve, all, 0.0);
+    (0..outputs.count()).for_each(|at| outputs.set(at, 0, node));
     core::mem::forget(guard);
 }
 

@@ -8,6 +8,7 @@ use autodiff_abi::markers::Discard;
 
 use super::arena::{self, Arena};
 use super::cells::Cells;
+use super::graph::Graph;
 use super::journal::Journal;
 use super::pages::Pages;
 use super::pool::Pool;
@@ -41,6 +42,8 @@ pub(super) struct Context {
     pub undefined: Option<Undefined>,
     /// Where a traced derivative notes what it meets, or null.
     pub trace: *mut Trace,
+    /// What a structural derivative fills, or null.
+    pub graph: *mut Graph,
     /// Primal allocations that the reverse sweep still reads.
     postponed: Vec<(*mut u8, Layout)>,
     kept: Vec<Kept>,
@@ -109,6 +112,7 @@ impl Context {
             refusal: None,
             undefined: None,
             trace: core::ptr::null_mut(),
+            graph: core::ptr::null_mut(),
             postponed: Vec::new(),
             next: None,
         })
@@ -127,6 +131,7 @@ impl Context {
         self.pages.clear();
         self.tickets.clear();
         self.trace = core::ptr::null_mut();
+        self.graph = core::ptr::null_mut();
         (self.spoiled, self.refusal, self.undefined) = (None, None, None);
     }
 

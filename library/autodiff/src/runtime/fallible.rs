@@ -1,6 +1,6 @@
 //! Boxes and vectors for a derivative's own use, which panic for want of memory where std's abort.
 
-use alloc::alloc::{Layout, alloc};
+use alloc::alloc::{Layout, alloc, alloc_zeroed};
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 use core::ptr::NonNull;
@@ -10,6 +10,11 @@ use super::out_of_memory;
 /// Room for `count` items of the derivative's `what`.
 #[inline]
 fn allocate<T>(count: usize, what: &str) -> *mut T {
+    allocate_by(alloc, count, what)
+}
+
+#[inline(always)]
+fn allocate_by<T>(alloc: unsafe fn(Layout) -> *mut u8, count: usize, what: &str) -> *mut T {
     let Ok(layout) = Layout::array::<T>(count) else { out_of_memory(what, usize::MAX) };
     if layout.size() == 0 {
         return NonNull::dangling().as_ptr();
@@ -50,19 +55,96 @@ pub fn push<T>(records: &mut Vec<T>, record: T) {
     records.push(record);
 }
 
+/// `push`, for a sparsity pattern or what is made from one.
+#[inline]
+pub fn note<T>(items: &mut Vec<T>, item: T) {
+    if items.len() == items.capacity() {
+        grow(items, 1);
+    }
+    items.push(item);
+}
+
+/// `extend_from_slice`, likewise.
+#[inline]
+pub fn note_all<T: Copy>(items: &mut Vec<T>, more: &[T]) {
+    if more.len() > items.capacity() - items.len() {
+        grow(items, more.len());
+    }
+    items.extend_from_slice(more);
+}
+
+#[cold]
+fn grow<T>(items: &mut Vec<T>, more: usize) {
+    if items.try_reserve(more).is_err() {
+        out_of_memory("pattern", items.len().saturating_add(more).saturating_mul(size_of::<T>()));
+    }
+    prefer_huge_pages(items);
+}
+
+/// `collect`, likewise.
+pub fn listed<T>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let items = items.into_iter();
+    let mut list = Vec::new();
+    grow(&mut list, items.size_hint().0);
+    items.for_each(|item| note(&mut list, item));
+    list
+}
+
+/// `vec![item; count]`, likewise.
+pub fn table<T: Copy>(count: usize, item: T) -> Vec<T> {
+    let mut items = Vec::new();
+    grow(&mut items, count);
+    items.resize(count, item);
+    items
+}
+
+#[inline]
+fn with_room<T>(count: usize, what: &str) -> Vec<T> {
+    // SAFETY: the memory has the layout that a vector would give it.
+    unsafe { Vec::from_raw_parts(allocate::<T>(count, what), 0, count) }
+}
+
 /// `Vec::with_capacity`, for what a rule keeps or works in.
 #[inline]
 pub fn reserved<T>(count: usize) -> Vec<T> {
-    // SAFETY: the memory has the layout that a vector would give it.
-    unsafe { Vec::from_raw_parts(allocate::<T>(count, "tape"), 0, count) }
+    with_room(count, "tape")
 }
 
 /// `vec![item; count]`, for a table of shadows.
 pub fn filled<T: Copy>(count: usize, item: T) -> Vec<T> {
-    // SAFETY: the memory has the layout that a vector would give it.
-    let mut items = unsafe { Vec::from_raw_parts(allocate::<T>(count, "shadows"), 0, count) };
+    let mut items = with_room(count, "shadows");
     items.resize(count, item);
     items
+}
+
+/// `vec![0.0; count]`, for a whole matrix of derivatives or its directions.
+pub fn zeros(count: usize) -> Vec<f64> {
+    let memory = allocate_by(alloc_zeroed, count, "shadows");
+    // SAFETY: the memory has the layout that a vector would give it, and zero bytes are a float.
+    let floats = unsafe { Vec::from_raw_parts(memory, count, count) };
+    prefer_huge_pages(&floats);
+    floats
+}
+
+/// For a vector that will be filled. An allocator takes a large one from the system each time, and in small
+/// pages that can take longer than the derivative.
+fn prefer_huge_pages<T>(items: &Vec<T>) {
+    #[cfg(all(feature = "std", target_os = "linux"))]
+    {
+        unsafe extern "C" {
+            fn madvise(start: usize, bytes: usize, advice: i32) -> i32;
+        }
+        const MADV_HUGEPAGE: i32 = 14;
+        const PAGE: usize = 1 << 12;
+
+        let (start, bytes) = (items.as_ptr().addr(), items.capacity() * size_of::<T>());
+        if bytes >= 1 << 24 {
+            let [start, bytes] = [start, bytes].map(|it| super::plain(it as u64) as usize);
+            // SAFETY: this advice changes no byte, and does no harm if it is turned down.
+            unsafe { madvise(start - start % PAGE, bytes + start % PAGE, MADV_HUGEPAGE) };
+        }
+    }
+    _ = items;
 }
 
 /// What `shadow_of` gives for each item.

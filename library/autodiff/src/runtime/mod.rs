@@ -8,6 +8,7 @@ mod bits;
 mod cells;
 mod context;
 mod fallible;
+mod graph;
 mod helpers;
 mod journal;
 mod mixtures;
@@ -24,7 +25,10 @@ use core::slice;
 use autodiff_abi::codes::borrows;
 use autodiff_abi::markers;
 
-pub(crate) use self::fallible::{boxed, boxed_shadow, filled, push, reserved, shadows};
+pub(crate) use self::fallible::{
+    boxed, boxed_shadow, filled, listed, note, note_all, push, reserved, shadows, table, zeros,
+};
+pub(crate) use self::graph::Graph;
 pub(crate) use self::helpers::Derivative;
 pub use self::helpers::{Suspended, TABLE, release_memory};
 pub(crate) use self::trace::Trace;

@@ -5,6 +5,7 @@
 
 use alloc::alloc::{Layout, alloc_zeroed, dealloc};
 use alloc::vec::Vec;
+use core::mem::ManuallyDrop;
 
 use super::{out_of_memory, push};
 
@@ -47,18 +48,69 @@ fn zeroed(size: usize, align: usize, bytes: usize) -> *mut u8 {
     start.ok().filter(|start| !start.is_null()).unwrap_or_else(|| out_of_memory("shadows", bytes))
 }
 
+#[inline(always)]
+fn size_for(bytes: usize) -> usize {
+    bytes.saturating_add(size_of::<Header>() + most_padding(bytes))
+}
+
 pub(super) struct Twins {
     live: Vec<*mut Header>,
+    /// The memory of a twin that outlived the last call, as that of a result does.
+    spare: Option<Spare>,
+    /// Whether this call would have had a use for it.
+    recycles: bool,
+}
+
+/// An allocator takes memory of this size from the system each time, a page at a time.
+const SMALLEST_SPARE: usize = 1 << 24;
+
+struct Spare(*mut u8, Layout);
+
+impl Drop for Spare {
+    fn drop(&mut self) {
+        // SAFETY: the memory was allocated with this layout.
+        unsafe { dealloc(self.0, self.1) }
+    }
 }
 
 impl Twins {
     pub fn new() -> Twins {
-        Twins { live: Vec::new() }
+        Twins { live: Vec::new(), spare: None, recycles: false }
     }
 
     pub fn allocate(&mut self, bytes: usize) -> *mut u8 {
-        let layout_size = bytes.saturating_add(size_of::<Header>() + most_padding(bytes));
-        let start = zeroed(layout_size, align_of::<Header>(), bytes);
+        self.place(zeroed(size_for(bytes), align_of::<Header>(), bytes), bytes)
+    }
+
+    /// As `allocate`, in the spare memory if that has just the size.
+    pub fn recycle(&mut self, bytes: usize) -> *mut u8 {
+        self.recycles = true;
+        let layout = Layout::from_size_align(size_for(bytes), align_of::<Header>());
+        let Some(spare) = self.spare.take_if(|spare| Ok(spare.1) == layout) else {
+            return self.allocate(bytes);
+        };
+        let Spare(start, layout) = *ManuallyDrop::new(spare);
+        // SAFETY: the memory has that size.
+        unsafe { start.write_bytes(0, layout.size()) };
+        self.place(start, bytes)
+    }
+
+    /// Keeps the memory of the latest large twin for the next call, as this one ends.
+    #[inline]
+    pub fn keep_spare(&mut self) {
+        if !core::mem::take(&mut self.recycles) {
+            return;
+        }
+        // SAFETY: a live twin has its header.
+        let is_large = |header: &*mut Header| unsafe { (**header).layout_size >= SMALLEST_SPARE };
+        let header = self.live.iter().copied().rfind(is_large);
+        // SAFETY: it is live.
+        self.spare = header.map(|header| unsafe { self.remove(header.add(1).cast()) });
+    }
+
+    #[inline(always)]
+    fn place(&mut self, start: *mut u8, bytes: usize) -> *mut u8 {
+        let layout_size = size_for(bytes);
         let padding = padding(start.wrapping_add(size_of::<Header>()), bytes);
         let (position, align) = (self.live.len(), align_of::<Header>() as u32);
         self.add(start, Header { layout_size, position, padding, align, holds_adjoints: false })
@@ -104,6 +156,15 @@ impl Twins {
     ///
     /// `twin` must come from `allocate`, and not have been freed.
     pub unsafe fn free(&mut self, twin: *mut u8) {
+        // SAFETY: the caller's promise.
+        drop(unsafe { self.remove(twin) });
+    }
+
+    /// # Safety
+    ///
+    /// As `free`.
+    #[inline(always)]
+    unsafe fn remove(&mut self, twin: *mut u8) -> Spare {
         // SAFETY: the twin has its header, as has every other in the list.
         unsafe {
             let Header { layout_size, position, padding, align, .. } =
@@ -112,10 +173,10 @@ impl Twins {
             if let Some(&moved) = self.live.get(position) {
                 (*moved).position = position;
             }
-            dealloc(
+            Spare(
                 header.cast::<u8>().sub(padding),
                 Layout::from_size_align_unchecked(layout_size, align as usize),
-            );
+            )
         }
     }
 

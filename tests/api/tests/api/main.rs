@@ -8,6 +8,7 @@
 mod addresses;
 mod alignment;
 mod batches;
+mod callables;
 mod checkpoints;
 mod closures;
 mod containers;
@@ -23,6 +24,9 @@ mod meaning;
 mod nesting;
 mod norm_rule;
 mod operations;
+mod patterns;
+#[cfg(debug_assertions)]
+mod patterns_of_rules;
 mod pieces;
 mod places;
 mod pullbacks;
@@ -42,6 +46,8 @@ mod scratch;
 mod shapes;
 mod skipped;
 mod skipped_nested;
+#[cfg(debug_assertions)]
+mod sparse;
 #[cfg(all(feature = "crates", debug_assertions))]
 mod special_points;
 #[cfg(debug_assertions)]

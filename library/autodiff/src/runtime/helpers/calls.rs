@@ -46,6 +46,7 @@ impl Drop for Running {
     fn drop(&mut self) {
         // SAFETY: `enter` leaked this box, and the call that used it is over.
         let mut context = unsafe { Box::from_raw(self.0) };
+        context.twins.keep_spare();
         context.reset();
         context.next = replace_idle(None);
         replace_idle(Some(context));

@@ -327,6 +327,10 @@ fn read(context: &mut Context, edit: &Edit, code: u64, message: &'static str) ->
 
 fn scale(context: &mut Context, shadow: u64, width: usize, slope: Slope, code: u64) -> Option<u64> {
     if code & TICKETS != 0 {
+        // A scaled float depends on just what the float does.
+        if !context.graph.is_null() {
+            return context.tickets.knows(shadow, width).then_some(shadow);
+        }
         return context.tickets.scale(shadow, width, slope);
     }
     // A zero comes out negative, so that it still counts as active.

@@ -19,6 +19,10 @@ pub(super) extern "C-unwind" fn freeable_twin(context: &mut Context, bytes: usiz
     context.twins.allocate(bytes)
 }
 
+pub(super) extern "C-unwind" fn recycled_twin(context: &mut Context, bytes: usize) -> *mut u8 {
+    context.twins.recycle(bytes)
+}
+
 pub(super) unsafe extern "C-unwind" fn align_twin(
     context: &mut Context,
     twin: *mut u8,

@@ -8,6 +8,7 @@
 mod calls;
 mod cells;
 mod edits;
+mod graph;
 mod memory;
 mod operations;
 mod pages;
@@ -31,6 +32,7 @@ pub static TABLE: Table = Table::EMPTY
     .reserve(tape::reserve)
     .lasting_twin(memory::lasting_twin)
     .freeable_twin(memory::freeable_twin)
+    .recycled_twin(memory::recycled_twin)
     .free_twin(memory::free_twin)
     .distinct_twin(memory::distinct_twin)
     .free_later(memory::free_later)
@@ -64,6 +66,8 @@ pub static TABLE: Table = Table::EMPTY
     .start_trace(trace::start)
     .decide(trace::decide)
     .note_wild(trace::note_wild)
+    .find_graph(graph::address)
+    .join_nodes(graph::join)
     .watch(replay::watch)
     .use_cell(cells::use_cell)
     .reused_twin(memory::reused_twin)
