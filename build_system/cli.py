@@ -5,12 +5,12 @@ import shlex
 from collections.abc import Callable
 from pathlib import Path
 
-from . import dist, edit_loop, engine, fuzz, installer, shell, suites, toolchain
+from . import dist, edit_loop, engine, fuzz, headers, installer, releases, shell, suites, toolchain
 from .bench import catalog, page, runner, terminal
 from .bench.figures import Run
 from .bench.programs import Setup
 from .layout import EXAMPLES, ROOT
-from .rustup import Rustup
+from .rustup import Rust, Rustup
 from .sandbox import SHARED_TARGET, open_sandbox
 from .shell import Failure, progress
 from .suites.corpus import OPT_LEVELS
@@ -39,7 +39,7 @@ def uninstall(options: argparse.Namespace) -> None:
 
 def write_dist(options: argparse.Namespace) -> None:
     """write an archive that installs without a compiler"""
-    progress("Wrote", dist.write_archive(engine.build(engine.pinned_rust()), options.out))
+    progress("Wrote", dist.write_archive(engine.build_all(), options.out))
 
 
 def test(options: argparse.Namespace) -> int:
@@ -47,8 +47,8 @@ def test(options: argparse.Namespace) -> int:
     words = list(dict.fromkeys(options.words))
     names = [word for word in words if word not in suites.SUITES]
     chosen = [word for word in words if word in suites.SUITES]
-    passed = suites.run(chosen, Options(names, options.opt, options.bless, options.valgrind))
-    return 0 if passed else 1
+    settings = Options(names, options.opt, options.bless, options.valgrind, options.base)
+    return 0 if suites.run(chosen, settings) else 1
 
 
 def bench(options: argparse.Namespace) -> int:
@@ -89,12 +89,15 @@ def env(_: argparse.Namespace) -> None:
 
 
 def _install(options: argparse.Namespace) -> Path:
-    rustup, pinned = Rustup.of_user(), engine.pinned_rust()
-    base = rustup.find(options.base) if options.base else pinned
-    # Both are checked again later, but nobody should wait for a build to hear of them.
-    toolchain.check_base(base, pinned.llvm, pinned.host)
+    def prepare(base: Rust) -> None:
+        toolchain.check_base(base, releases.LLVMS, base.host)
+        headers.include_path(base.llvm)
+
+    # All is checked again later, but nobody should wait for a build to hear of it.
+    rustup = Rustup.of_user()
     toolchain.check_destination(rustup, options.prefix, options.name)
-    return toolchain.install(engine.build(pinned), base, rustup, options.prefix, options.name)
+    base = releases.choose(rustup, options.base, prepare)
+    return toolchain.install(engine.build_for(base), base, rustup, options.prefix, options.name)
 
 
 def _opt_levels(text: str) -> list[str]:
@@ -111,6 +114,7 @@ def _add_test_options(parser: argparse.ArgumentParser) -> None:
     add("words", nargs="*", metavar="NAME", help="suites (default: all), or a suite and its tests")
     add("--bless", action="store_true", help="rewrite pinned texts and the corpus's lock file")
     add("--opt", type=_opt_levels, default=[], help="the corpus's opt-levels, such as 1,2,s,z")
+    add("--base", metavar="TOOLCHAIN", help="test on this installed Rust, not on the pinned one")
     add("--valgrind", action="store_true", help="check the corpus for invalid accesses and leaks")
 
 

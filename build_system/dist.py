@@ -8,11 +8,11 @@ from pathlib import Path
 
 from . import installer
 from .files import read_files
-from .layout import ROOT, pinned_release, project_version
+from .layout import ROOT, project_version
 from .toolchain import Parts
 
 # The modules that `installer` imports, itself included.
-MODULES = ("__init__", "files", "installer", "rustup", "shell", "toolchain")
+MODULES = ("__init__", "files", "installer", "releases", "rustup", "shell", "toolchain")
 DOCUMENTS = ("README.md", "LICENSE-APACHE", "LICENSE-MIT")
 INSTALL = """\
 #!/usr/bin/env python3
@@ -29,13 +29,15 @@ sys.exit(main(Path(__file__).resolve().parent))
 """
 
 
-def write_archive(parts: Parts, folder: Path) -> Path:
-    facts = {"rust": pinned_release(), "llvm": parts.llvm, "host": parts.host}
+def write_archive(builds: list[Parts], folder: Path) -> Path:
+    """The builds differ only in their plugins."""
+    parts = builds[0]
+    facts = {"llvms": [it.llvm for it in builds], "host": parts.host}
     copied = [*DOCUMENTS, *(f"build_system/{module}.py" for module in MODULES)]
     programs = {
         "install": INSTALL.encode(),
         installer.DRIVER: parts.driver.read_bytes(),
-        installer.PLUGIN: parts.plugin.read_bytes(),
+        **{installer.plugin_name(it.llvm): it.plugin.read_bytes() for it in builds},
     }
     data = {
         installer.FACTS: json.dumps(facts).encode(),

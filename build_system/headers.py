@@ -8,18 +8,22 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from .layout import WORK
+from .releases import LLVMS
 from .shell import Failure, capture, locked, output, progress
 
 VARIABLE = "AUTODIFF_LLVM_INCLUDE"
+KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 REQUIRED = ("llvm/Plugins/PassPlugin.h", "llvm/Config/llvm-config.h", "llvm-c/Types.h")
 
 
 def include_path(llvm: str) -> str:
     """The value of `VARIABLE` for building against that LLVM, such as "22.1"."""
     if given := os.environ.get(VARIABLE):
-        if not _are_headers([Path(folder) for folder in given.split(os.pathsep)], llvm):
+        folders = [Path(folder) for folder in given.split(os.pathsep)]
+        if _are_headers(folders, llvm):
+            return given
+        if not any(_are_headers(folders, other) for other in LLVMS):
             raise Failure(f"{VARIABLE}={given} lacks LLVM {llvm}'s headers; correct or unset it")
-        return given
     cache = WORK / f"llvm-{llvm}"
     for folder in [cache, *_system_folders(llvm)]:
         if _are_headers([folder], llvm):
@@ -92,7 +96,9 @@ def _with_apt(client: str, llvm: str, scratch: Path) -> Path:
         private = [f"-oDir::State::Lists={scratch / 'lists'}", f"-oDir::Cache={scratch}"]
         # One broken source fails the update, though the others may have the package.
         capture([client, *private, "update"])
-        output([client, *private, *download], cwd=scratch)
+        if capture([client, *private, *download], cwd=scratch).returncode != 0:
+            private += _debian_unstable(client, scratch)
+            output([client, *private, *download], cwd=scratch)
     for package in scratch.glob("*.deb"):
         output(["dpkg-deb", "--extract", package, scratch])
     # The package's own include folder holds only links to these two.
@@ -101,6 +107,23 @@ def _with_apt(client: str, llvm: str, scratch: Path) -> Path:
     for name in ("llvm", "llvm-c"):
         (scratch / "usr" / "include" / f"{name}-{major}" / name).rename(include / name)
     return include
+
+
+def _debian_unstable(client: str, scratch: Path) -> list[str]:
+    """Fetches the lists of Debian's newest packages from the system's mirror, if it has one.
+
+    Headers need no other package, so any release's will do. Gives the options that select them.
+    """
+    lists = [f"-oDir::State::Lists={scratch / 'lists'}", f"-oDir::Cache={scratch}"]
+    query = ["indextargets", "--format", "$(REPO_URI)", "Label: Debian"]
+    mirrors = capture([client, *lists, *query]).stdout.split()
+    if not mirrors:
+        return []
+    sources = scratch / "sources.list"
+    sources.write_text(f"deb [signed-by={KEYRING} target=Packages] {mirrors[0]} sid main\n")
+    options = [f"-oDir::Etc::SourceList={sources}", "-oDir::Etc::SourceParts=-"]
+    capture([client, *lists, *options, "update"])
+    return options
 
 
 def _with_conda(client: str, llvm: str, scratch: Path) -> Path:

@@ -5,13 +5,18 @@ import json
 import shlex
 from pathlib import Path
 
-from . import toolchain
+from . import releases, toolchain
 from .files import read_files
 from .rustup import Rustup
 from .shell import exit_status, progress
 
 # The files of an archive.
 DRIVER, PLUGIN, FACTS = "autodiff-driver", "libautodiff_plugin.so", "release.json"
+
+
+def plugin_name(llvm: str) -> str:
+    """The file of an archive that is the engine for that LLVM."""
+    return PLUGIN if llvm == releases.LLVMS[0] else f"llvm-{llvm}/{PLUGIN}"
 
 
 def add_place_options(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +38,7 @@ def add_install_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--base",
         metavar="TOOLCHAIN",
-        help="an installed toolchain with the same LLVM, instead of the pinned release",
+        help=f"an installed Rust {releases.OLDEST} to {releases.NEWEST}, not rustup's default",
     )
 
 
@@ -56,9 +61,9 @@ def _install_from(archive: Path, options: argparse.Namespace) -> None:
         toolchain.uninstall(rustup, options.prefix, options.name)
         return
     facts = json.loads((archive / FACTS).read_text())
-    library = read_files(archive / "library")
-    parts = toolchain.Parts(
-        archive / DRIVER, archive / PLUGIN, library, facts["llvm"], facts["host"]
+    base = releases.choose(
+        rustup, options.base, lambda it: toolchain.check_base(it, facts["llvms"], facts["host"])
     )
-    base = rustup.find(options.base) if options.base else rustup.find_release(facts["rust"])
+    plugin, library = archive / plugin_name(base.llvm), read_files(archive / "library")
+    parts = toolchain.Parts(archive / DRIVER, plugin, library, base.llvm, facts["host"])
     show_next_step(toolchain.install(parts, base, rustup, options.prefix, options.name))

@@ -57,13 +57,21 @@ class Rustup:
             f"`{name}` is not an installed Rust toolchain; choose one of `rustup toolchain list`"
         )
 
-    def find_release(self, release: str) -> Rust:
-        """A toolchain of that release under any name, such as `stable`, or else a new one."""
+    def default(self) -> Rust | None:
+        """What `rustup default` names, unless that is nothing or this project's own toolchain."""
+        named = capture(["rustup", "default"], env=self.env)
+        return self._describe(named.stdout.split()[0]) if named.stdout.strip() else None
+
+    def installed_release(self, release: str) -> Rust | None:
+        """A toolchain of that release under any name, such as `stable`."""
         installed = sorted(entry.name for entry in self.home.glob("toolchains/*"))
-        for name in [release, *installed]:
-            rust = self._describe(name)
-            if rust and rust.release == release:
-                return rust
+        described = map(self._describe, [release, *installed])
+        return next((rust for rust in described if rust and rust.release == release), None)
+
+    def find_release(self, release: str) -> Rust:
+        """That, or else a new one."""
+        if rust := self.installed_release(release):
+            return rust
         progress("Installing", f"Rust {release}")
         components = ["--profile", "minimal", "--component", "clippy,rustfmt"]
         run(["rustup", "toolchain", "install", release, *components], env=self.env)

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from . import engine, toolchain
+from . import engine, releases, toolchain
 from .files import update
 from .layout import WORK
 from .rustup import Rust, Rustup
@@ -34,7 +34,7 @@ class Sandbox:
 
     @property
     def env(self) -> dict[str, str]:
-        """Under this, plain `cargo` is the pinned release and `cargo +enzyme` is ours."""
+        """Under this, plain `cargo` is the base and `cargo +enzyme` is ours."""
         return self.rustup.env | {"RUSTUP_TOOLCHAIN": BASE, "CARGO_TARGET_DIR": str(self.target)}
 
 
@@ -48,11 +48,14 @@ def private_rustup(home: Path, rust: Rust) -> Rustup:
 
 
 @contextmanager
-def open_sandbox() -> Iterator[Sandbox]:
+def open_sandbox(base_name: str | None = None) -> Iterator[Sandbox]:
     FOLDER.mkdir(parents=True, exist_ok=True)
     with locked(FOLDER):
-        rust = engine.pinned_rust()
-        sandbox = Sandbox(FOLDER, rust, engine.build(rust), private_rustup(FOLDER / "rustup", rust))
+        rust = Rustup.of_user().find(base_name) if base_name else engine.pinned_rust()
+        releases.check(rust)
+        sandbox = Sandbox(
+            FOLDER, rust, engine.build_for(rust), private_rustup(FOLDER / "rustup", rust)
+        )
         base = replace(rust, name=BASE)
         toolchain.install(sandbox.parts, base, sandbox.rustup, FOLDER, toolchain.DEFAULT_NAME)
         _drop_other_engines_output(sandbox)

@@ -15,11 +15,12 @@ import os
 import re
 import shutil
 import signal
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import releases
 from .files import Files, read_files, write_files
 from .rustup import Rust, Rustup
 from .shell import Failure, locked, progress
@@ -60,7 +61,7 @@ def default_prefix() -> Path:
 
 def install(parts: Parts, base: Rust, rustup: Rustup, prefix: Path, name: str) -> Path:
     """Returns the toolchain's folder."""
-    check_base(base, parts.llvm, parts.host)
+    check_base(base, [parts.llvm], parts.host)
     folder = check_destination(rustup, prefix, name)
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder):
@@ -104,16 +105,12 @@ def uninstall(rustup: Rustup, prefix: Path, name: str) -> None:
     progress("Removed", f"toolchain `{name}` from {folder}")
 
 
-def check_base(base: Rust, llvm: str, host: str) -> None:
+def check_base(base: Rust, llvms: Collection[str], host: str) -> None:
     if not host.endswith("-linux-gnu"):
         raise Failure(f"the toolchain runs only on Linux with glibc, and this is {host}")
     if base.host != host:
         raise Failure(f"`{base.name}` runs on {base.host}, but the engine was built for {host}")
-    if base.llvm != llvm:
-        raise Failure(
-            f"`{base.name}` has LLVM {base.llvm}, but the engine needs LLVM {llvm}; "
-            "choose another --base, or leave the option out"
-        )
+    releases.check(base, llvms)
 
 
 def check_destination(rustup: Rustup, prefix: Path, name: str) -> Path:

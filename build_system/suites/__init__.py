@@ -46,7 +46,7 @@ def run(names: Sequence[str], options: Options) -> bool:
         start = time.monotonic()
         outcomes = [Outcome("filetests", filetests.check(options), time.monotonic() - start)]
     else:
-        with open_sandbox() as sandbox:
+        with open_sandbox(options.base) as sandbox:
             outcomes = queues.run(chosen, sandbox, options)
     total = Tally()
     for name in chosen:

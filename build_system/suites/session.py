@@ -39,6 +39,8 @@ class Options:
     opt_levels: Sequence[str] = ()
     bless: bool = False
     valgrind: bool = False
+    # The Rust to test on, if not the pinned one.
+    base: str | None = None
 
 
 @dataclass(frozen=True)

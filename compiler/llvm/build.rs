@@ -1,19 +1,20 @@
-//! Compiles the shim against LLVM 22's headers. Nothing is linked: the symbols are the host's.
+//! Compiles the shim against LLVM's headers. Nothing is linked: the symbols are the host's.
 
 use std::env;
 use std::path::PathBuf;
 
 const HEADERS_VARIABLE: &str = "AUTODIFF_LLVM_INCLUDE";
-const DEFAULT_HEADERS: &str = "/usr/lib/llvm-22/include";
+const MAJOR: &str = if cfg!(feature = "llvm-23") { "23" } else { "22" };
 
 fn main() {
     println!("cargo::rerun-if-changed=shim/shim.cpp");
     println!("cargo::rerun-if-env-changed={HEADERS_VARIABLE}");
-    let listed = env::var_os(HEADERS_VARIABLE).unwrap_or_else(|| DEFAULT_HEADERS.into());
+    let listed = env::var_os(HEADERS_VARIABLE)
+        .unwrap_or_else(|| format!("/usr/lib/llvm-{MAJOR}/include").into());
     let folders: Vec<PathBuf> = env::split_paths(&listed).collect();
     if !folders.iter().any(|folder| folder.join("llvm/Plugins/PassPlugin.h").exists()) {
         println!(
-            "cargo::error=LLVM 22's headers are not in {}: build with `./x.py`, or set {HEADERS_VARIABLE}",
+            "cargo::error=LLVM {MAJOR}'s headers are not in {}: build with `./x.py`, or set {HEADERS_VARIABLE}",
             listed.display()
         );
         return;
@@ -25,5 +26,5 @@ fn main() {
     // The flags match those of rustc's LLVM. The shim does no work of its own worth optimising.
     build.cpp(true).std("c++17").define("NDEBUG", None).flag("-fno-rtti").flag("-fno-exceptions");
     build.flag("-fvisibility-inlines-hidden").opt_level(1).debug(false);
-    build.file("shim/shim.cpp").compile("autodiff_shim");
+    build.define("EXPECTED_MAJOR", MAJOR).file("shim/shim.cpp").compile("autodiff_shim");
 }

@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from project import Done, ProjectTest
 
-from build_system import installer
+from build_system import installer, releases
 from build_system.files import read_files
 from build_system.layout import ROOT, TARGET, X_PY
 from build_system.rustup import Rustup
@@ -106,6 +106,30 @@ class Install(ProjectTest):
         (base / "bin/rustc").unlink()
         self.script(base / "bin/rustc", f"echo '{version}'")
         self.assert_one_sentence("has LLVM 19.1", X_PY, "install", "--base", "disposable")
+
+    def test_base_that_is_too_new(self) -> None:
+        base = self.disposable_base()
+        version = output([self.sandbox.rust.path / "bin/rustc", "-vV"])
+        version = re.sub("LLVM version: .*", "LLVM version: 99.1.0", version)
+        version = re.sub("release: .*", "release: 1.999.0", version)
+        (base / "bin/rustc").unlink()
+        self.script(base / "bin/rustc", f"echo '{version}'")
+        self.assert_one_sentence("is too new", X_PY, "install", "--base", "disposable")
+        self.succeed("rustup", "default", "disposable")
+        said = self.succeed(self.install).stderr
+        self.assertIn(f"Rust {releases.OLDEST} over your default toolchain", said)
+
+    def test_newest_release_as_the_default(self) -> None:
+        newest = Rustup.of_user().installed_release(releases.NEWEST)
+        if not newest:
+            self.skipTest(f"Rust {releases.NEWEST} is not installed")
+        if not (self.archive / installer.plugin_name(newest.llvm)).exists():
+            self.skipTest(f"the headers of LLVM {newest.llvm} could not be fetched")
+        self.rustup.link("newest", newest.path)
+        self.succeed("rustup", "default", "newest")
+        self.succeed(self.install)
+        self.assertIn(releases.NEWEST, self.succeed("rustc", "+enzyme", "-V").stdout)
+        self.assert_runs_the_readme()
 
     def test_base_that_was_updated_or_removed(self) -> None:
         base = self.disposable_base()

@@ -4,6 +4,7 @@
 // the real target and nothing large is laid out by these headers.
 
 #include "llvm/Analysis/TargetTransformInfo.h"
+#include "llvm/Config/llvm-config.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Module.h"
@@ -11,6 +12,8 @@
 #include "llvm/Transforms/Utils/Cloning.h"
 
 #include <memory>
+
+static_assert(LLVM_VERSION_MAJOR == EXPECTED_MAJOR, "these are the headers of another LLVM");
 
 using namespace llvm;
 
@@ -62,6 +65,8 @@ const char *late_unrolling(OptimizationLevel level) {
 } // namespace
 
 extern "C" {
+
+unsigned autodiff_type_bits(Type *type) { return type->getScalarSizeInBits(); }
 
 void autodiff_register(PassBuilder *builder, const Hooks *given) {
   Hooks hooks = *given;
@@ -187,10 +192,17 @@ Value *autodiff_strip_offsets(Module *module, Value *pointer, int64_t *offset) {
 // Gives the low and the high word of an integer or float constant of at most 128 bits.
 bool autodiff_constant_bits(Value *constant, uint64_t *words) {
   APInt bits;
+  // A vector of equal lanes may be of these classes too.
+  if (constant->getType()->isVectorTy())
+    return false;
   if (auto *integer = dyn_cast<ConstantInt>(constant))
     bits = integer->getValue();
   else if (auto *number = dyn_cast<ConstantFP>(constant))
     bits = number->getValueAPF().bitcastToAPInt();
+#if LLVM_VERSION_MAJOR >= 23
+  else if (auto *bytes = dyn_cast<ConstantByte>(constant))
+    bits = bytes->getValue();
+#endif
   else
     return false;
   words[0] = bits.getRawData()[0];

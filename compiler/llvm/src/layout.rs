@@ -18,6 +18,7 @@ pub fn lift_type(ty: Ty) -> Result<Type, String> {
         LLVMDoubleTypeKind => Scalar::Float(Width::F64),
         LLVMPointerTypeKind if lane.address_space() == 0 => Scalar::Pointer,
         LLVMIntegerTypeKind => Scalar::Int(narrow(lane.int_bits())?),
+        LLVMByteTypeKind => Scalar::Int(narrow(lane.byte_bits())?),
         LLVMHalfTypeKind | LLVMBFloatTypeKind => Scalar::Int(16),
         LLVMX86_FP80TypeKind => Scalar::Int(80),
         LLVMFP128TypeKind => Scalar::Int(128),

@@ -30,6 +30,7 @@ mod module;
 mod node;
 mod shim;
 mod ty;
+mod version;
 
 pub use attribute::{PASSING, Place};
 pub use builder::Cursor;
@@ -38,6 +39,7 @@ pub use llvm_sys::{
     LLVMLinkage as Linkage, LLVMOpcode as Opcode, LLVMRealPredicate, LLVMTypeKind as TypeKind,
 };
 pub use shim::{Hooks, PluginInfo, Session, plugin_info};
+pub use version::GVN;
 
 /// Converts to what a C function takes.
 trait Raw<C> {

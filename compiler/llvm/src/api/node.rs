@@ -171,7 +171,6 @@ impl Node {
 /// Instructions.
 impl Node {
     bind! {
-        fn opcode() -> Opcode = LLVMGetInstructionOpcode;
         fn block() -> BasicBlock = LLVMGetInstructionParent;
         fn next_instruction() -> Option<Node> = LLVMGetNextInstruction;
         fn erase() = LLVMInstructionEraseFromParent;
@@ -223,7 +222,6 @@ impl Node {
 
         fn successor_count() -> u32 = LLVMGetNumSuccessors;
         fn successor(index: u32) -> BasicBlock = LLVMGetSuccessor;
-        fn is_conditional() -> bool = LLVMIsConditional;
         fn condition() -> Node = LLVMGetCondition;
         fn set_condition(condition: Node) = LLVMSetCondition;
         /// The value that leads to successor `index` of a switch, whose default is number zero.

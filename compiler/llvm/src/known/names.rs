@@ -9,9 +9,28 @@ pub fn readable(symbol: &str) -> String {
     }
 }
 
-/// A readable name without generic arguments, spelled the same in both manglings: `a::b`,
-/// `Type::method` or `Type as Trait::method`.
+/// What later releases have moved in std, with its path in the oldest.
+const MOVED: [(&str, &str); 5] = [
+    ("core::ptr::drop_glue", "core::ptr::drop_in_place"),
+    ("core::num::imp::flt2dec", "core::num::flt2dec"),
+    ("core::io::write::Write", "std::io::Write"),
+    ("std::env::var::inner", "std::env::_var"),
+    ("std::sys::sync::futex::unix", "std::sys::pal::unix::futex"),
+];
+
+/// A readable name without generic arguments, spelled the same in both manglings and in every release:
+/// `a::b`, `Type::method` or `Type as Trait::method`.
 pub fn path(symbol: &str) -> String {
+    let path = current_path(symbol);
+    let (ty, item) = path.split_at(path.find(" as ").map_or(0, |at| at + " as ".len()));
+    let before_its_move = MOVED.iter().find_map(|(new, old)| {
+        let rest = item.strip_prefix(new).filter(|it| it.is_empty() || it.starts_with("::"))?;
+        Some(format!("{ty}{old}{rest}"))
+    });
+    before_its_move.unwrap_or(path)
+}
+
+fn current_path(symbol: &str) -> String {
     let name = readable(symbol).replace("->", "");
     let name = match name.split_once("::<impl ") {
         Some((_, rest)) => format!("<{rest}"),
@@ -118,6 +137,16 @@ mod tests {
         assert_eq!(path("alloc::vec::Vec<T,A>::push"), "alloc::vec::Vec::push");
         assert_eq!(path("<alloc::vec::Vec<fn() -> u8>>::push"), "alloc::vec::Vec::push");
         assert_eq!(path("core::ptr::drop_in_place::<a::B<f64>>"), "core::ptr::drop_in_place");
+    }
+
+    #[test]
+    fn what_std_has_moved_keeps_its_path() {
+        assert_eq!(path("core::ptr::drop_glue::<a::B>"), "core::ptr::drop_in_place");
+        assert_eq!(
+            path("<a::B as core::io::write::Write>::flush"),
+            "a::B as std::io::Write::flush"
+        );
+        assert_eq!(path("core::io::write::Writer::new"), "core::io::write::Writer::new");
     }
 
     #[test]

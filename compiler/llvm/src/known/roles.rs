@@ -39,6 +39,7 @@ const STD_READERS: &[&str] = &[
     "std_detect::detect::cache::detect_and_initialize",
     "std::env::_var",
     "std::env::_var_os",
+    "std::sys::env::unix::getenv",
     "std::time::Instant::now",
     "std::time::Instant::elapsed",
     "std::time::SystemTime::now",

@@ -245,11 +245,11 @@ impl Lifter<'_> {
 
     fn terminator(&mut self, end: Node) -> Lifted {
         self.function[self.block].end = match end.opcode() {
-            Opcode::LLVMBr if end.is_conditional() => {
+            Opcode::LLVMCondBr => {
                 let [then, otherwise] = [0, 1].map(|index| self.start_of(end.successor(index)));
                 Terminator::Branch(self.parts(end.condition())?[0], then, otherwise)
             }
-            Opcode::LLVMBr => {
+            Opcode::LLVMUncondBr => {
                 self.go_to(end.successor(0));
                 return Ok(Parts::new());
             }

@@ -117,7 +117,7 @@ impl Host {
             } else if special == Some(Special::BadPointer) {
                 let failure = call.block();
                 for branch in failure.as_node().users() {
-                    if branch.is(Opcode::LLVMBr) && branch.is_conditional() {
+                    if branch.is(Opcode::LLVMCondBr) {
                         let passes = branch.successor(0) != failure;
                         branch.set_condition(copy.context().int(1).constant(passes.into()));
                     }

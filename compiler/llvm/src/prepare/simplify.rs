@@ -2,7 +2,7 @@
 
 use super::Shape;
 use super::locals::select_between_locals;
-use crate::api::{Node, Opcode, Session};
+use crate::api::{GVN, Node, Opcode, Session};
 
 /// Enough to see which calls are real.
 const TIDY: &str = "sroa<modify-cfg>,early-cse,simplifycfg";
@@ -24,8 +24,9 @@ const LOOPS: &str = "constraint-elimination,\
     loop-unroll<O3;full-unroll-max=8;no-partial;no-peeling;no-profile-peeling;no-runtime;no-upperbound>,\
     sroa<modify-cfg>";
 
-/// Partial redundancies stay: removing one carries a value between iterations that were independent.
-const REDUNDANCIES: &str = "gvn<no-pre;no-load-pre>,sccp,instcombine<no-verify-fixpoint>,\
+/// These follow `gvn`. Partial redundancies stay: removing one carries a value between iterations
+/// that were independent.
+const REDUNDANCIES: &str = "sccp,instcombine<no-verify-fixpoint>,\
     correlated-propagation,adce,memcpyopt,dse,sroa<modify-cfg>,simplifycfg";
 
 /// LLVM's peephole pass looks at every test of a value for each of them, so a function with more
@@ -39,7 +40,8 @@ pub fn size(function: Node) -> usize {
 }
 
 fn is_huge(function: Node) -> bool {
-    function.instructions().filter(|it| it.opcode() == Opcode::LLVMBr).count() > MOST_BRANCHES
+    let is_branch = |it: &Node| matches!(it.opcode(), Opcode::LLVMCondBr | Opcode::LLVMUncondBr);
+    function.instructions().filter(is_branch).count() > MOST_BRANCHES
 }
 
 pub fn tidy(session: Session, function: Node) {
@@ -67,7 +69,7 @@ pub fn simplify(session: Session, function: Node) {
     if Shape::new(function).has_loops() {
         run(LOOPS);
     }
-    run(REDUNDANCIES);
+    session.run(function, &format!("{GVN},{REDUNDANCIES}"));
 }
 
 /// Brings a simplified function into the form that is lifted. Says whether it is reducible.
