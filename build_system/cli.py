@@ -109,9 +109,9 @@ def _opt_levels(text: str) -> list[str]:
 
 def _add_test_options(parser: argparse.ArgumentParser) -> None:
     parser.formatter_class = argparse.RawDescriptionHelpFormatter
-    parser.epilog = "suites:\n" + "\n".join(f"  {n:13}{s.about}" for n, s in suites.SUITES.items())
+    parser.epilog = "suites:\n" + "\n".join(f"  {n:15}{s.about}" for n, s in suites.SUITES.items())
     add = parser.add_argument
-    add("words", nargs="*", metavar="NAME", help="suites (default: all), or a suite and its tests")
+    add("words", nargs="*", metavar="NAME", help="suites (default: most), or one and its tests")
     add("--bless", action="store_true", help="rewrite pinned texts and the corpus's lock file")
     add("--opt", type=_opt_levels, default=[], help="the corpus's opt-levels, such as 1,2,s,z")
     add("--base", metavar="TOOLCHAIN", help="test on this installed Rust, not on the pinned one")

@@ -18,6 +18,8 @@ SUITES = {
     "unit": Suite(cargo_tests.unit, "the workspace's own tests", WORKSPACE),
     "ui": Suite(cargo_tests.ui, "the macros' errors, pinned in tests/ui", WORKSPACE),
     "api": Suite(cargo_tests.api, "the attribute and the library"),
+    "types": Suite(cargo_tests.types, "the views and geometry of ndarray and nalgebra"),
+    "all-types": Suite(cargo_tests.all_types, "by name: also faer and old versions", by_name=True),
     "blas": Suite(cargo_tests.blas, "the rules for BLAS and LAPACK, on OpenBLAS", DEV),
     "stand-ins": Suite(cargo_tests.stand_ins, "`#[instead_of]`, on a second crate", DEV),
     "doctests": Suite(cargo_tests.doctests, "the examples in the library's documentation", DEV),
@@ -32,7 +34,7 @@ SUITES = {
 
 
 def run(names: Sequence[str], options: Options) -> bool:
-    """Runs the named suites, or all. Returns whether they passed."""
+    """Runs the named suites, or the usual ones. Returns whether they passed."""
     if options.names and len(names) != 1:
         raise Failure(
             f"`{options.names[0]}` is not a suite, and tests can be named only after one suite; "
@@ -40,7 +42,8 @@ def run(names: Sequence[str], options: Options) -> bool:
         )
     if (options.opt_levels or options.valgrind) and names and "corpus" not in names:
         raise Failure("--opt and --valgrind apply to the corpus; add `corpus` or leave them out")
-    chosen = {name: SUITES[name] for name in names or SUITES}
+    usual = [name for name, suite in SUITES.items() if not suite.by_name]
+    chosen = {name: SUITES[name] for name in names or usual}
     engine.check_plans()
     if list(chosen) == ["filetests"]:
         start = time.monotonic()

@@ -35,6 +35,14 @@ def api(session: Session) -> None:
     _on_ours(session, ROOT / "tests" / "api", ["--profile", session.profile])
 
 
+def types(session: Session) -> None:
+    _on_ours(session, ROOT / "tests" / "types", ["--profile", session.profile])
+
+
+def all_types(session: Session) -> None:
+    _on_ours(session, ROOT / "tests" / "types", ["--profile", session.profile, "--all-features"])
+
+
 def blas(session: Session) -> None:
     libraries = openblas.find()
     if libraries is None:

@@ -31,6 +31,8 @@ class Suite:
     run: Callable[[Session], None]
     about: str
     queues: tuple[Queue, ...] = (Queue.DEV, Queue.RELEASE)
+    # It is slow, and runs only if it is named.
+    by_name: bool = False
 
 
 @dataclass

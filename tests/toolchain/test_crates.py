@@ -49,6 +49,13 @@ class Crates(ProjectTest):
         self.package(main, needs='energy = { package = "inner", path = "inner" }')
         self.assert_runs()
 
+    def test_renamed_library_beside_a_namesake(self) -> None:
+        self.package({"src/lib.rs": "pub const X: f64 = 3.0;"}, member="autodiff", needs="")
+        renamed = AUTODIFF.replace("autodiff = {", 'ad = { package = "autodiff",')
+        main = {"src/main.rs": (FIXTURES / "renamed.rs").read_text()}
+        self.package(main, needs=f'{renamed}\nautodiff = {{ path = "autodiff" }}')
+        self.assertEqual(self.cargo("run").stdout, "9 36\n")
+
     def test_build_script_also_under_clippy(self) -> None:
         script = MAIN.replace('"{:?}"', '"cargo::rustc-env=GRADIENT={:?}"')
         main = 'fn main() { println!(env!("GRADIENT")); }'

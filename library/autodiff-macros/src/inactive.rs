@@ -6,6 +6,7 @@ use syn::{Error, FnArg, Pat, Result, ReturnType, Type, parse_quote};
 
 use crate::attribute::input_type;
 use crate::function::Function;
+use crate::library::LIBRARY;
 use crate::tokens::local;
 use crate::types;
 
@@ -35,9 +36,9 @@ fn mark(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> {
             let is_opaque = types::mentions(ty, &|word| word == "impl");
             let ty = if is_opaque { quote!(_) } else { quote!(#ty) };
             quote! {
-                let mut #result = ::autodiff::__private::run_body::<#ty>(|| #body);
-                ::autodiff::__private::Probe(&mut #result)
-                    .__detach::<{ ::autodiff::__private::borrows::REFUSED }>();
+                let mut #result = #LIBRARY::__private::run_body::<#ty>(|| #body);
+                #LIBRARY::__private::Probe(&mut #result)
+                    .__detach::<{ #LIBRARY::__private::borrows::REFUSED }>();
                 #result
             }
         }
@@ -45,8 +46,8 @@ fn mark(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> {
     };
     function.body = quote!({
         #[allow(unused_imports)]
-        use ::autodiff::__private::{DetachBytes as _, DetachFloats as _, DetachReferent as _};
-        unsafe { ::autodiff::__private::inactive() };
+        use #LIBRARY::__private::{DetachBytes as _, DetachFloats as _, DetachReferent as _};
+        unsafe { #LIBRARY::__private::inactive() };
         #(#entry)*
         #rest
     });
@@ -76,6 +77,6 @@ fn detach(input: &mut FnArg, position: usize) -> Option<TokenStream> {
             }
         },
     };
-    let kept = quote!(::autodiff::__private::borrows::KEPT);
-    Some(quote!(::autodiff::__private::Probe(&mut *#name).__detach::<{ #kept }>(); #binding))
+    let kept = quote!(#LIBRARY::__private::borrows::KEPT);
+    Some(quote!(#LIBRARY::__private::Probe(&mut *#name).__detach::<{ #kept }>(); #binding))
 }

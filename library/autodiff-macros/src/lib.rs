@@ -8,9 +8,11 @@
 mod arguments;
 mod attribute;
 mod derive;
+mod diagnostic;
 mod function;
 mod inactive;
 mod instead_of;
+mod library;
 mod names;
 mod rule;
 mod site;
@@ -53,6 +55,13 @@ pub fn instead_of(arguments: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_derive(Differentiable, attributes(differentiable))]
 pub fn derive_differentiable(item: TokenStream) -> TokenStream {
     syn::parse(item).and_then(derive::expand).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// Gives one of the library's traits the error for a type that is not `Differentiable`.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn library_diagnostic(_: TokenStream, item: TokenStream) -> TokenStream {
+    diagnostic::attach(item.into()).into()
 }
 
 /// Declares the site of one of the library's own functions:

@@ -8,6 +8,7 @@ use syn::parse::ParseStream;
 use syn::{Result, Token};
 
 use crate::arguments::Arguments;
+use crate::library::LIBRARY;
 
 /// The description of a derivative that has no place in the user's source.
 pub fn describe(arguments: &Arguments, function: String) -> Description {
@@ -32,7 +33,7 @@ pub fn declare(site: &Ident, description: &Description) -> TokenStream {
     let text = description.encode();
     quote! {
         struct #site;
-        impl ::autodiff::__private::Site for #site {
+        impl #LIBRARY::__private::Site for #site {
             const NAME: &'static ::core::primitive::str = #name;
             const DESCRIPTION: &'static ::core::primitive::str = #text;
         }

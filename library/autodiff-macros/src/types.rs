@@ -4,9 +4,11 @@ use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident};
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    GenericParam, Generics, Lifetime, Type, TypeParam, TypeParamBound, WherePredicate, parse_quote,
-    parse_quote_spanned,
+    GenericArgument, GenericParam, Generics, Lifetime, PathArguments, Type, TypeParam,
+    TypeParamBound, WherePredicate, parse_quote, parse_quote_spanned,
 };
+
+use crate::library::LIBRARY;
 
 /// Looks through parentheses, and through the invisible ones around a `macro_rules!` fragment.
 pub fn peel(ty: &Type) -> &Type {
@@ -21,12 +23,22 @@ pub fn is_unit(ty: &Type) -> bool {
     matches!(peel(ty), Type::Tuple(tuple) if tuple.elems.is_empty())
 }
 
+pub fn is_integer(ty: &Type) -> bool {
+    let sizes = ["8", "16", "32", "64", "128", "size"];
+    text(peel(ty)).strip_prefix(['u', 'i']).is_some_and(|size| sizes.contains(&size))
+}
+
+pub fn is_mutable_pointer(ty: &Type) -> bool {
+    matches!(peel(ty), Type::Ptr(to) if matches!(to.mutability, syn::PointerMutability::Mut(_)))
+}
+
 /// Adds the bound `ty: Differentiable`. It joins any other bounds on `ty`, as lints ask.
 pub fn require_differentiable(ty: &Type, generics: &mut Generics) {
     // The bound ends where the type does, so that an error underlines just the type.
     let last = peel(ty).to_token_stream().into_iter().last();
     let end = last.map_or_else(Span::call_site, |token| token.span());
-    let bound: TypeParamBound = parse_quote_spanned!(end=> ::autodiff::Differentiable);
+    let library = LIBRARY.at(end);
+    let bound: TypeParamBound = parse_quote_spanned!(end=> #library::Differentiable);
 
     let is_wanted = |other: &dyn ToTokens| text(other) == text(ty);
     let declared = generics.params.iter_mut().filter_map(|parameter| match parameter {
@@ -136,8 +148,8 @@ pub fn name_elided_lifetimes(ty: &mut Type, lifetime: &Lifetime) -> bool {
             visit_mut::visit_type_mut(self, ty);
         }
 
-        fn visit_path_arguments_mut(&mut self, arguments: &mut syn::PathArguments) {
-            if !matches!(arguments, syn::PathArguments::Parenthesized(_)) {
+        fn visit_path_arguments_mut(&mut self, arguments: &mut PathArguments) {
+            if !matches!(arguments, PathArguments::Parenthesized(_)) {
                 visit_mut::visit_path_arguments_mut(self, arguments);
             }
         }
@@ -167,6 +179,45 @@ pub fn infer_impl_traits(ty: &Type) -> Type {
                 *ty = parse_quote!(_);
             }
             visit_mut::visit_type_mut(self, ty);
+        }
+    }
+    let mut ty = ty.clone();
+    Eraser.visit_type_mut(&mut ty);
+    ty
+}
+
+/// The last name in a path with type arguments, and those.
+pub fn generic_name(ty: &Type) -> Option<(String, Vec<&Type>)> {
+    let Type::Path(path) = peel(ty) else { return None };
+    let last = path.path.segments.last()?;
+    let PathArguments::AngleBracketed(angled) = &last.arguments else { return None };
+    let arguments = angled.args.iter().filter_map(|argument| match argument {
+        GenericArgument::Type(ty) => Some(ty),
+        _ => None,
+    });
+    let arguments: Vec<_> = arguments.collect();
+    (!arguments.is_empty()).then(|| (last.ident.to_string(), arguments))
+}
+
+/// `ty`, which has a [`generic_name`], with another first type argument.
+pub fn with_first_argument(ty: &Type, first: Type) -> Type {
+    let mut ty = peel(ty).clone();
+    if let Type::Path(path) = &mut ty
+        && let Some(last) = path.path.segments.last_mut()
+        && let PathArguments::AngleBracketed(angled) = &mut last.arguments
+        && let Some(slot) = angled.args.iter_mut().find(|it| matches!(it, GenericArgument::Type(_)))
+    {
+        *slot = GenericArgument::Type(first);
+    }
+    ty
+}
+
+/// `ty` with `'_` for each lifetime that it names.
+pub fn with_elided_lifetimes(ty: &Type) -> Type {
+    struct Eraser;
+    impl VisitMut for Eraser {
+        fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
+            lifetime.ident = Ident::new("_", lifetime.ident.span());
         }
     }
     let mut ty = ty.clone();

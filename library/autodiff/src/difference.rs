@@ -49,3 +49,12 @@ pub fn in_field<E: Difference>(name: &str, comparison: Result<(), E>) -> Result<
 pub fn other_variant<E: Difference>(primal: &str, shadow: &str) -> Result<(), E> {
     Err(E::new(format_args!("is `{primal}`"), format_args!("is `{shadow}`")))
 }
+
+/// The difference between two lengths, if there is one.
+#[inline]
+pub fn same_length<E: Difference>(primal: usize, shadow: usize) -> Result<(), E> {
+    if primal == shadow {
+        return Ok(());
+    }
+    Err(E::new(format_args!("has length {primal}"), format_args!("has length {shadow}")))
+}

@@ -11,11 +11,10 @@ use crate::primitive::Primitive;
 /// Every differentiated parameter and result implements it. A derivative has the same type as its
 /// value, and the same *shape*: equal lengths and equal enum variants, at every depth.
 ///
-/// It is implemented for `f32`, `f64`, arrays, slices, tuples, `Vec`, `Box` and `Option`, and for
-/// integers, `bool`, `char` and `String`, which carry no derivative. The cargo features
-/// `nalgebra`, `ndarray`, `glam` and `num-complex` add those crates' types.
-/// [Derive it](derive@crate::Differentiable)
-/// for your own types.
+/// It is implemented for `f32`, `f64`, arrays, slices, tuples, `Vec`, `VecDeque`, `BTreeMap`,
+/// `HashMap`, `Box` and `Option`, and for integers, `bool`, `char` and `String`, which carry no
+/// derivative. The cargo features `nalgebra`, `ndarray`, `faer`, `glam` and `num-complex` add those
+/// crates' types. [Derive it](derive@crate::Differentiable) for your own types.
 ///
 /// ```
 /// use autodiff::Differentiable;
@@ -28,12 +27,7 @@ use crate::primitive::Primitive;
 ///
 /// The hidden items describe the type's memory to the engine, and are not a stable interface. Use
 /// the derive.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not `Differentiable`",
-    label = "a derivative cannot enter or leave through this type",
-    note = "add `#[derive(Differentiable)]` to a type of your own; otherwise make the parameter \
-            `Const`, or mark the field `#[differentiable(skip)]`"
-)]
+#[autodiff_macros::library_diagnostic]
 pub unsafe trait Differentiable {
     /// A value of the same shape whose floats are all zero, to use as a shadow.
     ///
@@ -88,6 +82,14 @@ impl Contents {
         matches!(self, Self::F32 | Self::F64)
     }
 
+    /// What a walk in this order must take a type of `size` bytes for.
+    const fn in_order(self, order: Order, size: usize) -> Self {
+        match (order, self, size) {
+            (Order::Declared, Self::F32, 5..) | (Order::Declared, Self::F64, 9..) => Self::Mixed,
+            _ => self,
+        }
+    }
+
     /// The contents of a struct of `size` bytes, from the contents and size of each field.
     pub const fn of_fields(size: usize, mut fields: &[(Self, usize)]) -> Self {
         let mut common = Self::Plain;
@@ -116,11 +118,24 @@ pub struct Buffer<T> {
     pub capacity: usize,
 }
 
+/// An order of a value's floats. Each costs more than the one before.
+#[derive(Clone, Copy)]
+pub enum Order {
+    Any,
+    /// The same for all values of one shape, so a `HashMap` is sorted.
+    Fixed,
+    /// That of the fields as they are declared, which rustc need not keep in memory.
+    Declared,
+}
+
 /// What to do with the parts of a value.
 ///
 /// Each method requires that its arguments truly describe a part of the value being walked.
 #[expect(clippy::missing_safety_doc)]
 pub trait Walker: Copy {
+    /// The order in which it must meet the floats.
+    const ORDER: Order = Order::Fixed;
+
     /// Meets a run of floats.
     unsafe fn floats<F: Primitive>(self, floats: *const F, shadow: *const F, count: usize);
 
@@ -167,7 +182,7 @@ pub unsafe fn walk_items<T: Differentiable, W: Walker>(
 ) {
     // SAFETY: `CONTENTS` vouches for the casts, and the caller for the range.
     unsafe {
-        match T::CONTENTS {
+        match const { T::CONTENTS.in_order(W::ORDER, size_of::<T>()) } {
             Contents::Plain => {}
             Contents::F32 => {
                 walker.floats::<f32>(items.cast(), shadow.cast(), count * (size_of::<T>() / 4));

@@ -13,6 +13,7 @@ use crate::Differentiable;
 /// let gradient: Vec<f64> = [1.0, 2.0][..].zero_gradient();
 /// assert_eq!(gradient, [0.0, 0.0]);
 /// ```
+#[autodiff_macros::library_diagnostic]
 pub trait Input: Differentiable {
     /// The type itself, or a `Vec` for a slice.
     type Gradient: Differentiable + BorrowMut<Self>;

@@ -26,19 +26,23 @@ extern crate std;
 // Lets the macros' `::autodiff` paths resolve in this crate too.
 extern crate self as autodiff;
 
+mod borrow;
 mod boundary;
 mod checkpoint;
 mod difference;
 mod differentiable;
 mod float;
+mod foreign_field;
 mod functions;
 mod implicit;
 mod impls;
 mod inactive;
 mod input;
 mod lanes;
+mod layout;
 mod markers;
 mod operation;
+mod parameters;
 mod primitive;
 mod rule;
 #[doc(hidden)]
@@ -48,6 +52,7 @@ mod sparse;
 mod stand_in;
 mod walk;
 
+pub use boundary::inputs::{ForwardInput, ReverseInput};
 pub use checkpoint::{checkpoint, checkpoint_while};
 pub use differentiable::Differentiable;
 pub use float::Float;
@@ -61,6 +66,7 @@ pub use operation::{
     Call, Dense, Links, Operand, Operation, OperationMismatch, Outcome, Saved, Undefined, View,
     ViewMut, apply, check_operation, overwrites,
 };
+pub use parameters::Parameters;
 pub use runtime::release_memory;
 pub use sparse::{
     Pattern, SparseMatrix, hessian_sparsity, sparse_hessian, sparse_jacobian, sparsity,
@@ -77,7 +83,7 @@ pub use sparse::{
 /// | Parameter | Adds after it | Meaning |
 /// |---|---|---|
 /// | `Const` | nothing | No derivative is asked for. |
-/// | `Active`, by value | nothing | Its gradient is returned. |
+/// | `Active` or `ActiveOnly`, by value | nothing | Its gradient is returned. |
 /// | `Duplicated` or `Dup`, on `&T` | `&mut T` | The gradient is added into the shadow. |
 /// | `Duplicated`, on `&mut T` | `&mut T` | The shadow holds the seed of the final value on entry, and the gradient of the initial value on return. |
 /// | `DuplicatedOnly` | `&mut T` | As `Duplicated`; the floats left in the argument are unspecified. |
@@ -120,6 +126,16 @@ pub use sparse::{
 ///
 /// assert_eq!(d_power(2.0, 1.0, 3), (8.0, 12.0));
 /// ```
+///
+/// # `Result`
+///
+/// The activity of a `Result<R, E>` that is not `Const` applies to the `R`. The derivative returns in
+/// `Ok` what it would return for an `R`. On `Err` no shadow has changed.
+///
+/// # Views and references
+///
+/// A `Duplicated` or `Dual` parameter may be a view of ndarray, nalgebra or faer, or hold references,
+/// as `&[&[f64]]` does. In its reverse-mode shadow each is mutable: `&mut [&mut [f64]]`.
 ///
 /// # Batches
 ///
@@ -295,6 +311,11 @@ pub use autodiff_macros::instead_of;
 ///
 /// A field marked `#[differentiable(skip)]` carries no derivative and needs only to be `Clone`.
 ///
+/// A field of another crate's type can say where its floats are. `#[differentiable(fields(a, b))]`
+/// lists its public fields that are `Differentiable`, and skips the rest.
+/// `#[differentiable(unsafe as [f64; 3])]` promises that it is laid out as that type, and is sound
+/// with any floats.
+///
 /// ```
 /// use std::sync::Arc;
 ///
@@ -316,16 +337,22 @@ pub use autodiff_macros::Differentiable;
 /// What the macros' output calls. Not part of the interface.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::borrow::form::{Behind, Each, Leaf};
+    pub use crate::borrow::part::{Part, access};
+    pub use crate::boundary::borrowing::Borrowing;
     pub use crate::boundary::checked::{Checked, require_differentiable, require_float};
+    pub use crate::boundary::fallible::{Returned, try_differentiate};
     pub use crate::boundary::outcome::{seeded, with_tangent};
+    pub use crate::boundary::raw::{raw_mutable, raw_shared};
     pub use crate::boundary::role::{
         Constant, ScratchOf, active, dual_mutable, dual_shared, dual_value, duplicated_mutable,
-        duplicated_shared, raw,
+        duplicated_shared,
     };
     pub use crate::boundary::stacked::{split, split_mut};
     pub use crate::boundary::{Site, batch, differentiate};
     pub use crate::difference::{Difference, in_field, other_variant};
     pub use crate::differentiable::{Contents, Walker};
+    pub use crate::foreign_field::{Listed, contents_like, skip_gap, zeroed_like};
     pub use crate::inactive::{DetachBytes, DetachFloats, DetachReferent, Probe, run_body};
     pub use crate::markers::{inactive, is_differentiated};
     pub use crate::rule::{

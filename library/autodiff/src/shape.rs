@@ -40,6 +40,10 @@ pub enum Check {
     Gradient,
     /// A `&mut` argument in reverse mode, after the function has run.
     Unchanged,
+    /// The same in either mode, where the shadow only borrows its floats.
+    StillBorrowed,
+    /// What [`Parameters::add_scaled`](crate::Parameters::add_scaled) adds.
+    Addend,
 }
 
 impl Check {
@@ -89,8 +93,10 @@ impl Check {
         self.report(derivative, name, direction, mismatch)
     }
 
+    /// Panics with the words for `mismatch`.
+    #[cold]
     #[track_caller]
-    fn report(
+    pub fn report(
         self,
         derivative: &str,
         name: &str,
@@ -103,6 +109,15 @@ impl Check {
             Self::Tangent => "tangent",
             Self::Seed => "seed",
             Self::Gradient => "gradient",
+            Self::Addend => panic!(
+                "`{derivative}`: `other` has the wrong shape: `{name}{path}` {primal}, but \
+                 `other{path}` {shadow}"
+            ),
+            Self::StillBorrowed => panic!(
+                "`{derivative}`: the function changed the shape of `{name}`: `{name}{path}` now \
+                 {primal}, but its shadow {shadow}; a shadow that borrows its floats cannot \
+                 follow, so reslice a local copy of the reference or view"
+            ),
             Self::Unchanged => panic!(
                 "`{derivative}`: the function changed the shape of `{name}`: `{name}{path}` now \
                  {primal}, but its shadow {shadow}; reverse mode takes the seed of a new shape \

@@ -3,7 +3,7 @@
 //! Walks pass raw pointers: a reference parameter would let LLVM reuse a load from before a `link`.
 //! Everything is inlined, since the engine tells memory apart by marker call site.
 
-use crate::differentiable::{Buffer, Contents, Walker, walk_items};
+use crate::differentiable::{Buffer, Contents, Order, Walker, walk_items};
 use crate::primitive::Primitive;
 use crate::{Differentiable, markers};
 
@@ -86,6 +86,8 @@ pub unsafe fn skip_field<F, W: Walker>(field: *const F, walker: W) {
 pub trait Shadows: Copy {
     /// Whether there are any. If not, the floats start as constants.
     const EXIST: bool = true;
+    /// As [`Walker::ORDER`].
+    const ORDER: Order = Order::Fixed;
 
     /// Those of the walk's next run, whose counterpart in the second value is `paired`.
     fn next<F: Primitive>(self, paired: *const F, count: usize) -> *const F;
@@ -96,6 +98,8 @@ pub trait Shadows: Copy {
 pub struct Paired;
 
 impl Shadows for Paired {
+    const ORDER: Order = Order::Any;
+
     #[inline(always)]
     fn next<F: Primitive>(self, paired: *const F, _: usize) -> *const F {
         paired
@@ -107,6 +111,7 @@ struct NoShadows;
 
 impl Shadows for NoShadows {
     const EXIST: bool = false;
+    const ORDER: Order = Order::Any;
 
     fn next<F: Primitive>(self, _: *const F, _: usize) -> *const F {
         unreachable!("there are none")
@@ -115,9 +120,11 @@ impl Shadows for NoShadows {
 
 /// Makes the floats of an adopted value inputs. `SHARED` says that the function only reads it.
 #[derive(Clone, Copy)]
-struct Enter<S, const SHARED: bool>(S);
+pub struct Enter<S, const SHARED: bool>(pub S);
 
 impl<S: Shadows, const SHARED: bool> Walker for Enter<S, SHARED> {
+    const ORDER: Order = S::ORDER;
+
     #[inline]
     unsafe fn floats<F: Primitive>(self, floats: *const F, shadow: *const F, count: usize) {
         if const { S::EXIST } {
@@ -182,6 +189,8 @@ impl<S: Shadows, const SHARED: bool> Walker for Enter<S, SHARED> {
 pub struct Harvest<S>(pub S);
 
 impl<S: Shadows> Walker for Harvest<S> {
+    const ORDER: Order = S::ORDER;
+
     #[inline]
     unsafe fn floats<F: Primitive>(self, floats: *const F, shadow: *const F, count: usize) {
         // SAFETY: whoever harvests passes a writable shadow.
@@ -194,10 +203,26 @@ impl<S: Shadows> Walker for Harvest<S> {
 pub struct Detach;
 
 impl Walker for Detach {
+    const ORDER: Order = Order::Any;
+
     #[inline]
     unsafe fn floats<F: Primitive>(self, floats: *const F, _: *const F, count: usize) {
         // SAFETY: whoever detaches owns the value.
         unsafe { F::detach(floats.cast_mut(), count) }
+    }
+}
+
+/// Shows a walker the floats of the second value, as if it were the first.
+#[derive(Clone, Copy)]
+pub struct OnShadow<W>(pub W);
+
+impl<W: Walker> Walker for OnShadow<W> {
+    const ORDER: Order = W::ORDER;
+
+    #[inline]
+    unsafe fn floats<F: Primitive>(self, floats: *const F, shadow: *const F, count: usize) {
+        // SAFETY: the two runs are equally long.
+        unsafe { self.0.floats(shadow, floats, count) }
     }
 }
 
@@ -223,6 +248,8 @@ pub fn conceal<T: Differentiable + ?Sized>(value: &T) {
     struct Conceal;
 
     impl Walker for Conceal {
+        const ORDER: Order = Order::Any;
+
         #[inline]
         unsafe fn floats<F: Primitive>(self, _: *const F, _: *const F, _: usize) {}
 
@@ -238,8 +265,12 @@ pub fn conceal<T: Differentiable + ?Sized>(value: &T) {
 }
 
 /// Lends `bytes` of flat `contents`.
+///
+/// # Safety
+///
+/// As [`markers::lend_f64`].
 #[inline]
-unsafe fn lend(
+pub unsafe fn lend(
     contents: Contents,
     floats: *const u8,
     paired: *const u8,

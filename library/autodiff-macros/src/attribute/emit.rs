@@ -8,6 +8,7 @@ use syn::{Attribute, Meta, ReceiverKind, Type};
 
 use super::model::{Derivative, Output, Parameter, Role};
 use crate::arguments::Activity;
+use crate::library::LIBRARY;
 use crate::tokens::{free_function_witness, list, local, tuple_or_single};
 use crate::{site, types};
 
@@ -22,12 +23,17 @@ pub fn derivative(derivative: &Derivative) -> TokenStream {
     let documentation = documentation(derivative, is_unsafe);
 
     let inputs = parameters.iter().map(declaration);
-    let seed = output.as_ref().and_then(|Output { ty, activity, seed }| {
+    let seed = output.as_ref().and_then(|Output { ty, activity, seed, .. }| {
         let ty = per_direction(derivative, ty);
         matches!(activity, Activity::Active | Activity::ActiveOnly).then(|| quote!(#seed: #ty))
     });
     let Returned { pattern, types, values } = returned(derivative);
-    let return_type = tuple_or_single(&types).map(|ty| quote!(-> #ty));
+    let fallible = output.as_ref().and_then(|output| output.fallible.as_ref());
+    let return_type = match (fallible, tuple_or_single(&types)) {
+        (Some(fallible), ty) => Some(fallible.with(ty.unwrap_or(quote!(()))).into_token_stream()),
+        (None, ty) => ty,
+    };
+    let return_type = return_type.map(|ty| quote!(-> #ty));
     let return_value = tuple_or_single(&values);
 
     let description = description(derivative);
@@ -42,6 +48,13 @@ pub fn derivative(derivative: &Derivative) -> TokenStream {
     let bindings_pattern = list(bindings.iter().map(ToTokens::to_token_stream));
     let outcome = outcome(derivative);
     let call = function.call(derivative.is_associated(), &bindings);
+    let request = quote!(#site, #primals, #roles_name, #outcome, |#bindings_pattern| #call);
+    let answer = match fallible {
+        Some(_) => {
+            quote!(#LIBRARY::__private::try_differentiate(#request, |#pattern| { #return_value }))
+        }
+        None => quote!(let #pattern = #LIBRARY::__private::differentiate(#request); #return_value),
+    };
 
     quote! {
         #witness
@@ -53,14 +66,7 @@ pub fn derivative(derivative: &Derivative) -> TokenStream {
             #site_declaration
             #witness_use
             let #roles_name = #roles;
-            let #pattern = ::autodiff::__private::differentiate(
-                #site,
-                #primals,
-                #roles_name,
-                #outcome,
-                |#bindings_pattern| #call,
-            );
-            #return_value
+            #answer
         }
     }
 }
@@ -102,7 +108,9 @@ fn documentation(derivative: &Derivative, is_unsafe: bool) -> String {
     if is_unsafe {
         text += &format!(
             "\n\n# Safety\n\nThe call must be valid for `{function}`. The shadow of a raw pointer \
-             must be valid wherever the pointer is used, and overlap nothing that is written."
+             must be valid wherever the pointer is used, and overlap nothing that is written. \
+             Unless it leads to nothing but floats of one type, the function may use it for one \
+             value only."
         );
     }
     text
@@ -137,6 +145,7 @@ fn declaration(parameter: &Parameter) -> TokenStream {
             quote!(&mut #to)
         }
         Role::DuplicatedRaw(to) => quote!(*mut #to),
+        Role::Borrowing(borrowing) => borrowing.shadow.to_token_stream(),
     };
     quote!(#primal #(, #shadows: #shadow_type)*)
 }
@@ -149,7 +158,7 @@ fn checked(derivative: &Derivative, requirement: &str, ty: &Type) -> TokenStream
         return quote!(#ty);
     }
     let requirement = format_ident!("{requirement}");
-    quote!(::autodiff::__private::Checked<#ty, { ::autodiff::__private::#requirement::<#ty>() }>)
+    quote!(#LIBRARY::__private::Checked<#ty, { #LIBRARY::__private::#requirement::<#ty>() }>)
 }
 
 /// A call of one of the library's constructors for a `Differentiable` type.
@@ -163,14 +172,15 @@ fn construct(
     let ty = checked(derivative, "require_differentiable", ty);
     match batch_width(derivative) {
         Some(width) => {
-            quote!(::autodiff::__private::batch::#constructor::<#ty, #width>(#arguments))
+            quote!(#LIBRARY::__private::batch::#constructor::<#ty, #width>(#arguments))
         }
-        None => quote!(::autodiff::__private::#constructor::<#ty>(#arguments)),
+        None => quote!(#LIBRARY::__private::#constructor::<#ty>(#arguments)),
     }
 }
 
 fn role(derivative: &Derivative, parameter: &Parameter) -> TokenStream {
-    let Parameter { name, shadows, stacked, role, .. } = parameter;
+    let Parameter { name, shadows, stacked, role, ty, .. } = parameter;
+    let is_forward = derivative.arguments.mode == Mode::Forward;
     let label = name.unraw().to_string();
     let shadow = match &shadows[..] {
         [tangent] if *stacked => {
@@ -179,7 +189,7 @@ fn role(derivative: &Derivative, parameter: &Parameter) -> TokenStream {
                 _ => quote!(split),
             };
             let derivative = derivative.arguments.name.unraw().to_string();
-            quote!(::autodiff::__private::#split(#derivative, #label, &*#name, #tangent))
+            quote!(#LIBRARY::__private::#split(#derivative, #label, &*#name, #tangent))
         }
         [shadow] => quote!(#shadow),
         _ => quote!([#(#shadows),*]),
@@ -187,8 +197,8 @@ fn role(derivative: &Derivative, parameter: &Parameter) -> TokenStream {
     let shadowed =
         |constructor, ty| construct(derivative, constructor, ty, quote!(#label, #shadow));
     match role {
-        Role::Constant => quote!(::autodiff::__private::Constant),
-        Role::Scratch => quote!(::autodiff::__private::ScratchOf::new(&#name).role()),
+        Role::Constant => quote!(#LIBRARY::__private::Constant),
+        Role::Scratch => quote!(#LIBRARY::__private::ScratchOf::new(&#name).role()),
         Role::Active(ty) => construct(derivative, "active", ty, quote!(#label, &#name)),
         Role::DualValue(ty) => shadowed("dual_value", ty),
         Role::DualShared(to) => shadowed("dual_shared", to),
@@ -196,21 +206,37 @@ fn role(derivative: &Derivative, parameter: &Parameter) -> TokenStream {
         Role::DuplicatedShared(to) => shadowed("duplicated_shared", to),
         Role::DuplicatedMutable(to) => shadowed("duplicated_mutable", to),
         Role::DualRaw(to) | Role::DuplicatedRaw(to) => {
-            let to = checked(derivative, "require_float", to);
-            quote!(unsafe { ::autodiff::__private::raw::<#to>(#shadow) })
+            // Bytes are `Differentiable`, but floats behind a pointer to them would go unseen.
+            let requirement =
+                if types::is_integer(to) { "require_float" } else { "require_differentiable" };
+            let to = checked(derivative, requirement, to);
+            let constructor = if types::is_mutable_pointer(ty) {
+                quote!(raw_mutable)
+            } else {
+                quote!(raw_shared)
+            };
+            quote!(unsafe { #LIBRARY::__private::#constructor::<#to, #is_forward>(#label, #shadow) })
+        }
+        Role::Borrowing(borrowing) => {
+            let (form, width) = (&borrowing.form, shadows.len());
+            let (first, rest) = (&shadows[0], &shadows[1..]);
+            let shadows = quote!([&raw const #first #(, (&raw const #rest).cast())*]);
+            quote!(unsafe {
+                #LIBRARY::__private::Borrowing::<#form, _, #width, #is_forward>::new(#label, #shadows)
+            })
         }
     }
 }
 
 fn outcome(derivative: &Derivative) -> TokenStream {
     match &derivative.output {
-        Some(Output { ty, activity: Activity::Active | Activity::ActiveOnly, seed }) => {
+        Some(Output { ty, activity: Activity::Active | Activity::ActiveOnly, seed, .. }) => {
             construct(derivative, "seeded", ty, quote!(#seed))
         }
         Some(Output { ty, activity: Activity::Dual | Activity::DualOnly, .. }) => {
             construct(derivative, "with_tangent", ty, quote!())
         }
-        _ => quote!(::autodiff::__private::Constant),
+        _ => quote!(#LIBRARY::__private::Constant),
     }
 }
 

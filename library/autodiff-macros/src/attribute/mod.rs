@@ -1,6 +1,8 @@
 //! `#[autodiff]`: parse its arguments and the function, check them against each other, emit.
 
+mod borrowing;
 mod emit;
+mod fallible;
 mod model;
 
 use autodiff_request::Mode;

@@ -10,8 +10,11 @@ use syn::{
     parse_quote_spanned,
 };
 
+use super::borrowing::{self, Borrowing};
+use super::fallible::Fallible;
 use crate::arguments::{Activity, Arguments, WrittenActivity};
 use crate::function::Function;
+use crate::library::LIBRARY;
 use crate::names::Names;
 use crate::types;
 
@@ -49,13 +52,16 @@ pub enum Role {
     DuplicatedMutable(Type),
     DualRaw(Type),
     DuplicatedRaw(Type),
+    Borrowing(Box<Borrowing>),
 }
 
 pub struct Output {
+    /// The type that the activity applies to, which for a fallible result is that in `Ok`.
     pub ty: Type,
     pub activity: Activity,
     /// The name of the parameter that holds the seed, in reverse mode.
     pub seed: Ident,
+    pub fallible: Option<Fallible>,
 }
 
 impl<'a> Derivative<'a> {
@@ -84,9 +90,20 @@ impl<'a> Derivative<'a> {
             let mut ty = input_type(input);
             if written.activity != Activity::Const {
                 types::name_impl_traits(&mut ty, &mut generics);
-                types::name_inner_lifetimes(&mut ty, &mut generics);
             }
-            let role = Role::new(written, &ty)?;
+            let role = match written.activity {
+                Activity::Const => Role::new(written, &ty)?,
+                Activity::Duplicated | Activity::Dual | Activity::DualOnly
+                    if borrowing::applies(&ty) =>
+                {
+                    let is_reverse = written.activity == Activity::Duplicated;
+                    Role::Borrowing(Box::new(Borrowing::new(&mut ty, is_reverse, &mut generics)?))
+                }
+                _ => {
+                    types::name_inner_lifetimes(&mut ty, &mut generics);
+                    Role::new(written, &ty)?
+                }
+            };
             let stacked = arguments.width > 1 && role.is_stacked_in_batch(written)?;
             let shadow = format!("d{}", name.unraw());
             let shadows = if arguments.width == 1 || stacked {
@@ -97,7 +114,12 @@ impl<'a> Derivative<'a> {
             parameters.push(Parameter { name, shadows, stacked, receiver, ty, role });
         }
         let output = result
-            .map(|(ty, written)| Output::new(ty, written, names.fresh("seed".to_owned())))
+            .map(|(ty, written)| {
+                let fallible = Fallible::of(ty).filter(|_| written.activity != Activity::Const);
+                let value = fallible.as_ref().map_or_else(|| ty.clone(), Fallible::value);
+                let output = Output::new(&value, written, names.fresh("seed".to_owned()));
+                output.map(|output| Output { fallible, ..output })
+            })
             .transpose()?;
 
         let mut derivative = Self { function, arguments, generics, parameters, output };
@@ -114,7 +136,8 @@ impl<'a> Derivative<'a> {
         let Some(lender) = self.parameters.iter_mut().find(|parameter| borrows(parameter)) else {
             return;
         };
-        if lender.receiver.is_some() || !types::elides_lifetime(&output.ty) {
+        let whole = output.fallible.as_ref().map_or(&output.ty, |fallible| &fallible.whole);
+        if lender.receiver.is_some() || !types::elides_lifetime(whole) {
             return;
         }
         let Type::Reference(mut reference) = types::peel(&lender.ty).clone() else { return };
@@ -124,6 +147,9 @@ impl<'a> Derivative<'a> {
             parse_quote!('primal)
         });
         types::name_elided_lifetimes(&mut output.ty, &lifetime);
+        if let Some(fallible) = &mut output.fallible {
+            types::name_elided_lifetimes(&mut fallible.whole, &lifetime);
+        }
         reference.lifetime = Some(lifetime);
         lender.ty = Type::Reference(reference);
     }
@@ -133,7 +159,7 @@ impl<'a> Derivative<'a> {
         let associated = self.is_associated();
         let result = self.output.iter().filter(|output| output.activity != Activity::Const);
         let differentiated = (self.parameters.iter())
-            .filter_map(|parameter| parameter.role.differentiable_type())
+            .flat_map(|parameter| parameter.role.differentiable_types())
             .chain(result.map(|output| &output.ty));
         let mut bounded = HashSet::new();
         for ty in differentiated {
@@ -149,6 +175,13 @@ impl<'a> Derivative<'a> {
                 let predicates = &mut self.generics.make_where_clause().predicates;
                 predicates.push(parse_quote!(Self: ::core::marker::Sized));
             }
+        }
+        if let Some(Output { fallible: Some(Fallible { whole, is_alias: true }), ty, .. }) =
+            &self.output
+            && bounded.contains(&ty.to_token_stream().to_string())
+        {
+            let predicates = &mut self.generics.make_where_clause().predicates;
+            predicates.push(parse_quote!(#whole: #LIBRARY::__private::Returned));
         }
     }
 
@@ -209,19 +242,13 @@ impl Role {
         Ok(match (written.activity, ty) {
             (Activity::Const, _) if mutable => Self::Scratch,
             (Activity::Const, _) => Self::Constant,
-            (Activity::ActiveOnly, _) => {
-                return misfit(format!(
-                    "`{word}` is only for the result; \
-                     a parameter takes `Active` by value, or `Duplicated` by reference"
-                ));
-            }
-            (Activity::Active, Type::Reference(_) | Type::Ptr(_)) => {
+            (Activity::Active | Activity::ActiveOnly, Type::Reference(_) | Type::Ptr(_)) => {
                 return misfit(format!(
                     "`{word}` is for a parameter passed by value; \
                      a reference or pointer takes `Duplicated`"
                 ));
             }
-            (Activity::Active, _) => Self::Active(ty.clone()),
+            (Activity::Active | Activity::ActiveOnly, _) => Self::Active(ty.clone()),
             (Activity::Duplicated, Type::Reference(to)) if mutable => {
                 Self::DuplicatedMutable((*to.elem).clone())
             }
@@ -264,15 +291,16 @@ impl Role {
         Err(Error::new(word.span(), message))
     }
 
-    fn differentiable_type(&self) -> Option<&Type> {
+    fn differentiable_types(&self) -> &[Type] {
         match self {
-            Self::Constant | Self::Scratch | Self::DualRaw(_) | Self::DuplicatedRaw(_) => None,
+            Self::Constant | Self::Scratch | Self::DualRaw(_) | Self::DuplicatedRaw(_) => &[],
+            Self::Borrowing(borrowing) => &borrowing.leaves,
             Self::Active(ty)
             | Self::DualValue(ty)
             | Self::DualShared(ty)
             | Self::DualMutable(ty)
             | Self::DuplicatedShared(ty)
-            | Self::DuplicatedMutable(ty) => Some(ty),
+            | Self::DuplicatedMutable(ty) => std::slice::from_ref(ty),
         }
     }
 
@@ -284,18 +312,19 @@ impl Role {
 impl Output {
     pub fn new(ty: &Type, written: &WrittenActivity, seed: Ident) -> Result<Self> {
         let WrittenActivity { activity, word } = written;
+        let output = Self { ty: ty.clone(), activity: *activity, seed, fallible: None };
         let message = match (activity, types::peel(ty)) {
             (Activity::Duplicated, _) => format!(
                 "`{word}` is only for parameters; the result takes `Active`, `ActiveOnly` or `Const`"
             ),
-            (Activity::Const, _) => return Ok(Self { ty: ty.clone(), activity: *activity, seed }),
+            (Activity::Const, _) => return Ok(output),
             (_, Type::Reference(_) | Type::Ptr(_)) => {
                 format!("a result that is `{word}` must be returned by value")
             }
             _ if types::mentions(ty, &|word| word == "impl") => {
                 format!("a result that is `{word}` needs a named type, not `impl Trait`")
             }
-            _ => return Ok(Self { ty: ty.clone(), activity: *activity, seed }),
+            _ => return Ok(output),
         };
         Err(Error::new(word.span(), message))
     }

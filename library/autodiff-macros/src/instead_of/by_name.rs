@@ -6,6 +6,7 @@ use syn::{Error, Expr, Result};
 
 use crate::attribute::input_type;
 use crate::function::Function;
+use crate::library::LIBRARY;
 
 /// Gives the registration, which needs no item beside it.
 pub fn register(function: &mut Function, name: &Expr) -> Result<(TokenStream, Vec<TokenStream>)> {
@@ -27,7 +28,7 @@ pub fn register(function: &mut Function, name: &Expr) -> Result<(TokenStream, Ve
         });
     }
     let stand_in = &function.signature.ident;
-    let registration = quote!(::autodiff::__private::StandIn {
+    let registration = quote!(#LIBRARY::__private::StandIn {
         description: #name,
         stand_in: #stand_in as *const (),
         target: ::core::ptr::null(),

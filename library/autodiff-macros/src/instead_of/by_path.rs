@@ -9,6 +9,7 @@ use syn::{
 
 use crate::attribute::input_type;
 use crate::function::Function;
+use crate::library::LIBRARY;
 use crate::tokens::local;
 use crate::types::mentions;
 
@@ -44,11 +45,11 @@ pub fn register(
     let (pointer, own) = (local("pointer"), local("own"));
     // As one variable holds both, they have one signature, from which the path's generics follow.
     let helper = quote! {
-        const fn __register #generics() -> ::autodiff::__private::StandIn #bounds {
+        const fn __register #generics() -> #LIBRARY::__private::StandIn #bounds {
             let mut #pointer: #unsafety #abi fn(#(#blanks),*) -> _ = #stand_in::<#(#parameters),*>;
             let #own = #pointer as *const ();
             #pointer = #path;
-            ::autodiff::__private::StandIn {
+            #LIBRARY::__private::StandIn {
                 description: "a path",
                 stand_in: #own,
                 target: #pointer as *const (),

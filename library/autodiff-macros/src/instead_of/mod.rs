@@ -9,6 +9,7 @@ use syn::parse::{ParseStream, Parser};
 use syn::{Error, Expr, Result, Token};
 
 use crate::function::Function;
+use crate::library::LIBRARY;
 
 /// The item comes back untouched whatever is wrong, so that its callers add no further errors.
 pub fn expand(arguments: TokenStream, mut item: TokenStream) -> TokenStream {
@@ -45,6 +46,7 @@ fn register(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> {
         None => quote!(const _),
     };
     let promise = quote_spanned!(word.span=> #word {});
+    let ty = quote!(#LIBRARY::__private::StandIn);
     Ok(quote! {
         #function
         const _: () = {
@@ -52,7 +54,7 @@ fn register(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> {
             #[allow(unused_unsafe, clippy::undocumented_unsafe_blocks)]
             const _: () = #promise;
             #helper
-            #(const _: () = { #item: ::autodiff::__private::StandIn = #values; };)*
+            #(const _: () = { #item: #ty = #values; };)*
         };
     })
 }

@@ -9,6 +9,7 @@ use syn::ext::IdentExt;
 use super::body;
 use super::model::{Kind, Parameter, Rule, entry_point};
 use crate::function::Function;
+use crate::library::LIBRARY;
 use crate::tokens::{free_function_witness, list, local, tuple_or_single};
 use crate::types::mentions;
 
@@ -24,7 +25,7 @@ pub fn function(mut function: Function, rule: &Rule) -> TokenStream {
     let is_wrapped = mentions(&function.body, &|word| word == RUN);
     let witness = if is_wrapped { None } else { wrap_body(&mut function, rule) };
     let kinds = list(rule.parameters.iter().zip(&function.signature.inputs).map(kind));
-    let addition = quote!(#entry_point((#name, #kinds, ::autodiff::__private::#output), #derive).);
+    let addition = quote!(#entry_point((#name, #kinds, #LIBRARY::__private::#output), #derive).);
     function.body = insert_before_run(function.body, &addition);
     quote!(#witness #function)
 }
@@ -42,7 +43,7 @@ fn wrap_body(function: &mut Function, rule: &Rule) -> Option<TokenStream> {
     function.body = quote!({
         #witness_use
         #check
-        ::autodiff::__private::begin_call(#values, #body).#run()
+        #LIBRARY::__private::begin_call(#values, #body).#run()
     });
     witness
 }
@@ -70,11 +71,11 @@ fn kind((parameter, input): (&Parameter, &FnArg)) -> TokenStream {
         FnArg::Receiver(receiver) => receiver.self_token.to_token_stream(),
     };
     match parameter.kind {
-        Kind::Cloned => quote!(::autodiff::__private::Cloned),
-        Kind::Owned => quote!(::autodiff::__private::Reference(#name).__kind()),
-        Kind::ByValue => quote!(::autodiff::__private::ByValue(#label)),
-        Kind::Shared => quote!(::autodiff::__private::Shared(#label)),
-        Kind::Mutable => quote!(::autodiff::__private::Mutable(#label)),
+        Kind::Cloned => quote!(#LIBRARY::__private::Cloned),
+        Kind::Owned => quote!(#LIBRARY::__private::Reference(#name).__kind()),
+        Kind::ByValue => quote!(#LIBRARY::__private::ByValue(#label)),
+        Kind::Shared => quote!(#LIBRARY::__private::Shared(#label)),
+        Kind::Mutable => quote!(#LIBRARY::__private::Mutable(#label)),
     }
 }
 
@@ -94,7 +95,7 @@ fn borrow_check(function: &Function, rule: &Rule) -> TokenStream {
     {
         if *kind == Kind::Mutable {
             holders.push(quote!(let mut #holder = #name;));
-            arguments.push(quote!(::autodiff::__private::shorten(&mut #holder)));
+            arguments.push(quote!(#LIBRARY::__private::shorten(&mut #holder)));
         } else {
             arguments.push(name.to_token_stream());
         }

@@ -132,6 +132,7 @@ fn kind(role: Role, ty: Type, mode: Mode) -> std::result::Result<(Kind, Type), &
                  differentiate it, as integers can be, or do the mutation in the caller",
             );
         }
+        Role::Borrowing(_) => unreachable!("only a derivative has this role"),
         Role::DualRaw(_) | Role::DuplicatedRaw(_) => {
             return Err("a rule cannot differentiate a raw pointer, since its extent is unknown; \
                  put the rule on a function that takes a slice or a reference and calls this one");

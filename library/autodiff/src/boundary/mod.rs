@@ -6,8 +6,12 @@
 //! one step that runs `outside` the derivative.
 
 pub mod batch;
+pub mod borrowing;
 pub mod checked;
+pub mod fallible;
+pub mod inputs;
 pub mod outcome;
+pub mod raw;
 pub mod role;
 pub mod stacked;
 
@@ -65,6 +69,10 @@ where
     // SAFETY: the thunk is the one for this type of pack, and the shapes have been checked.
     unsafe { markers::request(thunk::<S, Values, Roles, Out, Body, R>, (&raw mut pack).cast()) };
     let Some(result) = pack.result else { unreachable!("a thunk that returns leaves a result") };
+    if !Out::has_failed(&result) {
+        // SAFETY: the thunk has harvested these values.
+        unsafe { pack.roles.scatter((&raw const pack.values).cast()) };
+    }
     (pack.outcome.finish(result), pack.roles.gradient())
 }
 
@@ -90,8 +98,10 @@ where
         let mut exit = Exit { pack, result };
         markers::outside(settle::<S, Values, Roles, Out, Body, R>, (&raw mut exit).cast());
 
-        Out::harvest(&raw mut (*pack).outcome, result);
-        Roles::harvest(roles, entered);
+        if !Out::has_failed(&*result) {
+            Out::harvest(&raw mut (*pack).outcome, result);
+            Roles::harvest(roles, entered);
+        }
     }
 }
 
@@ -108,6 +118,9 @@ where
         let Exit { pack, result } =
             data.cast::<Exit<Pack<Values, Roles, Out, Body, R>, R>>().read();
         (&raw mut (*pack).result).write(Some(result.read()));
+        if Out::has_failed(&*result) {
+            return;
+        }
         Roles::settle(&raw mut (*pack).roles, S::NAME, (&raw const (*pack).values).cast());
         (*pack).outcome.settle(S::NAME, &*result);
     }

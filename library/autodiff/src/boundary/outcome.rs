@@ -13,6 +13,12 @@ use crate::walk::{Harvest, Paired, walk_whole};
 pub unsafe trait Outcome<R> {
     type Returned;
 
+    /// Whether the call has failed. Then nothing is settled, harvested or scattered.
+    #[inline(always)]
+    fn has_failed(_result: &R) -> bool {
+        false
+    }
+
     /// Provides a shadow in the result's shape. Runs outside the derivative.
     fn settle(&mut self, derivative: &str, result: &R);
 

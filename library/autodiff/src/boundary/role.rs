@@ -3,9 +3,10 @@
 use core::marker::PhantomData;
 use core::ops::Deref;
 
+use crate::differentiable::Walker;
 use crate::shape::Check;
 use crate::walk::{Harvest, Paired, adopt_whole, enter, redirect, walk_whole};
-use crate::{Differentiable, Float, markers};
+use crate::{Differentiable, markers};
 
 /// The activity of an argument of type `V`, with its shadow.
 ///
@@ -18,6 +19,11 @@ pub unsafe trait Role<V> {
     /// What the thunk keeps from `enter` for `harvest`.
     type Entered;
 
+    /// Whether the argument is an output too, with a shadow that may be used in place.
+    const IS_OUTPUT: bool = false;
+    /// Whether the extent of the shadow is unknown.
+    const IS_UNBOUNDED: bool = false;
+
     /// Panics unless the shadow has the argument's shape.
     #[inline]
     #[track_caller]
@@ -26,6 +32,10 @@ pub unsafe trait Role<V> {
     /// Lays the shadow out for the engine. Runs once every argument has passed `check`.
     #[inline]
     fn gather(&mut self, _value: &V) {}
+
+    /// Shows `walker` the floats of the caller's that may be written before `scatter`.
+    #[inline]
+    fn show_shadow<W: Walker>(&self, _value: &V, _walker: W) {}
 
     /// Moves the argument out of `value`, with its floats made inputs.
     ///
@@ -50,6 +60,14 @@ pub unsafe trait Role<V> {
     #[inline]
     unsafe fn harvest(_this: *mut Self, _entered: Self::Entered) {}
 
+    /// Undoes `gather`, where that needs the argument. Runs after the request.
+    ///
+    /// # Safety
+    ///
+    /// The pointer must be the one given to `enter`, and `harvest` must have run.
+    #[inline]
+    unsafe fn scatter(&mut self, _value: *const V) {}
+
     /// Finishes the shadow, after the request.
     fn gradient(self) -> Self::Gradient;
 }
@@ -73,6 +91,9 @@ unsafe impl<V, Vs, First: Role<V>, Rest: Role<Vs>> Role<(V, Vs)> for (First, Res
     type Gradient = (First::Gradient, Rest::Gradient);
     type Entered = (First::Entered, Rest::Entered);
 
+    const IS_OUTPUT: bool = First::IS_OUTPUT || Rest::IS_OUTPUT;
+    const IS_UNBOUNDED: bool = First::IS_UNBOUNDED || Rest::IS_UNBOUNDED;
+
     #[inline]
     fn check(&self, derivative: &str, values: &(V, Vs)) {
         self.0.check(derivative, &values.0);
@@ -83,6 +104,12 @@ unsafe impl<V, Vs, First: Role<V>, Rest: Role<Vs>> Role<(V, Vs)> for (First, Res
     fn gather(&mut self, values: &(V, Vs)) {
         self.0.gather(&values.0);
         self.1.gather(&values.1);
+    }
+
+    #[inline]
+    fn show_shadow<W: Walker>(&self, values: &(V, Vs), walker: W) {
+        self.0.show_shadow(&values.0, walker);
+        self.1.show_shadow(&values.1, walker);
     }
 
     #[inline]
@@ -110,6 +137,15 @@ unsafe impl<V, Vs, First: Role<V>, Rest: Role<Vs>> Role<(V, Vs)> for (First, Res
         unsafe {
             First::harvest(&raw mut (*this).0, entered.0);
             Rest::harvest(&raw mut (*this).1, entered.1);
+        }
+    }
+
+    #[inline]
+    unsafe fn scatter(&mut self, values: *const (V, Vs)) {
+        // SAFETY: as above.
+        unsafe {
+            self.0.scatter(&raw const (*values).0);
+            self.1.scatter(&raw const (*values).1);
         }
     }
 
@@ -257,7 +293,7 @@ unsafe impl<T: Differentiable> Role<T> for ByValue<T> {
 }
 
 /// The shadow of a reference, borrowed for `'s`.
-struct Borrowed<'s, T: ?Sized> {
+pub(super) struct Borrowed<'s, T: ?Sized> {
     name: &'static str,
     shadow: *const T,
     check: Check,
@@ -266,7 +302,7 @@ struct Borrowed<'s, T: ?Sized> {
 
 impl<T: Differentiable + ?Sized> Borrowed<'_, T> {
     #[inline]
-    fn new(name: &'static str, shadow: *const T, check: Check) -> Self {
+    pub(super) fn new(name: &'static str, shadow: *const T, check: Check) -> Self {
         Self { name, shadow, check, borrow: PhantomData }
     }
 
@@ -307,6 +343,14 @@ unsafe impl<'p, T: Differentiable + ?Sized> Role<&'p T> for Borrowed<'_, T> {
     }
 
     #[inline]
+    fn show_shadow<W: Walker>(&self, _: &&'p T, walker: W) {
+        if matches!(self.check, Check::Shadow) {
+            // SAFETY: a value has its own shape.
+            unsafe { walk_whole(self.shadow, self.shadow, walker) }
+        }
+    }
+
+    #[inline]
     unsafe fn enter(this: *mut Self, value: *const &'p T) -> (&'p T, ()) {
         // SAFETY: both values are borrowed for the whole request.
         (unsafe { &*enter::<T, true>(value.cast::<*const T>().read(), (*this).shadow) }, ())
@@ -335,7 +379,7 @@ pub fn duplicated_mutable<'p, T: Differentiable + ?Sized + 'p>(
 }
 
 /// A writable shadow, which follows a change of the argument's shape if it `RESHAPES`.
-struct Mutable<'s, T: ?Sized, const RESHAPES: bool>(Borrowed<'s, T>);
+pub(super) struct Mutable<'s, T: ?Sized, const RESHAPES: bool>(pub(super) Borrowed<'s, T>);
 
 // SAFETY: the shapes are checked on entry, and are equal again once `settle` has returned.
 unsafe impl<'p, T: Differentiable + ?Sized, const RESHAPES: bool> Role<&'p mut T>
@@ -344,9 +388,17 @@ unsafe impl<'p, T: Differentiable + ?Sized, const RESHAPES: bool> Role<&'p mut T
     type Gradient = ();
     type Entered = *mut T;
 
+    const IS_OUTPUT: bool = true;
+
     #[inline]
     fn check(&self, derivative: &str, value: &&'p mut T) {
         self.0.enforce(self.0.check, derivative, value);
+    }
+
+    #[inline]
+    fn show_shadow<W: Walker>(&self, _: &&'p mut T, walker: W) {
+        // SAFETY: a value has its own shape.
+        unsafe { walk_whole(self.0.shadow, self.0.shadow, walker) }
     }
 
     #[inline]
@@ -385,40 +437,3 @@ unsafe impl<'p, T: Differentiable + ?Sized, const RESHAPES: bool> Role<&'p mut T
     #[inline]
     fn gradient(self) {}
 }
-
-/// A differentiated `*const F` or `*mut F`.
-///
-/// # Safety
-///
-/// `shadow` must be valid wherever the function uses the pointer, and overlap nothing that is
-/// written.
-#[inline]
-pub unsafe fn raw<F: Float>(
-    shadow: *const F,
-) -> impl Role<*const F, Gradient = ()> + Role<*mut F, Gradient = ()> {
-    Raw(shadow)
-}
-
-struct Raw<F>(*const F);
-
-macro_rules! raw_role {
-    ($pointer:ty) => {
-        // SAFETY: whoever called `raw` vouched for the shadow.
-        unsafe impl<F: Float> Role<$pointer> for Raw<F> {
-            type Gradient = ();
-            type Entered = ();
-
-            #[inline]
-            unsafe fn enter(this: *mut Self, value: *const $pointer) -> ($pointer, ()) {
-                // SAFETY: as above.
-                (unsafe { F::lend_raw(value.read(), (*this).0) }, ())
-            }
-
-            #[inline]
-            fn gradient(self) {}
-        }
-    };
-}
-
-raw_role!(*const F);
-raw_role!(*mut F);

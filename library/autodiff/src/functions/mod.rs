@@ -6,16 +6,15 @@ mod explain;
 mod matrix;
 mod pullback;
 
-use core::borrow::BorrowMut;
 use core::mem::{self, MaybeUninit};
 
 use autodiff_macros::library_site;
 
-use crate::boundary::outcome::{Outcome, seeded, seeded_first, with_tangent};
-use crate::boundary::role::{dual_shared, duplicated_shared};
+use crate::boundary::outcome::{seeded, seeded_first, with_tangent};
+use crate::boundary::role::dual_shared;
 use crate::boundary::{Site, differentiate};
 use crate::walk::{CopyStopped, Detach, walk_whole};
-use crate::{Differentiable, Float, Input};
+use crate::{Differentiable, Float, ForwardInput, Input, ReverseInput};
 pub use check::{GradientMismatch, check_gradient};
 pub use matrix::{Matrix, hessian, jacobian};
 pub use pullback::{split, vjp};
@@ -29,7 +28,7 @@ pub use pullback::{split, vjp};
 /// assert_eq!(gradient, [3.0, 2.0]);
 /// ```
 #[inline]
-pub fn grad<X: Input + ?Sized, Y: Float>(f: impl FnOnce(&X) -> Y, x: &X) -> X::Gradient {
+pub fn grad<X: ReverseInput + ?Sized, Y: Float>(f: impl FnOnce(&X) -> Y, x: &X) -> X::Gradient {
     library_site!(Grad, grad, Reverse, Duplicated, ActiveOnly);
     pull_back(Grad, f, x).1
 }
@@ -40,7 +39,7 @@ pub fn grad<X: Input + ?Sized, Y: Float>(f: impl FnOnce(&X) -> Y, x: &X) -> X::G
 /// assert_eq!(autodiff::value_and_grad(|x: &f64| x * x, &3.0), (9.0, 6.0));
 /// ```
 #[inline]
-pub fn value_and_grad<X: Input + ?Sized, Y: Float>(
+pub fn value_and_grad<X: ReverseInput + ?Sized, Y: Float>(
     f: impl FnOnce(&X) -> Y,
     x: &X,
 ) -> (Y, X::Gradient) {
@@ -58,12 +57,12 @@ pub fn value_and_grad<X: Input + ?Sized, Y: Float>(
 /// assert_eq!((value, &note[..], gradient), (6.0, "2 terms", vec![3.0, 2.0]));
 /// ```
 #[inline]
-pub fn value_and_grad_with<X: Input + ?Sized, Y: Float, A>(
+pub fn value_and_grad_with<X: ReverseInput + ?Sized, Y: Float, A>(
     f: impl FnOnce(&X) -> (Y, A),
     x: &X,
 ) -> ((Y, A), X::Gradient) {
     library_site!(With, value_and_grad_with, Reverse, Duplicated, Active);
-    pull_back_to(With, seeded_first(Y::ONE), f, x)
+    x.__pull_back(With, seeded_first(Y::ONE), f)
 }
 
 /// As [`value_and_grad`], for an `f` that can fail.
@@ -78,7 +77,7 @@ pub fn value_and_grad_with<X: Input + ?Sized, Y: Float, A>(
 /// assert_eq!(autodiff::try_value_and_grad(f, &-1.0), Err("not positive"));
 /// ```
 #[inline]
-pub fn try_value_and_grad<X: Input + ?Sized, Y: Float, E>(
+pub fn try_value_and_grad<X: ReverseInput + ?Sized, Y: Float, E>(
     f: impl FnOnce(&X) -> Result<Y, E>,
     x: &X,
 ) -> Result<(Y, X::Gradient), E> {
@@ -88,30 +87,17 @@ pub fn try_value_and_grad<X: Input + ?Sized, Y: Float, E>(
         Ok(value) => (value, None),
         Err(error) => (Y::narrow(0.0), Some(error)),
     };
-    let ((value, error), gradient) = pull_back_to(Try, seeded_first(Y::ONE), apart, x);
+    let ((value, error), gradient) = x.__pull_back(Try, seeded_first(Y::ONE), apart);
     error.map_or(Ok((value, gradient)), Err)
 }
 
 #[inline]
-pub fn pull_back<X: Input + ?Sized, Y: Float>(
+pub fn pull_back<X: ReverseInput + ?Sized, Y: Float>(
     site: impl Site,
     f: impl FnOnce(&X) -> Y,
     x: &X,
 ) -> (Y, X::Gradient) {
-    pull_back_to(site, seeded(Y::ONE), f, x)
-}
-
-#[inline]
-fn pull_back_to<X: Input + ?Sized, R>(
-    site: impl Site,
-    outcome: impl Outcome<R, Returned = R>,
-    f: impl FnOnce(&X) -> R,
-    x: &X,
-) -> (R, X::Gradient) {
-    let mut gradient = x.zero_gradient();
-    let role = duplicated_shared::<X>("x", gradient.borrow_mut());
-    let (value, _) = differentiate(site, x, role, outcome, f);
-    (value, gradient)
+    x.__pull_back(site, seeded(Y::ONE), f)
 }
 
 /// The value of `f` at `x` and its derivative in the direction `dx`, by forward mode.
@@ -126,13 +112,13 @@ fn pull_back_to<X: Input + ?Sized, R>(
 /// ```
 #[inline]
 #[track_caller]
-pub fn jvp<X: Differentiable + ?Sized, Y: Differentiable>(
+pub fn jvp<X: ForwardInput + ?Sized, Y: Differentiable>(
     f: impl FnOnce(&X) -> Y,
     x: &X,
     dx: &X,
 ) -> (Y, Y) {
     library_site!(Jvp, jvp, Forward, Dual, Dual);
-    differentiate(Jvp, x, dual_shared("x", dx), with_tangent(), f).0
+    x.__push_forward(dx, Jvp, with_tangent(), f)
 }
 
 /// The Hessian of `f` at `x` times `v`, by forward mode over reverse mode.

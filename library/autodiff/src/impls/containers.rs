@@ -2,10 +2,10 @@
 
 use alloc::boxed::Box;
 use alloc::vec::Vec;
-use core::mem::ManuallyDrop;
 
-use crate::difference::{Difference, other_variant};
+use crate::difference::{Difference, other_variant, same_length};
 use crate::differentiable::{Buffer, Contents, Differentiable, Walker, walk_items};
+use crate::layout::vec_cell;
 use crate::runtime::{boxed_shadow, shadows};
 use crate::walk::{ADDRESS_COMES_FIRST, walk_field};
 
@@ -15,13 +15,7 @@ unsafe impl<T: Differentiable> Differentiable for [T] {
 
     #[inline]
     fn compare_shape<E: Difference>(&self, shadow: &Self) -> Result<(), E> {
-        if self.len() != shadow.len() {
-            let (primal, shadow) = (self.len(), shadow.len());
-            return Err(E::new(
-                format_args!("has length {primal}"),
-                format_args!("has length {shadow}"),
-            ));
-        }
+        same_length(self.len(), shadow.len())?;
         if const { matches!(T::CONTENTS, Contents::Mixed) } {
             for (index, (item, shadow)) in self.iter().zip(shadow).enumerate() {
                 item.compare_shape(shadow).map_err(|e: E| e.within(format_args!("[{index}]")))?;
@@ -68,22 +62,6 @@ unsafe impl<T: Differentiable, const N: usize> Differentiable for [T; N] {
     crate::__fit_tangent_by_replacing!();
 }
 
-/// Which word of a `Vec<T>` is its pointer: the only one that is not zero in an empty one.
-const fn pointer_word<T>() -> usize {
-    union Probe<T> {
-        empty: ManuallyDrop<Vec<T>>,
-        words: [usize; 3],
-    }
-    assert!(size_of::<Vec<T>>() == size_of::<[usize; 3]>());
-    // SAFETY: the sizes are equal, and a dangling pointer has no provenance to lose.
-    match unsafe { Probe::<T> { empty: ManuallyDrop::new(Vec::new()) }.words } {
-        [(1..), 0, 0] => 0,
-        [0, (1..), 0] => 1,
-        [0, 0, (1..)] => 2,
-        _ => panic!("the layout of `Vec` is not one that autodiff knows"),
-    }
-}
-
 // SAFETY: the one pointer is declared with its whole allocation.
 unsafe impl<T: Differentiable> Differentiable for Vec<T> {
     const CONTENTS: Contents = Contents::Mixed;
@@ -103,7 +81,7 @@ unsafe impl<T: Differentiable> Differentiable for Vec<T> {
         // SAFETY: both vectors are valid, and no reference to either outlives these reads.
         unsafe {
             walker.buffer(Buffer {
-                cell: this.cast::<*const u8>().add(const { pointer_word::<T>() }),
+                cell: vec_cell(this),
                 items: (*this).as_ptr(),
                 shadow: (*shadow).as_ptr(),
                 length: (*this).len(),

@@ -1,5 +1,6 @@
 //! `Differentiable` for the types of the language, of `alloc` and of other crates.
 
+mod collections;
 mod containers;
 mod foreign;
 mod scalars;

@@ -11,7 +11,7 @@ use core::cell::Cell;
 use core::ops::Add;
 use core::ptr::NonNull;
 
-use crate::differentiable::Walker;
+use crate::differentiable::{Order, Walker};
 use crate::primitive::Primitive;
 use crate::runtime::out_of_memory;
 use crate::walk::{Harvest, Shadows, enter_with, walk_whole};
@@ -28,18 +28,6 @@ pub struct Extent {
 impl Extent {
     #[inline]
     pub fn of<T: Differentiable + ?Sized>(value: &T) -> Self {
-        #[derive(Clone, Copy)]
-        struct Counter<'a>(&'a Cell<Extent>);
-
-        impl Walker for Counter<'_> {
-            #[inline]
-            unsafe fn floats<F: Primitive>(self, _: *const F, _: *const F, count: usize) {
-                let mut extent = self.0.get();
-                *if is_double::<F>() { &mut extent.doubles } else { &mut extent.singles } += count;
-                self.0.set(extent);
-            }
-        }
-
         let extent = Cell::default();
         // SAFETY: a value has its own shape, and the walker touches nothing.
         unsafe { walk_whole(value, value, Counter(&extent)) };
@@ -58,6 +46,21 @@ impl Extent {
             .saturating_mul(width);
         Layout::from_size_align(bytes, align_of::<f64>())
             .unwrap_or_else(|_| out_of_memory("shadows", bytes))
+    }
+}
+
+/// Adds up the floats that it meets.
+#[derive(Clone, Copy)]
+pub struct Counter<'a>(pub &'a Cell<Extent>);
+
+impl Walker for Counter<'_> {
+    const ORDER: Order = Order::Any;
+
+    #[inline]
+    unsafe fn floats<F: Primitive>(self, _: *const F, _: *const F, count: usize) {
+        let mut extent = self.0.get();
+        *if is_double::<F>() { &mut extent.doubles } else { &mut extent.singles } += count;
+        self.0.set(extent);
     }
 }
 
@@ -198,6 +201,18 @@ impl Lanes {
         }
     }
 
+    /// Runs `walk` with a cursor at the start of the lanes.
+    ///
+    /// # Safety
+    ///
+    /// The lanes must be valid, and have room for all that the cursor is asked for.
+    #[inline]
+    pub unsafe fn with_cursor(this: *const Self, walk: impl FnOnce(Cursor<'_>)) {
+        // SAFETY: the caller's promise.
+        let (start, width) = unsafe { ((*this).start, (*this).width) };
+        walk(Cursor { position: &Cell::new(start), width });
+    }
+
     /// As [`crate::walk::enter`], with the derivatives in `this`.
     ///
     /// # Safety
@@ -244,7 +259,7 @@ impl Drop for Lanes {
 
 /// Hands out the lanes run by run. Its position is a local, since a thunk must not write the lanes.
 #[derive(Clone, Copy)]
-struct Cursor<'a> {
+pub struct Cursor<'a> {
     position: &'a Cell<Position>,
     width: usize,
 }
@@ -264,15 +279,15 @@ impl Shadows for Cursor<'_> {
     }
 }
 
-const WRITE: u8 = 0;
-const READ: u8 = 1;
-const ADD_TO: u8 = 2;
+pub const WRITE: u8 = 0;
+pub const READ: u8 = 1;
+pub const ADD_TO: u8 = 2;
 
 /// Moves floats between a value and one direction.
 #[derive(Clone, Copy)]
-struct Transfer<'a, const ACTION: u8> {
-    cursor: Cursor<'a>,
-    direction: usize,
+pub struct Transfer<'a, const ACTION: u8> {
+    pub cursor: Cursor<'a>,
+    pub direction: usize,
 }
 
 impl<const ACTION: u8> Walker for Transfer<'_, ACTION> {
@@ -309,6 +324,8 @@ pub fn copy_floats<T: Differentiable + ?Sized>(from: &T, to: &mut T) {
     struct Copier;
 
     impl Walker for Copier {
+        const ORDER: Order = Order::Any;
+
         #[inline]
         unsafe fn floats<F: Primitive>(self, to: *const F, from: *const F, count: usize) {
             // SAFETY: one run is borrowed exclusively, so the other lies elsewhere.

@@ -21,7 +21,7 @@ impl Lanes {
     /// How many floats the lanes are for.
     #[inline]
     pub fn count(&self) -> usize {
-        self.extent.doubles + self.extent.singles
+        self.extent.count()
     }
 
     /// One direction of one float. The `f64`s are counted first.

@@ -8,14 +8,18 @@
 mod addresses;
 mod alignment;
 mod batches;
+mod borrowed;
 mod callables;
 mod checkpoints;
 mod closures;
+mod collections;
 mod containers;
 #[cfg(feature = "crates")]
 mod crates;
 mod dense_rules;
 mod derived;
+mod fallible;
+mod foreign_fields;
 mod forward;
 mod inactive;
 mod locks;
@@ -24,6 +28,7 @@ mod meaning;
 mod nesting;
 mod norm_rule;
 mod operations;
+mod parameters;
 mod patterns;
 #[cfg(debug_assertions)]
 mod patterns_of_rules;

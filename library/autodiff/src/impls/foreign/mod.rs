@@ -1,7 +1,9 @@
-//! The types of other crates, each behind the cargo feature of that crate's name.
+//! The types of other crates, each behind a cargo feature.
+//!
+//! To rustc, two versions of a crate are two crates. So a file's macro `version` implements each.
 
 /// What the derive would write for a struct whose fields are all public.
-#[cfg(any(feature = "glam", feature = "nalgebra", feature = "num-complex"))]
+#[cfg(any(feature = "_glam", feature = "num-complex"))]
 macro_rules! public_fields {
     (impl[$($generics:tt)*] $name:ty { $($field:ident: $ty:ty),+ }) => {
         // SAFETY: every field is compared and walked; `zeroed` would not compile without one.
@@ -38,12 +40,16 @@ macro_rules! public_fields {
     };
 }
 
-#[cfg(feature = "glam")]
+#[cfg(feature = "faer")]
+mod faer;
+#[cfg(feature = "_glam")]
 mod glam;
-#[cfg(feature = "nalgebra")]
+#[cfg(feature = "_nalgebra")]
 mod nalgebra;
-#[cfg(feature = "ndarray")]
+#[cfg(feature = "_ndarray")]
 mod ndarray;
+#[cfg(any(feature = "faer", feature = "_nalgebra", feature = "_ndarray"))]
+mod strided;
 
 #[cfg(feature = "num-complex")]
 public_fields!(impl[T: crate::Differentiable] num_complex::Complex<T> { re: T, im: T });

@@ -1,13 +1,17 @@
 //! `#[derive(Differentiable)]`. A struct is treated as an enum of one variant.
 
+mod treatment;
+
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, quote};
+use quote::quote;
 use syn::ext::IdentExt;
 use syn::{
     Attribute, Data, DeriveInput, Error, Fields, Generics, Member, Result, Type, parse_quote,
 };
 
+use crate::library::LIBRARY;
 use crate::types;
+use treatment::{Treatment, label, options};
 
 struct Variant {
     /// `Self` or `Self::Name`.
@@ -19,7 +23,7 @@ struct Variant {
 struct Field {
     member: Member,
     ty: Type,
-    skipped: bool,
+    treatment: Treatment,
     /// The field's bindings in patterns over the primal and the shadow.
     primal: Ident,
     shadow: Ident,
@@ -53,10 +57,10 @@ pub fn expand(item: DeriveInput) -> Result<TokenStream> {
     let Locals { this, shadow, walker } = Locals::new();
     Ok(quote! {
         #[automatically_derived]
-        unsafe impl #impl_generics ::autodiff::Differentiable for #name #type_generics
+        unsafe impl #impl_generics #LIBRARY::Differentiable for #name #type_generics
         #where_clause
         {
-            const CONTENTS: ::autodiff::__private::Contents = #contents;
+            const CONTENTS: #LIBRARY::__private::Contents = #contents;
 
             #[inline]
             fn zeroed(&self) -> Self {
@@ -64,7 +68,7 @@ pub fn expand(item: DeriveInput) -> Result<TokenStream> {
             }
 
             #[inline]
-            fn compare_shape<__E: ::autodiff::__private::Difference>(
+            fn compare_shape<__E: #LIBRARY::__private::Difference>(
                 &self,
                 #shadow: &Self,
             ) -> ::core::result::Result<(), __E> {
@@ -72,7 +76,7 @@ pub fn expand(item: DeriveInput) -> Result<TokenStream> {
             }
 
             #[inline]
-            unsafe fn walk<__W: ::autodiff::__private::Walker>(
+            unsafe fn walk<__W: #LIBRARY::__private::Walker>(
                 #this: *const Self,
                 #shadow: *const Self,
                 #walker: __W,
@@ -80,7 +84,7 @@ pub fn expand(item: DeriveInput) -> Result<TokenStream> {
                 unsafe { match *#this { #(#walk)* } }
             }
 
-            ::autodiff::__fit_tangent_by_replacing!();
+            #LIBRARY::__fit_tangent_by_replacing!();
         }
     })
 }
@@ -109,59 +113,41 @@ fn reject_packed(attributes: &[Attribute]) -> Result<()> {
     packed.map_or(Ok(()), |attribute| Err(Error::new_spanned(&attribute.meta, message)))
 }
 
-fn options(attributes: &[Attribute]) -> impl Iterator<Item = &Attribute> {
-    attributes.iter().filter(|attribute| attribute.path().is_ident("differentiable"))
-}
-
 fn reject_options(attributes: &[Attribute]) -> Result<()> {
     let message = "`#[differentiable(skip)]` belongs on a field";
     options(attributes).next().map_or(Ok(()), |option| Err(Error::new_spanned(option, message)))
 }
 
-fn is_skipped(attributes: &[Attribute]) -> Result<bool> {
-    let mut skipped = false;
-    for attribute in options(attributes) {
-        attribute.parse_nested_meta(|option| {
-            skipped = option.path.is_ident("skip");
-            if skipped { Ok(()) } else { Err(option.error("unknown option; expected `skip`")) }
-        })?;
-    }
-    Ok(skipped)
-}
-
 /// Bounds the types of generic fields, not the parameters, which may be mere tags or dimensions.
 fn bounded(item: &DeriveInput, variants: &[Variant]) -> Generics {
     let mut generics = item.generics.clone();
-    for Field { ty, skipped, .. } in variants.iter().flat_map(|variant| &variant.fields) {
+    for Field { ty, treatment, .. } in variants.iter().flat_map(|variant| &variant.fields) {
+        let ty = if let Treatment::Like(like) = treatment { like } else { ty };
         if !types::mentions_type_parameter(ty, &item.generics) {
             continue;
         }
         // A bound on a type that contains the item itself would be circular.
         let recursive = types::mentions(ty, &|word| *word == item.ident || word == "Self");
-        match (skipped, recursive) {
-            (true, _) => {
+        match (treatment, recursive) {
+            (Treatment::Skipped | Treatment::Fields(_), _) => {
                 let predicates = &mut generics.make_where_clause().predicates;
                 predicates.push(parse_quote!(#ty: ::core::clone::Clone));
             }
-            (false, false) => types::require_differentiable(ty, &mut generics),
-            (false, true) => {}
+            (_, false) => types::require_differentiable(ty, &mut generics),
+            (_, true) => {}
         }
     }
     generics
 }
 
 fn contents(variants: &[Variant]) -> TokenStream {
-    let [only] = variants else { return quote!(::autodiff::__private::Contents::Mixed) };
-    let fields = only.fields.iter().map(|Field { ty, skipped, .. }| {
-        let contents = if *skipped {
-            quote!(::autodiff::__private::Contents::Mixed)
-        } else {
-            quote!(<#ty as ::autodiff::Differentiable>::CONTENTS)
-        };
+    let [only] = variants else { return quote!(#LIBRARY::__private::Contents::Mixed) };
+    let fields = only.fields.iter().map(|Field { ty, treatment, .. }| {
+        let contents = treatment.contents(ty);
         quote!((#contents, ::core::mem::size_of::<#ty>()))
     });
     quote! {
-        ::autodiff::__private::Contents::of_fields(::core::mem::size_of::<Self>(), &[#(#fields),*])
+        #LIBRARY::__private::Contents::of_fields(::core::mem::size_of::<Self>(), &[#(#fields),*])
     }
 }
 
@@ -172,7 +158,7 @@ impl Variant {
                 Ok(Field {
                     member,
                     ty: field.ty.clone(),
-                    skipped: is_skipped(&field.attrs)?,
+                    treatment: Treatment::of(&field.attrs)?,
                     primal: local(&format!("__primal{position}")),
                     shadow: local(&format!("__shadow{position}")),
                 })
@@ -191,12 +177,9 @@ impl Variant {
     fn zeroed(&self) -> TokenStream {
         let path = &self.path;
         let pattern = self.pattern(|field| &field.primal);
-        let fields = self.fields.iter().map(|Field { member, ty, skipped, primal, .. }| {
-            if *skipped {
-                quote!(#member: <#ty as ::core::clone::Clone>::clone(#primal))
-            } else {
-                quote!(#member: <#ty as ::autodiff::Differentiable>::zeroed(#primal))
-            }
+        let fields = self.fields.iter().map(|Field { member, ty, treatment, primal, .. }| {
+            let zeroed = treatment.zeroed(ty, primal);
+            quote!(#member: #zeroed)
         });
         quote!(#pattern => #path { #(#fields),* },)
     }
@@ -204,23 +187,15 @@ impl Variant {
     fn compare(&self, variants: &[Self]) -> TokenStream {
         let primal_pattern = self.pattern(|field| &field.primal);
         let shadow_pattern = self.pattern(|field| &field.shadow);
-        let fields = self.fields.iter().filter(|field| !field.skipped).map(|field| {
-            let Field { member, ty, primal, shadow, .. } = field;
-            let label = match member {
-                Member::Named(name) => name.unraw().to_string(),
-                Member::Unnamed(index) => index.to_token_stream().to_string(),
-            };
-            quote! {
-                ::autodiff::__private::in_field(
-                    #label,
-                    <#ty as ::autodiff::Differentiable>::compare_shape::<__E>(#primal, #shadow),
-                )?;
-            }
+        let fields = self.fields.iter().filter_map(|field| {
+            let Field { member, ty, treatment, primal, shadow } = field;
+            let (label, comparison) = (label(member), treatment.compare(ty, primal, shadow)?);
+            Some(quote!(#LIBRARY::__private::in_field(#label, #comparison)?;))
         });
         let name = &self.name;
         let others = variants.iter().filter(|other| other.name != self.name).map(|other| {
             let Self { path, name: other, .. } = other;
-            quote!(#path { .. } => ::autodiff::__private::other_variant(#name, #other),)
+            quote!(#path { .. } => #LIBRARY::__private::other_variant(#name, #other),)
         });
         let shadow = Locals::new().shadow;
         quote! {
@@ -237,14 +212,11 @@ impl Variant {
     fn walk(&self) -> TokenStream {
         let pattern = self.pattern(|field| &field.primal);
         let Locals { this, shadow, walker } = Locals::new();
-        let fields = self.fields.iter().map(|Field { ty, skipped, primal, .. }| {
-            if *skipped {
-                quote!(::autodiff::__private::skip_field::<#ty, __W>(#primal, #walker);)
-            } else {
-                quote! {
-                    let #primal = ::autodiff::__private::locate_field(#primal, #this, #shadow);
-                    <#ty as ::autodiff::Differentiable>::walk(#primal.0, #primal.1, #walker);
-                }
+        let fields = self.fields.iter().map(|Field { ty, treatment, primal, .. }| {
+            let walk = treatment.walk(ty, primal, &walker);
+            quote! {
+                let #primal = #LIBRARY::__private::locate_field(#primal, #this, #shadow);
+                #walk
             }
         });
         quote!(#pattern => { #(#fields)* })
