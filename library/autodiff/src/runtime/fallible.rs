@@ -6,6 +6,7 @@ use alloc::vec::Vec;
 use core::ptr::NonNull;
 
 use super::out_of_memory;
+use crate::markers::call_chosen;
 
 /// Room for `count` items of the derivative's `what`.
 #[inline]
@@ -129,23 +130,29 @@ pub fn zeros(count: usize) -> Vec<f64> {
 /// For a vector that will be filled. An allocator takes a large one from the system each time, and in small
 /// pages that can take longer than the derivative.
 fn prefer_huge_pages<T>(items: &Vec<T>) {
-    #[cfg(all(feature = "std", target_os = "linux"))]
-    {
-        unsafe extern "C" {
-            fn madvise(start: usize, bytes: usize, advice: i32) -> i32;
-        }
-        const MADV_HUGEPAGE: i32 = 14;
-        const PAGE: usize = 1 << 12;
-
-        let (start, bytes) = (items.as_ptr().addr(), items.capacity() * size_of::<T>());
-        if bytes >= 1 << 24 {
-            let [start, bytes] = [start, bytes].map(|it| super::plain(it as u64) as usize);
-            // SAFETY: this advice changes no byte, and does no harm if it is turned down.
-            unsafe { madvise(start - start % PAGE, bytes + start % PAGE, MADV_HUGEPAGE) };
-        }
+    let bytes = items.capacity() * size_of::<T>();
+    if bytes >= 1 << 24 {
+        // An enclosing derivative must not see its floats go to the system.
+        let nothing: fn(_) = |_| {};
+        call_chosen((items.as_ptr().addr(), bytes), advise, [nothing; 2], [nothing; 2]);
     }
-    _ = items;
 }
+
+#[cfg(all(feature = "std", target_os = "linux"))]
+fn advise((start, bytes): (usize, usize)) {
+    unsafe extern "C" {
+        fn madvise(start: *mut u8, bytes: usize, advice: i32) -> i32;
+    }
+    const MADV_HUGEPAGE: i32 = 14;
+
+    let before = start % (1 << 12);
+    let page = core::ptr::without_provenance_mut(start - before);
+    // SAFETY: this advice changes no byte, and does no harm if it is turned down.
+    unsafe { madvise(page, before + bytes, MADV_HUGEPAGE) };
+}
+
+#[cfg(not(all(feature = "std", target_os = "linux")))]
+fn advise(_: (usize, usize)) {}
 
 /// What `shadow_of` gives for each item.
 #[inline]

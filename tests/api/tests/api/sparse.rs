@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use autodiff::{
-    Matrix, Pattern, SparseMatrix, hessian, hessian_sparsity, jacobian, sparse_hessian,
+    Matrix, Pattern, SparseMatrix, grad, hessian, hessian_sparsity, jacobian, sparse_hessian,
     sparse_jacobian, sparsity,
 };
 
@@ -219,4 +219,14 @@ fn shapes_must_fit() {
         "a pattern of 2 rows and 2 columns cannot merge with one of 2 and 3",
     ];
     assert_eq!(messages, expected);
+}
+
+#[test]
+fn an_enclosing_derivative_passes_through_whole_matrices() {
+    let f = |x: &[f64]| vec![x[0] * x[0] * x[1], x[1].powi(3)];
+    let total = |x: &[f64]| {
+        let sparse = sparse_jacobian(f, x, &sparsity(f, x));
+        sparse.values().iter().sum::<f64>() + jacobian(f, x)[0][1]
+    };
+    assert_eq!(grad(total, &[2.0, 3.0][..]), [14.0, 22.0]);
 }
