@@ -6,7 +6,17 @@ from collections.abc import Sequence
 from .. import engine
 from ..sandbox import open_sandbox
 from ..shell import Failure
-from . import cargo_tests, corpus, diagnostics, filetests, habits, programs, queues, random_programs
+from . import (
+    cargo_tests,
+    corpus,
+    diagnostics,
+    filetests,
+    habits,
+    programs,
+    queues,
+    random_programs,
+    ranks,
+)
 from .queues import Outcome, Queue, Suite
 from .session import Options, Tally
 
@@ -21,6 +31,7 @@ SUITES = {
     "types": Suite(cargo_tests.types, "the views and geometry of ndarray and nalgebra"),
     "all-types": Suite(cargo_tests.all_types, "by name: also faer and old versions", by_name=True),
     "blas": Suite(cargo_tests.blas, "the rules for BLAS and LAPACK, on OpenBLAS", DEV),
+    "mpi": Suite(ranks.run, "derivatives across MPI ranks, and the halo example", DEV),
     "stand-ins": Suite(cargo_tests.stand_ins, "`#[instead_of]`, on a second crate", DEV),
     "doctests": Suite(cargo_tests.doctests, "the examples in the library's documentation", DEV),
     "docs": Suite(cargo_tests.docs, "the Rust blocks in README.md and docs/", DEV),

@@ -116,7 +116,9 @@ impl Walk<'_> {
             match (points_to.instances.touch(site), points_to.instances.role(site)) {
                 (Some(Touch::Write { pointer, .. }), _) => behind(pointer),
                 (Some(Touch::Read { pointer, extent }), _) => {
-                    if matches!(&instruction.op, Op::Call(_)) {
+                    let is_idle = matches!(instruction.op.marker(), Some(Marker::Export(_)))
+                        && !self.found.carries(&points_to.read(site.with(pointer), extent));
+                    if matches!(&instruction.op, Op::Call(_)) && !is_idle {
                         self.found.effects.insert(site);
                         self.need_source(site.with(pointer), extent);
                     }
@@ -128,6 +130,7 @@ impl Walk<'_> {
                 _ => match (points_to.obstacles.get(&site), points_to.allocated.get(&site)) {
                     // What another thread computes comes back by ways that we do not see.
                     (Some(Obstacle::Threading(_)), _) => return self.found.blocked.push(site),
+                    (Some(Obstacle::Messaging(_)), _) => return self.found.blocked.push(site),
                     (Some(_), _) => points_to.exposed[&site].clone(),
                     (_, Some(&object)) => {
                         if matches!(points_to.memory.objects[object].origin, Origin::LentRaw(_)) {

@@ -88,11 +88,25 @@ pub fn touch(function: &Function, value: Value) -> Option<Touch> {
                 Marker::Harvest(width) => {
                     Touch::Read { pointer: args[0], extent: floats(args[2], width) }
                 }
+                Marker::Export(width) => {
+                    Touch::Read { pointer: args[0], extent: message(function, args[2], width) }
+                }
+                Marker::Import(width) => {
+                    let source = width.map_or(Source::Constants, Source::Inputs);
+                    write(message(function, args[2], width), source, false)
+                }
                 _ => return None,
             }
         }
         _ => return None,
     })
+}
+
+/// The extent of what is exported or imported. Other data than floats may cut those anywhere.
+fn message(function: &Function, bound: Value, width: Option<Width>) -> Extent {
+    let bytes = function.bits_of(bound).filter(|&it| it != 0).map(|it| it as u64);
+    let grain = width.map_or(1, Width::bytes);
+    Extent { bytes, grain, align: grain }
 }
 
 /// The extent of `count` pieces of `unit` bytes. A typed copy's length is a multiple of its

@@ -95,9 +95,11 @@ pub fn run(toolchain: &Toolchain, words: &[OsString]) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Each line of the table has a family, and then C functions that it stands in for.
+/// Each line of the table has a family, and then C functions that it stands in for. A name
+/// with parameters counts only if the program declares it so.
 fn families<'a>(table: &'a str, seams: &'a str, foreign: &str) -> BTreeSet<&'a str> {
-    let called: BTreeSet<&str> = foreign.split_whitespace().collect();
+    let bare = foreign.split_whitespace().filter_map(|it| it.split('(').next());
+    let called: BTreeSet<&str> = foreign.split_whitespace().chain(bare).collect();
     let listed = table.lines().filter(|line| !line.starts_with('#')).filter_map(|line| {
         let mut words = line.split_whitespace();
         words.next().filter(|_| words.any(|name| called.contains(name)))
@@ -114,5 +116,11 @@ mod tests {
         let table = "# a ddot_\nblas sdot_ ddot_\nlapack dgesv_\n";
         assert!(families(table, "", "write blas").is_empty());
         assert!(families(table, "dense dense", "write ddot_").into_iter().eq(["blas", "dense"]));
+    }
+
+    #[test]
+    fn parameters_tell_libraries_apart() {
+        let table = "any free\nby_pointer free(p)\nby_number free(i)\n";
+        assert!(families(table, "", "free(p) exit(i)").into_iter().eq(["any", "by_pointer"]));
     }
 }

@@ -107,6 +107,8 @@ pub(crate) const ROLES: &[(Role, &str)] = &[
     (Role::Formatting { writes: 0 }, "formatting"),
     (Role::OutOfMemory, "out_of_memory"),
     (Role::Threading, "threading"),
+    (Role::Messaging { blind: false }, "messaging"),
+    (Role::Messaging { blind: true }, "blind_messaging"),
     (Role::Outside, "outside"),
 ];
 

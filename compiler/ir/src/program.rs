@@ -32,6 +32,9 @@ pub enum Role {
     OutOfMemory,
     /// Starts, wakes or waits for another thread, other than to take a lock.
     Threading,
+    /// Passes data between processes, without a rule. If it is `blind`, it may meet data that is
+    /// active on the other side, whatever it is given.
+    Messaging { blind: bool },
     /// The library's `outside` marker, whose effects the engine is told to ignore.
     Outside,
 }
@@ -90,6 +93,12 @@ pub trait Program {
 
     /// Every function that the indirect `call` could reach, if nothing is known of its pointer.
     fn possible_targets(&mut self, call: Template) -> Vec<Symbol>;
+
+    /// Whether any function has the marker `communicate`, so that a call may matter to another
+    /// process although it is given only constants.
+    fn may_communicate(&self) -> bool {
+        false
+    }
 
     /// What an opaque instruction is, in a user's words, such as "inline assembly".
     fn describe(&self, template: Template) -> String;

@@ -110,6 +110,10 @@ impl Program for Recorder<'_> {
         answer
     }
 
+    fn may_communicate(&self) -> bool {
+        self.program.may_communicate()
+    }
+
     fn describe(&self, template: Template) -> String {
         let answer = self.program.describe(template);
         self.template(template).description.clone_from(&answer);

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use autodiff_ir::Marker;
 use rustc_hash::FxHashSet;
 
-use crate::api::{Linkage, Module, Node};
+use crate::api::{Linkage, Module, Node, Ty};
 use crate::uses::is_live;
 use crate::{Host, known};
 
@@ -13,7 +13,7 @@ use crate::{Host, known};
 pub struct Reached {
     /// The families of the seams, and their types of float.
     pub seams: BTreeSet<String>,
-    /// The functions that it only declares.
+    /// The functions that it only declares, each with its parameters, as in `ldexp(fi)`.
     pub foreign: BTreeSet<String>,
 }
 
@@ -29,7 +29,7 @@ impl Host {
         let foreign = declared().filter(|it| it.intrinsic_name().is_none());
         Some(Reached {
             seams: seams.filter(|it| is_used(&it.1)).flat_map(|it| it.0).collect(),
-            foreign: foreign.filter(is_used).map(Node::name).collect(),
+            foreign: foreign.filter(is_used).map(with_parameters).collect(),
         })
     }
 
@@ -39,6 +39,17 @@ impl Host {
         self.stand_ins.read_more(self.module);
         Ok(())
     }
+}
+
+/// Libraries that share their functions' names may differ in these.
+fn with_parameters(function: Node) -> String {
+    let letter = |ty: Ty| match ty {
+        _ if ty.is_pointer() => 'p',
+        _ if ty.is_integer() => 'i',
+        _ => 'f',
+    };
+    let letters = function.content_type().parameters().into_iter().map(letter);
+    format!("{}({})", function.name(), String::from_iter(letters))
 }
 
 fn link(module: Module, bitcode: &[u8]) -> Result<(), String> {

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use autodiff_ir::{
-    Function, Location, Pointee, Position, Program, Refusal, Role, Symbol, Template,
+    Function, Location, Marker, Pointee, Position, Program, Refusal, Role, Symbol, Template,
 };
 
 use crate::api::{Node, Opcode};
@@ -65,6 +65,10 @@ impl Program for Host {
     fn possible_targets(&mut self, template: Template) -> Vec<Symbol> {
         let targets = self.targets.of_call(self.module, self.templates[template]);
         targets.into_iter().map(|target| self.symbol(target)).collect()
+    }
+
+    fn may_communicate(&self) -> bool {
+        self.thunks.markers().iter().any(|it| it.1 == Marker::Communicate)
     }
 
     fn describe(&self, template: Template) -> String {

@@ -45,6 +45,15 @@ pub fn leading_bytes(constant: Node) -> Vec<u8> {
 
 /// Whether anything leads to a global from outside the module, or from one of `roots`.
 pub fn is_live(global: Node, roots: &FxHashSet<Node>) -> bool {
+    leads_to(global, roots, FxHashSet::default())
+}
+
+/// Whether anything leads to a global from outside the module, other than through `functions`.
+pub fn is_live_apart_from(global: Node, functions: FxHashSet<Node>) -> bool {
+    leads_to(global, &FxHashSet::default(), functions)
+}
+
+fn leads_to(global: Node, roots: &FxHashSet<Node>, mut seen: FxHashSet<Node>) -> bool {
     use Linkage::{LLVMInternalLinkage, LLVMLinkOnceODRLinkage, LLVMPrivateLinkage};
     let is_exported = |it: Node| {
         !it.is_declaration()
@@ -53,7 +62,7 @@ pub fn is_live(global: Node, roots: &FxHashSet<Node>) -> bool {
                 LLVMInternalLinkage | LLVMPrivateLinkage | LLVMLinkOnceODRLinkage
             )
     };
-    let (mut seen, mut pending) = (FxHashSet::default(), vec![global]);
+    let mut pending = vec![global];
     while let Some(next) = pending.pop() {
         if roots.contains(&next) || next.is_global() && is_exported(next) {
             return true;

@@ -75,6 +75,12 @@ pub fn explain(program: &dyn Program, points_to: &PointsTo, site: Site, hazard: 
                 "another thread can reach active data here",
                 "differentiate each thread's share of the work, and add up the gradients",
             ),
+            Obstacle::Messaging(symbol) => say(
+                &call(symbol),
+                "this may pass active data between ranks, and has no rule",
+                "write it with sends, receives, `MPI_Allreduce` or `MPI_Allgather`; if only \
+                 constants pass, call it in an `#[inactive]` function on every rank",
+            ),
             Obstacle::Opaque => {
                 let help = format!("write this computation in Rust, or {WRAP}");
                 say(&operation(), "active data passes through it", &help)

@@ -93,6 +93,10 @@ pub enum Marker {
     Operate,
     Compute(Width),
     Lasts,
+    Communicate,
+    /// Without a width, these two speak of bytes that are no floats.
+    Export(Option<Width>),
+    Import(Option<Width>),
 }
 
 impl Marker {
@@ -286,5 +290,24 @@ extern "C" {
 
     /// Sets `answer` if `bytes` of memory will be just as they are now when the derivative needs them.
     Lasts => fn lasts(memory: *const u8, answer: *mut bool, bytes: usize);
+
+    /// As [`operate`], for code that talks to other processes, and touches what the markers below
+    /// declare. It must run exactly once, whether or not anything here is active.
+    Communicate => fn communicate(surroundings: *mut Surroundings);
+
+    /// Says that code outside will take floats from `memory` out of the derivative, and puts their
+    /// shadow in `found`. They lie within `bytes`, or anywhere from there on if that is zero.
+    Export(Some(Width::F64)) => fn export_f64(memory: *const u8, found: *mut Found, bytes: usize);
+    /// As [`export_f64`].
+    Export(Some(Width::F32)) => fn export_f32(memory: *const u8, found: *mut Found, bytes: usize);
+    /// As [`export_f64`], for other data. Its shadow holds bytes, which are zero for a constant.
+    Export(None) => fn export_bytes(memory: *const u8, found: *mut Found, bytes: usize);
+
+    /// As [`export_f64`], for floats that code outside will put there, with their derivatives.
+    Import(Some(Width::F64)) => fn import_f64(memory: *mut u8, found: *mut Found, bytes: usize);
+    /// As [`import_f64`].
+    Import(Some(Width::F32)) => fn import_f32(memory: *mut u8, found: *mut Found, bytes: usize);
+    /// As [`import_f64`], for constants. Code outside must clear their shadow.
+    Import(None) => fn import_bytes(memory: *mut u8, found: *mut Found, bytes: usize);
 }
 }

@@ -34,6 +34,8 @@ macro_rules! stand_behind {
 mod blas;
 pub mod dense;
 pub mod inverse;
+#[cfg(all(unix, any(feature = "mpich", feature = "open_mpi")))]
+mod mpi;
 pub mod norm;
 mod real;
 pub mod reflections;

@@ -31,6 +31,7 @@ mod boundary;
 mod checkpoint;
 mod difference;
 mod differentiable;
+pub mod exchange;
 mod float;
 mod foreign_field;
 mod functions;
@@ -285,6 +286,8 @@ pub use autodiff_macros::inactive;
 /// | One instance of a generic function | `#[instead_of(unsafe other::norm::<f64>)]` |
 /// | Several, for a generic stand-in | `#[instead_of(unsafe other::norm::<T, N>, T = [f32, f64], N = [2, 3])]` |
 /// | A C function, for an `extern "C" fn` | `#[instead_of(unsafe "erfcx")]` |
+/// | The same in ordinary code too, if a derivative uses a static | `#[instead_of(unsafe "start", everywhere_if_used = STATE)]` |
+/// | A C constant, for a `static` with its value | `#[instead_of(unsafe "ORDER")]` |
 ///
 /// Instances that are not listed are differentiated as usual. A target can have one stand-in in a
 /// program, which goes before a built-in rule.

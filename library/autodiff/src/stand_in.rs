@@ -5,11 +5,11 @@
 pub struct StandIn {
     /// Names the target, if it has no path.
     pub description: &'static str,
-    /// The function under the attribute.
+    /// The function or the static under the attribute.
     pub stand_in: *const (),
-    /// The function that a path names, or null.
+    /// The function that a path names, the static after `everywhere_if_used`, or null.
     pub target: *const (),
 }
 
-// SAFETY: the pointers are to functions, and the program never reads them.
+// SAFETY: the program never reads the pointers.
 unsafe impl Sync for StandIn {}

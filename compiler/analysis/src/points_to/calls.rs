@@ -103,7 +103,8 @@ impl Solver<'_> {
                 |&it: &Object| memory.holds_floats(it) || is_ours(it) && !outside.contains(&it);
             is_exhaustive = !given.floats.is_none()
                 || reach.iter().any(is_at_risk)
-                || !self.found.replays.is_empty();
+                || !self.found.replays.is_empty()
+                || self.cloner.program.may_communicate();
             self.subscribe(site, outside.iter().copied());
             for &object in outside.iter().filter(|_| !is_exhaustive) {
                 self.write(object, &anywhere(Content::foreign()));
@@ -156,7 +157,7 @@ impl Solver<'_> {
                 return self.write_through(&self.content(site, args[0]), extent, &[cell]);
             }
             Marker::Backward => return self.feed_probe(site),
-            Marker::Operate => {
+            Marker::Operate | Marker::Communicate => {
                 self.found.operations.insert(site.instance);
                 return;
             }
@@ -210,6 +211,12 @@ impl Solver<'_> {
             Role::Threading => {
                 return self.visit_obstacle(site, instruction, Obstacle::Threading(symbol));
             }
+            Role::Messaging { blind } => {
+                if blind && !self.found.instances.is_inactive(site) {
+                    self.found.obstacles.insert(site, Obstacle::Messaging(symbol));
+                }
+                return self.visit_obstacle(site, instruction, Obstacle::Messaging(symbol));
+            }
             _ => return self.visit_obstacle(site, instruction, Obstacle::Bodiless(symbol)),
         };
         self.grow_results(site, |_, _| result.clone());
@@ -236,6 +243,10 @@ impl Solver<'_> {
         let is_code = |object: Object| self.found.memory.objects[object].origin == Origin::Code;
         let has_callback = self.found.memory.reach(given.objects()).into_iter().any(is_code);
         if has_callback || matches!(obstacle, Obstacle::Threading(_) | Obstacle::Unliftable(..)) {
+            given.join(&Content::foreign());
+        }
+        // A window or a request may stand for any memory that was there before.
+        if let Obstacle::Messaging(_) = obstacle {
             given.join(&Content::foreign());
         }
         let memory = &self.found.memory;

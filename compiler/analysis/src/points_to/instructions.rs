@@ -60,7 +60,9 @@ impl Solver<'_> {
             }
             Source::Memory(from) => self.cells_behind(site, from, extent),
             Source::Inputs(width) => floats(width),
-            Source::Constants if instruction.op.marker() == Some(Marker::Overwritten) => {
+            Source::Constants
+                if let Some(Marker::Overwritten | Marker::Import(_)) = instruction.op.marker() =>
+            {
                 vec![Cell {
                     offsets: Offsets::pieces(1, extent.bytes),
                     bytes: 1,

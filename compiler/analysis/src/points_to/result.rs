@@ -16,6 +16,7 @@ pub enum Obstacle {
     Bodiless(Symbol),
     Unliftable(Symbol, String),
     Threading(Symbol),
+    Messaging(Symbol),
     /// Inline assembly or an unknown intrinsic.
     Opaque,
 }

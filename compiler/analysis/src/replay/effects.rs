@@ -97,6 +97,10 @@ impl Effects {
         };
         let decides = deciding.contains(&site.value);
         match touch(data.function(), site.value) {
+            _ if instruction.op.marker() == Some(Marker::Communicate) => self.inputs.push(site),
+            Some(write) if let Some(Marker::Import(_)) = instruction.op.marker() => {
+                self.writes.push(access(write.pointer(), write.extent().bytes, Agent::Unseen));
+            }
             _ if !touches_primal(&instruction.op) => {}
             Some(Touch::Read { pointer, extent }) => {
                 let list = if decides { &mut self.reads } else { &mut self.tallies };

@@ -53,6 +53,8 @@ impl Replays {
             let is_guarded = match (touch(function, site.value), &instruction.op) {
                 (_, Op::Stack { .. }) => reaches(site.value),
                 (_, Op::Store(access)) if !access.is_plain() => false,
+                // Its length is not known, so no step may read it.
+                (_, op) if let Some(Marker::Import(_)) = op.marker() => false,
                 // The user may free such memory before calling a pullback.
                 (Some(Touch::Write { pointer, also_reads: false, .. }), _) => {
                     reaches(pointer) && !behind(pointer).any(|it| users.contains(&it))

@@ -6,6 +6,7 @@
 mod facts;
 mod idioms;
 mod maths;
+mod mpi;
 mod names;
 mod roles;
 mod stand_ins;

@@ -2,7 +2,7 @@
 
 use autodiff_ir::{Marker, Role};
 
-use super::{maths, names, symbols};
+use super::{maths, mpi, names, symbols};
 use crate::api::Node;
 
 /// C functions that move no float, run no code of the program, and write nothing that it can see.
@@ -142,7 +142,7 @@ pub fn of(global: Node) -> Role {
         // A std that is linked dynamically cannot be followed.
         role.filter(|role| !matches!(role, Role::Formatting { .. }) || !global.is_declaration())
     } else if global.is_declaration() {
-        allocator(&path).or_else(|| of_c(global, &path))
+        allocator(&path).or_else(|| mpi::role(&path)).or_else(|| of_c(global, &path))
     } else {
         (is_within(LOCKS, &path) && global.has_flag("cold")).then_some(Role::Inactive { writes: 0 })
     };

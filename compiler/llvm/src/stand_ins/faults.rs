@@ -49,7 +49,7 @@ fn misses(module: Module, registration: &Registration) -> Option<(String, String
     let Registration { stand_in, symbol, .. } = registration;
     let say = |cause: &str, help: &str| Some((cause.to_owned(), help.to_owned()));
     match &registration.target {
-        Target::InEveryCrate(_) => None,
+        Target::InEveryCrate(_) | Target::Constant(_) => None,
         Target::Foreign(name) => {
             let target = module.function(name)?;
             if !target.is_declaration() {

@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::api::{Linkage, Module, Node, Session, Ty};
 use crate::known;
-use crate::uses::{addresses_in, calls_of, is_live};
+use crate::uses::{addresses_in, calls_of, is_live, is_live_apart_from};
 pub use faults::Fault;
 use forwarders::{define_unreachable, forwarder, rust_forwarder, serves, takes_place_of};
 use registration::{Registration, Target};
@@ -22,6 +22,8 @@ pub struct StandIns {
     registrations: Vec<Registration>,
     /// Each forwarder with its target.
     replaced: Vec<(Node, Node)>,
+    /// The forwarders that stay if a derivative uses the static of this name.
+    lasting: FxHashMap<Node, String>,
     /// The constants that seams give.
     tables: FxHashSet<Node>,
 }
@@ -54,10 +56,11 @@ impl StandIns {
         session.run_on_module("globaldce");
         pinned.iter().for_each(|(function, &linkage)| function.set_linkage(linkage));
 
-        let mut is_free: FxHashSet<Node> = module.functions().collect();
+        let mut is_free: FxHashSet<Node> = module.functions().chain(module.variables()).collect();
         let (mut replaced, mut tables) = (Vec::new(), FxHashSet::default());
         let mut own_calls = Vec::new();
         let mut foreign = Vec::<(Node, Vec<Node>)>::new();
+        let mut conditions = FxHashMap::default();
         for (registration, mut targets) in wanted {
             let stand_in = registration.stand_in;
             targets.retain(|target| is_free.contains(target));
@@ -68,12 +71,14 @@ impl StandIns {
                 );
                 let forwarder = match registration.target {
                     Target::Foreign(_) => {
+                        conditions.entry(target).or_insert(registration.everywhere_if_used.clone());
                         match foreign.iter_mut().find(|it| it.0 == target) {
                             Some((_, stand_ins)) => stand_ins.push(stand_in),
                             None => foreign.push((target, vec![stand_in])),
                         }
                         continue;
                     }
+                    Target::Constant(_) => stand_in,
                     _ if !takes_place_of(stand_in, target) => continue,
                     Target::Instance(_) => rust_forwarder(stand_in, target),
                     Target::InEveryCrate(_) => {
@@ -90,6 +95,8 @@ impl StandIns {
             replaced.extend(replace_foreign(target, &stand_ins).map(|it| (it, target)));
         }
         own_calls.into_iter().for_each(|(call, target)| call.set_callee(target));
+        let condition = |it: &(Node, Node)| Some((it.0, conditions.get(&it.1)?.clone()?));
+        self.lasting = replaced.iter().filter_map(condition).collect();
         (self.replaced, self.tables) = (replaced, tables);
     }
 
@@ -109,7 +116,16 @@ impl StandIns {
 
     /// Gives the targets their uses back.
     pub fn remove(&self, module: Module) {
-        self.replaced.iter().for_each(|&(forwarder, target)| forwarder.replace_uses(target));
+        let (lasting, passing): (Vec<_>, Vec<_>) =
+            self.replaced.iter().partition(|it| self.lasting.contains_key(&it.0));
+        passing.into_iter().for_each(|(forwarder, target)| forwarder.replace_uses(target));
+        let apart = FxHashSet::from_iter(self.lasting.keys().copied());
+        for (forwarder, target) in lasting {
+            let condition = module.global(&self.lasting[&forwarder]);
+            if !condition.is_some_and(|it| is_live_apart_from(it, apart.clone())) {
+                forwarder.replace_uses(target);
+            }
+        }
         for registration in &self.registrations {
             let Target::Foreign(name) = &registration.target else { continue };
             let original = module.function(&known::foreign_original(name));

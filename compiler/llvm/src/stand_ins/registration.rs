@@ -12,6 +12,8 @@ use crate::uses::{addresses_in, leading_bytes};
 pub enum Target {
     /// The C function of this name, if the program only declares it.
     Foreign(String),
+    /// The C constant of this name. The stand-in is a static.
+    Constant(String),
     /// The function that has this path in its crate, in every crate that has one.
     InEveryCrate(String),
     /// The Rust function with this [`known::identity`], of which each crate may have a copy.
@@ -23,6 +25,8 @@ pub struct Registration {
     pub target: Target,
     /// The symbol of the function whose address the attribute took, or else the name that it gives.
     pub symbol: String,
+    /// The symbol of a static. If a derivative uses that, ordinary code meets the stand-in too.
+    pub everywhere_if_used: Option<String>,
     pub is_built_in: bool,
     pub position: Option<Position>,
 }
@@ -42,7 +46,10 @@ pub fn take_all(module: Module, is_built_in: bool) -> Vec<Registration> {
 
 /// The layout is that of the library's `StandIn`.
 fn read(module: Module, variable: Node, is_built_in: bool) -> Option<Registration> {
-    let (symbol, stand_in, is_defined) = match addresses_in(module, variable)[..] {
+    let mut addresses = addresses_in(module, variable);
+    let has_condition = addresses.len() == 3;
+    let condition = addresses.pop_if(|last| has_condition && last.1.is_variable());
+    let (symbol, stand_in, is_defined) = match addresses[..] {
         [(_, text, _), (_, stand_in, _)] => {
             (String::from_utf8(leading_bytes(text.initializer()?)).ok()?, stand_in, false)
         }
@@ -53,19 +60,24 @@ fn read(module: Module, variable: Node, is_built_in: bool) -> Option<Registratio
     };
     let target = match symbol.strip_prefix("*::") {
         Some(path) => Target::InEveryCrate(path.to_owned()),
+        None if stand_in.is_variable() => Target::Constant(symbol.clone()),
         None if is_defined => Target::Instance(known::identity(&symbol)),
         None => Target::Foreign(symbol.clone()),
     };
-    let position = definition(stand_in);
-    Some(Registration { stand_in, target, symbol, is_built_in, position })
+    let position = stand_in.is_function().then(|| definition(stand_in)).flatten();
+    let everywhere_if_used = condition.map(|it| it.1.name());
+    Some(Registration { stand_in, target, symbol, everywhere_if_used, is_built_in, position })
 }
 
 impl Registration {
-    /// The functions of the program that it names.
+    /// The globals of the program that it names.
     pub fn targets(&self, module: Module) -> Vec<Node> {
         match &self.target {
             Target::Foreign(name) => {
                 Vec::from_iter(module.function(name).filter(|it| it.is_declaration()))
+            }
+            Target::Constant(name) => {
+                Vec::from_iter(module.global(name).filter(|it| it.is_variable()))
             }
             Target::InEveryCrate(path) => {
                 module.functions().filter(|&it| known::has_inner_path(it, path)).collect()

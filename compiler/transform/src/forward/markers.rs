@@ -12,7 +12,7 @@ impl Sweep<'_> {
         let args = &self.source.function()[call].args;
         match marker {
             Marker::Trace => self.run_helper(Helper::StartTrace, args),
-            Marker::Operate => self.tell_surroundings(call),
+            Marker::Operate | Marker::Communicate => self.tell_surroundings(call),
             Marker::Lasts => self.tell_whether_it_lasts(call),
             _ => {}
         }
@@ -45,6 +45,14 @@ impl Sweep<'_> {
                 return self.copy(to, None, args[1]);
             }
             Marker::Compute(width) => return self.tell_shadow(call, width),
+            Marker::Export(width) => {
+                let shadow = self.source_of(call, args[0], width.map_or(1, Width::bytes));
+                return shadow.into_iter().for_each(|it| self.tell_place(args[1], it, width));
+            }
+            Marker::Import(width) => {
+                let shadow = self.shadow_behind(args[0], width.map_or(1, Width::bytes));
+                return self.tell_place(args[1], shadow, width);
+            }
             Marker::DetachBytes => return self.detach_bytes(call),
             Marker::Harvest(width) => return self.harvest(call, width),
             Marker::Backward if self.job.mode == Mode::Reverse => {

@@ -7,6 +7,7 @@ use std::mem::offset_of;
 use autodiff_analysis::Form;
 use autodiff_ir::{Access, Found, Surroundings, Type, Value, Width};
 
+use super::memory::Shadow;
 use super::sweep::Sweep;
 use crate::job::Mode;
 
@@ -22,16 +23,20 @@ impl Sweep<'_> {
     pub(super) fn tell_shadow(&mut self, call: Value, width: Width) {
         let args = &self.source.function()[call].args;
         let Some(shadow) = self.source_of(call, args[1], width.bytes()) else { return };
+        self.tell_place(args[2], shadow, Some(width));
+    }
+
+    pub(super) fn tell_place(&mut self, found: Value, shadow: Shadow, width: Option<Width>) {
         // Where all that is active has the other width, these floats are constants.
-        if matches!(shadow.form, Form::Derivatives(other) if other != width) {
+        if matches!(shadow.form, Form::Derivatives(other) if Some(other) != width) {
             return;
         }
         let [twin, paged] = self.runtime_place(Some(shadow));
         let holds_tickets = self.job.uses_tickets && shadow.form == Form::Bytes;
         let holds_tickets = self.builder().size(holds_tickets.into());
-        self.answer(args[2], offset_of!(Found, twin), twin);
-        self.answer(args[2], offset_of!(Found, paged), paged);
-        self.answer(args[2], offset_of!(Found, holds_tickets), holds_tickets);
+        self.answer(found, offset_of!(Found, twin), twin);
+        self.answer(found, offset_of!(Found, paged), paged);
+        self.answer(found, offset_of!(Found, holds_tickets), holds_tickets);
     }
 
     pub(super) fn tell_whether_it_lasts(&mut self, call: Value) {

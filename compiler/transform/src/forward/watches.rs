@@ -56,6 +56,7 @@ impl Sweep<'_> {
     pub(super) fn witness_shared(&mut self, value: Value) {
         if let Some(Touch::Write { pointer, .. }) = touch(self.source.function(), value)
             && self.job.analysis.is_shared(self.site(pointer))
+            && !matches!(self.source.function()[value].op.marker(), Some(Marker::Import(_)))
         {
             let [_, bytes] = self.touched(value, pointer);
             self.witness(pointer, bytes);

@@ -1,15 +1,29 @@
-//! A stand-in for a C function, or for a seam of the library.
+//! A stand-in for a C function or constant, or for a seam of the library.
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{Error, Expr, Result};
+use syn::parse::ParseStream;
+use syn::{Error, Expr, ItemStatic, Path, Result, StaticMutability, Token};
 
 use crate::attribute::input_type;
 use crate::function::Function;
 use crate::library::LIBRARY;
 
+syn::custom_keyword!(everywhere_if_used);
+
 /// Gives the registration, which needs no item beside it.
-pub fn register(function: &mut Function, name: &Expr) -> Result<(TokenStream, Vec<TokenStream>)> {
+pub fn register(
+    function: &mut Function,
+    name: &Expr,
+    rest: ParseStream,
+) -> Result<(TokenStream, Vec<TokenStream>)> {
+    let mut condition = quote!(::core::ptr::null());
+    if rest.peek2(everywhere_if_used) {
+        let _: (Token![,], everywhere_if_used, Token![=]) =
+            (rest.parse()?, rest.parse()?, rest.parse()?);
+        let path: Path = rest.parse()?;
+        condition = quote!((&raw const #path).cast());
+    }
     let signature = &function.signature;
     let generics = &signature.generics;
     if generics.lifetimes().count() != generics.params.len() {
@@ -28,10 +42,23 @@ pub fn register(function: &mut Function, name: &Expr) -> Result<(TokenStream, Ve
         });
     }
     let stand_in = &function.signature.ident;
-    let registration = quote!(#LIBRARY::__private::StandIn {
-        description: #name,
-        stand_in: #stand_in as *const (),
-        target: ::core::ptr::null(),
-    });
-    Ok((TokenStream::new(), vec![registration]))
+    Ok((TokenStream::new(), vec![registration(name, quote!(#stand_in as *const ()), condition)]))
+}
+
+pub fn register_constant(constant: &ItemStatic, name: &Expr) -> Result<TokenStream> {
+    if let Expr::Path(path) = name {
+        return Err(Error::new_spanned(
+            path,
+            "a static stands in for a C constant, named in quotes",
+        ));
+    }
+    if let StaticMutability::Mut(word) = constant.mutability {
+        return Err(Error::new_spanned(word, "the stand-in of a C constant cannot be `mut`"));
+    }
+    let stand_in = &constant.ident;
+    Ok(registration(name, quote!((&raw const #stand_in).cast()), quote!(::core::ptr::null())))
+}
+
+fn registration(name: &Expr, stand_in: TokenStream, target: TokenStream) -> TokenStream {
+    quote!(#LIBRARY::__private::StandIn { description: #name, stand_in: #stand_in, target: #target })
 }

@@ -44,6 +44,8 @@ pub(super) struct Context {
     pub trace: *mut Trace,
     /// What a structural derivative fills, or null.
     pub graph: *mut Graph,
+    /// Leads to what the derivative's exchanges share, which is among the kept records. Or null.
+    pub ledgers: *mut u8,
     /// Primal allocations that the reverse sweep still reads.
     postponed: Vec<(*mut u8, Layout)>,
     kept: Vec<Kept>,
@@ -113,6 +115,7 @@ impl Context {
             undefined: None,
             trace: core::ptr::null_mut(),
             graph: core::ptr::null_mut(),
+            ledgers: core::ptr::null_mut(),
             postponed: Vec::new(),
             next: None,
         })
@@ -121,6 +124,7 @@ impl Context {
     /// Forgets a call, but keeps the room that it needed.
     pub fn reset(&mut self) {
         self.journal.close();
+        self.ledgers = core::ptr::null_mut();
         self.free_since(0, 0);
         self.arena.reset();
         self.derivatives.reset();

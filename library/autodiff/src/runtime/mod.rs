@@ -33,6 +33,12 @@ pub(crate) use self::helpers::Derivative;
 pub use self::helpers::{Suspended, TABLE, release_memory};
 pub(crate) use self::trace::Trace;
 
+/// Keeps an enclosing derivative from copying large code into each of its callers.
+#[inline(never)]
+pub(crate) fn apart<R>(code: impl FnOnce() -> R) -> R {
+    code()
+}
+
 /// An address or a float's bits as a plain number, which an enclosing derivative does not follow.
 #[inline]
 fn plain(mut word: u64) -> u64 {

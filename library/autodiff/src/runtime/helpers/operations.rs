@@ -4,7 +4,7 @@
 
 use core::ptr::null;
 
-use autodiff_abi::markers::{Found, Surroundings};
+use autodiff_abi::markers::{Discard, Found, Surroundings};
 
 use super::{pages, runs};
 use crate::runtime::context::{Context, Undefined};
@@ -38,10 +38,30 @@ impl Derivative {
         self.context().arena.take(count.saturating_mul(size_of::<T>())).cast()
     }
 
+    /// The user's line that leads here.
+    pub fn place(self) -> &'static str {
+        // SAFETY: the engine gave one of its messages.
+        unsafe { message(self.surroundings.place, self.surroundings.length) }
+    }
+
+    /// What was last given to [`Derivative::add_ledger`], or null.
+    #[inline]
+    pub fn last_ledger(self) -> *mut u8 {
+        self.context().ledgers
+    }
+
+    /// # Safety
+    ///
+    /// `discard` must free `ledger`, which nothing else may.
+    pub unsafe fn add_ledger(self, ledger: *mut u8, discard: Discard) {
+        // SAFETY: the caller's promise.
+        unsafe { self.context().keep(discard, ledger) };
+        self.context().ledgers = ledger;
+    }
+
     /// Notes that a derivative does not exist. Unless it `is_needed`, a NaN in the result shows that.
     pub fn note_undefined(self, what: &'static str, is_needed: bool) {
-        // SAFETY: the engine gave one of its messages.
-        let place = unsafe { message(self.surroundings.place, self.surroundings.length) };
+        let place = self.place();
         let first = self.context().undefined.get_or_insert(Undefined { what, place, is_needed });
         first.is_needed |= is_needed;
     }
