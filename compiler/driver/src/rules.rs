@@ -46,6 +46,11 @@ pub fn command(toolchain: &Toolchain, link: &Arguments, library: &Path) -> Strin
     words.collect::<Vec<_>>().join("\n")
 }
 
+/// The table of the C functions that have rules. With it the plugin can tell that it need not ask.
+pub fn foreign(toolchain: &Toolchain) -> io::Result<String> {
+    fs::read_to_string(patches::library(toolchain).join("autodiff-rules/foreign"))
+}
+
 pub fn run(toolchain: &Toolchain, words: &[OsString]) -> Result<ExitCode> {
     let [library, shared @ .., seams, foreign] = words else {
         return Err(format!("only the toolchain runs `{PROGRAM}`; use `cargo +enzyme`"));
@@ -55,7 +60,7 @@ pub fn run(toolchain: &Toolchain, words: &[OsString]) -> Result<ExitCode> {
     let cannot = |error: io::Error| {
         format!("cannot compile {} beside {}: {error}", sources.display(), library.display())
     };
-    let table = fs::read_to_string(sources.join("foreign")).map_err(cannot)?;
+    let table = self::foreign(toolchain).map_err(cannot)?;
     let (seams, foreign) = (seams.to_string_lossy(), foreign.to_string_lossy());
     let families = families(&table, &seams, &foreign);
     if families.is_empty() {

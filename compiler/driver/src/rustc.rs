@@ -40,6 +40,8 @@ pub fn run(toolchain: &Toolchain, compiler: &str, words: &[OsString]) -> Result<
         let mut command = with_plugin(toolchain, compiler, call)?;
         let rules = library.as_ref().map(|library| rules::command(toolchain, call, library));
         command.env("AUTODIFF_RULES_COMMAND", rules.unwrap_or_default());
+        let foreign = library.as_ref().and_then(|_| rules::foreign(toolchain).ok());
+        command.envs(foreign.map(|table| ("AUTODIFF_RULES_FOREIGN", table)));
         Result::Ok(command)
     };
     let dep_info = dep_info::file(&arguments).filter(|_| links_autodiff);

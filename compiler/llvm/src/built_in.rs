@@ -22,15 +22,28 @@ impl Host {
     pub fn reached(&self) -> Option<Reached> {
         let (module, roots) = (self.module, self.stand_ins.functions());
         let is_used = |function: &Node| is_live(*function, &roots);
-        let asks = |it: &Node| known::marker(*it) == Some(Marker::Describe);
         let declared = || module.functions().filter(|it| it.is_declaration());
-        declared().find(asks)?;
+        self.asks_for_derivative().then_some(())?;
         let seams = module.functions().filter_map(|it| Some((known::seam_family(it)?, it)));
         let foreign = declared().filter(|it| it.intrinsic_name().is_none());
         Some(Reached {
             seams: seams.filter(|it| is_used(&it.1)).flat_map(|it| it.0).collect(),
             foreign: foreign.filter(is_used).map(with_parameters).collect(),
         })
+    }
+
+    /// The path of a seam that the program can reach, and that nothing stands in for.
+    pub fn seam_without_rules(&self) -> Option<String> {
+        let (module, roots) = (self.module, self.stand_ins.functions());
+        let mut seams = module.functions().filter(|&it| known::seam_family(it).is_some());
+        let is_lacking = |&it: &Node| !self.stand_ins.serves_seam(it) && is_live(it, &roots);
+        let seam = self.asks_for_derivative().then(|| seams.find(is_lacking))??;
+        Some(known::shown(&seam.name()))
+    }
+
+    fn asks_for_derivative(&self) -> bool {
+        let asks = |it: Node| it.is_declaration() && known::marker(it) == Some(Marker::Describe);
+        self.module.functions().any(asks)
     }
 
     /// Links in a crate that was compiled against the program's own library.

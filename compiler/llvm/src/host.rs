@@ -22,7 +22,7 @@ pub trait Engine {
     /// thunk turns out to reach another.
     fn derive(&self, host: &mut Host, thunk: &Thunk) -> Option<Lowered>;
 
-    /// Reports a stand-in that cannot be used.
+    /// Reports a stand-in that cannot be used, or that may recurse.
     fn reject(&self, fault: Fault);
 
     /// What the user calls the thunk's derivative.

@@ -22,8 +22,9 @@ impl Host {
             return true;
         }
         let faults = self.stand_ins.faults(self.module);
-        if !faults.is_empty() {
-            faults.into_iter().for_each(|fault| engine.reject(fault));
+        let has_error = faults.iter().any(|fault| !fault.is_warning);
+        faults.into_iter().for_each(|fault| engine.reject(fault));
+        if has_error {
             return false;
         }
         self.stand_ins.install(self.session, self.module);

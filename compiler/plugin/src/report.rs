@@ -135,9 +135,10 @@ fn is_library(frame: &Position) -> bool {
 }
 
 pub fn stand_in(fault: Fault) -> Diagnostic {
-    let Fault { message, position, cause, help } = fault;
+    let Fault { message, position, cause, help, is_warning } = fault;
+    let level = if is_warning { Level::Warning } else { Level::Error };
     let span = position.as_ref().map(span_of);
-    Diagnostic { span, label: cause, help: Some(help), ..Diagnostic::new(Level::Error, message) }
+    Diagnostic { span, label: cause, help: Some(help), ..Diagnostic::new(level, message) }
 }
 
 pub fn unreadable_request(error: &DecodeError) -> Diagnostic {

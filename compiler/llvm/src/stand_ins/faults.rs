@@ -22,17 +22,24 @@ pub struct Fault {
     pub position: Option<Position>,
     pub cause: String,
     pub help: String,
+    /// The stand-in is used all the same.
+    pub is_warning: bool,
 }
 
 pub fn find(module: Module, registrations: &[Registration]) -> Vec<Fault> {
     let inlined = inlined_targets(module, registrations);
     let judge = |(at, it): (usize, &Registration)| {
-        let (cause, help) = repeats(it, &registrations[..at])
+        let error = repeats(it, &registrations[..at])
             .or_else(|| misses(module, it))
-            .or_else(|| inlined.get(&at).map(|&call| was_lost(call)))?;
+            .or_else(|| inlined.get(&at).map(|&call| was_lost(call)));
+        let is_warning = error.is_none();
+        let (cause, help) = error.or_else(|| meets_itself(module, it))?;
         let [stand_in, target] = [&it.stand_in.name(), &it.symbol].map(|it| known::shown(it));
-        let message = format!("cannot use `{stand_in}` instead of `{target}`");
-        Some(Fault { message, position: it.position.clone(), cause, help })
+        let message = match is_warning {
+            true => format!("`{stand_in}` may call itself without end, in the place of `{target}`"),
+            false => format!("cannot use `{stand_in}` instead of `{target}`"),
+        };
+        Some(Fault { message, position: it.position.clone(), cause, help, is_warning })
     };
     registrations.iter().enumerate().filter(|it| !it.1.is_built_in).filter_map(judge).collect()
 }
@@ -92,6 +99,34 @@ fn misses(module: Module, registration: &Registration) -> Option<(String, String
             say("their arguments are passed in different ways", "give both the same signature")
         }
     }
+}
+
+/// Finds a call of the target in the stand-in's helpers. A test there might still end the recursion.
+///
+/// Rules and operations are reached through pointers, and so are not followed.
+fn meets_itself(module: Module, registration: &Registration) -> Option<(String, String)> {
+    let (stand_in, targets) = (registration.stand_in, registration.targets(module));
+    let mut pending = Vec::from_iter(stand_in.is_function().then_some(stand_in));
+    let mut seen = FxHashSet::from_iter([stand_in]);
+    while let Some(function) = pending.pop() {
+        for call in function.instructions().filter(|it| it.is_call()) {
+            let callee = call.callee();
+            if !targets.contains(&callee) {
+                pending.extend((callee.is_function() && seen.insert(callee)).then_some(callee));
+            } else if !known::is_written_in(call, stand_in) {
+                let cause = match positions(call.location()).first() {
+                    Some(Position { function, file, line, .. }) => {
+                        format!("it leads to `{function}` ({file}:{line}), which calls the target")
+                    }
+                    None => "it leads to a function that calls the target".to_owned(),
+                };
+                let help = "in a derivative that call meets the stand-in again; pass `original` to \
+                            that function instead";
+                return Some((cause, help.to_owned()));
+            }
+        }
+    }
+    None
 }
 
 /// For each registration whose target was inlined although it was to be kept, one such call.

@@ -42,6 +42,15 @@ impl StandIns {
         self.registrations.iter().map(|it| it.stand_in).collect()
     }
 
+    pub fn serves_seam(&self, seam: Node) -> bool {
+        self.registrations.iter().any(|it| match &it.target {
+            Target::InEveryCrate(path) => {
+                known::has_inner_path(seam, path) && takes_place_of(it.stand_in, seam)
+            }
+            _ => false,
+        })
+    }
+
     /// What keeps the user's stand-ins from working. It must be asked before they are installed.
     pub fn faults(&self, module: Module) -> Vec<Fault> {
         faults::find(module, &self.registrations)
