@@ -8,7 +8,7 @@ mod digest;
 mod schedule;
 
 use alloc::boxed::Box;
-use core::mem::{ManuallyDrop, transmute};
+use core::mem::ManuallyDrop;
 use core::panic::Location;
 
 use self::digest::Digest;
@@ -102,8 +102,6 @@ impl Plan {
     }
 }
 
-type Run<S, F> = unsafe fn(state: &mut S, plan: Plan, step: &F);
-
 /// A step is given its index, and says whether another follows.
 #[inline(always)]
 fn run<S, F>(state: &mut S, plan: Plan, step: &F)
@@ -111,16 +109,11 @@ where
     S: Differentiable + Clone,
     F: Fn(&mut S, usize) -> bool,
 {
-    let (plain, recorded): (Run<S, F>, Run<S, F>) = (run_plainly, run_and_record);
-    // SAFETY: the marker returns one of the functions.
-    unsafe {
-        let chosen =
-            markers::choose(plain as _, plain as _, recorded as _, plain as _, recorded as _);
-        transmute::<*const (), Run<S, F>>(chosen)(state, plan, step);
-    }
+    let chosen: [fn(_); 2] = [run_plainly as _, run_and_record as _];
+    markers::call_chosen((state, plan, step), run_plainly, chosen, chosen);
 }
 
-fn run_plainly<S, F: Fn(&mut S, usize) -> bool>(state: &mut S, _: Plan, step: &F) {
+fn run_plainly<S, F: Fn(&mut S, usize) -> bool>((state, _, step): (&mut S, Plan, &F)) {
     let mut index = 0;
     while step(state, index) {
         index += 1;
@@ -164,10 +157,8 @@ struct Start<S, F> {
     record: *mut *mut Record<S, F>,
 }
 
-/// # Safety
-///
-/// Only a reverse-mode derivative may call this.
-unsafe fn run_and_record<S, F>(state: &mut S, plan: Plan, step: &F)
+/// Only a reverse-mode derivative chooses this.
+fn run_and_record<S, F>((state, plan, step): (&mut S, Plan, &F))
 where
     S: Differentiable + Clone,
     F: Fn(&mut S, usize) -> bool,

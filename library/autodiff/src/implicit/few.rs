@@ -2,7 +2,7 @@
 
 use core::array::from_fn;
 
-use super::unseen::depth;
+use super::unseen::{depth, solved};
 use super::verdict::{Caller, Fault, is_singular, judge, largest};
 use super::{entries, slopes};
 use crate::differentiable::Contents;
@@ -23,7 +23,7 @@ pub fn root<X: Differentiable, const ROOM: usize>(
     residual: &impl Fn(&X) -> X,
     caller: Caller,
 ) -> X {
-    let (mut solution, inverse) = start::<X, ROOM>(solve, residual, caller);
+    let (mut solution, inverse) = start::<X, ROOM>(solved(solve), residual, caller);
     for _ in 0..depth() {
         let values = listed::<X, ROOM>(&residual(&solution));
         let constants = stop_gradient(values);
@@ -38,13 +38,12 @@ pub fn root<X: Differentiable, const ROOM: usize>(
 /// The solution and the inverse Jacobian, as constants.
 #[inline(never)]
 fn start<X: Differentiable, const ROOM: usize>(
-    solve: impl FnOnce() -> X,
+    solution: X,
     residual: &impl Fn(&X) -> X,
     caller: Caller,
 ) -> (X, [[f64; ROOM]; ROOM]) {
     // SAFETY: the function is never inlined, and its result is detached.
     unsafe { markers::inactive() };
-    let solution = solve();
     let inverse = inverse_jacobian(&solution, residual).unwrap_or_else(|fault| fault.raise(caller));
     stop_gradient((solution, inverse))
 }

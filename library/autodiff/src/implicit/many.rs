@@ -9,11 +9,11 @@ use alloc::vec::Vec;
 use core::mem::transmute;
 
 use super::linear::{Accuracy, Idle, Jacobian, Product};
-use super::unseen::{depth, probed, unseen};
+use super::unseen::{depth, probed, solved, unseen};
 use super::verdict::{Caller, Fault, judge, largest};
 use super::{entries, slopes};
 use crate::operation::{Call, Operation, Outcome, View, ViewMut, apply};
-use crate::{Differentiable, markers, stop_gradient};
+use crate::{Differentiable, stop_gradient};
 
 #[inline]
 pub fn root<X: Differentiable>(
@@ -21,7 +21,7 @@ pub fn root<X: Differentiable>(
     residual: &impl Fn(&X) -> X,
     caller: Caller,
 ) -> X {
-    let mut solution = start(solve);
+    let mut solution = solved(solve);
     let mut jacobian = None;
     for _ in 0..depth() {
         let mut values = listed(&residual(&solution), entries::measure(&solution).0, caller);
@@ -39,13 +39,6 @@ pub fn root<X: Differentiable>(
         entries::update(&mut solution, |at, old| old - values[at]);
     }
     solution
-}
-
-#[inline(never)]
-fn start<X: Differentiable>(solve: impl FnOnce() -> X) -> X {
-    // SAFETY: the function is never inlined, and its result is detached.
-    unsafe { markers::inactive() };
-    stop_gradient(solve())
 }
 
 /// The floats of `value`, which must be as many as the `unknowns`.

@@ -4,6 +4,7 @@ use core::mem::{ManuallyDrop, MaybeUninit};
 use core::ptr::{null, null_mut};
 
 use crate::markers::{self, Surroundings, call_chosen};
+use crate::{Differentiable, stop_gradient};
 
 /// Runs `work`, whose result is constant.
 ///
@@ -13,6 +14,14 @@ use crate::markers::{self, Surroundings, call_chosen};
 #[inline]
 pub unsafe fn unseen<R>(work: impl FnOnce() -> R) -> R {
     leave::<_, _, true>((0, |_| work()))
+}
+
+/// The solution, as a constant. It has a call of its own, so that its threads reach nothing of the residual's.
+#[inline(never)]
+pub fn solved<X: Differentiable>(solve: impl FnOnce() -> X) -> X {
+    // SAFETY: the function is never inlined, and its result is detached.
+    unsafe { markers::inactive() };
+    stop_gradient(solve())
 }
 
 /// The number of enclosing derivatives. A structural one counts twice, as it may speak for a Hessian.

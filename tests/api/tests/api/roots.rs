@@ -360,3 +360,29 @@ fn large_systems_are_judged_too() {
         short.tangent(&[1.0; 2])
     });
 }
+
+#[test]
+fn a_dense_singular_jacobian_is_found_through_the_rounding_of_f32() {
+    for size in [200, 1_000, 5_000] {
+        let centred = |y: &[f32]| {
+            let mean = y.iter().sum::<f32>() / y.len() as f32;
+            Vec::from_iter(y.iter().map(|it| it - mean))
+        };
+        let root = |x: &[f32]| {
+            let load = centred(x);
+            implicit(|| x.to_vec(), |y| centred(y).iter().zip(&load).map(|(a, b)| a - b).collect())
+        };
+        let x = Vec::from_iter((0..size).map(|at| (at as f32).sin()));
+        assert_refused("singular", || jvp(root, &x[..], &x));
+    }
+}
+
+#[test]
+fn the_solver_may_use_threads_while_the_residual_reads_a_cell() {
+    let root = |a: &f64| {
+        let load = std::cell::RefCell::new(vec![*a]);
+        let solve = || std::thread::scope(|it| it.spawn(|| a.cbrt()).join().unwrap());
+        implicit(solve, |y| y * y * y - load.borrow()[0])
+    };
+    assert_close(&[grad(root, &8.0), jvp(root, &8.0, &1.0).1], &[1.0 / 12.0; 2]);
+}
