@@ -13,10 +13,8 @@ MAIN = "main"
 # The mode that checks the expected gradient, and takes no derivative.
 SOUNDNESS = "check"
 # Only here may a case record a refusal, or a branch that `check_gradient` blames.
-REFUSABLE = ("hazards", "limits", "threads")
+REFUSABLE = ("hazards", "limits", "threads", "degenerate")
 EXPLAINABLE = "boundaries"
-# The cases here have a derivative that no rule can know, so each mode must refuse them.
-DEGENERATE = "degenerate"
 
 HEADER = re.compile(r"(?m)^//! *([a-z][a-z _-]*): *(.*)$")
 # What a case offers to a runner, or would run by itself.
@@ -58,8 +56,6 @@ class Case:
         """How the messages that refuse this mode go on after "cannot differentiate"."""
         if mode == SOUNDNESS:
             return []
-        if self.folder == DEGENERATE:
-            return [""]
         return self.headers("refused") + self.headers(f"refused in {mode}")
 
     def _validate(self) -> None:

@@ -3,13 +3,15 @@
 //! If `a` is square, `dp = -p da p`. If it is tall, `p pᵀ daᵀ (1 - a p)` is added. Neither needs the
 //! singular values to differ.
 
-use super::dense::{add_product, block};
+use super::dense::{add_product, block, times};
 use super::real::Real;
 use super::seam::Part::Whole;
 use super::seam::inverse::Rules;
 use super::seam::{Kernel, Run};
-use autodiff::__private::is_differentiated;
-use autodiff::{Call, Dense, Operation, Outcome, Saved, Undefined, View, ViewMut, apply};
+
+use autodiff::{
+    Call, Dense, Operation, Outcome, Saved, Undefined, View, ViewMut, apply, is_differentiated,
+};
 
 const SINGULAR: &str = "what a failed inversion left behind\n\
     help: the matrix is singular; test whether the inversion succeeded";
@@ -67,7 +69,7 @@ unsafe impl<T: Real> Operation<T, 1, 1> for Inverse<'_, T> {
             return Err(Undefined(SINGULAR));
         };
         let p = kept.p.view();
-        kept.add(dp, -T::ONE, kept.product(p, da).view(), p);
+        kept.add(dp, -T::ONE, times(kept.kernel, p, da).view(), p);
         if let Some(a) = &kept.a {
             kept.add_outside(dp, a.view(), da.transposed());
         }
@@ -78,7 +80,7 @@ unsafe impl<T: Real> Operation<T, 1, 1> for Inverse<'_, T> {
         match (kept, da) {
             (Some(kept), Some(da)) => {
                 let turned = kept.p.view().transposed();
-                kept.add(da, -T::ONE, turned, kept.product(*dp, turned).view());
+                kept.add(da, -T::ONE, turned, times(kept.kernel, *dp, turned).view());
                 if let Some(a) = &kept.a {
                     kept.add_outside(da.transposed(), a.view(), *dp);
                 }
@@ -95,17 +97,11 @@ impl<T: Real> Kept<T> {
     /// Adds `p pᵀ x (1 - a p)`. That map is its own transpose, so it serves both modes.
     fn add_outside(&self, sum: ViewMut<T>, a: View<T>, x: View<T>) {
         let (p, outside) = (self.p.view(), Dense::copy_of(x));
-        self.add(outside.view_mut(), -T::ONE, self.product(x, a).view(), p);
-        self.add(sum, T::ONE, self.product(p, p.transposed()).view(), outside.view());
+        self.add(outside.view_mut(), -T::ONE, times(self.kernel, x, a).view(), p);
+        self.add(sum, T::ONE, times(self.kernel, p, p.transposed()).view(), outside.view());
     }
 
     fn add(&self, sum: ViewMut<T>, alpha: T, a: View<T>, b: View<T>) {
         add_product(self.kernel, (sum, Whole), alpha, (a, Whole), (b, Whole));
-    }
-
-    fn product(&self, a: View<T>, b: View<T>) -> Dense<T> {
-        let product = Dense::zeros(a.rows(), b.columns());
-        self.add(product.view_mut(), T::ONE, a, b);
-        product
     }
 }

@@ -1,7 +1,6 @@
 //! The Euclidean norm, as a library computes it without overflow. Its gradient is `x` over the norm.
 
-use autodiff::__private::is_differentiated;
-use autodiff::{Call, Operation, Outcome, Saved, Undefined, View, ViewMut};
+use autodiff::{Call, Operation, Outcome, Saved, Undefined, View, ViewMut, is_differentiated};
 
 use crate::real::Real;
 use crate::seam::Run;

@@ -63,6 +63,7 @@ pub use functions::{
 };
 pub use implicit::implicit;
 pub use input::Input;
+pub use markers::is_differentiated;
 pub use operation::{
     Call, Dense, Links, Operand, Operation, OperationMismatch, Outcome, Saved, Undefined, View,
     ViewMut, apply, check_operation, overwrites,

@@ -18,7 +18,18 @@ pub fn call_chosen<I, R>(
     }
 }
 
-/// Whether a derivative sees this code, even if it runs outside an inner one.
+/// Whether a derivative sees this code.
+///
+/// The rules of an [`Operation`](crate::Operation) run outside their own derivative. So there it tells
+/// whether another one encloses that, to which a tangent or an adjoint of zero can still have a slope.
+/// The answer is settled at the link, and costs nothing at run time.
+///
+/// ```
+/// use autodiff::{grad, is_differentiated};
+///
+/// let scale = |x: &f64| if is_differentiated() { 2.0 * x } else { *x };
+/// assert_eq!((scale(&1.0), grad(scale, &1.0)), (1.0, 2.0));
+/// ```
 #[inline(always)]
 pub fn is_differentiated() -> bool {
     // A chosen function without a marker or a derivative would give way to the plain one.

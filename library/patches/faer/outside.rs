@@ -68,6 +68,27 @@ pub unsafe fn rehearse<T: ComplexField, R, const N: usize>(
     (values, result)
 }
 
+/// Rehearses only if the first target needs derivatives. The others are computed from it.
+///
+/// # Safety
+///
+/// As for `rehearse`.
+#[inline(always)]
+pub unsafe fn run_or_rehearse<T: ComplexField, R, const N: usize>(
+    rules: &Rules<T>,
+    targets: [Strided<T>; N],
+    work: impl FnMut() -> R,
+) -> (Option<[Mat<T>; N]>, R) {
+    if (rules.is_needed)(targets[0]) {
+        let (values, result) = rehearse(rules, targets, work);
+        return (Some(values), result);
+    }
+    for target in targets {
+        (rules.imitate)(empty(), target, &mut || ());
+    }
+    (None, outside(rules, work))
+}
+
 /// Overwrites `target` with `values`, and with the derivatives of `model`.
 #[inline(always)]
 pub fn assign<T: ComplexField>(

@@ -6,7 +6,7 @@
 // reflection `j` stands for the reflection in `v = eⱼ` together with a change of sign in row `j`. That
 // has faer's value, the identity, and yet `v` can carry a derivative.
 
-use faer_traits::math_utils::{from_f64, infinity, mul, neg, one, zero};
+use faer_traits::math_utils::{abs, eps, from_f64, infinity, mul, neg, one, zero};
 use faer_traits::ComplexField;
 use reborrow::{Reborrow, ReborrowMut};
 
@@ -17,6 +17,18 @@ use crate::__autodiff::{reflections, Part};
 use crate::linalg::matmul::matmul;
 use crate::linalg::triangular_solve::solve_upper_triangular_in_place;
 use crate::{Accum, Mat, MatMut, MatRef, Par, RowMut};
+
+pub const DEPENDENT: &str = "a QR factorisation whose columns are linearly dependent\n\
+    help: drop those columns, or add rows that regularise the problem";
+
+/// A little stricter than the test by which faer passes over a column of a matrix with so many `rows`.
+/// The last row is never reflected.
+pub fn kept_every_column<T: ComplexField>(r: MatRef<'_, T>, rows: usize) -> bool {
+    (0..Ord::min(rows.saturating_sub(1), r.ncols())).all(|j| {
+        let noise = mul(&eps::<T::Real>(), &from_f64(17.0 * (rows - j) as f64));
+        abs(&r[(j, j)]) > mul(&noise, &r.get(..j + 1, j).norm_l2())
+    })
+}
 
 /// Overwrites `matrix` and `target` with faer's factors and coefficients of it, and their derivatives.
 #[inline(always)]

@@ -1,5 +1,6 @@
 //! One entry off the diagonal of a matrix logarithm, multiplied out by hand, at the identity. The
 //! logarithms are zero there, so no adjoint reaches the vectors or the values. The slope is 1.
+//! refused in reverse: an eigenvector of a repeated eigenvalue
 //! needs: nalgebra = "0.35"
 
 use nalgebra::Matrix2;

@@ -96,9 +96,15 @@ cases! { a;
         weigh(ldlt.L()) + solved(&ldlt)
     };
     // With the columns reversed the diagonal is small, so there are blocks of two.
-    lblt, SQUARE, REGULAR => solved(&a.reverse_cols().lblt(Side::Lower));
-    partial_lu, SQUARE, REGULAR => solved(&a.reverse_rows().partial_piv_lu());
-    full_lu, SQUARE, REGULAR => solved(&a.reverse_rows().full_piv_lu());
+    lblt, SQUARE, REGULAR => {
+        let lblt = a.reverse_cols().lblt(Side::Lower);
+        solved(&lblt) + weigh(lblt.reconstruct().as_ref())
+    };
+    partial_lu, SQUARE, REGULAR => solved(&a.reverse_rows().partial_piv_lu().clone());
+    full_lu, SQUARE, REGULAR => {
+        let lu = a.reverse_rows().full_piv_lu();
+        solved(&lu) + weigh(lu.reconstruct().as_ref())
+    };
     lu_factors, ANY, REGULAR => {
         let lu = a.partial_piv_lu();
         weigh(lu.L()) + weigh(lu.U())
@@ -114,19 +120,36 @@ cases! { a;
             + weigh(squares(qr.thin_R()).as_ref())
             + weigh(qr.reconstruct().as_ref())
     };
-    qr, SQUARE, REGULAR => solved(&a.qr());
+    qr, SQUARE, REGULAR => solved(&a.qr()) + solved(&a.col_piv_qr());
     least_squares, TALL, REGULAR => {
-        let b = fixed::<T>(a.nrows());
-        weigh((a.qr().solve_lstsq(&b) + a.col_piv_qr().solve_lstsq(&b)).as_ref())
+        let b = fixed::<T>(a.nrows()) + a * fixed::<T>(a.ncols()) * Scale(a[(0, 0)]);
+        let by_svd = a.svd().unwrap().solve_lstsq(&b);
+        weigh((a.qr().solve_lstsq(&b) + a.col_piv_qr().solve_lstsq(&b) + by_svd).as_ref())
+    };
+    residuals, TALL, REGULAR => {
+        let mut b = fixed::<T>(a.nrows());
+        a.col_piv_qr().solve_lstsq_in_place(&mut b);
+        weigh(b.get(..a.ncols(), ..)) + b.get(a.ncols().., ..).squared_norm_l2().into()
+    };
+    constant_factors, TALL, REGULAR => {
+        let entry = |i, j| from_f64::<T>(f64::from(i == j) + 0.1 / (1 + i + j) as f64);
+        weigh(Mat::from_fn(a.nrows(), a.ncols(), entry).qr().solve_lstsq(a).as_ref())
     };
     eigenvalues, SQUARE, REGULAR => {
         a.self_adjoint_eigenvalues(Side::Upper).unwrap().iter().map(|&it| it.into().ln()).sum()
     };
-    eigenvectors, SQUARE, DISTINCT => solved(&a.self_adjoint_eigen(Side::Lower).unwrap());
+    eigenvectors, SQUARE, DISTINCT => {
+        weigh(a.self_adjoint_eigen(Side::Lower).unwrap().reconstruct().as_ref())
+    };
+    spectral_solves, SQUARE, REGULAR => {
+        solved(&a.self_adjoint_eigen(Side::Upper).unwrap()) + solved(&a.svd().unwrap())
+    };
     singular_values, ANY, REGULAR => {
         a.singular_values().unwrap().iter().map(|&it| it.into().ln()).sum()
     };
-    singular_vectors, ANY, DISTINCT => weigh(a.thin_svd().unwrap().pseudoinverse().as_ref());
+    singular_vectors, ANY, DISTINCT => weigh(a.thin_svd().unwrap().reconstruct().as_ref());
+    pseudoinverse, ANY, REGULAR => weigh(a.thin_svd().unwrap().pseudoinverse().as_ref());
+    dependent, &[], &[] => weigh(a.qr().solve_lstsq(fixed::<T>(a.nrows())).as_ref());
     refused, &[], &[] => a.eigenvalues().unwrap().iter().map(|it| it.re.into().powi(3)).sum();
 }
 
@@ -147,7 +170,8 @@ fn weigh<T: Number>(matrix: MatRef<T>) -> f64 {
 }
 
 fn solved<T: Number>(factors: &impl DenseSolve<T>) -> f64 {
-    weigh(factors.solve(fixed::<T>(factors.nrows())).as_ref()) + weigh(factors.inverse().as_ref())
+    let once = factors.solve(fixed::<T>(factors.nrows()));
+    weigh(factors.solve_transpose(&once).as_ref()) + weigh(factors.inverse().as_ref())
 }
 
 #[derive(Clone, Copy)]
@@ -203,16 +227,24 @@ fn check(case: Case, x: &[f64]) {
     let [above, below] = [step, -step]
         .map(|step| case.reverse(&Vec::from_iter(x.iter().zip(&v).map(|(x, v)| x + step * v))));
 
+    // The vectors of a repeated value may have another basis, which changes the rounding.
+    let is_identity = x.iter().all(|&it| it == 0.0 || it == 1.0);
+    let has_vectors =
+        matches!(case.0, Name::least_squares | Name::spectral_solves | Name::pseudoinverse);
+    let noise = if is_identity && has_vectors { 1e3 } else { 0.0 };
+    let same =
+        |what, found, expected, epsilon: f64| close(what, &[found], &[expected], noise * epsilon);
+
     let (value, gradient) = case.reverse(x);
     let slope: f64 = gradient.iter().zip(&v).map(|(g, v)| g * v).sum();
-    assert_eq!(value, case.at(x), "the value in reverse mode");
+    same("the value in reverse mode", value, case.at(x), f64::EPSILON);
     close("the gradient", &[slope], &[(above.0 - below.0) / (2.0 * step)], 1e-6);
     let (value, tangent) = case.forward(x, &v);
-    assert_eq!(value, case.at(x), "the value in forward mode");
+    same("the value in forward mode", value, case.at(x), f64::EPSILON);
     close("the tangent", &[tangent], &[slope], 1e-10);
 
     let (value, found) = case.reverse(&narrow(x));
-    assert_eq!(value, case.at(&narrow(x)), "the value in f32");
+    same("the value in f32", value, case.at(&narrow(x)), f32::EPSILON.into());
     close("f32", &Vec::from_iter(found.into_iter().map(f64::from)), &gradient, 2e-3);
     let along: f64 = gradient.iter().zip(x).map(|(g, x)| g * x).sum();
     let found = batch(&case, &narrow(x), &narrow(&v), &narrow(x));
@@ -220,7 +252,7 @@ fn check(case: Case, x: &[f64]) {
 
     // Single eigenvalues have no second derivatives where they meet.
     let is_spectral = matches!(case.0, Name::eigenvalues | Name::singular_values);
-    if !(is_spectral && x.iter().all(|&it| it == 0.0 || it == 1.0)) {
+    if !(is_spectral && is_identity) {
         let change = above.1.iter().zip(&below.1).map(|(a, b)| (a - b) / (2.0 * step));
         close("second order", &case.second(x, &v), &Vec::from_iter(change), 1e-6);
     }
@@ -249,5 +281,6 @@ pub fn main() {
     assert_eq!(failures, 0);
     refuses(Case(Name::refused, [4, 4]), Ordinary, "the eigenvalues of a general matrix");
     refuses(Case(Name::qr_factors, [6, 3]), Singular, "a QR factorisation whose columns");
+    refuses(Case(Name::dependent, [6, 3]), Singular, "a QR factorisation whose columns");
     refuses(Case(Name::lu_factors, [4, 4]), Zero, "the LU factors of a singular matrix");
 }

@@ -23,7 +23,11 @@ enum Expect {
     /// Second derivatives are refused.
     Once,
     Refused(&'static str),
-    /// Forward mode cannot see the kink.
+    /// Only reverse mode knows the first derivative.
+    Backward,
+    /// Forward mode may know it, and reverse mode refuses.
+    Ahead(&'static str),
+    /// Reverse mode refuses, and forward mode gives the slope on one side.
     Kink(&'static str),
 }
 use Expect::*;
@@ -109,6 +113,16 @@ fn reflections(name: &str, a: M) -> f64 {
         "q" => weigh(&a.qr().q()),
         "r" => weigh(&a.qr().r()),
         "product" => weigh(&(a.clone().qr().q() * a.qr().unpack_r())),
+        "leading" => {
+            let qr = a.qr();
+            let mut b = ordinary(qr.q().nrows(), 6);
+            qr.q_tr_mul(&mut b);
+            weigh(&qr.q().column(0)) + weigh(&qr.r().row(0)) + weigh(&b.row(0))
+        }
+        "gram" => {
+            let r = a.qr().r();
+            weigh(&r.tr_mul(&r))
+        }
         "solve" => weigh(&a.clone().qr().solve(&a.column(0).add_scalar(1.0)).unwrap()),
         "inverse" => weigh(&a.qr().try_inverse().unwrap()),
         "pivoted" => weigh(&a.col_piv_qr().q()),
@@ -127,17 +141,41 @@ fn eigenvalues(name: &str, a: M) -> f64 {
             let modes = a.symmetric_eigen();
             weigh(&modes.eigenvectors.column(modes.eigenvalues.imin())).powi(2)
         }
-        "log" => {
+        "flatness" => {
             let modes = a.symmetric_eigen();
-            let logarithms = M::from_diagonal(&modes.eigenvalues.map(f64::ln));
-            (&modes.eigenvectors * logarithms * modes.eigenvectors.transpose()).sum()
+            let (at, values) = (modes.eigenvalues.imin(), &modes.eigenvalues);
+            weigh(&modes.eigenvectors.column(at)).powi(2) * values[at] / values.norm()
         }
-        "shear" => {
+        "stiffest" => {
+            let modes = a.symmetric_eigen();
+            weigh(&modes.eigenvectors.column(modes.eigenvalues.imax())).powi(2)
+        }
+        "log" | "shear" | "root" | "clipped" => {
             let mut modes = a.symmetric_eigen();
-            modes.eigenvalues.apply(|it| *it = it.ln());
-            modes.recompose()[(0, 1)]
+            modes.eigenvalues.apply(|it| {
+                *it = match name {
+                    "root" => it.sqrt(),
+                    "clipped" => (*it - 2.5).max(0.0),
+                    _ => it.ln(),
+                }
+            });
+            let (vectors, values) = (&modes.eigenvectors, &modes.eigenvalues);
+            match name {
+                "shear" => {
+                    (0..values.len()).map(|k| vectors[(0, k)] * values[k] * vectors[(1, k)]).sum()
+                }
+                _ => weigh(&modes.recompose()),
+            }
         }
-        "schur" => weigh(&a.schur().unpack().1.diagonal().map(|it| it * it).row_sum()),
+        "schur" => {
+            let (q, t) = a.schur().unpack();
+            weigh(&q.map(|it| it * it)) + weigh(&t.map(|it| it * it))
+        }
+        "rebuilt" => {
+            let (q, t) = a.schur().unpack();
+            weigh(&(&q * &t * &t * q.transpose()))
+        }
+        "pairs" => a.schur().complex_eigenvalues().iter().map(|it| it.norm_sqr().powi(2)).sum(),
         _ => a.complex_eigenvalues().iter().map(|it| it.norm_sqr().powi(2) + it.re).sum(),
     }
 }
@@ -147,7 +185,18 @@ fn singular_values(name: &str, a: M) -> f64 {
         "nuclear" => a.singular_values().sum(),
         "quartic" => a.singular_values_unordered().iter().map(|it| it.powi(4)).sum(),
         "recompose" => weigh(&a.svd(true, true).recompose().unwrap()),
-        "polar" => weigh(&a.polar().1),
+        "polar" => {
+            let (stretch, rotation) = a.polar();
+            weigh(&stretch).sin() + weigh(&rotation)
+        }
+        "nearest" => {
+            let svd = a.svd(true, true);
+            weigh(&(svd.u.unwrap() * svd.v_t.unwrap()))
+        }
+        "twist" | "corner" => {
+            let b = a.svd(true, true).recompose().unwrap();
+            if name == "twist" { b[(0, 2)] - b[(2, 0)] } else { b[(b.nrows() - 1, b.ncols() - 1)] }
+        }
         "null" => weigh(&a.svd(false, true).v_t.unwrap().row(2)).powi(2),
         "solve" => weigh(&a.clone().svd(true, true).solve(&ordinary(a.nrows(), 1), 1e-3).unwrap()),
         _ => weigh(&a.pseudo_inverse(1e-3).unwrap()),
@@ -209,7 +258,9 @@ fn faults(
         let [above, below] = [step, -step].map(|by| gradient(&moved(direction, by)).1);
         above.iter().zip(below).map(|(a, b)| (a - b) / (2.0 * step)).collect()
     };
-    let same_value = |value: f64| assert_eq!(value.to_bits(), f(x).to_bits(), "another value");
+    // In another basis of a repeated value, the result is rounded differently.
+    let noise = if matches!(expect, Backward | Ahead(_)) { tolerance * 1e-3 } else { 0.0 };
+    let same_value = |value: f64| assert!((value - f(x)).abs() <= noise, "another value");
 
     let mut faults = Vec::new();
     let mut check = |mode, refusal: Option<&str>, find: &dyn Fn() -> [Vec<f64>; 2]| {
@@ -227,24 +278,26 @@ fn faults(
         };
         faults.extend(fault.map(|fault| format!("{mode}: {fault:.300}")));
     };
-    let (first, second) = match expect {
-        Right => (None, None),
-        Once => (None, Some("")),
-        Refused(why) | Kink(why) => (Some(why), Some("")),
+    let (reverse, forward, second) = match expect {
+        Right => (None, None, None),
+        Once => (None, None, Some("")),
+        Backward => (None, Some("repeated"), Some("")),
+        Ahead(why) | Kink(why) => (Some(why), None, Some("")),
+        Refused(why) => (Some(why), Some(why), Some("")),
     };
-    check("reverse", first, &|| {
+    check("reverse", reverse, &|| {
         let (value, found) = gradient(x);
         same_value(value);
         let along = |it: &Vec<f64>| it.iter().zip(&found).map(|(a, b)| a * b).sum();
         [directions.iter().map(along).collect(), slopes.to_vec()]
     });
-    if !matches!(expect, Kink(_)) {
-        check("forward", first, &|| {
-            let (value, found) = jvp(f, x, direction);
-            same_value(value);
-            [vec![found], vec![slopes[0]]]
-        });
-    }
+    check("forward", forward, &|| {
+        let (value, found) = jvp(f, x, direction);
+        same_value(value);
+        let sides = [step, -step].map(|by| (f(&moved(direction, by)) - f(x)) / by);
+        let nearest = sides[usize::from((sides[1] - found).abs() < (sides[0] - found).abs())];
+        [vec![found], vec![if matches!(expect, Kink(_)) { nearest } else { slopes[0] }]]
+    });
     // Optimising the second derivatives of functions this large takes LLVM many minutes.
     if cfg!(debug_assertions) {
         check("twice", second, &|| {
@@ -282,6 +335,10 @@ fn count_all_faults(n: usize) -> usize {
     let (uneven, nilpotent) = (&(diagonal(n, &[1e-9]) * triangle), &(square - square.lower_triangle()));
     let positive = &(square * square.transpose() / n as f64 + apart);
     let (thin, large) = (&(M::<f64>::identity(6, 3) * diagonal(3, &[2.0, 3.0, 0.0])), &(ordinary(33, 33) / 4.0 + diagonal(33, &[])));
+    let (pair, double) = (&diagonal(n, &[1.0, 1.0]), &diagonal(n, &[2.0, 2.0, 3.5]));
+    let trailing = &(ordinary(n + 3, n - 1) * ordinary(n - 1, n));
+    let mut spiral = apart.clone();
+    (spiral[(0, 1)], spiral[(1, 0)]) = (-3.0, 3.0);
     let large_one = &M::<f64>::identity(33, 33);
 
     let mut faults = 0;
@@ -304,6 +361,9 @@ fn count_all_faults(n: usize) -> usize {
         (&["q", "r"], &[square, tall, wide, one, triangle, frame, large], Right),
         (&["solve", "inverse"], &[square, one, triangle, large], Right),
         (&["q", "r", "product"], &[singular, hollow, last], Refused("")),
+        (&["leading"], &[square, singular, hollow, trailing], Right),
+        (&["gram"], &[trailing], Once),
+        (&["q"], &[trailing], Refused("dependent")),
         (&["pivoted"], &[square, apart], Right),
         (&["pivoted"], &[singular, last, two_lost], Refused("")),
         (&["hessenberg", "bidiagonal"], &[square], Right),
@@ -313,19 +373,27 @@ fn count_all_faults(n: usize) -> usize {
         (&["quartic", "strain", "log_determinant"], &[positive, apart, tied, one, even], Right),
         (&["quartic"], &[zero, two_lost], Right),
         (&["lowest"], &[positive, apart, tied], Right),
-        (&["lowest"], &[one], Kink("treats equal")),
+        (&["lowest"], &[one, pair], Kink("treats equal")),
         (&["softest", "log", "shear"], &[positive, apart], Right),
-        (&["softest"], &[tied], Once),
-        (&["softest", "log", "shear"], &[one, even], Refused("repeated eigenvalue")),
-        (&["schur", "general"], &[positive, apart, triangle], Right),
-        (&["general"], &[square], Right),
-        (&["schur"], &[square], Refused("complex")),
+        (&["softest", "flatness"], &[tied], Once),
+        (&["stiffest", "clipped"], &[pair, &(one * 0.5 + diagonal(n, &[0.0; 3]))], Once),
+        (&["softest"], &[one, even, pair], Refused("repeated eigenvalue")),
+        (&["log", "root"], &[&(one * 2.0), even, tied], Backward),
+        (&["root"], &[one, pair, double], Backward),
+        (&["log"], &[double], Refused("repeated eigenvalue")),
+        (&["shear"], &[one, pair], Ahead("repeated eigenvalue")),
+        (&["schur"], &[positive, apart, triangle, &ordinary(3, 3), &ordinary(4, 4).transpose()], Right),
+        (&["rebuilt"], &[positive, square, apart, triangle], Right),
+        (&["general", "pairs"], &[apart, triangle, square, &spiral], Right),
+        (&["schur"], &[&spiral], Refused("complex")),
         (&["general"], &[tied, nilpotent], Refused("two are equal")),
     ]);
     faults += count_faults(singular_values, COARSE, &[
         (&["nuclear", "quartic", "recompose", "polar", "null", "solve", "pseudo_inverse"], &[square, tall, wide, apart], Right),
-        (&["nuclear", "quartic", "pseudo_inverse"], &[one, tied, frame, &frame.transpose()], Right),
-        (&["recompose", "polar", "solve"], &[one, tied, frame], Refused("singular value")),
+        (&["nuclear", "quartic", "polar", "pseudo_inverse"], &[one, tied, pair, frame, &frame.transpose()], Right),
+        (&["recompose", "nearest", "solve"], &[one, tied, pair, frame, &frame.transpose()], Backward),
+        (&["twist"], &[two_lost], Refused("")),
+        (&["corner"], &[thin], Refused("")),
         (&["null", "solve", "pseudo_inverse"], &[thin], Once),
         (&["nuclear", "recompose"], &[thin, last], Refused("zero")),
     ]);
@@ -333,12 +401,13 @@ fn count_all_faults(n: usize) -> usize {
         (&["gemm", "determinant", "solve", "qr", "two", "three", "values"], &[square, apart, triangle], Right),
         (&["gemm", "determinant", "solve", "qr", "values"], &[one], Right),
         (&["determinant"], &[singular, rounded, two_lost, zero], Right),
-        (&["two", "three"], &[one], Refused("repeated singular value")),
+        (&["two", "three"], &[one], Backward),
         (&["qr"], &[hollow], Refused("")),
     ]);
     faults += count_faults(single, SINGLE, &[
         (&["cholesky", "determinant", "inverse", "qr", "eigenvalues", "svd"], &[triangle, apart], Right),
         (&["determinant", "eigenvalues"], &[singular, even], Right),
+        (&["svd"], &[one, pair], Backward),
     ]);
     faults
 }

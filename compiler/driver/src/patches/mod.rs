@@ -4,6 +4,7 @@
 //! of their file or inline module, and the crate's root has the seam as the module `__autodiff`.
 
 mod functions;
+mod insertions;
 mod overlay;
 mod set;
 

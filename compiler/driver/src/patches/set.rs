@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::functions::{self, Outline};
+use super::insertions::insert;
 use crate::failure::Result;
 
 pub const VERSIONS: &str = "versions";
@@ -31,12 +32,17 @@ pub fn apply(set: &Path, package: &Path, earlier: &Changes) -> Result<Changes> {
         let inner = patch.strip_prefix(set).unwrap_or(&patch);
         let name = inner.file_name().unwrap_or_default().to_string_lossy();
         // `a.rs` is for the file of that name, and `a.b.rs` for its inline module `b`.
-        if let [stem, modules @ .., "rs"] = &name.split('.').collect::<Vec<_>>()[..] {
-            let path = inner.with_file_name(format!("{stem}.rs"));
-            let text = with_patch(current_text(package, &changes, &path)?, modules, &patch)
-                .map_err(|cause| format!("in {}, {cause}", path.display()))?;
-            changes.insert(path, text);
-        }
+        let [stem, rest @ ..] = &name.split('.').collect::<Vec<_>>()[..] else { continue };
+        let path = inner.with_file_name(format!("{stem}.rs"));
+        let text = match rest {
+            [modules @ .., "rs"] => {
+                with_patch(current_text(package, &changes, &path)?, modules, &patch)
+            }
+            ["insert"] => insert(&current_text(package, &changes, &path)?, &read(&patch)?),
+            _ => continue,
+        };
+        let text = text.map_err(|cause| format!("in {}, {cause}", path.display()))?;
+        changes.insert(path, text);
     }
     Ok(changes)
 }

@@ -7,13 +7,13 @@
 
 use core::ffi::c_int;
 
-use autodiff::{Dense, apply, overwrites};
+use autodiff::{Dense, overwrites};
 
 use super::arguments::Flag;
 use super::kernel::kernel;
 use super::pivots;
 use super::steps::{ahead, rule, unseen};
-use super::system::{System, substitute};
+use super::system::{solve_whole, substitute};
 use crate::Real;
 use crate::dense::solve;
 use crate::seam::{Part, Run, Strided};
@@ -97,9 +97,7 @@ pub unsafe fn gesv<T: Real>(
         if has_factors {
             let partners = &pivots::read(ipiv, n, n);
             if info == 0 {
-                let run = &mut || b.view_mut().copy_from(solution.view());
-                let mut system = System { partners, is_transposed: false, run: Some(run) };
-                apply(&mut system, [a.view()], [b.view_mut()]);
+                solve_whole(a, partners, b, &mut || b.view_mut().copy_from(solution.view()));
             }
             factorise(a, partners);
         }

@@ -62,6 +62,6 @@ pub unsafe fn unseen<R>(run: Run<R>) -> R {
 }
 
 #[inline]
-fn empty<T>(shape: [usize; 2]) -> Strided<T> {
+pub fn empty<T>(shape: [usize; 2]) -> Strided<T> {
     Strided::new(dangling(), shape, [0, 0])
 }

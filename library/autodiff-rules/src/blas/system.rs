@@ -1,76 +1,31 @@
-//! `b = a⁻¹ b`, for a matrix that has just been factorised. With `x` for the result,
-//! `dx = a⁻¹ (db - da x)`. That costs far less than the derivative of the factors.
+//! Solves with LAPACK's LU factors.
 
-use alloc::vec::Vec;
-
-use autodiff::{Call, Operation, Outcome, Saved, View, ViewMut, apply};
+use autodiff::{View, ViewMut};
 
 use super::kernel::kernel;
 use super::pivots::exchange;
+use super::steps::{empty, rule};
 use crate::Real;
-use crate::dense::{Factor, add_product, solve, transposed};
+use crate::dense::{Factor, solve, transposed};
 use crate::seam::Part::{UnitLower, Upper, Whole};
-use crate::seam::Run;
+use crate::seam::dense::{Solver, System};
+use crate::seam::{Run, Strided};
 
-/// Its input holds the values of the LU factors, but still the derivatives of the matrix.
-pub struct System<'a> {
-    pub partners: &'a [usize],
-    pub is_transposed: bool,
-    pub run: Option<Run<'a>>,
-}
-
-pub struct Kept<T: 'static> {
-    partners: Vec<usize>,
-    is_transposed: bool,
-    a: Saved<T>,
-    x: Saved<T>,
-}
-
-// SAFETY: `run` has promised the same, and the rules touch only their arguments.
-unsafe impl<T: Real> Operation<T, 1, 1> for System<'_> {
-    type Kept = Kept<T>;
-
-    fn run(&mut self, [a]: [View<T>; 1], [b]: [ViewMut<T>; 1]) {
-        match &mut self.run {
-            Some(run) => run(),
-            None => substitute(a, self.partners, self.is_transposed, b),
-        }
-    }
-
-    fn record(call: Call<'_, Self, T, 1, 1>) -> Kept<T> {
-        let a = call.inputs[0].save();
-        let (&mut System { partners, is_transposed, .. }, [x]) = call.run();
-        Kept { partners: partners.to_vec(), is_transposed, a, x: x.save() }
-    }
-
-    fn forward(kept: &Kept<T>, [da]: [Option<View<T>>; 1], [db]: [ViewMut<T>; 1]) -> Outcome {
-        if let Some(da) = da {
-            let da = if kept.is_transposed { da.transposed() } else { da };
-            add_product(kernel(), (db, Whole), -T::ONE, (da, Whole), (kept.x.view(), Whole));
-        }
-        kept.solve(kept.is_transposed, db);
-        Ok(())
-    }
-
-    fn reverse(kept: &Kept<T>, [da]: [Option<ViewMut<T>>; 1], [db]: [ViewMut<T>; 1]) -> Outcome {
-        kept.solve(!kept.is_transposed, db);
-        if let Some(da) = da {
-            let da = if kept.is_transposed { da.transposed() } else { da };
-            let x = (kept.x.view().transposed(), Whole);
-            add_product(kernel(), (da, Whole), -T::ONE, (*db, Whole), x);
-        }
-        Ok(())
+/// For an `a` that holds the values of the factors, but still the derivatives of the matrix.
+#[inline]
+pub unsafe fn solve_whole<T: Real>(a: Strided<T>, partners: &[usize], b: Strided<T>, run: Run) {
+    // SAFETY: the routine's contract, and a solver's.
+    unsafe {
+        let solver: Solver<T> = |[a, ..], [partners, _], b, is_transposed| {
+            substitute(a.view(), partners, is_transposed, b.view_mut());
+        };
+        let (factors, orders) = ([a, empty([0, 0]), empty([0, 0])], [partners, &[]]);
+        let system = System { matrix: (a, Whole), factors, orders, solver, is_transposed: false };
+        rule!(system)(system, b, kernel(), Some(run));
     }
 }
 
-impl<T: Real> Kept<T> {
-    fn solve(&self, is_transposed: bool, b: ViewMut<T>) {
-        let mut system = System { partners: &self.partners, is_transposed, run: None };
-        apply(&mut system, [self.a.view()], [b]);
-    }
-}
-
-/// Solves with LU factors. A derivative that sees this passes through those.
+/// A derivative that sees this passes through the factors.
 pub fn substitute<T: Real>(
     factors: View<T>,
     partners: &[usize],

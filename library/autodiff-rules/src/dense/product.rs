@@ -6,7 +6,9 @@ use super::parts::{Factor, Target, spell_out, transposed};
 use super::values;
 use crate::real::Real;
 use crate::seam::{Kernel, Part, Run};
-use autodiff::{Call, Dense, Links, Operation, Outcome, Saved, View, ViewMut, apply};
+use autodiff::{
+    Call, Dense, Links, Operation, Outcome, Saved, View, ViewMut, apply, is_differentiated,
+};
 
 /// A product with no more rows or columns than this has its pattern worked out term by term.
 const MOST_LINES_BY_TERMS: usize = 16;
@@ -59,6 +61,18 @@ pub fn add_product<T: Real>(kernel: Kernel<T>, c: Target<T>, alpha: T, a: Factor
     product((kernel, None), (c, T::ONE), alpha, a, b);
 }
 
+/// `a b`, likewise.
+pub fn times<T: Real>(kernel: Kernel<T>, a: View<T>, b: View<T>) -> Dense<T> {
+    let c = Dense::zeros(a.rows(), b.columns());
+    add_product(kernel, (c.view_mut(), Part::Whole), T::ONE, (a, Part::Whole), (b, Part::Whole));
+    c
+}
+
+/// Adds `alpha a b`, the adjoint of a matrix, to those of the entries that stand for it.
+pub fn add_adjoint<T: Real>(kernel: Kernel<T>, c: Target<T>, alpha: T, a: View<T>, b: View<T>) {
+    each_triangle(c, |c| add_product(kernel, c, alpha, (a, Part::Whole), (b, Part::Whole)));
+}
+
 /// `c = beta c`, likewise. It is a product without terms.
 pub fn scale<T: Real>(c: Target<T>, beta: T) {
     let empty = |length| (View::by_columns(&[], length, 0), Part::Whole);
@@ -103,20 +117,11 @@ unsafe impl<T: Real> Operation<T, 4, 1> for Product<'_, T> {
     }
 
     fn forward(kept: &Kept<T>, inputs: [Option<View<T>>; 4], [dc]: [ViewMut<T>; 1]) -> Outcome {
-        let ([da, db, d_alpha, d_beta], [a_part, b_part, part]) = (inputs, kept.parts);
-        let add = |alpha, a, b| kept.add((dc, part), alpha, a, b);
-        scale((dc, part), kept.beta);
-        if let Some(da) = da {
-            add(kept.alpha, (da, a_part.of_tangent()), kept.b());
-        }
-        if let Some(db) = db {
-            add(kept.alpha, kept.a(), (db, b_part.of_tangent()));
-        }
-        if let Some(d_alpha) = d_alpha {
-            add(d_alpha.get(0, 0), kept.a(), kept.b());
-        }
-        if let Some((d_beta, old)) = d_beta.zip(kept.old.as_ref()) {
-            part.each(dc.shape(), |i, j| dc.add(i, j, d_beta.get(0, 0) * old.view().get(i, j)));
+        kept.push(kept.guards, inputs, dc);
+        // A tangent that is not finite may meet only zeros. The old tangents are gone, unless they do not count.
+        let can_retry = !is_differentiated() && !kept.guards && kept.beta == T::ZERO;
+        if can_retry && !values::is_finite((*dc, kept.parts[2])) {
+            kept.push(true, inputs, dc);
         }
         Ok(())
     }
@@ -209,9 +214,27 @@ impl<T: Real> Kept<T> {
         (self.b.as_ref().expect("it was saved").view(), self.parts[1])
     }
 
-    fn add(&self, c: Target<T>, alpha: T, a: Factor<T>, b: Factor<T>) {
-        let (parts, kernel, guards) = ([a.1, b.1, c.1.stored()], self.kernel, self.guards);
+    fn add(&self, guards: bool, c: Target<T>, alpha: T, a: Factor<T>, b: Factor<T>) {
+        let (parts, kernel) = ([a.1, b.1, c.1.stored()], self.kernel);
         Product { parts, kernel, run: None, guards }.apply([a.0, b.0], [alpha, T::ONE], c.0);
+    }
+
+    fn push(&self, guards: bool, inputs: [Option<View<T>>; 4], dc: ViewMut<T>) {
+        let ([da, db, d_alpha, d_beta], [a_part, b_part, part]) = (inputs, self.parts);
+        let add = |alpha, a, b| self.add(guards, (dc, part), alpha, a, b);
+        scale((dc, part), self.beta);
+        if let Some(da) = da {
+            add(self.alpha, (da, a_part.of_tangent()), self.b());
+        }
+        if let Some(db) = db {
+            add(self.alpha, self.a(), (db, b_part.of_tangent()));
+        }
+        if let Some(d_alpha) = d_alpha {
+            add(d_alpha.get(0, 0), self.a(), self.b());
+        }
+        if let Some((d_beta, old)) = d_beta.zip(self.old.as_ref()) {
+            part.each(dc.shape(), |i, j| dc.add(i, j, d_beta.get(0, 0) * old.view().get(i, j)));
+        }
     }
 
     /// Whether `b` is the transpose of `a`, in the same memory.
@@ -222,11 +245,17 @@ impl<T: Real> Kept<T> {
     }
 
     /// Adds `alpha left right`, the adjoint of a factor, to those of the entries that stand for it.
-    fn pull(&self, (entries, part): Target<T>, left: Factor<T>, right: Factor<T>) {
-        self.add((entries, part), self.alpha, left, right);
-        if part.is_symmetric() {
-            let mirrored = if part.is_lower() { Part::StrictUpper } else { Part::StrictLower };
-            self.add((entries.transposed(), mirrored), self.alpha, left, right);
-        }
+    fn pull(&self, entries: Target<T>, left: Factor<T>, right: Factor<T>) {
+        each_triangle(entries, |entries| self.add(self.guards, entries, self.alpha, left, right));
+    }
+}
+
+/// The adjoint of a symmetric matrix goes to its stored triangle twice: as it is, and mirrored.
+#[inline]
+fn each_triangle<T: Real>((entries, part): Target<T>, add: impl Fn(Target<T>)) {
+    add((entries, part));
+    if part.is_symmetric() {
+        let mirrored = if part.is_lower() { Part::StrictUpper } else { Part::StrictLower };
+        add((entries.transposed(), mirrored));
     }
 }

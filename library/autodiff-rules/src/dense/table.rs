@@ -6,11 +6,13 @@ use super::cholesky::Cholesky;
 use super::determinant::determinant;
 use super::imitation::Imitation;
 use super::lu::{Lu, is_nearly_singular};
+use super::need::needs;
 use super::product::product;
 use super::solve::Solve;
+use super::system::System;
 use crate::real::{Real, with_slopes};
-use crate::seam::dense::Rules;
-use autodiff::{apply, overwrites};
+use crate::seam::dense::{self as seam, Rules};
+use autodiff::{View, apply, overwrites};
 
 stand_behind!("dense");
 
@@ -25,6 +27,16 @@ pub const fn rules<T: Real>() -> Rules<T> {
             solve: |(a, part), b, kernel, run| {
                 apply(&mut Solve { part, kernel, run }, [a.view()], [b.view_mut()]);
             },
+            system: |it, b, kernel, run| {
+                let seam::System { matrix: (a, part), orders, solver, is_transposed, .. } = it;
+                let [first, second, third] = it.factors;
+                let mut system = System { part, is_transposed, orders, solver, kernel, run };
+                apply(
+                    &mut system,
+                    [a.view(), first.view(), second.view(), third.view()],
+                    [b.view_mut()],
+                );
+            },
             cholesky: |matrix, kernel, run| {
                 apply(&mut Cholesky { kernel, run, has_factor: false }, [], [matrix.view_mut()]);
             },
@@ -38,6 +50,7 @@ pub const fn rules<T: Real>() -> Rules<T> {
             imitate: |model, result, run| {
                 apply(&mut Imitation(run), [model.view()], [result.view_mut()]);
             },
+            is_needed: |matrix| needs(View::by_columns(&[], 0, 0), matrix.view_mut()) > 0,
             with_slopes,
             overwrites,
         }

@@ -3,7 +3,8 @@
 //! The caller makes the outputs, which must be initialised and share no entry with the input or each
 //! other. `run` overwrites all of them, in any order of the values and with any signs of the vectors.
 //! It leaves the input as it is, and says whether it converged. If not, the outputs have no derivatives,
-//! and a result that depends on them is refused.
+//! and a result that depends on them is refused. Vectors that the matrix does not determine may be
+//! replaced by others, if they have derivatives.
 
 use super::{Kernel, Part, Run, Strided};
 
@@ -44,11 +45,15 @@ pub struct Schur<T> {
     pub form: Strided<T>,
 }
 
-/// Each gives back what `run` said.
+/// Each decomposition gives back what `run` said.
 #[repr(C)]
+#[allow(clippy::type_complexity)]
 pub struct Rules<T> {
     pub eigen: unsafe fn(Eigen<T>, Kernel<T>, Run<'_, bool>) -> bool,
     pub svd: unsafe fn(Svd<T>, Kernel<T>, Run<'_, bool>) -> bool,
+    /// `(matrix, singular values, rotation)`: if the rank is full but values are tied, overwrites
+    /// `rotation` with a model of `left rightᵀ` that needs no vectors. Says whether it did.
+    pub polar: unsafe fn(Strided<T>, Strided<T>, Strided<T>, Kernel<T>) -> bool,
     pub schur: unsafe fn(Schur<T>, Kernel<T>, Run<'_, bool>) -> bool,
 }
 

@@ -5,10 +5,10 @@
 //! other, by `m_ij / (s_j + s_i)`. Vectors of tied values are not turned alike. If `a` is tall, what
 //! lies outside the first columns of `u` moves them by `da v / s`.
 
-use super::spectrum::{Spectrum, largest, moves};
-use crate::dense::{Factor, Target, add_product, block};
+use super::spectrum::{Spectrum, is_doubtful, largest, moves};
+use crate::dense::{Factor, add_adjoint, add_product, block, times};
 use crate::real::Real;
-use crate::seam::Part::{StrictLower, StrictUpper, Whole};
+use crate::seam::Part::Whole;
 use crate::seam::{Kernel, Part};
 use autodiff::{Call, Dense, Operation, Outcome, Saved, Undefined, View, ViewMut};
 
@@ -24,7 +24,8 @@ pub struct Decomposition<'a, T> {
     run: &'a mut dyn FnMut([ViewMut<T>; 2]) -> bool,
     pub(super) has_converged: bool,
     pub(super) is_valid: bool,
-    pub(super) is_degenerate: bool,
+    /// Whether a value is tied, or next to zero.
+    pub(super) is_doubtful: bool,
     /// How many nested derivatives have needed it.
     pub(super) uses: usize,
 }
@@ -36,7 +37,7 @@ impl<'a, T> Decomposition<'a, T> {
         only_values: bool,
         run: &'a mut dyn FnMut([ViewMut<T>; 2]) -> bool,
     ) -> Self {
-        let [has_converged, is_valid, is_degenerate] = [false; 3];
+        let [has_converged, is_valid, is_doubtful] = [false; 3];
         Decomposition {
             part,
             kernel,
@@ -44,7 +45,7 @@ impl<'a, T> Decomposition<'a, T> {
             run,
             has_converged,
             is_valid,
-            is_degenerate,
+            is_doubtful,
             uses: 0,
         }
     }
@@ -67,7 +68,7 @@ unsafe impl<T: Real> Operation<T, 1, 3> for Decomposition<'_, T> {
         self.has_converged = (self.run)([u, v]);
         self.is_valid =
             self.has_converged && fits((a, self.part), *s, *u, if is_singular { *v } else { *u });
-        self.is_degenerate = self.is_valid && Spectrum::new(*s, is_singular).is_degenerate();
+        self.is_doubtful = self.is_valid && is_doubtful(*s, is_singular);
     }
 
     fn record(call: Call<'_, Self, T, 1, 3>) -> Option<Kept<T>> {
@@ -123,7 +124,7 @@ impl<T: Real> Kept<T> {
         if self.only_values {
             return;
         }
-        let m = self.product(u.transposed(), *moved);
+        let m = times(self.kernel, u.transposed(), *moved);
         let m = m.view();
         let turn = |i, j, sign| match (i < count, j < count) {
             (true, true) => {
@@ -155,8 +156,8 @@ impl<T: Real> Kept<T> {
         moved.fill_with(|i, j| u.get(i, j) * ds.get(j, 0));
         let is_used = |adjoints: View<T>| adjoints.columns() > 0 && moves(Some(adjoints));
         if !self.only_values && (is_used(du) || is_used(dv)) {
-            let g = self.product(u.transposed(), du);
-            let h = is_used(dv).then(|| self.product(v.transposed(), dv));
+            let g = times(self.kernel, u.transposed(), du);
+            let h = is_used(dv).then(|| times(self.kernel, v.transposed(), dv));
             let skew = |it: &Dense<T>, i, j| it.view().get(i, j) - it.view().get(j, i);
             let m = Dense::zeros(width, count);
             m.view_mut().fill_with(|i, j| {
@@ -172,7 +173,7 @@ impl<T: Real> Kept<T> {
                 Whole.each(moved.shape(), |i, j| moved.add(i, j, self.over(du.get(i, j), j)));
             }
         }
-        add_adjoint(self.kernel, (da, self.part), *moved, v);
+        add_adjoint(self.kernel, (da, self.part), T::ONE, *moved, v.transposed());
     }
 
     fn vectors(&self) -> (View<'_, T>, View<'_, T>) {
@@ -196,22 +197,6 @@ impl<T: Real> Kept<T> {
 
     fn add(&self, sum: ViewMut<T>, alpha: T, a: View<T>, b: View<T>) {
         add_product(self.kernel, (sum, Whole), alpha, (a, Whole), (b, Whole));
-    }
-
-    fn product(&self, a: View<T>, b: View<T>) -> Dense<T> {
-        let product = Dense::zeros(a.rows(), b.columns());
-        self.add(product.view_mut(), T::ONE, a, b);
-        product
-    }
-}
-
-/// Adds `left rightᵀ`, the adjoint of a matrix, to those of the entries that stand for it.
-pub fn add_adjoint<T: Real>(kernel: Kernel<T>, da: Target<T>, left: View<T>, right: View<T>) {
-    let (left, right) = ((left, Whole), (right.transposed(), Whole));
-    add_product(kernel, da, T::ONE, left, right);
-    if da.1.is_symmetric() {
-        let mirrored = if da.1.is_lower() { StrictUpper } else { StrictLower };
-        add_product(kernel, (da.0.transposed(), mirrored), T::ONE, left, right);
     }
 }
 

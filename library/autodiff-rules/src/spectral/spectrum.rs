@@ -4,8 +4,8 @@ use alloc::vec::Vec;
 
 use crate::real::Real;
 use crate::seam::Part::Whole;
-use autodiff::__private::is_differentiated;
-use autodiff::View;
+
+use autodiff::{View, is_differentiated};
 
 /// Finite eigenvalues or singular values, in any order.
 pub struct Spectrum<T> {
@@ -55,15 +55,45 @@ impl<T: Real> Spectrum<T> {
         self.leaders[a] == self.leaders[b]
     }
 
-    /// The values that `leader` is the lowest of, if there are several.
-    pub fn tie(&self, leader: usize) -> Option<Vec<usize>> {
-        let members = || (0..self.count()).filter(|&at| self.leaders[at] == leader).collect();
-        (self.is_tied[leader] && self.leaders[leader] == leader).then(members)
+    /// The groups of tied values. Each is in the order in which a sorted list would rise.
+    pub fn ties(&self) -> impl Iterator<Item = Vec<usize>> {
+        let leaders = (0..self.count()).filter(|&at| self.is_tied[at] && self.leaders[at] == at);
+        leaders.map(|leader| self.listed(|at| self.leaders[at] == leader))
+    }
+
+    /// Those whose vectors on both sides belong together.
+    pub fn regular_ties(&self) -> impl Iterator<Item = Vec<usize>> {
+        self.ties().filter(|tie| !self.is_negligible(tie[0]))
+    }
+
+    /// Likewise, the groups of values that are exactly equal.
+    pub fn equals(&self) -> impl Iterator<Item = Vec<usize>> {
+        let tied = (0..self.count()).filter(|&at| self.is_tied[at]);
+        tied.filter_map(|first| {
+            let group = self.listed(|at| self.values[at] == self.values[first]);
+            (group.len() > 1 && group[0] == first).then_some(group)
+        })
+    }
+
+    fn listed(&self, is_member: impl Fn(usize) -> bool) -> Vec<usize> {
+        let place = |rank| if self.is_singular { self.count() - 1 - rank } else { rank };
+        (0..self.count()).map(place).filter(|&at| is_member(at)).collect()
+    }
+
+    /// Values that are tied only beside a much larger one may well be told apart, as by `ln`.
+    pub fn is_close(&self, tie: &[usize]) -> bool {
+        spread(tie, |at| self.values[at]) <= T::EPSILON.sqrt() * self.values[tie[0]].abs()
     }
 
     /// Whether it is a singular value that is tied to its own negative.
     pub fn is_negligible(&self, at: usize) -> bool {
-        self.is_singular && self.values[at] <= self.tolerance
+        self.is_singular && self.values[self.leaders[at]] <= self.tolerance
+    }
+
+    /// Whether a vector of this length is one of several that the matrix takes to zero.
+    pub fn is_arbitrary(&self, length: usize, column: usize) -> bool {
+        let rank = || (0..self.count()).filter(|&at| !self.is_negligible(at)).count();
+        (column >= self.count() || self.is_negligible(column)) && length > rank() + 1
     }
 
     /// Whether it is a singular value at its kink.
@@ -74,6 +104,15 @@ impl<T: Real> Spectrum<T> {
     pub fn is_degenerate(&self) -> bool {
         (0..self.count()).any(|at| self.is_tied(at) || self.vanishes(at))
     }
+}
+
+/// Whether a value is tied or negligible. Most decompositions need no more than this.
+pub fn is_doubtful<T: Real>(values: View<T>, is_singular: bool) -> bool {
+    let (tolerance, value) = (tolerance(values), |at| values.get(at, 0));
+    (0..values.rows()).any(|at| {
+        is_singular && value(at) <= tolerance
+            || (0..at).any(|other| (value(at) - value(other)).abs() <= tolerance)
+    })
 }
 
 /// Dividing by a smaller gap would leave less than a third of the digits.
@@ -90,6 +129,15 @@ pub fn largest<T: Real>(matrix: View<T>) -> T {
         most = if size > most { size } else { most };
     });
     most
+}
+
+/// From the lowest to the highest.
+pub fn spread<T: Real>(tie: &[usize], value: impl Fn(usize) -> T) -> T {
+    let (mut low, mut high) = (value(tie[0]), value(tie[0]));
+    for next in tie.iter().map(|&at| value(at)) {
+        (low, high) = (if next < low { next } else { low }, if next > high { next } else { high });
+    }
+    high - low
 }
 
 /// Whether a matrix with this tangent changes. To an enclosing derivative, a zero can have a slope.

@@ -80,11 +80,11 @@ impl<T: Float, P: Operation<T, I, O>, const I: usize, const O: usize> Trial<'_, 
         let input_steps = inputs.map(|it| self.random_like(*it));
         let output_steps = outputs.map(|it| self.random_like(*it));
         let seeds = outputs.map(|it| self.random_like(*it));
-        if let Some(step) = input_steps.get(constant) {
-            step.view().fill_with(|_, _| T::narrow(0.0));
+        let is_active = |at: usize| at != constant && at < I - P::CONSTANTS;
+        for at in (0..I).filter(|&at| !is_active(at)) {
+            input_steps[at].view().fill_with(|_, _| T::narrow(0.0));
         }
-        let kept = self.record(constant);
-        let is_active = |at: usize| at != constant;
+        let kept = self.record(&is_active);
         let undefined = |Undefined(what)| format!("the rule cannot differentiate {what}");
 
         let tangents = output_steps.each_ref().map(Spaced::copy);
@@ -121,11 +121,11 @@ impl<T: Float, P: Operation<T, I, O>, const I: usize, const O: usize> Trial<'_, 
         }
     }
 
-    fn record(&mut self, constant: usize) -> P::Kept {
+    fn record(&mut self, is_active: &dyn Fn(usize) -> bool) -> P::Kept {
         self.restore();
         let operand = |at: usize| Operand {
             values: *self.inputs[at],
-            is_active: at != constant,
+            is_active: is_active(at),
             keeping: Keeping::Copy,
         };
         let (inputs, outputs) = (from_fn(operand), self.outputs);

@@ -20,6 +20,9 @@ pub unsafe trait Operation<T: Float, const I: usize, const O: usize> {
     /// What the derivatives need of the function's run, such as its inputs or a factorisation.
     type Kept: 'static;
 
+    /// How many of the last inputs are constants, whatever they were computed from.
+    const CONSTANTS: usize = 0;
+
     /// Runs the function, in ordinary code.
     fn run(&mut self, inputs: [View<T>; I], outputs: [ViewMut<T>; O]);
 

@@ -97,8 +97,14 @@ fn differentiate<T, P, const I: usize, const O: usize, const IS_REVERSE: bool>(
             record: null_mut(),
         };
         markers::operate(&raw mut start.surroundings);
+        // The engine must know that constants are read. What it takes them to be for is never used.
+        let mut unused = core::mem::MaybeUninit::<T>::uninit();
+        for at in I - P::CONSTANTS..I {
+            let to = (unused.as_mut_ptr(), size_of::<T>());
+            T::compute(to, reads[at], &raw mut start.inputs[at].found);
+        }
         for to in writes {
-            for at in 0..I {
+            for at in 0..I - P::CONSTANTS {
                 T::compute(to, reads[at], &raw mut start.inputs[at].found);
             }
             for at in 0..O {

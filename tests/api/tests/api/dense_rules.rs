@@ -2,7 +2,7 @@
 
 use autodiff::{Dense, View, ViewMut, check_operation, grad, hvp, jvp};
 use autodiff_rules::Real;
-use autodiff_rules::dense::{self, Cholesky, Imitation, Lu, Product, Solve, spell_out};
+use autodiff_rules::dense::{self, Cholesky, Imitation, Lu, Product, Solve, System, spell_out};
 use autodiff_rules::seam::Part::{self, *};
 use autodiff_rules::seam::Strided;
 
@@ -207,4 +207,68 @@ fn the_determinant_of_a_singular_matrix() {
     let (x, v) =
         (diagonal([2.0, 0.0, 0.0, 3.0, 4.0, 5.0]), diagonal([0.0, 1.0, 0.0, 0.0, 0.0, 0.0]));
     assert_close(&hvp(determinant, &x[..], &v[..]), &diagonal([0.0, 0.0, 120.0, 0.0, 0.0, 0.0]));
+}
+
+/// The matrix that a system stands for, with the factors of that in its place.
+fn factorised<T: Real>(a: View<T>, part: Part) -> (Dense<T>, Vec<usize>) {
+    let [m, n] = a.shape();
+    let side = if m > n { m + n } else { m };
+    let (whole, mut rows) = (Dense::zeros(side, side), Vec::from_iter(0..side));
+    whole.view_mut().diagonal().block(0..m, 0..1).fill_with(|_, _| T::ONE);
+    whole.view_mut().block(0..m, side - n..side).copy_from(spell_out((a, part)).view());
+    if m > n {
+        whole.view_mut().block(m..side, 0..m).copy_from(a.transposed());
+    }
+    eliminate(whole.view_mut(), &mut rows);
+    (whole, rows)
+}
+
+fn substitute<T: Real>(factors: View<T>, rows: &[usize], b: ViewMut<T>, is_transposed: bool) {
+    if is_transposed {
+        dense::solve(None, (factors.transposed(), Lower), b);
+        dense::solve(None, (factors.transposed(), UnitUpper), b);
+        let old = Dense::copy_of(*b);
+        Whole.each(b.shape(), |i, j| b.set(rows[i], j, old.view().get(i, j)));
+    } else {
+        let old = Dense::copy_of(*b);
+        b.fill_with(|i, j| old.view().get(rows[i], j));
+        dense::solve(None, (factors, UnitLower), b);
+        dense::solve(None, (factors, Upper), b);
+    }
+}
+
+fn check_system<T: Real>([m, n]: [usize; 2], part: Part, is_transposed: bool) {
+    let (a, none) = (matrix::<T>(m, n, 2), Dense::zeros(0, 0));
+    let (factors, rows) = factorised(a.view(), part);
+    let b = matrix::<T>(rows.len(), 2, 1);
+    let mut run = || {
+        let (factors, rows) = factorised(a.view(), part);
+        substitute(factors.view(), &rows, b.view_mut(), is_transposed);
+    };
+    let mut system = System {
+        part,
+        is_transposed,
+        orders: [&rows, &[]],
+        // SAFETY: a solver is given valid matrices.
+        solver: |[factors, ..], [rows, _], b, is_transposed| unsafe {
+            substitute(factors.view(), rows, b.view_mut(), is_transposed);
+        },
+        kernel: None,
+        run: Some(&mut run),
+    };
+    let inputs = [&a, &factors, &none, &none].map(Dense::view_mut);
+    let outcome = check_operation(&mut system, inputs, [b.view_mut()]);
+    outcome.unwrap_or_else(|fault| panic!("{m} {n}, {part:?}, {is_transposed}: {fault}"));
+}
+
+#[test]
+fn whole_systems_and_least_squares() {
+    for (shape, part) in
+        [([1, 1], Whole), ([5, 5], Whole), ([4, 4], SymmetricLower), ([6, 3], Whole)]
+    {
+        for is_transposed in [false, true] {
+            check_system::<f64>(shape, part, is_transposed);
+            check_system::<f32>(shape, part, is_transposed);
+        }
+    }
 }

@@ -10,7 +10,20 @@ use crate::linalg::patching::{
 const DEPENDENT: &str = "a QR factorisation whose columns are linearly dependent\n\
     help: drop those columns, or add rows that regularise the problem";
 
-/// Refuses what comes after the first reflection that was skipped, or that rounding errors decided.
+/// The first reflection that was skipped or that rounding errors decided, in the block from `start` on.
+fn first_dependent<T: ComplexField, R: Dim, C: Dim, D: Dim>(
+    factors: &OMatrix<T, R, C>,
+    diag: &OVector<T, D>,
+    start: usize,
+) -> Option<usize>
+where
+    DefaultAllocator: Allocator<R, C> + Allocator<D>,
+{
+    let is_lost = |j| patching::is_lost(&diag[j], factors.view_range(start..j, j).camax());
+    (start..diag.len()).find(|&j| diag[j].is_zero() || j > start && is_lost(j))
+}
+
+/// Refuses what comes after the first of those.
 pub(super) fn refuse_dependent<T: ComplexField, R: Dim, C: Dim, D: Dim>(
     source: Strided<T>,
     factors: &mut OMatrix<T, R, C>,
@@ -18,13 +31,24 @@ pub(super) fn refuse_dependent<T: ComplexField, R: Dim, C: Dim, D: Dim>(
 ) where
     DefaultAllocator: Allocator<R, C> + Allocator<D>,
 {
-    let is_dependent = |&j: &usize| {
-        let is_below = |i| patching::is_lost(&diag[j], factors[(i, j)].clone().modulus());
-        diag[j].is_zero() || (0..j).any(is_below)
+    let Some(first) = first_dependent(factors, diag, 0) else { return };
+    // If the rank ends there, the rest of `R` is zero but for rounding. It has a kink like a norm's, and
+    // only the axes jump.
+    let is_spent = |j: usize| {
+        let entry = |i| if i < j { &factors[(i, j)] } else { &diag[i] };
+        let scale = factors.view_range(..first, j).camax();
+        (first..diag.len().min(j + 1)).all(|i| patching::is_lost(entry(i), scale.clone()))
     };
-    if let Some(first) = (0..diag.len()).find(is_dependent) {
-        patching::refuse(source, &mut factors.view_range_mut(first.., first..), DEPENDENT);
-        patching::refuse(source, &mut diag.rows_range_mut(first..), DEPENDENT);
+    let end = match first > 0 && (first..factors.ncols()).all(is_spent) {
+        true => first_dependent(factors, diag, first).unwrap_or(diag.len()),
+        false => first,
+    };
+    for j in first..end {
+        patching::refuse(source, &mut factors.view_range_mut(j.., j), DEPENDENT);
+    }
+    if end < diag.len() {
+        patching::refuse(source, &mut factors.view_range_mut(end.., end..), DEPENDENT);
+        patching::refuse(source, &mut diag.rows_range_mut(end..), DEPENDENT);
     }
 }
 
@@ -36,12 +60,20 @@ where
         let Some((rules, reflections)) = dense::rules().zip(reflections::rules()) else {
             return Self::plain_new(matrix);
         };
-        let mut found = match patching::is_small(matrix.len(), matrix.nrows().min(matrix.ncols())) {
-            true => Self::plain_new(matrix.clone()),
-            false => Self::by_rule(rules, reflections, matrix.clone()),
-        };
+        if !patching::is_small(matrix.len(), matrix.nrows().min(matrix.ncols())) {
+            let found = Self::by_rule(rules, reflections, matrix.clone());
+            if found.is_regular() {
+                return found;
+            }
+        }
+        let mut found = Self::plain_new(matrix.clone());
         refuse_dependent(strided(&matrix), &mut found.qr, &mut found.diag);
         found
+    }
+
+    /// The rules treat all columns at once. Only nalgebra's loops keep those before a dependent one apart.
+    fn is_regular(&self) -> bool {
+        first_dependent(&self.qr, &self.diag, 0).is_none()
     }
 
     fn by_rule(
@@ -151,7 +183,9 @@ where
         DefaultAllocator: Allocator<R, DimMinimum<R, C>>,
     {
         #[cfg(any(feature = "std", feature = "alloc"))]
-        if let Some(rules) = patching::worthwhile::<T>(self.qr.len(), self.diag.len()) {
+        if let Some(rules) =
+            patching::worthwhile::<T>(self.qr.len(), self.diag.len()).filter(|_| self.is_regular())
+        {
             let ((rows, _), (count, _)) = (self.qr.shape_generic(), self.diag.shape_generic());
             let mut model = crate::DMatrix::zeros(rows.value(), count.value());
             model.set_partial_diagonal(self.signs().iter().cloned());
@@ -169,8 +203,8 @@ where
     {
         // The model costs as much as the factorisation, however few the columns are.
         #[cfg(any(feature = "std", feature = "alloc"))]
-        if let Some(rules) =
-            patching::worthwhile::<T>(self.qr.len(), rhs.ncols()).filter(|_| rhs.ncols() > 4)
+        if let Some(rules) = patching::worthwhile::<T>(self.qr.len(), rhs.ncols())
+            .filter(|_| rhs.ncols() > 4 && self.is_regular())
         {
             let mut model =
                 crate::DMatrix::from_fn(rhs.nrows(), rhs.ncols(), |i, j| rhs[(i, j)].clone());

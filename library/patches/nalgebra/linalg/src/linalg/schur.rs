@@ -1,11 +1,11 @@
 // The real Schur form, and so the eigenvalues of any square matrix.
 
-use crate::linalg::patching::{self, refusal, spectral, strided, strided_mut};
+use crate::linalg::patching::{self, Strided, dense, spectral, strided, strided_mut};
 
 const REPEATED: &str = "the eigenvalues of a matrix that is not symmetric, where two are equal\n\
     help: they can move infinitely fast there; start where they differ";
-const COMPLEX: &str = "the Schur factors of a matrix with complex eigenvalues\n\
-    help: their basis is an accident of the iteration; use `complex_eigenvalues`";
+const REDUCED: &str = "the Schur factors of a block-triangular matrix with complex eigenvalues\n\
+    help: the basis of a complex pair jumps as the matrix changes; use `complex_eigenvalues`";
 
 impl<T: ComplexField, D: Dim> Schur<T, D>
 where
@@ -49,13 +49,60 @@ where
         has_converged.then(|| (compute_q.then_some(q), t))
     }
 
+    pub fn try_new(m: OMatrix<T, D, D>, eps: T::RealField, max_niter: usize) -> Option<Self> {
+        let Some(rules) = dense::rules::<T>() else {
+            return Self::plain_try_new(m, eps, max_niter);
+        };
+        let mut found = Self::plain_try_new(m.clone(), eps.clone(), max_niter)?;
+        if !found.has_free_pair() || found.is_reduced(rules) {
+            return Some(found);
+        }
+        // The rule leaves open how the two vectors of a pair turn. That is up to nalgebra's iteration.
+        let mut work = OVector::zeros_generic(m.shape_generic().0, crate::Const::<1>);
+        let own = Self::plain_do_decompose(m, &mut work, eps, max_niter, true)?.0?;
+        let Schur { q, t } = &mut found;
+        for at in 0..t.nrows() - 1 {
+            if !t[(at + 1, at)].is_zero() {
+                let sine = (rules.with_slopes)(T::zero(), own.column(at).dot(&q.column(at + 1)));
+                let cosine = (T::one() - sine.clone() * sine.clone()).sqrt().real();
+                let turn = GivensRotation::new_unchecked(cosine, sine);
+                turn.rotate_rows(&mut q.fixed_columns_mut::<2>(at));
+                turn.rotate_rows(&mut t.fixed_columns_mut::<2>(at));
+                turn.inverse().rotate(&mut t.fixed_rows_mut::<2>(at));
+            }
+        }
+        Some(found)
+    }
+
+    /// A matrix of two rows that has complex eigenvalues is its own form.
+    fn has_free_pair(&self) -> bool {
+        self.t.nrows() > 2 && (1..self.t.nrows()).any(|i| !self.t[(i, i - 1)].is_zero())
+    }
+
+    /// Whether the iteration had less to do than at the neighbours of the matrix.
+    fn is_reduced(&self, rules: &dense::Rules<T>) -> bool {
+        let (mut answer, none) = ([false], Strided::new(self.t.as_ptr(), [0, 0], [1, 0]));
+        patching::overwrites(rules, &mut answer);
+        let run = &mut || {
+            let form = Hessenberg::new(&self.q * &self.t * self.q.transpose()).unpack_h();
+            let scale = form.camax();
+            answer[0] =
+                (1..form.nrows()).any(|i| patching::is_lost(&form[(i, i - 1)], scale.clone()));
+        };
+        // SAFETY: the matrices have no entries, and `run` writes only the answer.
+        unsafe { (rules.imitate)(none, none, run) };
+        answer[0]
+    }
+
     pub fn unpack(self) -> (OMatrix<T, D, D>, OMatrix<T, D, D>) {
+        let jumps =
+            dense::rules().is_some_and(|rules| self.has_free_pair() && self.is_reduced(rules));
         let (mut q, mut t) = self.plain_unpack();
-        if refusal::rules::<T>().is_some() && (1..t.nrows()).any(|i| !t[(i, i - 1)].is_zero()) {
+        if jumps {
             let sources = [q.clone(), t.clone()];
             for source in &sources {
-                patching::refuse(strided(source), &mut q, COMPLEX);
-                patching::refuse(strided(source), &mut t, COMPLEX);
+                patching::refuse(strided(source), &mut q, REDUCED);
+                patching::refuse(strided(source), &mut t, REDUCED);
             }
         }
         (q, t)

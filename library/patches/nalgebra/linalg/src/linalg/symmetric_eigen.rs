@@ -1,6 +1,6 @@
 // Eigenvalues of symmetric matrices. Even small ones need the rule, since the iteration stops early.
 
-use crate::linalg::patching::{self, Part, dense, spectral, strided, strided_mut};
+use crate::linalg::patching::{self, Part, spectral, strided, strided_mut};
 
 impl<T: ComplexField, D: Dim> SymmetricEigen<T, D>
 where
@@ -38,21 +38,5 @@ where
         // SAFETY: the matrices are ours, and `run` writes them in place.
         let has_converged = unsafe { (rules.eigen)(operands, patching::kernel(), run) };
         has_converged.then(|| (values, eigenvectors.then_some(vectors)))
-    }
-
-    pub fn recompose(&self) -> OMatrix<T, D, D> {
-        let has_zeros = || self.eigenvalues.iter().filter(|it| it.is_zero()).count() > 1;
-        let Some(rules) = dense::rules::<T>().filter(|_| has_zeros()) else {
-            return self.plain_recompose();
-        };
-        // A value of zero, such as the logarithm of one, would hide that its vector has no derivative.
-        let mut model = self.clone();
-        model.eigenvalues.add_scalar_mut(crate::convert(1e-30));
-        let (model, (side, _)) = (model.plain_recompose(), self.eigenvectors.shape_generic());
-        let mut result = OMatrix::zeros_generic(side, side);
-        patching::imitate(rules, strided(&model), &mut result, |result| {
-            result.copy_from(&self.plain_recompose());
-        });
-        result
     }
 }

@@ -10,7 +10,7 @@ pub fn cholesky_in_place<'out, I: Index, T: ComplexField>(
     params: Spec<LbltParams, T>,
 ) -> (LbltInfo, PermRef<'out, I>) {
     use crate::__rules::indefinite::eliminate;
-    use crate::__rules::outside::{assign, overwrites, rehearse, with_scratch};
+    use crate::__rules::outside::{assign, overwrites, run_or_rehearse, with_scratch};
     use crate::__rules::views::{diagonal, strided};
 
     let Some(rules) = crate::__autodiff::dense::rules::<T>() else {
@@ -27,18 +27,20 @@ pub fn cholesky_in_place<'out, I: Index, T: ComplexField>(
         })
     };
     // SAFETY: both are borrowed exclusively.
-    let ([factors, beside], info) = unsafe { rehearse(rules, targets, run) };
-
-    let mut model = Mat::from_fn(n, n, |i, j| {
-        let (row, column) = (perm[i].zx(), perm[j].zx());
-        let entry = if i < j { (i, j) } else { (Ord::max(row, column), Ord::min(row, column)) };
-        A[entry].clone()
-    });
-    let pairs: alloc::vec::Vec<_> = (0..n).map(|j| beside[(j, 0)] != zero()).collect();
-    let mut model_beside = Col::zeros(n);
-    eliminate(model.as_mut(), model_beside.as_mut(), &pairs, par);
-    assign(rules, A, factors.as_ref(), model.as_ref());
-    assign(rules, subdiag.column_vector_mut().as_mat_mut(), beside.as_ref(), model_beside.as_mat());
+    let (values, info) = unsafe { run_or_rehearse(rules, targets, run) };
+    if let Some([factors, beside]) = values {
+        let mut model = Mat::from_fn(n, n, |i, j| {
+            let (row, column) = (perm[i].zx(), perm[j].zx());
+            let entry = if i < j { (i, j) } else { (Ord::max(row, column), Ord::min(row, column)) };
+            A[entry].clone()
+        });
+        let pairs: alloc::vec::Vec<_> = (0..n).map(|j| beside[(j, 0)] != zero()).collect();
+        let mut model_beside = Col::zeros(n);
+        eliminate(model.as_mut(), model_beside.as_mut(), &pairs, par);
+        assign(rules, A, factors.as_ref(), model.as_ref());
+        let subdiag = subdiag.column_vector_mut().as_mat_mut();
+        assign(rules, subdiag, beside.as_ref(), model_beside.as_mat());
+    }
     // SAFETY: faer has made them inverse permutations.
     (info, unsafe { PermRef::new_unchecked(perm, perm_inv, n) })
 }

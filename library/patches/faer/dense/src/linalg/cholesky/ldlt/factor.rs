@@ -6,7 +6,7 @@ pub fn cholesky_in_place<T: ComplexField>(
     stack: &mut MemStack,
     params: Spec<LdltParams, T>,
 ) -> Result<LdltInfo, LdltError> {
-    use crate::__rules::outside::{refuse, rehearse, with_scratch};
+    use crate::__rules::outside::{refuse, run_or_rehearse, with_scratch};
     use crate::__rules::views::{kernel, strided};
     use faer_traits::math_utils::mul;
 
@@ -21,7 +21,8 @@ pub fn cholesky_in_place<T: ComplexField>(
         })
     };
     // SAFETY: the matrix is borrowed exclusively.
-    let ([factors], result) = unsafe { rehearse(rules, [target], run) };
+    let (values, result) = unsafe { run_or_rehearse(rules, [target], run) };
+    let Some([factors]) = values else { return result };
     let mut model = Mat::zeros(n, n);
     model.copy_from_triangular_lower(A.rb());
     if !matches!(result, Ok(LdltInfo { dynamic_regularization_count: 0 })) {

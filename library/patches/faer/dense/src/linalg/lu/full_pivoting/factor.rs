@@ -9,7 +9,7 @@ pub fn lu_in_place<'out, I: Index, T: ComplexField>(
     stack: &mut MemStack,
     params: Spec<FullPivLuParams, T>,
 ) -> (FullPivLuInfo, PermRef<'out, I>, PermRef<'out, I>) {
-    use crate::__rules::outside::{overwrites, rehearse, with_scratch};
+    use crate::__rules::outside::{overwrites, run_or_rehearse, with_scratch};
     use crate::__rules::views::{kernel, strided};
 
     let Some(rules) = crate::__autodiff::dense::rules::<T>() else {
@@ -38,18 +38,19 @@ pub fn lu_in_place<'out, I: Index, T: ComplexField>(
         })
     };
     // SAFETY: the matrix is borrowed exclusively.
-    let ([factors], info) = unsafe { rehearse(rules, [target], run) };
-
-    // With the columns in their places, only the rows are left to exchange.
-    let mut model = Mat::from_fn(m, n, |i, j| mat[(i, col_perm[j].zx())].clone());
-    let matrix = strided(model.as_ref());
-    let mut run = |order: &mut [usize]| {
-        model.copy_from(&factors);
-        order.iter_mut().zip(&*row_perm).for_each(|(row, source)| *row = source.zx());
-    };
-    // SAFETY: the model is this function's own.
-    unsafe { (rules.lu)(matrix, kernel(par), &mut run) };
-    mat.copy_from(&model);
+    let (values, info) = unsafe { run_or_rehearse(rules, [target], run) };
+    if let Some([factors]) = values {
+        // With the columns in their places, only the rows are left to exchange.
+        let mut model = Mat::from_fn(m, n, |i, j| mat[(i, col_perm[j].zx())].clone());
+        let matrix = strided(model.as_ref());
+        let mut run = |order: &mut [usize]| {
+            model.copy_from(&factors);
+            order.iter_mut().zip(&*row_perm).for_each(|(row, source)| *row = source.zx());
+        };
+        // SAFETY: the model is this function's own.
+        unsafe { (rules.lu)(matrix, kernel(par), &mut run) };
+        mat.copy_from(&model);
+    }
     // SAFETY: faer has made them inverse permutations.
     unsafe {
         let rows = PermRef::new_unchecked(row_perm, row_perm_inv, m);

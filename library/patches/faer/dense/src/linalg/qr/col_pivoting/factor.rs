@@ -10,7 +10,7 @@ pub fn qr_in_place<'out, I: Index, T: ComplexField>(
     params: Spec<ColPivQrParams, T>,
 ) -> (ColPivQrInfo, PermRef<'out, I>) {
     use crate::__autodiff::{dense, reflections};
-    use crate::__rules::outside::{overwrites, rehearse, with_scratch};
+    use crate::__rules::outside::{overwrites, run_or_rehearse, with_scratch};
     use crate::__rules::reflections::factorise;
     use crate::__rules::views::strided;
 
@@ -27,10 +27,12 @@ pub fn qr_in_place<'out, I: Index, T: ComplexField>(
         })
     };
     // SAFETY: both are borrowed exclusively.
-    let (values, info) = unsafe { rehearse(dense, targets, run) };
-    let sorted = Mat::from_fn(m, n, |i, j| A[(i, col_perm[j].zx())].clone());
-    A.copy_from(&sorted);
-    factorise((dense, rules), [A, Q_coeff], values, par);
+    let (values, info) = unsafe { run_or_rehearse(dense, targets, run) };
+    if let Some(values) = values {
+        let sorted = Mat::from_fn(m, n, |i, j| A[(i, col_perm[j].zx())].clone());
+        A.copy_from(&sorted);
+        factorise((dense, rules), [A, Q_coeff], values, par);
+    }
     // SAFETY: faer has made them inverse permutations.
     (info, unsafe { PermRef::new_unchecked(col_perm, col_perm_inv, n) })
 }
