@@ -167,6 +167,11 @@ class Reports(ProjectTest):
         self.assertEqual((lines[5]["general"], lines[13]["general"]), ([], ["tickets"]))
         text = (folder / "d_cost.txt").read_text()
         self.assertIn("src/main.rs:12: fused loop", text)
+        memory, tape = report["costs"]
+        self.assertRegex(memory["what"], r"memory from src/main.rs:7 .* at src/main.rs:13, in a")
+        self.assertIn("mixes `f32` and `f64`", memory["why"])
+        self.assertRegex(tape["what"], r"tape grows by \d+ bytes at src/main.rs:[589], in a loop")
+        self.assertEqual(text.splitlines()[1], f"  costs most: {memory['what']}")
         self.assertIn(text, self.cargo("build", env={"AUTODIFF_REPORT": "1"}).stderr)
 
     def test_a_vector_that_is_only_read_once_made_stays_off_the_tape(self) -> None:

@@ -159,7 +159,10 @@ impl Walk<'_> {
 
     /// Needs the shadow memory behind a pointer.
     fn need_memory(&mut self, pointer: Site) {
-        self.need_value(pointer);
+        // Bytes that only might be a float, and lead to no twin, have no distance either.
+        if self.found.carries_address(self.points_to.content(pointer)) {
+            self.need_value(pointer);
+        }
         self.points_to.objects(pointer).for_each(|object| self.need_object(object));
     }
 

@@ -1,6 +1,6 @@
 //! Runs the analyses, and answers the questions that take more than one of them.
 
-use autodiff_ir::{Location, Op, Owner, Program, Symbol, Width};
+use autodiff_ir::{Location, Op, Owner, Program, Symbol, Value, Width};
 use autodiff_passes::{Options, Pass, Pipeline};
 use cranelift_entity::{EntityRef, EntitySet};
 use tracing::info_span;
@@ -12,7 +12,7 @@ use crate::instance::InstanceData;
 use crate::memory::{Floats, Object, Partition};
 use crate::points_to::{self, PointsTo};
 use crate::replay::{Doubt, Replays};
-use crate::shadow_layout::{Form, ShadowLayout};
+use crate::shadow_layout::{Form, ShadowLayout, handed_over};
 use crate::site::{Instance, Site};
 use crate::touch::{Source, Touch, is_presumed_typed};
 use crate::{aliases, print, threads};
@@ -61,11 +61,36 @@ impl Analysis {
         options: Options,
         pipeline: &Pipeline,
     ) -> Result<Analysis, String> {
+        let first = Analysis::attempt(program, thunk, options, &[], pipeline)?;
+        let Analysis { points_to, layout, .. } = &first;
+        let may_join = layout.uses_spans && pipeline.is_on(Pass::JoinForeign);
+        let sites = if may_join { handed_over(points_to, &layout.regions) } else { Vec::new() };
+        if sites.is_empty() {
+            return Ok(first);
+        }
+        let joined = Vec::from_iter(sites.iter().map(|&it| points_to.instances.path(it)));
+        let second = Analysis::attempt(program, thunk, options, &joined, pipeline)?;
+        // Nothing is gained while foreign memory still holds a pointer to a twin.
+        let mut cells = second.points_to.memory.objects[Object::FOREIGN].cells.iter();
+        let gains = second.layout.uses_spans
+            && !cells.any(|it| second.activity.carries_address(&it.content));
+        Ok(if pipeline.note(Pass::JoinForeign, gains) { second } else { first })
+    }
+
+    /// The allocations at the `joined` paths count as foreign memory.
+    fn attempt(
+        program: &mut dyn Program,
+        thunk: Symbol,
+        options: Options,
+        joined: &[Vec<Value>],
+        pipeline: &Pipeline,
+    ) -> Result<Analysis, String> {
         let (mut declined, mut doubted) = (Vec::new(), Vec::new());
         // Each round declines a further function, so the rounds end.
         let (points_to, activity, replays) = loop {
-            let points_to = info_span!("points-to")
-                .in_scope(|| points_to::run(program, thunk, options, &declined, pipeline))?;
+            let points_to = info_span!("points-to").in_scope(|| {
+                points_to::run(program, thunk, options, &declined, joined, pipeline)
+            })?;
             let activity = info_span!("activity").in_scope(|| Activity::run(&points_to));
             let replays = Replays::find(&points_to, &activity, options.is_split);
             if !decline(&points_to, &replays, options.is_nested, &mut declined, &mut doubted) {

@@ -134,6 +134,11 @@ impl Instances {
         data.code.index_results();
     }
 
+    /// Names a site by the calls that first led to it, which another run of the analysis can do too.
+    pub fn path(&self, site: Site) -> Vec<Value> {
+        self.chain(site).map(|it| it.value).collect()
+    }
+
     /// A site, then the calls that first led to it, up to the thunk.
     pub fn chain(&self, site: Site) -> impl Iterator<Item = Site> + '_ {
         std::iter::successors(Some(site), |site| match site.instance {

@@ -3,6 +3,7 @@
 //! For each object, it walks backward from every write, through callers too, and must not meet such a
 //! load. One object stands for all that a line allocates, so the walk also follows the write's
 //! pointer. It ends where that was allocated, and passes a load whose pointer is older than that.
+//! Once it has gone back over the end of an eager iteration, the loads of that loop are behind it.
 
 use std::collections::BTreeMap;
 
@@ -35,18 +36,23 @@ struct Point {
     written: Option<Value>,
     /// Once a load has been passed: that, and what its pointer comes from.
     read: Option<(Value, Value)>,
+    /// The header of the eager loop that the walk is in, if it came in by the end of an iteration.
+    reversed: Option<Block>,
 }
 
 struct Walk<'a> {
     analysis: &'a Analysis,
+    eager: &'a [Block],
     positions: SecondaryMap<Instance, SecondaryMap<Value, usize>>,
 }
 
 /// Checks the loads of all functions. The `postponed` calls free nothing until the end.
+/// The thunk's loops with the `eager` headers are reversed an iteration at a time.
 pub fn check_memory(
     analysis: &Analysis,
     reloaded: &Reloaded,
     postponed: &FxHashSet<Site>,
+    eager: &[Block],
 ) -> Result<(), String> {
     let (points_to, instances) = (&analysis.points_to, &analysis.points_to.instances);
     let mut loads = BTreeMap::<Object, FxHashSet<Site>>::new();
@@ -56,7 +62,7 @@ pub fn check_memory(
             .filter(|&it| !points_to.memory.is_constant(it))
             .for_each(|it| _ = loads.entry(it).or_default().insert(load));
     }
-    let mut walk = Walk { analysis, positions: SecondaryMap::new() };
+    let mut walk = Walk { analysis, eager, positions: SecondaryMap::new() };
     for (instance, data) in instances.all.iter().filter(|_| !loads.is_empty()) {
         let (function, positions) = (data.function(), &mut walk.positions[instance]);
 
@@ -84,7 +90,7 @@ pub fn check_memory(
         for instance in ends.into_iter().chain(is_users.then_some(Instance::ROOT)) {
             let (data, (written, read)) = (analysis.instance(instance), (None, None));
             let (block, position) = (data.code.exit, data.function()[data.code.exit].body.len());
-            writes[object].push(Point { instance, block, position, written, read });
+            writes[object].push(Point { instance, block, position, written, read, reversed: None });
         }
         if let Some(load) = walk.meets(std::mem::take(&mut writes[object]), loads) {
             return Err(format!("{object} may be overwritten after {load:?}, which is repeated"));
@@ -115,6 +121,7 @@ impl Walk<'_> {
             position: positions[site.value],
             written,
             read: None,
+            reversed: None,
         }
     }
 
@@ -147,6 +154,23 @@ impl Walk<'_> {
         )
     }
 
+    /// What `Point::reversed` becomes, when the walk goes back to the end of `block`.
+    fn reversed_in(
+        &self,
+        instance: Instance,
+        block: Block,
+        so_far: Option<Block>,
+    ) -> Option<Block> {
+        let data = self.analysis.instance(instance);
+        let is_inside = |header: &Block| {
+            data.loops.around(block).any(|id| data.loops.all[id].header == *header)
+        };
+        let ends = |header: &Block| {
+            instance == Instance::ROOT && self.eager.contains(header) && is_inside(header)
+        };
+        so_far.filter(is_inside).or_else(|| data.graph.successors[block].iter().copied().find(ends))
+    }
+
     /// One of `loads`, or a call that leads to one, which can run before one of `pending`.
     fn meets(&self, mut pending: Vec<Point>, loads: &FxHashSet<Site>) -> Option<Site> {
         let instances = &self.analysis.points_to.instances;
@@ -160,7 +184,7 @@ impl Walk<'_> {
         }
         let mut seen = FxHashSet::default();
         while let Some(point) = pending.pop() {
-            let Point { instance, block, position, written, read } = point;
+            let Point { instance, block, position, written, read, reversed } = point;
             let (data, function) = (&instances.all[instance], instances.all[instance].function());
             let blame = read.map(|read| Site { instance, value: read.0 });
             if !seen.insert(point) || written.is_some_and(|it| function.bits_of(it).is_some()) {
@@ -180,13 +204,22 @@ impl Walk<'_> {
                     };
                     let (written, read) = (written.map(along), read.map(|it| (it.0, along(it.1))));
                     let position = function[from].body.len();
-                    pending.push(Point { instance, block: from, position, written, read });
+                    let reversed = self.reversed_in(instance, from, reversed);
+                    pending.push(Point {
+                        instance,
+                        block: from,
+                        position,
+                        written,
+                        read,
+                        reversed,
+                    });
                 }
                 continue;
             }
             let (value, point) =
                 (function[block].body[position - 1], Point { position: position - 1, ..point });
             let (site, instruction) = (Site { instance, value }, &function[value]);
+            let is_repeated = reversed.is_none() && loads.contains(&site);
             let choices = || instruction.args[1..].iter().map(|&it| base(function, it));
             let allocates = |call: Value| {
                 matches!(data.role(call), Some(Role::Allocate { .. } | Role::Reallocate { .. }))
@@ -206,13 +239,15 @@ impl Walk<'_> {
                 _ if read.is_some_and(|read| read.1 == value) => return blame,
                 Op::Result(_) if written == Some(value) && allocates(instruction.args[0]) => {}
                 _ if written == Some(value) && blame.is_some() => return blame,
-                _ if written == Some(value) && loads.contains(&site) => return Some(site),
+                _ if written == Some(value) && is_repeated => return Some(site),
                 _ if written == Some(value) => pending.push(Point { written: None, ..point }),
-                _ if instances.callee(site).is_some_and(|it| readers.contains(it)) => {
+                _ if reversed.is_none()
+                    && instances.callee(site).is_some_and(|it| readers.contains(it)) =>
+                {
                     return Some(site);
                 }
-                _ if loads.contains(&site) && written.is_none() => return Some(site),
-                _ if loads.contains(&site) && read.is_none() => {
+                _ if is_repeated && written.is_none() => return Some(site),
+                _ if is_repeated && read.is_none() => {
                     let read = Some((value, base(function, instruction.args[0])));
                     pending.extend([point, Point { read, ..point }]);
                 }

@@ -494,7 +494,7 @@ impl Drop for Machine<'_> {
 fn extents(helper: Helper) -> (&'static [usize], usize) {
     use Helper::*;
     match helper {
-        CopyShadow => (&[1, 3], 5),
+        CopyShadow | CopySpans | MoveForeign => (&[1, 3], 5),
         MoveAdjoints32 | MoveAdjoints64 => (&[0, 1], 2),
         IssueRun => (&[3], 4),
         CollectRun | FillRun => (&[4], 5),
@@ -502,6 +502,7 @@ fn extents(helper: Helper) -> (&'static [usize], usize) {
         CheckRun => (&[2], 3),
         FreeLater | ReallocateLater | RetireTwin => (&[1], 2),
         Preserve => (&[1], 3),
+        Enrol => (&[2], 3),
         ClearTwin => (&[0], 1),
         _ => (&[], 0),
     }

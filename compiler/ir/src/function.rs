@@ -16,6 +16,8 @@ pub struct BlockData {
     pub is_cold: bool,
     /// Whether it is a loop in which no iteration touches memory that another one writes.
     pub is_parallel: bool,
+    /// Whether it is a loop whose vectors should be made within an iteration, not across several.
+    pub is_unrolled: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -303,7 +303,11 @@ impl Display for Function {
         }
         for block in order {
             let data = &self[block];
-            let hints = [(data.is_cold, " cold"), (data.is_parallel, " parallel")];
+            let hints = [
+                (data.is_cold, " cold"),
+                (data.is_parallel, " parallel"),
+                (data.is_unrolled, " unrolled"),
+            ];
             let hints: String = hints.iter().filter(|it| it.0).map(|it| it.1).collect();
             writeln!(f, "{block}:{hints}")?;
             for &value in &data.body {

@@ -126,6 +126,8 @@ pub struct Derivative {
     /// Things that the user should know, in the form of a refusal without its opening words.
     pub warnings: Vec<Refusal>,
     pub remarks: Vec<Remark>,
+    /// The most used first.
+    pub slow_memory: Vec<SlowMemory>,
 }
 
 /// Something that decides how fast a derivative is.
@@ -134,6 +136,31 @@ pub struct Remark {
     pub finding: Finding,
     /// As that of a [`Refusal`].
     pub trace: Vec<Location>,
+    /// How many loops repeat it, those of callers included. Zero for a tape that does not pile up.
+    pub depth: u32,
+}
+
+/// Memory whose floats take the general path within a loop.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SlowMemory {
+    /// The access that most loops repeat, and how many do.
+    pub used: Vec<Location>,
+    pub depth: u32,
+    /// Where it is allocated or enters the derivative, unless it is foreign.
+    pub made: Option<Vec<Location>>,
+    /// The instruction that puts it on that path, and how it does.
+    pub culprit: Vec<Location>,
+    pub mixture: Mixture,
+}
+
+/// What keeps memory from holding its floats' derivatives directly.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Mixture {
+    Addresses,
+    Widths,
+    Pieces,
+    /// Nothing but that it gets an active float.
+    Floats,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -75,6 +75,7 @@ impl Engine for RoundTrip {
             has_alias_classes: false,
             unoptimised: Vec::new(),
             remarks: Vec::new(),
+            slow_memory: Vec::new(),
             warnings: Vec::new(),
         };
         Some(host.lower(thunk, &derivative).unwrap())

@@ -182,6 +182,16 @@ void autodiff_mark_parallel(BasicBlock *block) {
   block->getTerminator()->setMetadata(LLVMContext::MD_loop, loop);
 }
 
+// Keeps the loop vectoriser from a loop of one block.
+void autodiff_mark_unrolled(BasicBlock *block) {
+  LLVMContext &context = block->getContext();
+  Metadata *one = ConstantAsMetadata::get(ConstantInt::get(Type::getInt32Ty(context), 1));
+  MDNode *done = MDNode::get(context, {MDString::get(context, "llvm.loop.isvectorized"), one});
+  MDNode *loop = MDNode::getDistinct(context, {nullptr, done});
+  loop->replaceOperandWith(0, loop);
+  block->getTerminator()->setMetadata(LLVMContext::MD_loop, loop);
+}
+
 Value *autodiff_strip_offsets(Module *module, Value *pointer, int64_t *offset) {
   APInt bytes(64, 0);
   Value *base = pointer->stripAndAccumulateConstantOffsets(module->getDataLayout(), bytes, true);

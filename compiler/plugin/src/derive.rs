@@ -167,7 +167,7 @@ impl Deriver {
         };
         say_all(host, &derivative.warnings, Level::Warning);
         if request.wants_remarks {
-            self.report(&Profile::new(host, thunk, description, &derivative.remarks), stem);
+            self.report(&Profile::new(host, thunk, description, &derivative), stem);
         }
         let lowered = tracing::info_span!("lower").in_scope(|| host.lower(thunk, &derivative))?;
         if is_dumping {

@@ -4,14 +4,14 @@ use std::fmt;
 
 use autodiff_analysis::{Analysis, Instance};
 use autodiff_checker::check_memory;
-use autodiff_ir::{Derivative, Finding, Function, FunctionId, Program, Refusal, Symbol};
+use autodiff_ir::{Derivative, Function, FunctionId, Program, Refusal, Symbol};
 use autodiff_passes::{Options, Pass, Pipeline, optimise};
 use cranelift_entity::PrimaryMap;
 use tracing::info_span;
 
 use crate::job::Job;
 use crate::remarks::Remarks;
-use crate::{entry, forward, plan, reverse};
+use crate::{entry, forward, frees, plan, reverse};
 
 /// Optimising a derivative with more instructions than this would take many minutes.
 const MOST_OPTIMISED: usize = 300_000;
@@ -54,8 +54,7 @@ pub fn differentiate(
         let (mut forward, mut reverse) = if plan.reversed.contains(instance) {
             let parts = reverse::reverse(&job, instance, swept);
             if let Some(remarks) = &mut remarks {
-                let saved = parts.saved.into_iter();
-                saved.for_each(|(at, bytes)| remarks.add(instance, at, Finding::Taped(bytes)));
+                remarks.add_taped(instance, parts.saved);
             }
             (parts.forward, parts.reverse)
         } else {
@@ -68,8 +67,10 @@ pub fn differentiate(
             functions.push(part);
         }
     }
+    let postponed = frees::hasten(&job, &mut functions);
     if pipeline.checks_plan {
-        let verdict = check_memory(&analysis, &job.reloaded.borrow(), &plan.postponed);
+        let eager = Vec::from_iter(plan.eager.iter().map(|it| it.header));
+        let verdict = check_memory(&analysis, &job.reloaded.borrow(), &postponed, &eager);
         verdict.unwrap_or_else(|why| panic!("the plan is wrong: {why}"));
     }
     let entry = entry::add(&mut functions, options, needs_context);
@@ -84,6 +85,7 @@ pub fn differentiate(
         entry,
         has_alias_classes: job.uses_alias_classes,
         warnings: autodiff_refusals::warnings(program, &analysis),
+        slow_memory: remarks.as_ref().map(Remarks::slow_memory).unwrap_or_default(),
         remarks: remarks.map(|remarks| remarks.all).unwrap_or_default(),
     })
 }

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use autodiff_analysis::{Analysis, Instance};
+use autodiff_analysis::{Analysis, Instance, Site};
 use autodiff_checker::Reloaded;
 use autodiff_ir::{Access, Owner, Program};
 use autodiff_passes::{Pass, Pipeline};
@@ -25,6 +25,8 @@ pub struct Job<'a> {
     pub pipeline: &'a Pipeline,
     /// What the checker has seen so far.
     pub reloaded: RefCell<Reloaded>,
+    /// The accesses so far whose memory the reverse sweep reads or writes again.
+    pub revisited: RefCell<Vec<Site>>,
     pub signatures: FxHashMap<Instance, Signature>,
     pub mode: Mode,
     pub batch: Batch,
@@ -43,6 +45,7 @@ impl<'a> Job<'a> {
         let has_loop = |instance| !analysis.instance(instance).loops.all.is_empty();
         Job {
             reloaded: RefCell::default(),
+            revisited: RefCell::default(),
             signatures: signatures(analysis, plan),
             mode: if analysis.options.reverse { Mode::Reverse } else { Mode::Forward },
             batch: Batch(analysis.options.directions),

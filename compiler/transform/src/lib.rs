@@ -12,6 +12,7 @@ mod batch;
 mod derivative;
 mod entry;
 mod forward;
+mod frees;
 mod job;
 mod linear;
 mod mirror;

@@ -6,7 +6,9 @@
 
 use std::fmt;
 
-use autodiff_ir::{Access, Block, Function, FunctionId, Helper, Location, Type, Value, Variable};
+use autodiff_ir::{
+    Access, Block, Builder, Function, FunctionId, Helper, Location, Type, Value, Variable,
+};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
@@ -26,7 +28,34 @@ pub struct Address {
     pub twin: Value,
     /// Whether the memory is constant, and `twin` means nothing.
     pub is_constant: Option<Value>,
+    /// The primal address, if the shadow of memory without a twin is kept by that.
+    pub paged: Option<Value>,
     pub access: Access,
+}
+
+impl Address {
+    pub fn of_twin(twin: Value, access: Access) -> Address {
+        Address { twin, is_constant: None, paged: None, access }
+    }
+
+    /// The shadow of `bytes` that may be foreign, in their twin or else in a span. That stays where it
+    /// is only until the next is found.
+    pub fn in_span(
+        self,
+        builder: &mut Builder,
+        context: Value,
+        bytes: u64,
+        scale: u64,
+    ) -> Option<Value> {
+        let (primal, is_foreign) = self.paged.zip(self.is_constant)?;
+        let [bytes, scale, none] = [bytes, scale, 0].map(|it| builder.size(it));
+        if builder.function.bits_of(is_foreign) == Some(1) {
+            return Some(builder.ask(Helper::FindSpan, &[context, primal, bytes, scale]));
+        }
+        let bytes = builder.select(is_foreign, bytes, none);
+        let found = builder.ask(Helper::FindSpan, &[context, primal, bytes, scale]);
+        Some(builder.select(is_foreign, found, self.twin))
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -59,6 +88,16 @@ pub enum Linear {
     Seed {
         value: Value,
         adjoint: Value,
+    },
+    /// Stands before a loop that was reversed as if its sum's adjoint were one. Its transpose
+    /// multiplies what came of that by the adjoint of `by`, which the sum's `start` gets as it is.
+    Scale {
+        by: Value,
+        start: Option<Target>,
+        /// The loop's own name for each adjoint from outside it, with the true one.
+        parts: Vec<(Value, Value)>,
+        /// The loop's number, if it adds to adjoints in memory too.
+        group: Option<Value>,
     },
     Load {
         result: Value,
@@ -166,7 +205,22 @@ impl Linear {
             | Linear::Shuffle { result, .. }
             | Linear::Load { result, .. } => vec![*result],
             Linear::Call { results, .. } => results.iter().filter_map(|result| result.0).collect(),
+            Linear::Scale { by, parts, .. } => parts.iter().map(|it| it.0).chain([*by]).collect(),
             _ => Vec::new(),
+        }
+    }
+
+    /// Where its transpose adds to, outside memory. A seed and a scaling are left out.
+    pub fn targets_mut(&mut self) -> Vec<&mut Target> {
+        match self {
+            Linear::Sum { terms, .. } => terms.iter_mut().map(|term| &mut term.0).collect(),
+            Linear::ExtractLane { vector, .. } => vec![vector],
+            Linear::InsertLane { vector, lane, .. } => vector.iter_mut().chain(lane).collect(),
+            Linear::Shuffle { sides, .. } => sides.iter_mut().flatten().collect(),
+            Linear::Store { value, .. } => value.iter_mut().collect(),
+            Linear::Call { args, .. } => args.iter_mut().flat_map(|arg| &mut arg.0).collect(),
+            Linear::Seed { .. } | Linear::Scale { .. } => Vec::new(),
+            Linear::Load { .. } | Linear::Clear { .. } | Linear::Runtime { .. } => Vec::new(),
         }
     }
 
@@ -174,6 +228,7 @@ impl Linear {
     pub fn map_addresses(&mut self, map: impl Fn(Value) -> Value) {
         if let Linear::Load { from: address, .. } | Linear::Store { to: address, .. } = self {
             address.twin = map(address.twin);
+            address.paged = address.paged.map(map);
         }
     }
 
@@ -186,6 +241,9 @@ impl Linear {
             Linear::Shuffle { sides, .. } => sides.to_vec(),
             Linear::Seed { value, .. } => vec![Some(Target::Adjoint(*value))],
             Linear::Store { value, .. } => vec![*value],
+            Linear::Scale { start, parts, .. } => {
+                parts.iter().map(|it| Some(Target::Adjoint(it.1))).chain([*start]).collect()
+            }
             Linear::Call { args, .. } => args.iter().map(|arg| arg.0).collect(),
             Linear::Load { .. } | Linear::Clear { .. } | Linear::Runtime { .. } => Vec::new(),
         };

@@ -145,6 +145,31 @@ helpers! {
     Verify verify(
         context: Pointer, twin: Pointer, address: Pointer, bytes: Word, text: Pointer, length: Word
     );
+    /// Gives the shadow of foreign memory, which is `scale` times as large, unless `bytes` is zero.
+    /// Those that it gave before may move, unless it has been asked for all of this memory already.
+    FindSpan find_span(context: Pointer, primal: Pointer, bytes: Word, scale: Word) -> Pointer;
+    /// As `CopyShadow`, with spans in place of pages.
+    CopySpans copy_spans(
+        context: Pointer, to_twin: Pointer, to_primal: Pointer, from_twin: Pointer,
+        from_primal: Pointer, bytes: Word
+    );
+    /// The transpose of a copy of floats of `width` bytes. The sides are as for `CopySpans`.
+    MoveForeign move_foreign(
+        context: Pointer, to_twin: Pointer, to_primal: Pointer, from_twin: Pointer,
+        from_primal: Pointer, bytes: Word, scale: Word, width: Word
+    );
+    /// Says that the loop numbered `group` may add to the adjoints in a twin.
+    Enrol enrol(
+        context: Pointer, group: Word, twin: Pointer, bytes: Word, width: Word, is_users: Word
+    );
+    /// Sets those adjoints aside, or else puts them back and sets aside what the loop has added.
+    SetAside set_aside(context: Pointer, group: Word, is_over: Word);
+    /// Adds a multiple of what the loop had added.
+    AddScaled add_scaled(context: Pointer, group: Word, factor: Float);
+    /// Notes how much memory is in use before a loop that has `depth` others around it.
+    MarkMemory mark_memory(context: Pointer, depth: Word);
+    /// Takes back the twins made since, and frees what `FreeLater` has been given since.
+    RewindMemory rewind_memory(context: Pointer, depth: Word);
     /// Gives a new twin back, or another if the primal's address has more zero bytes at its end.
     AlignTwin align_twin(
         context: Pointer, twin: Pointer, primal: Pointer, bytes: Word, scale: Word,

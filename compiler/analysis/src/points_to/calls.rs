@@ -171,6 +171,11 @@ impl Solver<'_> {
     fn visit_special(&mut self, site: Site, instruction: &Instruction, symbol: Symbol) {
         let args = &instruction.args;
         let result = match self.cloner.program.role(symbol) {
+            Role::Allocate { .. }
+                if self.joined.iter().any(|it| *it == self.found.instances.path(site)) =>
+            {
+                Content::foreign()
+            }
             Role::Allocate { rust, .. } => {
                 let function = self.found.instances.function(site);
                 let align = if rust { function.bits_of(args[1]).unwrap_or(1) as u64 } else { 8 };

@@ -15,7 +15,7 @@ mod registers;
 mod result;
 mod solver;
 
-use autodiff_ir::{Program, Symbol};
+use autodiff_ir::{Program, Symbol, Value};
 use autodiff_passes::{Options, Pipeline};
 
 use self::cloner::Cloner;
@@ -24,15 +24,18 @@ use self::solver::Solver;
 use crate::memory::Content;
 use crate::site::Site;
 
-/// Fails only if the thunk itself cannot be lifted. The `declined` functions are never chosen.
+/// Fails only if the thunk itself cannot be lifted. The `declined` functions are never chosen, and
+/// the allocations at the `joined` paths give foreign memory.
 pub(crate) fn run(
     program: &mut dyn Program,
     thunk: Symbol,
     options: Options,
     declined: &[Symbol],
+    joined: &[Vec<Value>],
     pipeline: &Pipeline,
 ) -> Result<PointsTo, String> {
     let mut solver = Solver::new(Cloner::new(program, pipeline, options, declined));
+    solver.joined = joined;
     let root = solver.cloner.resolve(&mut solver.found.instances, thunk, None)?;
     solver.index(root);
     for value in solver.found.instances.all[root].function().parameters.clone() {

@@ -32,6 +32,7 @@ impl Solver<'_> {
                 };
                 Content { floats: Floats::NONE, ..moved }.moved(distance)
             }
+            Op::Int(..) if self.found.is_tally(site) => moved,
             Op::Int(op, flags) => match byte_move(function, site.value) {
                 Some(grain) if op == IntOp::And => moved.cut(grain).moved(Offsets::ANY),
                 Some(grain) => moved.cut(grain),

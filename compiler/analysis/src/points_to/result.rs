@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use autodiff_ir::{Symbol, Value};
+use autodiff_ir::{IntOp, Op, Symbol, Type, Value};
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
@@ -59,6 +59,16 @@ impl PointsTo {
 
     pub fn may_be_foreign(&self, pointer: Site) -> bool {
         self.objects(pointer).any(|object| object == Object::FOREIGN)
+    }
+
+    /// Whether an instruction only adds one to a word from foreign memory, or takes one, as for a borrow
+    /// flag. That counts as a move: if the word is a float after all, its slope stays as it is.
+    pub fn is_tally(&self, site: Site) -> bool {
+        let function = self.instances.function(site);
+        matches!(function.parts(site.value), (Op::Int(IntOp::Add | IntOp::Sub, _), &[word, step])
+            if function[word].ty == Type::I64
+                && matches!(function.signed_of(step), Some(1 | -1))
+                && self.objects(site.with(word)).eq([Object::FOREIGN]))
     }
 
     /// What a copy or an output may find behind a pointer.

@@ -20,6 +20,8 @@ use crate::site::{Instance, Site};
 pub struct Solver<'a> {
     pub found: PointsTo,
     pub cloner: Cloner<'a>,
+    /// The paths of the allocations that give foreign memory.
+    pub joined: &'a [Vec<Value>],
     /// The one object behind all differentiated raw pointers.
     pub raw: Option<Object>,
     /// Takes what probes write to memory that is not theirs.
@@ -41,6 +43,7 @@ impl<'a> Solver<'a> {
         Solver {
             found,
             cloner,
+            joined: &[],
             raw,
             stash,
             users,

@@ -4,6 +4,7 @@
 //! derivatives if all that it ever shadows is whole floats of one width. Every other keeps bytes,
 //! which always works.
 
+mod foreign;
 mod pieces;
 
 use autodiff_ir::bits::byte_move;
@@ -12,6 +13,7 @@ use autodiff_passes::{Options, Pass, Pipeline};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashSet;
 
+pub(crate) use self::foreign::handed_over;
 use self::pieces::{Misfits, before_cuts, computes_float, first_tear};
 use crate::activity::Activity;
 use crate::memory::{Extent, Floats, Object, Origin, Partition};
@@ -42,6 +44,8 @@ pub struct ShadowLayout {
     uncut: FxHashSet<Site>,
     /// Whether shadow bytes name a float's derivatives, instead of holding its tangent.
     pub uses_tickets: bool,
+    /// Whether the shadows of foreign memory are in spans, instead of pages.
+    pub uses_spans: bool,
     /// Where a forward derivative may first take a float apart.
     pub tear: Option<Site>,
     force_general: bool,
@@ -70,7 +74,8 @@ impl ShadowLayout {
                 let targets = &points_to.content(site.with(pointer)).targets;
                 let twinned = || targets.iter().filter(|to| activity.twinned.contains(to.0));
                 let leader = regions.merge(twinned().map(|target| target.0));
-                followed.extend(leader.map(|_| site.with(pointer)));
+                let has_distance = activity.carries_address(points_to.content(site.with(pointer)));
+                followed.extend(leader.filter(|_| has_distance).map(|_| site.with(pointer)));
                 if leader == Some(Object::FOREIGN) || twinned().count() < targets.len() {
                     twinned().for_each(|target| _ = beside_twinless.insert(target.0));
                 }
@@ -101,10 +106,16 @@ impl ShadowLayout {
             }
         }
         let mut held = SecondaryMap::<Object, Floats>::new();
+        let uses_spans = !shared.contains(Object::FOREIGN)
+            && foreign::may_use_spans(points_to, activity, options)
+            && pipeline.fires(Pass::ForeignSpans);
+        let is_foreign_plain = uses_spans
+            && pipeline.is_on(Pass::ForeignAdjoints)
+            && foreign::may_keep_adjoints(points_to, activity, options);
         for object in activity.twinned.iter() {
             let cells = points_to.memory.objects[object].cells.iter();
             for content in cells.map(|cell| &cell.content) {
-                let is_impure = object == Object::FOREIGN
+                let is_impure = object == Object::FOREIGN && !is_foreign_plain
                     || shared.contains(object)
                     || activity.carries_address(content);
                 held[regions.leader(object)] |=
@@ -140,6 +151,8 @@ impl ShadowLayout {
             misfits.regions.into_iter().for_each(|region| held[region] = Floats::ANY);
             uncut.extend(misfits.values);
             _ = held.values().any(|it| it.pure().is_some()) && pipeline.fires(Pass::DirectShadows);
+            let is_direct = held[Object::FOREIGN].pure().is_some() && !force_general;
+            pipeline.note(Pass::ForeignAdjoints, is_direct);
         }
         ShadowLayout {
             regions,
@@ -148,6 +161,7 @@ impl ShadowLayout {
             beside_twinless,
             cut_addresses,
             uses_tickets,
+            uses_spans,
             tear,
             force_general,
         }
@@ -178,6 +192,7 @@ impl ShadowLayout {
             }
             _ if self.force_general || self.uncut.contains(&site) => false,
             Op::Phi(_) | Op::Parameter(_) | Op::Freeze | Op::Cast(Cast::Bits, _) => true,
+            Op::Int(..) => points_to.is_tally(site),
             Op::Result(_) => points_to.instances.returned_to(site).is_some(),
             Op::Select => function[args[0]].ty.lanes.is_none() || ty.lane_bits() == bits,
             Op::ExtractLane | Op::InsertLane | Op::Shuffle(_) => {

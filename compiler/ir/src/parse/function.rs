@@ -195,8 +195,10 @@ impl<'t> Reader<'_, 't> {
             return Err(format!("`{name}` is defined twice"));
         }
         line.expect(":")?;
-        let (is_cold, is_parallel) = (line.eat("cold"), line.eat("parallel"));
-        self.blocks.push((block, BlockData { is_cold, is_parallel, ..BlockData::default() }));
+        let [is_cold, is_parallel, is_unrolled] =
+            ["cold", "parallel", "unrolled"].map(|it| line.eat(it));
+        self.blocks
+            .push((block, BlockData { is_cold, is_parallel, is_unrolled, ..BlockData::default() }));
         self.is_in_block = true;
         Ok(())
     }

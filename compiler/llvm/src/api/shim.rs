@@ -19,6 +19,7 @@ unsafe extern "C" {
     fn autodiff_clone_function(function: Node) -> Node;
     fn autodiff_inline_call(call: Node) -> bool;
     fn autodiff_mark_parallel(block: BasicBlock);
+    fn autodiff_mark_unrolled(block: BasicBlock);
     fn autodiff_strip_offsets(module: Module, pointer: Node, offset: &mut i64) -> Node;
     fn autodiff_constant_bits(constant: Node, words: &mut [u64; 2]) -> bool;
     fn autodiff_scope_function(scope: Metadata, length: &mut usize) -> *const c_char;
@@ -188,6 +189,12 @@ impl BasicBlock {
     pub fn mark_parallel(self) {
         // SAFETY: the block is live, and has its terminator.
         unsafe { autodiff_mark_parallel(self) }
+    }
+
+    /// Keeps the loop vectoriser from a loop of this one block.
+    pub fn mark_unrolled(self) {
+        // SAFETY: the block is live, and has its terminator.
+        unsafe { autodiff_mark_unrolled(self) }
     }
 }
 

@@ -175,7 +175,9 @@ impl<'a> Lowerer<'a> {
             self.instructions(rest);
             self.terminator(&source[block].end);
             ends[block] = Some(self.cursor.block());
-            if source[block].is_parallel {
+            if source[block].is_unrolled {
+                self.cursor.block().mark_unrolled();
+            } else if source[block].is_parallel {
                 self.cursor.block().mark_parallel();
             }
         }

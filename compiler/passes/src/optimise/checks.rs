@@ -10,6 +10,7 @@ use autodiff_ir::{
 };
 
 use super::guards::is_guarded;
+use super::lookups::is_lookup;
 
 pub fn hoist(function: &mut Function) -> bool {
     let graph = Graph::returning(function);
@@ -21,7 +22,7 @@ pub fn hoist(function: &mut Function) -> bool {
     loops.all.keys().filter(hoists).count() > 0
 }
 
-/// Whether the loop is one straight path with ways out, and has guards but no calls.
+/// Whether the loop is one straight path with ways out, and has guards or lookups but no other calls.
 fn is_worth_it(function: &Function, graph: &Graph, loops: &Loops, id: Loop) -> bool {
     let blocks = &loops.all[id].blocks;
     let values = || function.instructions(blocks);
@@ -30,12 +31,12 @@ fn is_worth_it(function: &Function, graph: &Graph, loops: &Loops, id: Loop) -> b
     };
     let is_call = |value: Value| match function[value].op {
         Op::Math(math, ..) => !math.is_instruction(),
-        ref op => matches!(op, Op::Call(_)),
+        ref op => matches!(op, Op::Call(_)) && !is_lookup(function, value),
     };
     blocks.len() > 1
         && graph.predecessors[blocks[0]].len() == 2
         && blocks.windows(2).all(follows)
-        && values().any(|value| is_guarded(function, value))
+        && values().any(|value| is_guarded(function, value) || is_lookup(function, value))
         && !values().any(is_call)
 }
 

@@ -7,6 +7,8 @@ mod bounds;
 mod checks;
 mod forwarding;
 mod guards;
+mod lanes;
+mod lookups;
 mod loop_copy;
 mod overlaps;
 mod promotion;
@@ -57,6 +59,16 @@ pub fn run(
     // A product that is zero still has a slope, so an enclosing derivative must see it unguarded.
     if !options.is_nested {
         pipeline.run(Pass::HoistChecks, function, checks::hoist);
+        pipeline.run(Pass::HoistLookups, function, |function| {
+            let has_fired = lookups::hoist(function);
+            // Only now can two addresses of foreign adjoints be seen to be one.
+            if has_fired && options.reverse && pipeline.is_on(Pass::KeepAdjoints) {
+                let blocks = Graph::whole(function).order;
+                in_each(function, &blocks, forwarding::run);
+                remove_dead(function, &blocks, &[]);
+            }
+            has_fired
+        });
         let scalar = version_loops(function, options.reverse, pipeline);
         pipeline.show_all(Pass::TestFactors..=Pass::ProveIndependence, &function);
         pipeline.run(Pass::SpeculateNan, function, |it| speculation::speculate(it, &scalar));
@@ -116,6 +128,8 @@ fn version_loops(function: &mut Function, is_reverse: bool, pipeline: &Pipeline)
         };
         let scan = Scan { loops: &loops, homes: &homes, frame };
         let is_vector = could_vectorise(function, &scan);
+        function[block].is_unrolled =
+            lanes::is_unrolled(function, &scan) && pipeline.fires(Pass::KeepLanes);
         let bodies = versions::specialise(function, scan, &leaves, is_vector, is_reverse, pipeline);
         scalar.extend(bodies.into_iter().filter(|_| !is_vector));
     }

@@ -16,8 +16,8 @@ fn accessed_bytes(function: &Function, access: Value) -> u64 {
 #[derive(Default)]
 pub struct Overlaps {
     /// By the varying part of a distance and the size of a step: the most bytes that the constant
-    /// part and the accesses themselves add to a run.
-    gaps: BTreeMap<(Affine, u64), u64>,
+    /// part and the accesses themselves add to a run, if that part is negative and if it is positive.
+    gaps: BTreeMap<(Affine, u64), [i64; 2]>,
 }
 
 impl Overlaps {
@@ -43,14 +43,16 @@ impl Overlaps {
                     .progression(function, function[other].args[0])
                     .filter(|it| it.1 == step)?;
                 let mut gap = first.plus(&start, -1);
-                let shift = gap.0.remove(&None).unwrap_or(0).unsigned_abs();
-                let size = |it: Value| accessed_bytes(function, it);
-                if gap.0.is_empty() || shift > 1 << 32 {
+                let mut shift = gap.0.remove(&None).unwrap_or(0);
+                if gap.0.is_empty() || shift.unsigned_abs() > 1 << 32 {
                     return None;
                 }
-                let margin =
-                    self.gaps.entry((gap.times(-1).min(gap), step.unsigned_abs())).or_default();
-                *margin = (*margin).max(shift + size(access).max(size(other)));
+                if gap.times(-1) < gap {
+                    (gap, shift) = (gap.times(-1), -shift);
+                }
+                let size =
+                    accessed_bytes(function, access).max(accessed_bytes(function, other)) as i64;
+                self.add((gap, step.unsigned_abs()), [size + shift, size - shift]);
             }
         }
         Some(())
@@ -83,22 +85,24 @@ impl Overlaps {
     }
 
     pub fn extend(&mut self, other: Overlaps) {
-        for (gap, margin) in other.gaps {
-            let known = self.gaps.entry(gap).or_default();
-            *known = margin.max(*known);
-        }
+        other.gaps.into_iter().for_each(|(gap, margins)| self.add(gap, margins));
+    }
+
+    fn add(&mut self, gap: (Affine, u64), margins: [i64; 2]) {
+        let known = self.gaps.entry(gap).or_insert(margins);
+        *known = [0, 1].map(|side| known[side].max(margins[side]));
     }
 
     /// Whether all that was asked holds, in a loop that goes round again `repeats` times.
     pub fn check(&self, builder: &mut Builder, repeats: Value) -> Value {
-        self.gaps.iter().fold(builder.integer(Type::BOOL, 1), |all, ((gap, step), &margin)| {
+        self.gaps.iter().fold(builder.integer(Type::BOOL, 1), |all, ((gap, step), margins)| {
             let (gap, run) =
                 (gap.build(builder), builder.int_by(IntOp::Mul, repeats, *step as i64));
-            // A gap is wider than `near` either way if adding `near` leaves it beyond twice that.
-            let near = builder.int_by(IntOp::Add, run, margin as i64 - 1);
-            let (shifted, twice) =
-                (builder.int(IntOp::Add, gap, near), builder.int(IntOp::Add, near, near));
-            let is_apart = builder.compare(IntPredicate::UnsignedGreater, shifted, twice);
+            // A gap lies outside `-below..=above` if adding `below` leaves it beyond their sum.
+            let [below, above] = margins.map(|margin| builder.int_by(IntOp::Add, run, margin - 1));
+            let (shifted, both) =
+                (builder.int(IntOp::Add, gap, below), builder.int(IntOp::Add, below, above));
+            let is_apart = builder.compare(IntPredicate::UnsignedGreater, shifted, both);
             builder.int(IntOp::And, all, is_apart)
         })
     }

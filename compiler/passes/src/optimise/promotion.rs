@@ -4,7 +4,7 @@
 //! does it show that the loop never changes it.
 
 use autodiff_ir::flow::{Graph, homes};
-use autodiff_ir::{Block, Flags, Function, Math, Op, Value, Variable, variables};
+use autodiff_ir::{Block, Builder, Flags, Function, Math, Op, Value, Variable, variables};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
 
@@ -52,7 +52,7 @@ pub fn promote_variables(function: &mut Function) -> bool {
         same.insert(get, promotion.entering(function, variable, block));
     }
     promotion.close_phis(function);
-    fold(function, &graph.order, &mut same);
+    fold(function, &graph, &mut same);
     substitute(function, &whole.order, &same);
     !same.is_empty()
 }
@@ -108,7 +108,8 @@ impl Promotion<'_> {
 }
 
 /// Adds to `same` the phis with one source, and the derivative sums that add nothing.
-fn fold(function: &mut Function, blocks: &[Block], same: &mut FxHashMap<Value, Value>) {
+fn fold(function: &mut Function, graph: &Graph, same: &mut FxHashMap<Value, Value>) {
+    let blocks = &graph.order;
     let mut homes = homes(function, blocks);
     let mut left: Vec<Value> = function.instructions(blocks).collect();
     left.retain(|&it| {
@@ -122,7 +123,7 @@ fn fold(function: &mut Function, blocks: &[Block], same: &mut FxHashMap<Value, V
                     let [a, b] = [a, b].map(|it| resolve(same, it));
                     free_sum(function, a, b).or_else(|| {
                         let home = homes[a].filter(|_| homes[a] == homes[b])?;
-                        let edges = free_sums(function, same, a, b)?;
+                        let edges = free_sums(function, graph, same, home, [a, b])?;
                         let phi = function.add_phi(home, function[value].ty, edges);
                         homes[phi] = Some(home);
                         left.push(phi);
@@ -144,16 +145,27 @@ fn free_sum(function: &Function, a: Value, b: Value) -> Option<Value> {
     [(a, b), (b, a)].into_iter().find(|it| function.bits_of(it.1) == Some(0)).map(|it| it.0)
 }
 
-/// The sum of two phis of one block on each edge, if one is zero on each.
+/// The sum of two phis of `home` on each edge, if one is zero on each. It may take an addition on the
+/// way into a loop.
 fn free_sums(
-    function: &Function,
+    function: &mut Function,
+    graph: &Graph,
     same: &FxHashMap<Value, Value>,
-    a: Value,
-    b: Value,
+    home: Block,
+    [a, b]: [Value; 2],
 ) -> Option<Vec<(Block, Value)>> {
-    let sum = |(from, first)| {
-        let second = function.incoming_from(b, from)?;
-        Some((from, free_sum(function, resolve(same, first), resolve(same, second))?))
+    let terms = |(from, first)| {
+        let terms = [first, function.incoming_from(b, from)?].map(|it| resolve(same, it));
+        Some((from, free_sum(function, terms[0], terms[1]).ok_or(terms)))
     };
-    function.incoming(a).map(sum).collect::<Option<Vec<_>>>().filter(|edges| !edges.is_empty())
+    let edges: Vec<_> = function.incoming(a).map(terms).collect::<Option<_>>()?;
+    let is_loop = edges.iter().any(|edge| graph.dominates(home, edge.0));
+    let enters = |from: Block| is_loop && !graph.dominates(home, from);
+    if edges.is_empty() || !edges.iter().all(|edge| edge.1.is_ok() || enters(edge.0)) {
+        return None;
+    }
+    let sum = |(from, free): (Block, Result<Value, [Value; 2]>)| {
+        (from, free.unwrap_or_else(|terms| Builder::new(function, from).relaxed(Math::Add, &terms)))
+    };
+    Some(edges.into_iter().map(sum).collect())
 }

@@ -127,6 +127,7 @@ pub fn specialise(
     // A factor of zero is common enough for the other copy to be worth vectorising too.
     function[slow.body].is_cold = !has_factors;
     function[fast.body].is_parallel = is_parallel;
+    function[body].is_unrolled = false;
     function[body].end = Terminator::Jump(after);
     function.blocks[body].body.retain(|&value| function.values[value].ty != Type::VOID);
     for value in function[body].body.clone() {

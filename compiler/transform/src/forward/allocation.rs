@@ -93,13 +93,22 @@ impl Sweep<'_> {
             _ if self.job.mode == Mode::Forward => self.run_helper(Helper::FreeTwin, &[twin]),
             Some(bytes) if self.reuses_twins(bytes, form) => {
                 let holds_adjoints = form != Form::Bytes;
-                let is_in_doubt = holds_adjoints && !self.job.plan.eager.is_empty();
+                let is_in_doubt = holds_adjoints && self.may_follow_eager_loop();
                 let [kind, doubt] =
                     [holds_adjoints, is_in_doubt].map(|it| self.builder().size(it.into()));
                 let bytes = self.twin_bytes(bytes, form);
                 self.run_helper(Helper::RetireTwin, &[twin, bytes, kind, doubt]);
             }
             _ => {}
+        }
+    }
+
+    fn may_follow_eager_loop(&self) -> bool {
+        let headers = self.job.plan.eager.iter().map(|it| it.header);
+        let after = self.job.analysis.instance(Instance::ROOT).graph.reach(headers);
+        match self.instance {
+            Instance::ROOT => after.contains(self.block),
+            _ => !self.job.plan.eager.is_empty(),
         }
     }
 
@@ -135,6 +144,8 @@ impl Sweep<'_> {
             self.freed_at_exit.extend((self.job.mode == Mode::Forward).then_some(twin));
             twin
         };
+        let size = self.builder().size(bytes);
+        self.enrol(self.site(value), twin, size, false);
         self.define_twin(value, value, twin);
     }
 
@@ -147,6 +158,7 @@ impl Sweep<'_> {
         let bytes = builder.select(has_failed, nothing, asked);
         let twin = self.heap_twin(asked, bytes, form);
         let twin = self.aligned(twin, pointer, [pointer, bytes], form);
+        self.enrol(self.site(pointer), twin, bytes, false);
         self.define_twin(pointer, pointer, twin);
     }
 
@@ -168,11 +180,11 @@ impl Sweep<'_> {
         let mut to = from;
         let twin = self.heap_twin(new_bytes, bytes, from.form);
         to.address.twin = self.aligned(twin, pointer, [pointer, bytes], from.form);
-        to.paged = from.paged.map(|_| pointer);
+        to.address.paged = from.address.paged.map(|_| pointer);
         self.copy(to, Some(from), kept);
-        if from.paged.is_some() {
+        if from.address.paged.is_some() {
             let old_bytes = self.builder().select(has_failed, nothing, old_bytes);
-            self.clear_pages_beside([old, old_bytes], [pointer, kept]);
+            self.clear_pages_beside([old, old_bytes], [pointer, kept], from.form);
         }
         self.witness(pointer, kept);
         if !self.job.analysis.is_guarded(self.site(call)) {
@@ -181,6 +193,7 @@ impl Sweep<'_> {
             let twin = self.builder().select(has_failed, null, twin);
             self.end_twin(twin, Some(old_bytes), from.form);
         }
+        self.enrol(self.site(old), to.address.twin, bytes, false);
         self.define_twin(pointer, pointer, to.address.twin);
         if let Some(is_twinless) = is_twinless {
             let distance = self.bytes(pointer);
@@ -190,7 +203,7 @@ impl Sweep<'_> {
     }
 
     /// Clears the pages of what a reallocation gives up: `old` less `kept`, which it may overlap.
-    fn clear_pages_beside(&mut self, old: [Value; 2], kept: [Value; 2]) {
+    fn clear_pages_beside(&mut self, old: [Value; 2], kept: [Value; 2], form: Form) {
         let builder = &mut self.builder();
         let [(start, end), (kept_start, kept_end)] = [old, kept].map(|[pointer, bytes]| {
             let start = builder.reinterpret(pointer, Type::I64);
@@ -206,13 +219,16 @@ impl Sweep<'_> {
             let builder = &mut self.builder();
             let (primal, bytes) =
                 (builder.reinterpret(from, Type::POINTER), builder.int(IntOp::Sub, to, from));
-            self.clear_pages(primal, bytes);
+            self.clear_pages(primal, bytes, form);
         }
     }
 
-    fn clear_pages(&mut self, primal: Value, bytes: Value) {
+    fn clear_pages(&mut self, primal: Value, bytes: Value, form: Form) {
         let null = self.function().zero(Type::POINTER);
-        self.run_helper(Helper::CopyShadow, &[null, primal, null, null, bytes]);
+        match form {
+            Form::Bytes => self.run_helper(self.foreign_copy(), &[null, primal, null, null, bytes]),
+            Form::Derivatives(width) => self.move_foreign([null, primal], [null; 2], bytes, width),
+        }
     }
 
     /// Ends the shadow of memory that is freed. `bytes` is known for Rust's allocator.
@@ -221,7 +237,7 @@ impl Sweep<'_> {
         let shadow = self.shadow_behind(pointer, 1);
         let [twin, primal] = self.runtime_place(Some(shadow));
         if let (Some(bytes), Some(Route::TwinOrPages)) = (bytes, place.map(|place| place.route)) {
-            self.clear_pages(primal, bytes);
+            self.clear_pages(primal, bytes, shadow.form);
         }
         self.end_twin(twin, bytes, shadow.form);
     }

@@ -104,13 +104,11 @@ impl Sweep<'_> {
         let is_guarded = analysis.is_guarded(site) && matches!(call.callee, Callee::Direct(..));
         let is_free = call.results.is_empty();
         if self.job.plan.postponed.contains(&site) || is_guarded && is_free {
-            self.run_helper(Helper::FreeLater, args);
-        } else {
-            if is_guarded {
-                self.keep_old_allocation(value);
-            }
-            self.keep_primal(value);
+            self.keep_old_allocation(value, Helper::FreeLater);
+        } else if is_guarded {
+            self.keep_old_allocation(value, Helper::ReallocateLater);
         }
+        self.keep_primal(value);
         if call.callee == Callee::Marker(Marker::Graph) && analysis.options.is_structural {
             return self.tell_graph(value);
         }

@@ -44,10 +44,9 @@ impl Sweep<'_> {
 
     /// One of the user's own shadows.
     pub(super) fn users_shadow(&self, twin: Value, width: Width) -> Shadow {
-        let access = self.job.access(Owner::Derivative, width.bytes());
-        let address = Address { twin, is_constant: None, access };
+        let address = Address::of_twin(twin, self.job.access(Owner::Derivative, width.bytes()));
         let form = if self.job.uses_tickets { Form::Derivatives(width) } else { Form::Bytes };
-        Shadow { address, form, paged: None }
+        Shadow { address, form }
     }
 
     pub(super) fn run_bytes(&mut self, count: Value, width: Width) -> Value {
@@ -82,6 +81,18 @@ impl Sweep<'_> {
             (Form::Derivatives(width), None) => self.copy_adjoints(to, None, bytes, width),
             (Form::Derivatives(width), Some((_, form))) if form == to.form => {
                 self.copy_adjoints(to, from, bytes, width);
+            }
+            // Only a twin's adjoints are sure to stay where they are while tickets are read.
+            (_, Some((source, _)))
+                if let Some(form) = kept_by_address(source).or(kept_by_address(to)) =>
+            {
+                let twin = self.new_twin(bytes, form);
+                let between = Shadow {
+                    address: Address::of_twin(twin, self.job.access(Owner::Derivative, 1)),
+                    form,
+                };
+                self.copy(between, from, bytes);
+                self.copy(to, Some(between), bytes);
             }
             (Form::Bytes, Some((from, Form::Derivatives(width)))) => {
                 let is_direct = to.address.is_constant.is_none();
@@ -124,16 +135,15 @@ impl Sweep<'_> {
     /// Memory for tickets that nothing will overwrite.
     fn staging(&mut self, bytes: Value) -> Shadow {
         let twin = self.ask_helper(Helper::LastingTwin, &[bytes]);
-        let address =
-            Address { twin, is_constant: None, access: self.job.access(Owner::Derivative, 1) };
-        Shadow { address, form: Form::Bytes, paged: None }
+        let address = Address::of_twin(twin, self.job.access(Owner::Derivative, 1));
+        Shadow { address, form: Form::Bytes }
     }
 
     fn copy_bytes(&mut self, to: Shadow, from: Option<Shadow>, bytes: Value) {
         let is_direct = |side: Shadow| side.address.is_constant.is_none();
         if !is_direct(to) || !from.is_none_or(is_direct) {
             let (to, from) = (self.runtime_place(Some(to)), self.runtime_place(from));
-            return self.run_helper(Helper::CopyShadow, &[to[0], to[1], from[0], from[1], bytes]);
+            return self.run_helper(self.foreign_copy(), &[to[0], to[1], from[0], from[1], bytes]);
         }
         let (to, builder) = (to.address, &mut self.builder());
         match from {
@@ -147,8 +157,26 @@ impl Sweep<'_> {
         }
     }
 
+    /// Notes a copy between two places as the runtime takes them, whose shadows hold adjoints.
+    pub(super) fn move_foreign(
+        &mut self,
+        to: [Value; 2],
+        from: [Value; 2],
+        bytes: Value,
+        width: Width,
+    ) {
+        let [width, scale] = self.run_layout(width);
+        let args = vec![self.context(), to[0], to[1], from[0], from[1], bytes, scale, width];
+        self.note(Linear::Runtime { helper: Helper::MoveForeign, args });
+    }
+
     fn copy_adjoints(&mut self, to: Shadow, from: Option<Shadow>, bytes: Value, width: Width) {
         let count = self.function().bits_of(bytes).map(|bytes| bytes as u64 / width.bytes());
+        let is_foreign = kept_by_address(to).or(from.and_then(kept_by_address)).is_some();
+        if is_foreign && (from.is_none() || count.is_none_or(|count| count > SHORT_COPY)) {
+            let (to, from) = (self.runtime_place(Some(to)), self.runtime_place(from));
+            return self.move_foreign(to, from, bytes, width);
+        }
         let bytes = self.twin_bytes(bytes, to.form);
         match (from, count) {
             _ if self.job.mode == Mode::Forward => self.copy_bytes(to, from, bytes),
@@ -159,7 +187,9 @@ impl Sweep<'_> {
                 let ty = self.job.batch.widen(Type::float(width));
                 let at = |sweep: &mut Self, side: Address, index: u64| {
                     let twin = sweep.builder().offset_by(side.twin, (index * ty.bytes()) as i64);
-                    Address { twin, ..side }
+                    let step = (index * width.bytes()) as i64;
+                    let paged = side.paged.map(|primal| sweep.builder().offset_by(primal, step));
+                    Address { twin, paged, ..side }
                 };
                 let floats: Vec<Value> = (0..count).map(|_| self.fresh_adjoint(ty)).collect();
                 for (index, &result) in (0..).zip(&floats) {
@@ -182,4 +212,9 @@ impl Sweep<'_> {
             }
         }
     }
+}
+
+/// The form of shadow memory that may be foreign, if it holds adjoints.
+fn kept_by_address(shadow: Shadow) -> Option<Form> {
+    Some(shadow.form).filter(|&form| form != Form::Bytes && shadow.address.paged.is_some())
 }

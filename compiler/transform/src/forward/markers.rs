@@ -62,7 +62,16 @@ impl Sweep<'_> {
             }
             _ => return,
         };
-        result.into_iter().for_each(|pointer| self.define_twin(pointer, args[0], twin));
+        let Some(pointer) = result else { return };
+        match marker {
+            Marker::Adopt => self.enrol(self.site(pointer), twin, args[1], false),
+            Marker::Lend(width) => {
+                let bytes = self.run_bytes(args[2], width);
+                self.enrol(self.site(pointer), twin, bytes, true);
+            }
+            _ => {}
+        }
+        self.define_twin(pointer, args[0], twin);
     }
 
     fn detach_bytes(&mut self, call: Value) {
@@ -79,7 +88,8 @@ impl Sweep<'_> {
             let end = borrow.as_ref().map_or(args[1], |borrow| builder.size(borrow.start));
             let mut part = whole;
             part.address.twin = builder.offset_by(whole.address.twin, start as i64);
-            part.paged = whole.paged.map(|primal| builder.offset_by(primal, start as i64));
+            part.address.paged =
+                whole.address.paged.map(|primal| builder.offset_by(primal, start as i64));
             let bytes = builder.int_by(IntOp::Sub, end, start as i64);
             self.copy(part, None, bytes);
             start = borrow.map_or(start, |borrow| borrow.end);

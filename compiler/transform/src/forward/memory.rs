@@ -16,8 +16,6 @@ const SHADOW_ALIGN: u64 = 4;
 pub(super) struct Shadow {
     pub address: Address,
     pub form: Form,
-    /// The primal address, if the pages stand in where there is no twin.
-    pub paged: Option<Value>,
 }
 
 impl Sweep<'_> {
@@ -38,11 +36,7 @@ impl Sweep<'_> {
         let class = self.job.uses_alias_classes.then(|| class::shadow(place.region));
         let access =
             Access { class, ..self.job.access(Owner::Derivative, align.min(SHADOW_ALIGN)) };
-        Shadow {
-            address: Address { twin, is_constant: None, access },
-            form: place.form,
-            paged: None,
-        }
+        Shadow { address: Address::of_twin(twin, access), form: place.form }
     }
 
     pub(super) fn shadow_through(
@@ -53,11 +47,14 @@ impl Sweep<'_> {
     ) -> Shadow {
         let twin = self.twin(pointer);
         let mut shadow = self.shadow_at(twin, place, align);
-        if place.route != Route::Twin {
+        if !self.job.analysis.is_address(self.site(pointer)) {
+            shadow.address.twin = self.function().zero(Type::POINTER);
+            shadow.address.is_constant = Some(self.function().bits(Type::BOOL, 1));
+        } else if place.route != Route::Twin {
             let distance = self.bytes(pointer);
             shadow.address.is_constant = Some(self.builder().equals_zero(distance));
         }
-        shadow.paged = (place.route == Route::TwinOrPages).then_some(pointer);
+        shadow.address.paged = (place.route == Route::TwinOrPages).then_some(pointer);
         shadow
     }
 
@@ -71,14 +68,32 @@ impl Sweep<'_> {
     pub(super) fn runtime_place(&mut self, shadow: Option<Shadow>) -> [Value; 2] {
         let null = self.function().zero(Type::POINTER);
         match shadow {
-            Some(shadow) => [self.twin_or(shadow.address, null), shadow.paged.unwrap_or(null)],
+            Some(shadow) => {
+                [self.twin_or(shadow.address, null), shadow.address.paged.unwrap_or(null)]
+            }
             None => [null, null],
         }
     }
 
+    /// The helper that copies shadow bytes which may be foreign.
+    pub(super) fn foreign_copy(&self) -> Helper {
+        if self.job.analysis.layout.uses_spans { Helper::CopySpans } else { Helper::CopyShadow }
+    }
+
+    /// The shadow of one access. If that may be in a span, it is found now, and serves as a twin.
+    fn bytes_behind(&mut self, pointer: Value, bytes: u64, align: u64) -> Shadow {
+        let (mut shadow, context) = (self.shadow_behind(pointer, align), self.context());
+        if self.job.analysis.layout.uses_spans
+            && let Some(found) = shadow.address.in_span(&mut self.builder(), context, bytes, 1)
+        {
+            shadow.address = Address::of_twin(found, shadow.address.access);
+        }
+        shadow
+    }
+
     fn read_bytes(&mut self, pointer: Value, ty: Type, align: u64) -> Value {
-        let shadow = self.shadow_behind(pointer, align);
-        if shadow.paged.is_some() {
+        let shadow = self.bytes_behind(pointer, ty.bytes(), align);
+        if shadow.address.paged.is_some() {
             let ([twin, primal], staged) =
                 (self.runtime_place(Some(shadow)), self.scratch(ty.bytes()));
             let (null, bytes) =
@@ -91,8 +106,9 @@ impl Sweep<'_> {
     }
 
     pub(super) fn write_bytes(&mut self, pointer: Value, bytes: Value, align: u64) {
-        let (shadow, size) = (self.shadow_behind(pointer, align), self.ty(bytes).bytes());
-        if shadow.paged.is_some() {
+        let size = self.ty(bytes).bytes();
+        let shadow = self.bytes_behind(pointer, size, align);
+        if shadow.address.paged.is_some() {
             let ([twin, primal], staged) = (self.runtime_place(Some(shadow)), self.scratch(size));
             let builder = &mut self.builder();
             builder.store(Access::aligned(16), staged, bytes);

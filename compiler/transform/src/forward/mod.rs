@@ -19,6 +19,7 @@ mod operations;
 mod quotients;
 mod registers;
 mod replays;
+mod scaling;
 mod structure;
 mod sums;
 mod sweep;

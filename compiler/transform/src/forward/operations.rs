@@ -45,6 +45,7 @@ impl Sweep<'_> {
         let is_reloadable = self.job.plan.reloadable.contains(&self.site(call));
         if is_reloadable {
             self.job.reloaded.borrow_mut().add(self.site(call));
+            self.job.revisited.borrow_mut().push(self.site(call));
         }
         if self.job.mode == Mode::Forward || is_reloadable {
             let yes = self.function().bits(Type::I8, 1);

@@ -119,6 +119,9 @@ impl Sweep<'_> {
         let (args, ty) = (&instruction.args, bytes_type(instruction.ty));
         let moved = moved_operands(self.source.function(), value);
         let shadow = match instruction.op {
+            Op::Int(..) if self.job.analysis.points_to.is_tally(self.site(value)) => {
+                self.bytes(args[0])
+            }
             Op::Int(op, _) => self.integer(value, op),
             Op::Offset(flags) if moved[0] == args[0] => {
                 // An offset may assume of a twin what it does of the primal, if there is a twin.

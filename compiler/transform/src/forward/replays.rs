@@ -57,12 +57,12 @@ impl Sweep<'_> {
         builder.place(slot);
     }
 
-    /// Has a reallocation leave the old memory as it is.
-    pub(super) fn keep_old_allocation(&mut self, call: Value) {
+    /// Has `helper` take the place of a call that frees or moves memory, and leave that as it is.
+    pub(super) fn keep_old_allocation(&mut self, call: Value, helper: Helper) {
         let context = self.context();
         let instruction = &mut self.function()[call];
-        let Op::Call(details) = &mut instruction.op else { unreachable!("it reallocates") };
-        details.callee = Callee::Runtime(Helper::ReallocateLater);
+        let Op::Call(details) = &mut instruction.op else { unreachable!("it calls the allocator") };
+        details.callee = Callee::Runtime(helper);
         instruction.args.insert(0, context);
     }
 }

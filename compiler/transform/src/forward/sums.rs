@@ -1,9 +1,12 @@
 //! Seeds the sums of eager loops, whose adjoints are worked out before the loops start.
+//!
+//! Such a loop may also give back its memory after each iteration.
 
-use autodiff_ir::{Access, Math, Value};
+use autodiff_ir::induction::Frame;
+use autodiff_ir::{Access, Helper, Math, Value};
 
 use super::sweep::Sweep;
-use crate::linear::Linear;
+use crate::linear::{Linear, Target};
 use crate::plan::{Factor, Sum};
 use crate::rules::Partial;
 
@@ -24,11 +27,30 @@ impl Sweep<'_> {
             self.open_with(header, Linear::Sum { result: sum.phi, terms: Vec::new() });
             // What is left for the reverse sweep is that the total grows with its starting value.
             let ty = self.adjoint_type(sum.phi);
-            let start = self.source.function().incoming_from(sum.phi, frame.preheader);
-            let start = start.zip(ty.width()).and_then(|(start, width)| self.target(start, width));
+            let start = self.start_of(frame, sum.phi);
             let terms = start.map(|start| (start, Partial::One, ty)).into_iter().collect();
             self.open_with(frame.exit, Linear::Sum { result: sum.total, terms });
         }
+        for (number, eager) in (0..).zip(eager) {
+            let frame = source.frame(source.loops.headed_by(eager.header).expect("it is a loop"));
+            eager.scaled.iter().for_each(|sum| self.seed_with_one(frame, sum, number));
+            if eager.rewinds {
+                self.block = frame.preheader;
+                let depth = source.loops.depth(frame.preheader);
+                let args = vec![self.context(), self.builder().size(depth.into())];
+                self.builder().run(Helper::MarkMemory, &args);
+                self.open_with(
+                    frame.header,
+                    Linear::Runtime { helper: Helper::RewindMemory, args },
+                );
+            }
+        }
+    }
+
+    /// Where the adjoint of a sum's starting value goes.
+    pub(super) fn start_of(&mut self, frame: Frame, phi: Value) -> Option<Target> {
+        let start = self.source.function().incoming_from(phi, frame.preheader)?;
+        self.target(start, self.adjoint_type(phi).width()?)
     }
 
     fn early_adjoint(&mut self, sum: &Sum) -> Value {

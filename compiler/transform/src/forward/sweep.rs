@@ -96,6 +96,10 @@ impl<'a> Sweep<'a> {
         self.out.steps[self.block].push(Step { linear, location: self.location });
     }
 
+    pub fn steps(&mut self, block: Block) -> &mut Vec<Step> {
+        &mut self.out.steps[block]
+    }
+
     pub fn open_with(&mut self, block: Block, linear: Linear) {
         self.out.open_with(block, linear);
     }

@@ -69,6 +69,15 @@ fn is_filled(
         terms(function, size).iter().all(|term| known.contains(term))
     };
     let is_measured = function.bits_of(size).is_none() && !grown.contains(object);
+    // A vector that gets its first room where it later gets more is at least half full.
+    let grows_here = |value: Value| {
+        matches!(data.role(value), Some(Role::Reallocate { .. }))
+            && data.homes[value].and_then(|it| loops.innermost(it)).is_some_and(|id| {
+                data.homes[allocation.value].is_some_and(|it| loops.innermost(it) == Some(id))
+            })
+            && (analysis.points_to.objects(allocation.with(function[value].args[0])))
+                .any(|it| it == object)
+    };
     let fills = |block: Block, value: Value| {
         let args = &function[value].args;
         let is_aimed =
@@ -86,7 +95,12 @@ fn is_filled(
     };
     match function.bits_of(size) {
         Some(bytes) if bytes <= PAGE => true,
-        _ => is_zeroed || data.values().any(|it| data.homes[it].is_some_and(|at| fills(at, it))),
+        _ => {
+            is_zeroed
+                || data
+                    .values()
+                    .any(|it| grows_here(it) || data.homes[it].is_some_and(|at| fills(at, it)))
+        }
     }
 }
 

@@ -18,20 +18,20 @@ use autodiff_refusals::Deferred;
 
 pub use self::decisions::is_decision;
 pub use self::growth::growth_blocks;
-pub use self::result::{EagerLoop, Factor, Plan, Sum, Undoable};
+pub use self::result::{EagerLoop, Factor, Plan, ScaledSum, Sum, Undoable};
 
 pub fn make(analysis: &Analysis, deferred: Deferred, pipeline: &Pipeline) -> Plan {
     let ([rewritten, reversed], options) = (work::find(analysis, &deferred), analysis.options);
     let mut plan = Plan { deferred, rewritten, reversed, ..Plan::default() };
+    let has_one_frame = options.reverse && !options.is_split;
+    if has_one_frame {
+        plan.eager = eager::find(analysis, &plan, pipeline);
+    }
     if options.reverse && pipeline.is_on(Pass::Reload) {
         [plan.reloadable, plan.postponed] = reloads::find(analysis, &plan, pipeline);
     }
-    // Both need the two sweeps in one frame.
-    if options.reverse && !options.is_split {
-        plan.eager = eager::find(analysis, &plan, pipeline);
-        if pipeline.is_on(Pass::UndoStores) {
-            undo::find(analysis, &mut plan);
-        }
+    if has_one_frame && pipeline.is_on(Pass::UndoStores) {
+        undo::find(analysis, &mut plan);
     }
     let text = notes(&analysis.points_to, |_| None, |site| plan.note(site));
     pipeline.show_all(Pass::Reload..=Pass::UndoStores, text);

@@ -3,6 +3,8 @@
 //! A backward dataflow collects, for each point, the objects that may be written after it. Growing
 //! an allocation and leaving a stack frame count as writes. So does freeing, unless the derivative
 //! can put it off until the reverse sweep is over. Filling an allocation that is made later does not.
+//!
+//! In an eager loop, a load need last only until its iteration ends.
 
 use std::borrow::Cow;
 
@@ -11,14 +13,14 @@ use autodiff_ir::{Block, Marker, Op, Role};
 use autodiff_passes::{Pass, Pipeline};
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use fixedbitset::FixedBitSet;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::filling::{self, Filling};
 use super::result::Plan;
 
 struct Writes<'a> {
     points_to: &'a PointsTo,
-    rewritten: &'a EntitySet<Instance>,
+    plan: &'a Plan,
     /// What a call to each instance may write.
     by_instance: SecondaryMap<Instance, FixedBitSet>,
     fillings: SecondaryMap<Instance, Filling>,
@@ -29,7 +31,7 @@ pub fn find(analysis: &Analysis, plan: &Plan, pipeline: &Pipeline) -> [FxHashSet
     let (points_to, rewritten) = (&analysis.points_to, &plan.rewritten);
     let none = FixedBitSet::with_capacity(points_to.memory.objects.len());
     let by_instance = SecondaryMap::with_default(none.clone());
-    let mut writes = Writes { points_to, rewritten, by_instance, fillings: SecondaryMap::new() };
+    let mut writes = Writes { points_to, plan, by_instance, fillings: SecondaryMap::new() };
     if pipeline.is_on(Pass::KeepVectors) {
         let kept = filling::worth_keeping(analysis, &plan.reversed);
         writes.find_fillings(&kept);
@@ -102,7 +104,7 @@ fn asks(op: &Op) -> Option<bool> {
 impl Writes<'_> {
     fn can_postpone(&self, site: Site) -> bool {
         self.points_to.instances.role(site) == Some(Role::Free { rust: true })
-            && self.rewritten.contains(site.instance)
+            && self.plan.rewritten.contains(site.instance)
     }
 
     /// The pointer through which an instruction changes primal memory before the call ends.
@@ -173,29 +175,48 @@ impl Writes<'_> {
         mut visit: impl FnMut(Site, &FixedBitSet),
     ) {
         let data = &self.points_to.instances.all[instance];
-        let mut from_start = SecondaryMap::<Block, _>::with_default(at_return.clone());
-        let mut through = |block: Block, visit: &mut dyn FnMut(Site, &FixedBitSet)| {
-            let mut later = at_return.clone();
-            data.graph.successors[block].iter().for_each(|&to| later.union_with(&from_start[to]));
+        let mut at_end = SecondaryMap::with_default(at_return.clone());
+        self.settle(instance, &data.graph.order, at_return, &mut at_end);
+        for id in self.plan.eager_in(instance).iter().flat_map(|it| data.loops.headed_by(it.header))
+        {
+            self.settle(instance, &data.loops.all[id].blocks, at_return, &mut at_end);
+        }
+        for &block in data.graph.order.iter().rev() {
+            let mut later = std::mem::take(&mut at_end[block]);
             for &value in data.function()[block].body.iter().rev() {
-                visit(Site { instance, value }, &later);
-                self.add(Site { instance, value }, &mut later);
-            }
-            let changed = later != from_start[block];
-            from_start[block] = later;
-            changed
-        };
-        let backwards = || data.graph.order.iter().copied().rev();
-        while backwards().fold(false, |changed, block| through(block, &mut |_, _| {}) | changed) {}
-        for block in backwards() {
-            through(block, &mut |site, later| {
-                let mut later = Cow::Borrowed(later);
-                for pointer in self.fillings[instance].unfinished(data, site.value) {
+                let (site, mut seen) = (Site { instance, value }, Cow::Borrowed(&later));
+                for pointer in self.fillings[instance].unfinished(data, value) {
                     let objects = self.points_to.objects(site.with(pointer));
-                    later.to_mut().extend(objects.map(Object::index));
+                    seen.to_mut().extend(objects.map(Object::index));
                 }
-                visit(site, &later);
-            });
+                visit(site, &seen);
+                self.add(site, &mut later);
+            }
+        }
+    }
+
+    /// Finds what may be written after each of `blocks`, without leaving them or going back to the first.
+    fn settle(
+        &self,
+        instance: Instance,
+        blocks: &[Block],
+        at_return: &FixedBitSet,
+        at_end: &mut SecondaryMap<Block, FixedBitSet>,
+    ) {
+        let data = &self.points_to.instances.all[instance];
+        let mut from_start = FxHashMap::<Block, FixedBitSet>::default();
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for &block in blocks.iter().rev() {
+                let mut later = at_return.clone();
+                let next = data.graph.successors[block].iter().filter(|&&to| to != blocks[0]);
+                next.flat_map(|to| from_start.get(to)).for_each(|more| later.union_with(more));
+                at_end[block].clone_from(&later);
+                let body = data.function()[block].body.iter();
+                body.for_each(|&value| self.add(Site { instance, value }, &mut later));
+                changed |= from_start.get(&block) != Some(&later);
+                from_start.insert(block, later);
+            }
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What the plan says. Each step reads the fields above its own.
 
-use autodiff_analysis::{Instance, Site};
+use autodiff_analysis::{Instance, Object, Site};
 use autodiff_ir::{Block, Type, Value};
 use autodiff_refusals::Deferred;
 use cranelift_entity::EntitySet;
@@ -12,19 +12,35 @@ pub struct Plan {
     /// The instances that get a derivative, the thunk first. The others run as they are.
     pub rewritten: EntitySet<Instance>,
     pub reversed: EntitySet<Instance>,
+    /// The thunk's loops whose iterations are reversed one at a time, outer ones first.
+    pub eager: Vec<EagerLoop>,
     /// The loads that the reverse sweep may repeat.
     pub reloadable: FxHashSet<Site>,
     /// The calls that free memory which such a load reads.
     pub postponed: FxHashSet<Site>,
-    /// The thunk's loops whose iterations are reversed one at a time, outer ones first.
-    pub eager: Vec<EagerLoop>,
     /// The thunk's memory that the reverse sweep could put back as it goes.
     pub undoable: Vec<Undoable>,
 }
 
 pub struct EagerLoop {
     pub header: Block,
+    /// Those whose adjoints are known beforehand.
     pub sums: Vec<Sum>,
+    pub scaled: Option<ScaledSum>,
+    /// Whether an iteration gets twins or postpones frees, all of which can end with it.
+    pub rewinds: bool,
+}
+
+/// A loop's only sum, which is reversed as if its adjoint were one.
+pub struct ScaledSum {
+    pub phi: Value,
+    /// For each way in which an iteration can end with the sum: its last block, and the sum there.
+    pub ends: Vec<(Block, Value)>,
+    /// The values that are used after the loop. Each is the sum if the loop was left through one
+    /// of these blocks, and otherwise a constant or unused. There are none if the loop has only one way out.
+    pub leaving: Vec<(Value, Vec<Block>)>,
+    /// The memory to whose adjoints the loop adds.
+    pub objects: Vec<Object>,
 }
 
 /// One step from a sum towards the result. Its value can be computed before the loop.
@@ -62,12 +78,15 @@ impl Plan {
     }
 
     pub fn note(&self, site: Site) -> Option<String> {
-        let mut sums = self.eager_in(site.instance).iter().flat_map(|it| &it.sums);
+        let eager = self.eager_in(site.instance);
+        let mut sums = eager.iter().flat_map(|it| &it.sums);
+        let mut scaled = eager.iter().flat_map(|it| &it.scaled);
         let mut stores = self.undoable.iter().flat_map(|it| &it.stores);
         let notes = [
             (self.reloadable.contains(&site), "can be loaded again"),
             (self.postponed.contains(&site), "frees when the call ends"),
             (sums.any(|sum| sum.phi == site.value), "is the sum of an eager loop"),
+            (scaled.any(|sum| sum.phi == site.value), "is the sum of an eager loop, scaled later"),
             (
                 site.instance == Instance::ROOT && stores.any(|&it| it == site.value),
                 "can be undone",

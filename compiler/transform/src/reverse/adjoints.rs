@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 
 use crate::batch::Batch;
 use crate::linear::{Address, Linear, Step, Target};
+use crate::rules::Partial;
 
 /// What the blocks of one reverse sweep share.
 pub struct Adjoints<'a> {
@@ -84,6 +85,11 @@ impl<'a, 'f> Transpose<'a, 'f> {
     /// Where to find an adjoint in memory. That of constant memory goes to a scrap of stack.
     fn locate(&mut self, address: Address, ty: Type) -> Value {
         let Some(is_constant) = address.is_constant else { return address.twin };
+        let Adjoints { batch: Batch(scale), context, .. } = *self.shared;
+        if let Some(found) = address.in_span(&mut self.builder, context, ty.bytes() / scale, scale)
+        {
+            return found;
+        }
         let op = Op::Stack { bytes: ty.bytes(), align: 16 };
         let scrap = self.builder.push(op, &[], Type::POINTER);
         self.builder.select(is_constant, scrap, address.twin)
@@ -101,6 +107,22 @@ impl<'a, 'f> Transpose<'a, 'f> {
                 value.iter().for_each(|&target| self.add(target, adjoint));
             }
             Linear::Seed { value, adjoint } => self.add(Target::Adjoint(*value), *adjoint),
+            Linear::Scale { by, start, parts, group } => {
+                let Some(factor) = self.take(*by) else { return };
+                start.iter().for_each(|&target| self.add(target, factor));
+                for &(within, outside) in parts {
+                    let (Some(part), ty) = (self.take(within), self.shared.types[&within]) else {
+                        continue;
+                    };
+                    let factor = self.builder.convert(factor, ty.lane());
+                    let amount = Partial::Times(factor).apply(&mut self.builder, part, ty);
+                    self.add(Target::Adjoint(outside), amount);
+                }
+                if let Some(group) = *group {
+                    let factor = self.builder.convert(factor, Type::F64);
+                    self.builder.run(Helper::AddScaled, &[self.shared.context, group, factor]);
+                }
+            }
             Linear::Clear { to, bytes } => self.builder.clear(to.access, to.twin, *bytes),
             Linear::Runtime { helper, args } => _ = self.builder.run(*helper, args),
             Linear::Call { reverse, results, args } => {

@@ -102,6 +102,7 @@ fn add_reverse_sweep(
     for step in swept.steps.values_mut().flatten() {
         step.linear.map_addresses(|at| resolve(&same, at));
     }
+    steady::add_once(swept, job, instance, &mirror);
     let variables = &transpose(job, instance, swept, &mirror, given);
     let Swept { function, steps, tickets, .. } = swept;
     function[start].end = Terminator::Jump(mirror.image(exit));

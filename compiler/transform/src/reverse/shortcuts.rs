@@ -179,7 +179,9 @@ impl Shortcuts<'_> {
                 .iter()
                 .filter(|it| it.0.access.class == class || it.0.access.class.is_none())
                 .all(|it| {
-                    let Some((mut start, step)) = scan.progression(function, it.0.twin) else {
+                    let Some((mut start, step)) =
+                        scan.progression(function, it.0.paged.unwrap_or(it.0.twin))
+                    else {
                         return false;
                     };
                     let offset = start.0.remove(&None).unwrap_or(0);

@@ -14,10 +14,15 @@ use super::choice::Source;
 use super::layout::Slot;
 use super::sweeps::Sweeps;
 use super::undo::Undo;
-use crate::remarks::locate;
 
-/// Where each value on the tape comes from, and its bytes.
-pub type Saved = Vec<(Option<Location>, u64)>;
+/// Where each value on the tape comes from, the block that saves it, and its bytes.
+pub type Saved = Vec<(Option<Location>, Block, u64)>;
+
+/// Where a value stands, or else the block that it belongs to.
+pub fn locate(function: &Function, value: Value, block: Block) -> Option<Location> {
+    let nearby = function[block].body.iter().rev().copied();
+    [value].into_iter().chain(nearby).find_map(|value| function[value].location)
+}
 
 /// Instructions that will open a mirror, held in blocks of their own until then.
 #[derive(Clone, Copy)]
@@ -222,7 +227,7 @@ impl<'a> Fetch<'a> {
             let values: Vec<_> = slots.iter().map(|slot| slot.saved.to_string()).collect();
             _ = writeln!(text, "    {place} saves {bytes} bytes: {}", values.join(", "));
             for &Slot { block, saved, .. } in slots {
-                contents.push((locate(function, saved, block), function[saved].ty.bytes()));
+                contents.push((locate(function, saved, block), block, function[saved].ty.bytes()));
             }
         };
         let mut in_columns = Vec::new();

@@ -20,7 +20,7 @@ use rustc_hash::FxHashMap;
 
 use self::choice::Planner;
 use self::fetch::Fetch;
-pub use self::fetch::Saved;
+pub use self::fetch::{Saved, locate};
 pub use self::sweeps::Sweeps;
 use self::undo::Undo;
 
@@ -55,6 +55,8 @@ pub fn carry(function: &mut Function, sweeps: &Sweeps) -> Saved {
         });
     }
     let (saved, reloads) = fetch.finish(function);
+    let revisited = reloads.values().copied().chain(undo.stores());
+    job.revisited.borrow_mut().extend(revisited.map(|value| Site { instance, value }));
     if let Some(before) = &before {
         let counters = mirror.counters.values().flatten().map(|it| (it.reverse, it.forward));
         let carried = Carried {

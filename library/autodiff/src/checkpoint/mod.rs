@@ -272,7 +272,7 @@ unsafe extern "C-unwind" fn compare<S: Differentiable, F>(data: *mut u8) {
         (record.caller, record.replay.as_mut().unwrap_unchecked(), state.cast::<S>().read())
     };
     assert!(
-        !replay.after.1.differs(Digest::of(replay.result.insert(state))),
+        !replay.after.1.differs_from(&*replay.result.insert(state)),
         "cannot differentiate this `checkpoint`: step {} gave another result when it ran again\n \
          --> {caller}\n\
          help: keep all that changes from step to step, such as a random generator, in the state",

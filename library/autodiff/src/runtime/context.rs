@@ -12,6 +12,8 @@ use super::graph::Graph;
 use super::journal::Journal;
 use super::pages::Pages;
 use super::pool::Pool;
+use super::shares::Shares;
+use super::spans::Spans;
 use super::tape::Tape;
 use super::tickets::{self, Tickets};
 use super::trace::Trace;
@@ -33,6 +35,10 @@ pub(super) struct Context {
     pub cells: Cells,
     pub twins: Twins,
     pub pages: Pages,
+    pub spans: Spans,
+    pub shares: Shares,
+    /// What was held before each eager loop that is running, by its depth.
+    pub rounds: Vec<Mark>,
     pub tickets: Tickets,
     /// The message of the last edit that spoiled a shadow.
     pub spoiled: Option<&'static str>,
@@ -109,6 +115,9 @@ impl Context {
             kept: Vec::new(),
             twins: Twins::new(),
             pages: Pages::default(),
+            spans: Spans::default(),
+            shares: Shares::default(),
+            rounds: Vec::new(),
             tickets: Tickets::default(),
             spoiled: None,
             refusal: None,
@@ -125,6 +134,8 @@ impl Context {
     pub fn reset(&mut self) {
         self.journal.close();
         self.ledgers = core::ptr::null_mut();
+        // SAFETY: a context is reset before its request returns.
+        unsafe { self.shares.clear() };
         self.free_since(0, 0);
         self.arena.reset();
         self.derivatives.reset();
@@ -133,6 +144,7 @@ impl Context {
         self.watch.clear();
         self.cells.clear();
         self.pages.clear();
+        self.spans.clear();
         self.tickets.clear();
         self.trace = core::ptr::null_mut();
         self.graph = core::ptr::null_mut();
@@ -193,9 +205,14 @@ impl Context {
     /// Forgets a stretch of the call that has been both run and reversed.
     pub fn release(&mut self, mark: Mark) {
         self.journal.truncate(mark.journal);
+        self.tickets.release(mark.tickets);
+        self.release_memory(mark);
+    }
+
+    /// The same, but tickets and the journal stay.
+    pub fn release_memory(&mut self, mark: Mark) {
         self.free_since(mark.kept, mark.postponed);
         self.derivatives.release(mark.derivatives);
-        self.tickets.release(mark.tickets);
         // New pages lie in the arena, and must stay.
         if self.pages.count() == mark.pages {
             self.arena.release(mark.arena);

@@ -14,6 +14,8 @@ mod journal;
 mod mixtures;
 mod pages;
 mod pool;
+mod shares;
+mod spans;
 mod tape;
 mod tickets;
 mod trace;

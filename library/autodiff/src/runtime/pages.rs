@@ -39,14 +39,17 @@ impl Pages {
 
     /// The page's memory, or null.
     pub fn find(&mut self, number: usize) -> *mut u8 {
-        match self.recent[number % RECENT] {
-            Some((known, page)) if known == number => page,
-            _ => {
-                let page = self.look_up(number);
-                self.recent[number % RECENT] = Some((number, page));
-                page
-            }
-        }
+        self.recall(number).unwrap_or_else(|| {
+            let page = self.look_up(number);
+            self.recent[number % RECENT] = Some((number, page));
+            page
+        })
+    }
+
+    /// The same, if it was asked for lately.
+    #[inline]
+    pub fn recall(&self, number: usize) -> Option<*mut u8> {
+        self.recent[number % RECENT].filter(|slot| slot.0 == number).map(|slot| slot.1)
     }
 
     /// Adds a page that is absent.

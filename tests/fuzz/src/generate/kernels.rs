@@ -12,7 +12,7 @@ use crate::ast::{
     Scalar, Slice, Statement, Stepping, Unary,
 };
 
-pub const KINDS: usize = 20;
+pub const KINDS: usize = 21;
 const N: Int = Int::Length(Buffer::Input);
 const OUTER: Int = Int::Counter(I);
 const INNER: Int = Int::Counter(J);
@@ -40,6 +40,7 @@ impl Generator<'_> {
             14 => self.gather(),
             15 => self.pairs(),
             16 | 17 => self.reductions(),
+            18 => self.lanes(),
             _ => self.layers(),
         };
         if self.written.scalars.contains(&Scalar::B) {
@@ -187,6 +188,19 @@ impl Generator<'_> {
                 )];
             }
             body
+        })]
+    }
+
+    /// A loop that was unrolled by hand, sometimes with a lane left out.
+    fn lanes(&mut self) -> Vec<Statement> {
+        let rounds = Int::Opaque(1 + self.random.below(2));
+        vec![self.over(I, Literal(0), rounds, |this| {
+            let first = usize::from(this.random.percent(20));
+            let lane = |lane| {
+                let term = this.formula([x(OUTER * Literal(4) + Literal(lane))]);
+                Assign(this.writes_scalar(Scalar::B), SUM + term)
+            };
+            (first..4).map(lane).collect()
         })]
     }
 

@@ -88,7 +88,7 @@ pub fn program(seed: u64) -> Program {
                 1 => Work::Differentiated,
                 _ => Work::Local,
             };
-            if random.percent(if topics.contains(&Topic::Growth) { 65 } else { 3 }) {
+            if random.percent(if topics.contains(&Topic::Growth) { 65 } else { 10 }) {
                 program.home = random.pick(&[Home::ConstArgument, Home::ThreadLocal]);
             }
         }

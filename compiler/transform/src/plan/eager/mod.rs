@@ -3,26 +3,30 @@
 //! That needs no tape beyond one iteration's. It is right if derivatives leave an iteration only
 //! through sums whose adjoint is known before the loop starts, and enter it only from values and
 //! memory that stay the same from then on. Scratch memory is fine if each iteration overwrites it
-//! before reading it.
+//! before reading it, and so is memory that is the iteration's own. [`scaling`] does without the
+//! adjoint, for a loop with one sum.
 //!
 //! Only the thunk's own loops qualify, and an inner one only if the loop around it does.
 
+mod iteration;
+mod scaling;
 mod scratch;
 mod sums;
 mod survey;
 
+use std::collections::BTreeSet;
+
 use autodiff_analysis::{
-    Analysis, Form, Instance, Object, Origin, Site, Source, Touch, moved_operands, touch,
+    Analysis, Form, Instance, Object, Site, Source, Touch, moved_operands, touch,
 };
-use autodiff_ir::flow::{Loop, closure};
+use autodiff_ir::flow::Loop;
 use autodiff_ir::induction::Frame;
 use autodiff_ir::{Block, Marker, Op, Value};
 use autodiff_passes::{Pass, Pipeline};
 use cranelift_entity::EntitySet;
-use rustc_hash::FxHashSet;
 
-use self::survey::{Survey, site};
-use super::result::{EagerLoop, Plan, Sum};
+use self::survey::Survey;
+use super::result::{EagerLoop, Plan, ScaledSum, Sum};
 
 /// Each loop that is tried costs a pass over the thunk, so only this many are.
 const MOST_TRIED: usize = 64;
@@ -30,57 +34,77 @@ const MOST_TRIED: usize = 64;
 pub fn find(analysis: &Analysis, plan: &Plan, pipeline: &Pipeline) -> Vec<EagerLoop> {
     let survey = Survey::new(analysis, plan);
     let Survey { function, graph, .. } = survey;
-    let (mut found, mut eager, mut tried) = (Vec::new(), EntitySet::<Loop>::new(), 0);
-    for (id, data) in survey.loops.all.iter() {
+    let (mut found, mut seeded, mut tried) = (Vec::<EagerLoop>::new(), EntitySet::<Loop>::new(), 0);
+    for (id, data) in survey.loops.all.iter().filter(|_| pipeline.is_on(Pass::EagerReversal)) {
         let has_sum = || function.phis(data.header).any(|phi| survey.has_adjoint(phi));
-        if tried < MOST_TRIED && data.parent.is_none_or(|it| eager.contains(it)) && has_sum() {
+        if tried < MOST_TRIED && data.parent.is_none_or(|it| seeded.contains(it)) && has_sum() {
             tried += 1;
-            if let Some(sums) = survey.try_loop(Frame::new(graph, survey.loops, id))
-                && pipeline.fires(Pass::EagerReversal)
-            {
-                eager.insert(id);
-                found.push(EagerLoop { header: data.header, sums });
+            if let Some(eager) = survey.try_loop(Frame::new(graph, survey.loops, id), pipeline) {
+                seeded.extend(eager.scaled.is_none().then_some(id));
+                pipeline.note(Pass::EagerReversal, true);
+                pipeline.note(Pass::ScaleSums, eager.scaled.is_some());
+                found.push(eager);
             }
         }
+    }
+    // The runtime goes back to each twin that a scaled loop could add to.
+    let scaled =
+        Vec::from_iter(found.iter().flat_map(|it| &it.scaled).flat_map(|it| it.objects.clone()));
+    for eager in &mut found {
+        let id = survey.loops.headed_by(eager.header).expect("it is a loop");
+        let iteration = survey.iteration(Frame::new(graph, survey.loops, id));
+        eager.rewinds =
+            survey.can_rewind(&iteration, &scaled) && pipeline.fires(Pass::RewindMemory);
     }
     found
 }
 
 impl Survey<'_> {
-    fn try_loop(&self, frame: Frame) -> Option<Vec<Sum>> {
-        let blocks = &self.loops.all[frame.id].blocks;
-        let values = || self.function.instructions(blocks);
-        let after = self.graph.reach([frame.exit]);
+    fn try_loop(&self, frame: Frame, pipeline: &Pipeline) -> Option<EagerLoop> {
         let phis = self.function.phis(frame.header).filter(|&phi| self.has_adjoint(phi));
-        let sums: Vec<Sum> = phis.map(|phi| self.sum(frame, phi)).collect::<Option<_>>()?;
-        for value in values().filter(|&value| self.has_adjoint(value)) {
-            let leaves =
-                |&user: &Value| !self.is_inside(frame.id, user) && self.passes(value, user);
-            if self.users[value].iter().any(leaves) && sums.iter().all(|sum| sum.total != value) {
-                return None;
-            }
+        let (phis, leaving) = (Vec::from_iter(phis), self.leaving(frame));
+        let sums: Option<Vec<Sum>> = phis.iter().map(|&phi| self.sum(frame, phi)).collect();
+        let sums =
+            sums.filter(|sums| leaving.iter().all(|&it| sums.iter().any(|sum| sum.total == it)));
+        let scaled = match phis[..] {
+            [phi] if pipeline.is_on(Pass::ScaleSums) => self.scaled_sum(frame, phi, &leaving),
+            _ => None,
+        };
+        if sums.is_none() && scaled.is_none() {
+            return None;
         }
 
-        let instances = &self.analysis.points_to.instances;
-        let callee = |site| instances.callee(site).filter(|&it| self.plan.reversed.contains(it));
-        let callees = closure(values().map(site).filter_map(callee), |it| {
-            instances.sites_of(it).filter_map(callee)
-        });
-        let sites = values().map(site).chain(callees.iter().flat_map(|&it| instances.sites_of(it)));
-        let mut touched = FxHashSet::default();
-        for site in sites {
+        let iteration = self.iteration(frame);
+        let mut touched = BTreeSet::new();
+        for &site in iteration.sites.iter().filter(|it| self.plan.reversed.contains(it.instance)) {
             if self.may_issue_tickets(frame.id, site) {
                 return None;
             }
             let (read, written) = self.adjoint_traffic(site);
             touched.extend(read.into_iter().chain(written));
         }
-        let objects = &self.analysis.points_to.memory.objects;
-        let is_harmless = |&object: &Object| match objects[object].origin {
-            Origin::Stack(site) if callees.contains(&site.instance) => true,
-            _ => self.is_settled(frame, &after, object) || self.is_scratch(frame, &after, object),
+        let after = self.graph.reach([frame.exit]);
+        touched.retain(|&it| !iteration.owns(it) && !self.is_scratch(frame, &after, it));
+        let is_settled = |&object: &Object| self.is_settled(frame, &after, object);
+        let (sums, scaled) = match sums.filter(|_| touched.iter().all(is_settled)) {
+            Some(sums) => (sums, None),
+            None => {
+                let objects = Vec::from_iter(touched);
+                let suits = self.suits_scaling(frame, &iteration, &objects);
+                (Vec::new(), Some(ScaledSum { objects, ..scaled.filter(|_| suits)? }))
+            }
         };
-        touched.iter().all(is_harmless).then_some(sums)
+        Some(EagerLoop { header: frame.header, sums, scaled, rewinds: false })
+    }
+
+    /// The values of a loop whose derivatives are used after it.
+    fn leaving(&self, frame: Frame) -> Vec<Value> {
+        let leaves = |&value: &Value| {
+            let is_later =
+                |&user: &Value| !self.is_inside(frame.id, user) && self.passes(value, user);
+            self.has_adjoint(value) && self.users[value].iter().any(is_later)
+        };
+        self.function.instructions(&self.loops.all[frame.id].blocks).filter(leaves).collect()
     }
 
     /// A ticket could carry a derivative to a later iteration unseen.

@@ -8,7 +8,7 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 
 use super::survey::{Survey, site};
 
-/// One allocation of the thunk's.
+/// One allocation that the thunk makes or adopts.
 struct Buffer {
     object: Object,
     /// The instruction that makes it.
@@ -126,8 +126,8 @@ impl Survey<'_> {
     /// An object as a buffer, if no pointer to one of its allocations outlives the next.
     fn buffer(&self, object: Object) -> Option<Buffer> {
         let points_to = &self.analysis.points_to;
-        let (Origin::Heap(made) | Origin::Stack(made)) = points_to.memory.objects[object].origin
-        else {
+        let origin = points_to.memory.objects[object].origin;
+        let (Origin::Heap(made) | Origin::Stack(made) | Origin::Adopted(made)) = origin else {
             return None;
         };
         if made.instance != Instance::ROOT {
@@ -139,6 +139,7 @@ impl Survey<'_> {
         let bytes = match instruction.op {
             Op::Stack { bytes, .. } => Affine::term(None, bytes as i64),
             _ if is_by_count => return None,
+            _ if let Origin::Adopted(_) = origin => self.as_sum(instruction.args[1]),
             _ => self.as_sum(instruction.args[0]),
         };
         let points_here = |phi: Value| points_to.objects(site(phi)).any(|it| it == object);

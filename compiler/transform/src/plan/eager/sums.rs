@@ -66,7 +66,7 @@ impl Survey<'_> {
     }
 
     /// What `user` multiplies `value` by, if it is linear in it.
-    fn factor(&self, frame: Frame, value: Value, user: Value) -> Option<Option<Factor>> {
+    pub(super) fn factor(&self, frame: Frame, value: Value, user: Value) -> Option<Option<Factor>> {
         let args = &self.function[user].args;
         let early = |other: Value| self.is_early(frame, other, DEEPEST_FACTOR).then_some(other);
         Some(match self.function[user].op {

@@ -82,6 +82,12 @@ impl<'a> Survey<'a> {
             None if is_effect && matches!(role, Some(Role::Reallocate { .. })) => {
                 (behind(function[site.value].args[0]), behind(function[site.value].args[0]))
             }
+            // The next allocation at that address will have the same adjoints.
+            None if is_effect && matches!(role, Some(Role::Free { .. })) => {
+                let mut freed: Vec<Object> = behind(function[site.value].args[0]);
+                freed.retain(|&it| it == Object::FOREIGN);
+                (Vec::new(), freed)
+            }
             _ => Default::default(),
         }
     }

@@ -7,7 +7,9 @@
 
 mod calls;
 mod cells;
+mod eager;
 mod edits;
+mod foreign;
 mod graph;
 mod memory;
 mod operations;
@@ -76,5 +78,13 @@ pub static TABLE: Table = Table::EMPTY
     .exhausted(memory::exhausted)
     .witness(witness::witness)
     .verify(witness::verify)
+    .find_span(foreign::find_span)
+    .copy_spans(foreign::copy)
+    .move_foreign(foreign::move_adjoints)
+    .enrol(eager::enrol)
+    .set_aside(eager::set_aside)
+    .add_scaled(eager::add_scaled)
+    .mark_memory(eager::mark_memory)
+    .rewind_memory(eager::rewind_memory)
     .align_twin(memory::align_twin)
     .finish();

@@ -2,6 +2,7 @@
 
 use core::{ptr, slice};
 
+use crate::markers::is_differentiated;
 use crate::runtime::context::Context;
 use crate::runtime::pages::PAGE;
 use crate::runtime::{message, plain};
@@ -30,6 +31,17 @@ impl Side {
             (true, false) => PAGE - (self.primal + at) % PAGE,
             (true, true) => (self.primal + at - 1) % PAGE + 1,
         }
+    }
+
+    /// The shadow of `bytes`, or null if it is zero, where that takes no search.
+    #[inline]
+    fn at_hand(self, context: &Context, bytes: usize) -> Option<*mut u8> {
+        if !self.is_paged() {
+            return Some(self.twin);
+        }
+        let offset = self.primal % PAGE;
+        let page = context.pages.recall(self.primal / PAGE).filter(|_| offset + bytes <= PAGE)?;
+        Some(if page.is_null() { page } else { page.wrapping_add(offset) })
     }
 
     /// The shadow of byte `at`, or null if it is zero and was not to be made.
@@ -79,6 +91,7 @@ pub(super) unsafe extern "C-unwind" fn require_constant(
     }
 }
 
+#[inline]
 pub(super) unsafe extern "C-unwind" fn copy_shadow(
     context: &mut Context,
     to_twin: *mut u8,
@@ -89,6 +102,38 @@ pub(super) unsafe extern "C-unwind" fn copy_shadow(
 ) {
     let to = Side { twin: to_twin, primal: key(to_primal) };
     let from = Side { twin: from_twin, primal: key(from_primal) };
+    // Most copies are of one value, next to the last. An enclosing derivative wants less code.
+    if !is_differentiated()
+        && let Some(target) = to.at_hand(context, bytes).filter(|it| !it.is_null())
+        && let Some(source) = from.at_hand(context, bytes)
+    {
+        // SAFETY: each side that is not null has `bytes`.
+        return unsafe { copy_or_clear(target, source, bytes) };
+    }
+    // SAFETY: the caller's promise.
+    unsafe { copy_by_pages(context, to, from, bytes) }
+}
+
+/// # Safety
+///
+/// `target` must have `bytes`, and so must `source` unless it is null.
+#[inline]
+pub(super) unsafe fn copy_or_clear(target: *mut u8, source: *const u8, bytes: usize) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if source.is_null() {
+            target.write_bytes(0, bytes)
+        } else {
+            target.copy_from(source, bytes)
+        }
+    }
+}
+
+/// # Safety
+///
+/// A side that is a twin must have `bytes`.
+#[inline(never)]
+unsafe fn copy_by_pages(context: &mut Context, to: Side, from: Side, bytes: usize) {
     let backwards = to.is_paged() && from.is_paged() && to.primal > from.primal;
     let mut left = bytes;
     while left > 0 {
@@ -97,13 +142,9 @@ pub(super) unsafe extern "C-unwind" fn copy_shadow(
         let at = if backwards { edge - length } else { edge };
         let source = from.locate(context, at, false);
         let target = to.locate(context, at, !source.is_null());
-        // SAFETY: each side that is not null has `length` bytes from here.
-        unsafe {
-            match (target.is_null(), source.is_null()) {
-                (true, _) => {}
-                (false, true) => target.write_bytes(0, length),
-                (false, false) => target.copy_from(source, length),
-            }
+        if !target.is_null() {
+            // SAFETY: each side that is not null has `length` bytes from here.
+            unsafe { copy_or_clear(target, source, length) }
         }
         left -= length;
     }

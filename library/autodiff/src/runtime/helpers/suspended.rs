@@ -25,6 +25,7 @@ impl Suspended {
             self.context.derivatives.zero_again();
             self.context.twins.zero_again();
             self.context.tickets.zero_again();
+            self.context.spans.clear();
         }
         let sweep = Sweep(&raw mut *self.context);
         // SAFETY: the engine wrote `reverse` for this tape, which a reverse sweep only reads.
