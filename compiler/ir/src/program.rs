@@ -59,9 +59,11 @@ pub struct Position {
 }
 
 impl Position {
-    /// Whether it lies in one of the core library's methods of `f32` and `f64`, such as `clamp`.
+    /// Whether it lies in one of the core library's methods of `f32` and `f64`, such as `clamp`, or in
+    /// a function of `std::arch`.
     pub fn is_in_float_method(&self) -> bool {
         ["core/src/num/f32.rs", "core/src/num/f64.rs"].iter().any(|it| self.file.ends_with(it))
+            || self.file.contains("/core_arch/src/")
     }
 }
 

@@ -1,7 +1,7 @@
 //! Has a kink that is spelled as a choice depend on both its sides, for a sparsity pattern.
 //!
-//! A choice that the user wrote is a part of the path. One that `clamp` makes is not, and nor is one
-//! that an inner derivative makes for `min` or `max`. Only the source tells them apart.
+//! A choice that the user wrote is a part of the path. One that `clamp` or `_mm_max_pd` makes is not, and
+//! nor is one that an inner derivative makes for `min` or `max`. Only the source tells them apart.
 
 use autodiff_ir::{Function, Math, Op, Program, Value};
 

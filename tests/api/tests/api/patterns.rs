@@ -53,6 +53,23 @@ fn values_do_not_matter() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
+fn a_maximum_of_vectors_has_both_sides() {
+    use std::arch::x86_64::{_mm_loadu_pd, _mm_max_pd, _mm_storeu_pd};
+
+    let f = |x: &[f64]| {
+        let mut y = vec![0.0; 2];
+        // SAFETY: each pointer leads to two floats.
+        unsafe {
+            let [a, b] = [&x[..2], &x[2..4]].map(|pair| _mm_loadu_pd(pair.as_ptr()));
+            _mm_storeu_pd(y.as_mut_ptr(), _mm_max_pd(a, b));
+        }
+        y
+    };
+    assert_rows(&sparsity(f, &[0.0; 4]), &[&[0, 2], &[1, 3]]);
+}
+
+#[test]
 fn a_branch_is_part_of_the_path() {
     let f =
         |x: &[f64]| vec![if x[0] > 0.0 { x[1] } else { x[2] }, if x[0] > 0.0 { x[0] } else { 0.0 }];
