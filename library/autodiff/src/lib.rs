@@ -44,6 +44,7 @@ mod layout;
 mod markers;
 mod operation;
 mod parameters;
+mod point;
 mod primitive;
 mod rule;
 #[doc(hidden)]
@@ -58,8 +59,8 @@ pub use checkpoint::{checkpoint, checkpoint_while};
 pub use differentiable::Differentiable;
 pub use float::Float;
 pub use functions::{
-    GradientMismatch, Matrix, check_gradient, grad, hessian, hvp, jacobian, jvp, stop_gradient,
-    try_value_and_grad, value_and_grad, value_and_grad_with, vjp,
+    GradientMismatch, Matrix, check_gradient, grad, hessian, hvp, jacobian, jacobian_of, jvp,
+    stop_gradient, try_value_and_grad, value_and_grad, value_and_grad_with, vjp,
 };
 pub use implicit::implicit;
 pub use input::Input;
@@ -359,6 +360,7 @@ pub mod __private {
     pub use crate::foreign_field::{Listed, contents_like, skip_gap, zeroed_like};
     pub use crate::inactive::{DetachBytes, DetachFloats, DetachReferent, Probe, run_body};
     pub use crate::markers::{inactive, is_differentiated};
+    pub use crate::point::Composite;
     pub use crate::rule::{
         ByValue, Cloned, Fixed, Mutable, Reference, Shared, Varied, begin_call, shorten,
     };

@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 use core::cell::{Cell, RefCell};
 
 use crate::Differentiable;
-use crate::differentiable::Walker;
+use crate::differentiable::{Order, Walker};
 use crate::lanes::Extent;
 use crate::primitive::Primitive;
 use crate::runtime::filled;
@@ -17,24 +17,30 @@ pub struct Entry {
 }
 
 pub fn read<T: Differentiable + ?Sized>(value: &T) -> Vec<Entry> {
-    #[derive(Clone, Copy)]
-    struct Reader<'a>(&'a RefCell<Vec<Entry>>);
+    let mut entries = filled(Extent::of(value).count(), Entry { value: 0.0, single: false });
+    visit(value, |position, entry| entries[position] = entry);
+    entries
+}
 
-    impl Walker for Reader<'_> {
+/// Shows `visit` each float of `value`, with its position.
+pub fn visit<T: Differentiable + ?Sized>(value: &T, visit: impl FnMut(usize, Entry)) {
+    struct Reader<V>(RefCell<(usize, V)>);
+
+    impl<V: FnMut(usize, Entry)> Walker for &Reader<V> {
+        const ORDER: Order = Order::Declared;
+
         unsafe fn floats<F: Primitive>(self, floats: *const F, _: *const F, count: usize) {
+            let (position, visit) = &mut *self.0.borrow_mut();
             // SAFETY: the run is part of a borrowed value.
-            let floats = unsafe { core::slice::from_raw_parts(floats, count) };
-            let entry = |float: &F| Entry { value: float.widen(), single: size_of::<F>() == 4 };
-            self.0.borrow_mut().extend(floats.iter().map(entry));
+            for float in unsafe { core::slice::from_raw_parts(floats, count) } {
+                visit(*position, Entry { value: float.widen(), single: size_of::<F>() == 4 });
+                *position += 1;
+            }
         }
     }
 
-    let mut entries = filled(Extent::of(value).count(), Entry { value: 0.0, single: false });
-    entries.clear();
-    let entries = RefCell::new(entries);
     // SAFETY: a value has its own shape, and the walker only reads.
-    unsafe { T::walk(value, value, Reader(&entries)) };
-    entries.into_inner()
+    unsafe { T::walk(value, value, &Reader(RefCell::new((0, visit)))) };
 }
 
 /// Sets each float of `value` to what `entry` gives for its position.
@@ -46,6 +52,8 @@ pub fn write<T: Differentiable + ?Sized>(value: &mut T, entry: impl Fn(usize) ->
     }
 
     impl Walker for Writer<'_> {
+        const ORDER: Order = Order::Declared;
+
         unsafe fn floats<F: Primitive>(self, floats: *const F, _: *const F, count: usize) {
             let start = self.position.replace(self.position.get() + count);
             for index in 0..count {

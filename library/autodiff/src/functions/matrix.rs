@@ -9,8 +9,10 @@ use autodiff_macros::library_site;
 
 use super::{entries, pull_back};
 use crate::boundary::{Site, batch, differentiate};
+use crate::lanes::Extent;
+use crate::point::Point;
 use crate::runtime::zeros;
-use crate::{Differentiable, Input};
+use crate::{Differentiable, Input, shape};
 
 /// That of the batches, as each site says too.
 const WIDTH: usize = 4;
@@ -83,6 +85,9 @@ impl fmt::Debug for Matrix {
 
 /// The Jacobian of `f` at `x`: `m[i][j]` is the derivative of output `i` by input `j`.
 ///
+/// If `x` is a slice, an array or a vector of `f64`s, `f` takes a slice and gives a `Vec<f64>`. If it is a
+/// tuple, or its type derives [`Differentiable`], `f` may give any such type. [`jacobian_of`] takes the rest.
+///
 /// Calls `f` once to count its outputs, then once per four rows in reverse mode if they are fewer
 /// than the inputs, and otherwise once per four columns in forward mode. A function's rule
 /// for either mode serves both.
@@ -97,32 +102,56 @@ impl fmt::Debug for Matrix {
 /// assert_eq!(m[1], [1.0, 1.0]);
 /// ```
 #[track_caller]
-pub fn jacobian(mut f: impl FnMut(&[f64]) -> Vec<f64>, x: &[f64]) -> Matrix {
+pub fn jacobian<X: Input + ?Sized, Y: Differentiable, Way>(
+    f: impl FnMut(&X) -> Y,
+    x: &(impl Point<X, Y, Way> + ?Sized),
+) -> Matrix {
+    jacobian_of(f, x.input())
+}
+
+/// As [`jacobian`], from any [`Differentiable`] type to any other.
+///
+/// The rows and the columns are their floats, in the order of fields and items.
+///
+/// # Panics
+///
+/// If the shape of the result changes from call to call.
+///
+/// ```
+/// let m = autodiff::jacobian_of(|x: &[f32; 2]| (x[0] * x[1], [x[0]]), &[2.0, 3.0]);
+/// assert_eq!(m.as_slice(), [3.0, 2.0, 1.0, 0.0]);
+/// ```
+#[track_caller]
+pub fn jacobian_of<X: Input + ?Sized, Y: Differentiable>(
+    mut f: impl FnMut(&X) -> Y,
+    x: &X,
+) -> Matrix {
     library_site!(transposing ByRows, jacobian, Reverse, 4, Duplicated, ActiveOnly);
     library_site!(transposing ByColumns, jacobian, Forward, 4, Dual, DualOnly);
     let value = f(x);
-    let (rows, columns) = (value.len(), x.len());
+    let (rows, columns) = (Extent::of(&value).count(), Extent::of(x).count());
     let mut matrix = Matrix::zeros(rows, columns);
     if rows < columns {
         for first in (0..rows).step_by(WIDTH) {
             let mut gradients: [_; WIDTH] = array::from_fn(|_| x.zero_gradient());
-            let role = batch::duplicated_shared::<[f64], WIDTH>(
+            let role = batch::duplicated_shared::<X, WIDTH>(
                 "x",
                 gradients.each_mut().map(|it| it.borrow_mut()),
             );
             differentiate(ByRows, x, role, batch::seeded(unit_vectors(&value, first)), &mut f);
             for (row, gradient) in (first..rows).zip(&gradients) {
-                matrix.row_mut(row).copy_from_slice(gradient);
+                entries::visit(gradient, |column, entry| matrix.row_mut(row)[column] = entry.value);
             }
         }
         return matrix;
     }
     for first in (0..columns).step_by(WIDTH) {
         let (again, tangents) = push_forward(ByColumns, &mut f, x, first);
-        let outputs = again.len();
+        let outputs = Extent::of(&again).count();
         assert!(outputs == rows, "`jacobian`: `f` gave {rows} outputs and then {outputs}");
+        assert!(shape::matches(&value, &again), "`jacobian`: `f` gave results of two shapes");
         for (column, tangent) in (first..columns).zip(&tangents) {
-            (0..rows).for_each(|row| matrix.row_mut(row)[column] = tangent[row]);
+            entries::visit(tangent, |row, entry| matrix.row_mut(row)[column] = entry.value);
         }
     }
     matrix

@@ -16,7 +16,7 @@ use crate::boundary::{Site, differentiate};
 use crate::walk::{CopyStopped, Detach, walk_whole};
 use crate::{Differentiable, Float, ForwardInput, Input, ReverseInput};
 pub use check::{GradientMismatch, check_gradient};
-pub use matrix::{Matrix, hessian, jacobian};
+pub use matrix::{Matrix, hessian, jacobian, jacobian_of};
 pub use pullback::{split, vjp};
 
 /// The gradient of `f` at `x`, by reverse mode.

@@ -5,8 +5,11 @@ use std::hint::black_box;
 use std::rc::Rc;
 
 use autodiff::{
-    check_gradient, grad, hessian, hvp, jacobian, jvp, try_value_and_grad, value_and_grad_with, vjp,
+    Differentiable, check_gradient, grad, hessian, hvp, jacobian, jacobian_of, jvp,
+    try_value_and_grad, value_and_grad_with, vjp,
 };
+
+use crate::panic_message;
 
 const X: &[f64] = &[2.0, 3.0];
 
@@ -81,10 +84,46 @@ fn an_error_takes_the_place_of_the_gradient() {
     assert_eq!(run("two"), Err("invalid float literal".into()));
 }
 
+#[derive(Differentiable)]
+struct Arm {
+    scale: f32,
+    name: String,
+    joints: Vec<f64>,
+}
+
+#[test]
+fn a_jacobian_counts_floats_in_the_order_of_fields() {
+    let arm = Arm { scale: 2.0, name: "left".into(), joints: vec![3.0, 5.0] };
+    let wide = jacobian(|it: &Arm| (it.joints[0] * it.joints[1], it.scale * it.scale), &arm);
+    assert_eq!(wide.as_slice(), [0.0, 5.0, 3.0, 4.0, 0.0, 0.0]);
+    assert_eq!(jacobian(|(a, b)| [a * b], &(2.0_f64, 3.0_f64)).as_slice(), [3.0, 2.0]);
+    // rustc may move the array to the front.
+    let pairs = [(2.0, [3.0, 5.0]); 2];
+    let m = jacobian_of(|it: &[(f64, [f64; 2]); 2]| it[1].0 * it[0].1[1], &pairs);
+    assert_eq!(m.as_slice(), [0.0, 0.0, 2.0, 5.0, 0.0, 0.0]);
+    let spread = |x: &[f32; 2]| Arm {
+        scale: x[1],
+        name: String::new(),
+        joints: vec![f64::from(x[0] * x[1]); 2],
+    };
+    assert_eq!(jacobian_of(spread, &[2.0, 3.0]).as_slice(), [0.0, 1.0, 3.0, 2.0, 3.0, 2.0]);
+
+    let mut calls = 0;
+    let fickle = |x: &f64| {
+        calls += 1;
+        (vec![*x; calls], vec![*x; 3 - calls])
+    };
+    assert_eq!(
+        panic_message(|| jacobian_of(fickle, &1.0)),
+        "`jacobian`: `f` gave results of two shapes"
+    );
+}
+
 #[test]
 fn a_jacobian_on_slices_infers_its_types() {
     let (vector, shared) = (vec![0.0; 2], Rc::<[f64]>::from([0.0; 2]));
     assert_eq!(jacobian(|x| x.iter().map(|v| v.sin()).collect(), &[0.0, 0.0])[1], [0.0, 1.0]);
+    assert_eq!(jacobian(|x| vec![x.iter().sum()], &[]).columns(), 0);
     let copy = |x: &[f64]| x.to_vec();
     for matrix in [jacobian(copy, &vector), jacobian(copy, &shared), jacobian(copy, &&vector[..])] {
         assert_eq!(matrix[1], [0.0, 1.0]);
