@@ -37,6 +37,7 @@ SUITES = {
     "docs": Suite(cargo_tests.docs, "the Rust blocks in README.md and docs/", DEV),
     "corpus": Suite(corpus.run, "ordinary programs against finite differences"),
     "examples": Suite(programs.examples, "the programs in examples/, and `./x.py run`", RELEASE),
+    "slow-examples": Suite(programs.slow_examples, "by name: examples/slow/", DEV, by_name=True),
     "diagnostics": Suite(diagnostics.run, "the engine's errors, pinned in tests/diagnostics"),
     "benches": Suite(programs.benches, "the benchmarks, checked but not timed", RELEASE),
     "fuzz": Suite(random_programs.run, "generated programs against dual numbers", WORKSPACE),

@@ -1,5 +1,7 @@
 """The suites that run the examples and the benchmark's kernels, which check themselves."""
 
+import shutil
+import sys
 import tempfile
 import tomllib
 from pathlib import Path
@@ -45,6 +47,26 @@ def examples(session: Session) -> None:
             rustup = private_rustup(scratch / "rustup", sandbox.rust)
             env = rustup.env | {"RUSTUP_TOOLCHAIN": BASE, "CARGO_TARGET_DIR": str(TARGET)}
             record("./x.py run", [X_PY, "run", "--prefix", scratch], scratch, env)
+
+
+def slow_examples(session: Session) -> None:
+    """Builds each by itself, in dev. `python` is a module for Python, and the rest are programs."""
+    sandbox, folder = session.sandbox, EXAMPLES / "slow"
+    members = tomllib.loads((folder / "Cargo.toml").read_text())["workspace"]["members"]
+    env = {**sandbox.env, "PYO3_BUILD_EXTENSION_MODULE": "1", "PYO3_PYTHON": sys.executable}
+    for name in session.options.names or members:
+        output(["cargo", "+enzyme", "build", "--quiet", "--package", name], cwd=folder, env=env)
+        built = sandbox.target / "debug"
+        command: Command = [built / name]
+        home = sandbox.folder / "scipy"
+        if name == "python":
+            output([sys.executable, "-m", "venv", home])
+            requirements = folder / "python" / "requirements.txt"
+            output([home / "bin" / "pip", "install", "--quiet", "--requirement", requirements])
+            shutil.copy(built / "libcluster.so", home / "cluster.so")
+            command = [home / "bin" / "python", folder / "python" / "relax.py"]
+        done = capture(command, cwd=folder, env={**env, "PYTHONPATH": str(home)})
+        session.tally.record(name, done.stdout + done.stderr if done.returncode else None)
 
 
 def benches(session: Session) -> None:

@@ -5,6 +5,8 @@
 
 mod colouring;
 mod crossing;
+#[cfg(any(feature = "faer", feature = "nalgebra-sparse", feature = "sprs"))]
+mod foreign;
 mod layout;
 mod matrix;
 mod pattern;
