@@ -1,5 +1,6 @@
 """Which benchmarks there are, and what they are called on the command line."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,17 +27,23 @@ class Group:
 
     @property
     def benchmarks(self) -> list["Benchmark"]:
-        return [Benchmark(self, source) for source in self.sources]
+        return [Benchmark(self, path, style) for path in self.sources for style in _styles(path)]
 
 
 @dataclass(frozen=True)
 class Benchmark:
     group: Group
     source: Path
+    # Which of the source's functions, if it lists several in `STYLES`.
+    style: str = ""
+
+    @property
+    def row(self) -> str:
+        return f"{self.source.stem}/{self.style}" if self.style else self.source.stem
 
     @property
     def name(self) -> str:
-        return self.group.prefix + self.source.stem
+        return self.group.prefix + self.row
 
     @property
     def mode(self) -> Path:
@@ -46,6 +53,11 @@ class Benchmark:
     def module(self) -> str:
         """The name of its Rust code, which benchmarks of one mode and source share."""
         return f"{self.group.mode}_{self.source.stem}"
+
+
+def _styles(source: Path) -> list[str]:
+    table = re.search(r"(?s)pub const STYLES.*?\n\];", source.read_text())
+    return re.findall(r'"(\w+)"', table[0]) if table else [""]
 
 
 def _sources(folder: str, *names: str) -> tuple[Path, ...]:
@@ -67,6 +79,7 @@ GROUPS = (
     Group("shapes", "gradient", "reverse", _sources("shapes")),
     Group("linalg", "gradient", "reverse", _sources("linalg")),
     Group("programs", "program", "program", _sources("programs", "det", "layers")),
+    Group("styles", "program", "styles", _sources("styles")),
     Group("scalar", "scalar", "scalar", _sources("programs", "scalar")),
     Group("forward", "forward", "forward", _sources("kernels"), "forward/"),
     Group("forward-shapes", "forward", "forward", _sources("shapes"), "forward/"),
@@ -102,7 +115,7 @@ def select(words: Sequence[str], *, peers: bool = False) -> list[Benchmark]:
 def listing() -> str:
     lines = []
     for group in GROUPS:
-        stems = ",".join(source.stem for source in group.sources)
+        stems = ",".join(benchmark.row for benchmark in group.benchmarks)
         names = f"{group.prefix}{{{stems}}}" if group.prefix else stems
         lines.append(f"  {group.name:16}{names}")
     return "\n".join(lines)

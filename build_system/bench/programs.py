@@ -62,6 +62,7 @@ class Built:
     def perform(self, task: str) -> list[float]:
         if not self.program.executable:
             raise Failure("failed to build\n" + "".join(self.program.errors))
+        task = f"{task} {self.benchmark.style}".strip()
         arguments = [self.benchmark.module, task, self.setup.size]
         done = capture([self.program.executable, *arguments], timeout=RUN_SECONDS)
         if done.returncode != 0:

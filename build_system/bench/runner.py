@@ -29,10 +29,10 @@ def run(setup: Setup, benchmarks: Sequence[Benchmark]) -> tuple[Run, bool]:
         try:
             error = built.check()
             row = MEASURES[benchmark.group.measure](built)
-            table.rows[benchmark.source.stem] = row | {ERROR: error}
+            table.rows[benchmark.row] = row | {ERROR: error}
         except Failure as failure:
             progress("Failed", f"{benchmark.name}: {failure}")
-            table.failures[benchmark.source.stem] = str(failure).splitlines()[0]
+            table.failures[benchmark.row] = str(failure).splitlines()[0]
             passed &= isinstance(failure, peer.WrongDerivative)
     return result, passed
 
