@@ -13,6 +13,8 @@ from .sandbox import Sandbox
 from .shell import Failure, progress
 
 CRATE = "autodiff-fuzz"
+# Programs from this seed on use rayon. The generator knows the number too.
+FIRST_PARALLEL = 1_000_000_000
 SUMMARY = re.compile(r"(\d+) programs passed, (\d+) failed")
 
 
@@ -69,10 +71,12 @@ def run(sandbox: Sandbox, campaign: Campaign) -> tuple[int, int]:
     progress("Building", "the generator and the library")
     env = engine.build_environment(sandbox.rust)
     shell.output(["cargo", "build", "--release", "--package", CRATE], cwd=ROOT, env=env)
-    package = Package(sandbox, "fuzz")
+    is_parallel = max(campaign.seeds) + campaign.count > FIRST_PARALLEL
+    package = Package(sandbox, "fuzz", ['rayon = "1.12"'] if is_parallel else [])
     package.write({"src/lib.rs": ""})
     for profile in ("dev", "release"):
         build = ["cargo", "+enzyme", "build", "--package", "autodiff", "--profile", profile]
+        build += ["--package", "rayon"] if is_parallel else []
         shell.output(build, cwd=package.folder, env=sandbox.env)
     rustc = shell.output(["rustup", "which", "--toolchain", "enzyme", "rustc"], env=sandbox.env)
 

@@ -32,6 +32,8 @@ SUITES = {
     "all-types": Suite(cargo_tests.all_types, "by name: also faer and old versions", by_name=True),
     "blas": Suite(cargo_tests.blas, "the rules for BLAS and LAPACK, on OpenBLAS", DEV),
     "mpi": Suite(ranks.run, "derivatives across MPI ranks, and the halo example", DEV),
+    "threads": Suite(cargo_tests.threads, "derivatives through threads and rayon", DEV),
+    "threads-in-full": Suite(cargo_tests.threads_in_full, "by name: all of those", by_name=True),
     "stand-ins": Suite(cargo_tests.stand_ins, "`#[instead_of]`, on a second crate", DEV),
     "doctests": Suite(cargo_tests.doctests, "the examples in the library's documentation", DEV),
     "docs": Suite(cargo_tests.docs, "the Rust blocks in README.md and docs/", DEV),

@@ -55,6 +55,15 @@ def blas(session: Session) -> None:
     _run(session, command, ROOT / "tests" / "blas", env)
 
 
+def threads(session: Session) -> None:
+    _on_ours(session, ROOT / "tests" / "threads", ["--tests"])
+
+
+def threads_in_full(session: Session) -> None:
+    arguments = ["--tests", "--features", "full", "--profile", session.profile]
+    _on_ours(session, ROOT / "tests" / "threads", arguments, {"REPEATS": "200"})
+
+
 def stand_ins(session: Session) -> None:
     """Optimises within the dev profile, so that all levels share one build of the macros."""
     for level in USUAL_OPT_LEVELS:

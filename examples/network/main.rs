@@ -1,14 +1,13 @@
 //! Trains a small network to tell the inside of a circle from the outside.
 //!
-//! The gradient is a value of the network's own type. Threads stay outside the derivative: rayon
-//! takes one gradient for each batch, and they are added up afterwards.
+//! The gradient is a value of the network's own type. The loss is summed on rayon's threads, and so is
+//! its gradient.
 
 use std::process::ExitCode;
 
 use autodiff::{Differentiable, value_and_grad};
 use rayon::prelude::*;
 
-const BATCH: usize = 32;
 const EPOCHS: usize = 600;
 const RATE: f64 = 0.5;
 const MOMENTUM: f64 = 0.9;
@@ -57,13 +56,13 @@ impl Network {
         self.output.respond(&features)
     }
 
-    /// The cross-entropy, summed over the batch.
-    fn loss(&self, batch: &[Sample]) -> f64 {
+    /// The cross-entropy, averaged over the samples.
+    fn loss(&self, samples: &[Sample]) -> f64 {
         let surprise = |sample: &Sample| {
             let odds = self.predict(&sample.point);
             if sample.is_inside { -odds } else { odds }.exp().ln_1p()
         };
-        batch.iter().map(surprise).sum()
+        samples.par_iter().map(surprise).sum::<f64>() / samples.len() as f64
     }
 
     fn parameters(&mut self) -> impl Iterator<Item = &mut f64> {
@@ -84,21 +83,12 @@ fn main() -> ExitCode {
 
     println!("epoch  loss");
     for epoch in 0..=EPOCHS {
-        // Collected in order, so that the sum does not depend on the number of threads.
-        let batches: Vec<(f64, Network)> = training
-            .par_chunks(BATCH)
-            .map(|batch| value_and_grad(|network: &Network| network.loss(batch), &network))
-            .collect();
-
+        let (loss, mut gradient) = value_and_grad(|it: &Network| it.loss(&training), &network);
         velocity.parameters().for_each(|speed| *speed *= MOMENTUM);
-        let mut total_loss = 0.0;
-        for (loss, mut gradient) in batches {
-            total_loss += loss;
-            velocity.add(-RATE / training.len() as f64, &mut gradient);
-        }
+        velocity.add(-RATE, &mut gradient);
         network.add(1.0, &mut velocity);
         if epoch % 100 == 0 {
-            println!("{epoch:5}  {:.4}", total_loss / training.len() as f64);
+            println!("{epoch:5}  {loss:.4}");
         }
     }
 

@@ -1,8 +1,14 @@
+use std::thread;
+
 use autodiff::autodiff;
 
 #[autodiff(d_square, Reverse, Active, Active)]
 fn square(x: f64) -> f64 {
-    std::thread::spawn(move || x * x).join().unwrap()
+    thread::spawn(move || {
+        thread::park();
+        x * x
+    });
+    x * x
 }
 
 fn main() {

@@ -45,10 +45,15 @@ impl Activity {
         };
         let is_inside = |&site: &Site| !points_to.instances.is_probe(site);
         points_to.instances.sites().filter(is_inside).for_each(|site| walk.enrol(site));
+        let mut open = points_to.memory.reach(points_to.answers.first().map(|_| Object::FOREIGN));
         loop {
             if let Some(site) = walk.pending_values.pop() {
                 walk.follow_value(site);
             } else if let Some(object) = walk.pending_objects.pop() {
+                // Another thread's answer may be computed from anything that it can reach.
+                if open.contains(&object) {
+                    std::mem::take(&mut open).into_iter().for_each(|it| walk.need_object(it));
+                }
                 for site in std::mem::take(&mut walk.writers[object]) {
                     walk.follow_writer(site, object);
                 }

@@ -1,14 +1,15 @@
 //! Finds the functions of the library's that would lose a derivative, and must give way to slower ones.
 
-use autodiff_ir::{Location, Marker, Symbol};
+use autodiff_ir::{Location, Marker, Program, Symbol};
 
-use crate::points_to::PointsTo;
+use crate::points_to::{PointsTo, waits};
 use crate::replay::{Doubt, Replays};
 use crate::site::Site;
 use crate::skipped::{self, chosen_around};
 
 /// Adds them to `declined`, and checkpoints also to `doubted`. Says whether there were any.
 pub fn decline(
+    program: &dyn Program,
     points_to: &PointsTo,
     replays: &Replays,
     is_nested: bool,
@@ -20,8 +21,16 @@ pub fn decline(
     let is_enclosed =
         |&site: &Site| instances.instruction(site).op.marker() == Some(Marker::Outermost);
     let enclosed = instances.sites().take_while(|_| is_nested).filter(is_enclosed);
-    let fields =
-        skipped::active(points_to).chain(enclosed).map(|site| (site, site, Doubt::SkippedField));
+    let is_patient =
+        |&site: &Site| instances.instruction(site).op.marker() == Some(Marker::NeverWaits);
+    let mut patient: Vec<Site> = instances.sites().filter(is_patient).collect();
+    if !patient.is_empty() && waits(program, points_to, &|_| true).is_empty() {
+        patient.clear();
+    }
+    let fields = skipped::active(points_to)
+        .chain(enclosed)
+        .chain(patient)
+        .map(|site| (site, site, Doubt::SkippedField));
     // A derivative that a step stores outside its state is an error, which must not be hidden.
     let doubts = replays.doubts.iter().copied().filter(|_| replays.strays.is_empty());
     for (site, blamed, doubt) in fields.chain(doubts) {

@@ -3,6 +3,7 @@
 use autodiff_ir::{Location, Op, Owner, Program, Symbol, Value, Width};
 use autodiff_passes::{Options, Pass, Pipeline};
 use cranelift_entity::{EntityRef, EntitySet};
+use rustc_hash::FxHashSet;
 use tracing::info_span;
 
 use crate::activity::Activity;
@@ -51,6 +52,10 @@ pub struct Analysis {
     pub aliases: Partition,
     /// The active objects that another thread may change.
     pub shared: EntitySet<Object>,
+    /// The reads that may find there a float which such a thread has computed.
+    pub answers: FxHashSet<Site>,
+    /// What the function's own threads start with, if they have a part in the derivative.
+    pub threads: EntitySet<Instance>,
 }
 
 impl Analysis {
@@ -93,7 +98,14 @@ impl Analysis {
             })?;
             let activity = info_span!("activity").in_scope(|| Activity::run(&points_to));
             let replays = Replays::find(&points_to, &activity, options.is_split);
-            if !decline(&points_to, &replays, options.is_nested, &mut declined, &mut doubted) {
+            if !decline(
+                program,
+                &points_to,
+                &replays,
+                options.is_nested,
+                &mut declined,
+                &mut doubted,
+            ) {
                 break (points_to, activity, replays);
             }
         };
@@ -110,6 +122,8 @@ impl Analysis {
         pipeline.show_all(Pass::ShadowLayout..=Pass::DirectShadows, shadows);
         Ok(Analysis {
             cell_uses: cells::find(&points_to, &activity),
+            answers: threads::answers(&points_to, &activity, &shared),
+            threads: threads::taking_turns(&points_to, &activity),
             shared,
             aliases: aliases::find(&points_to),
             options,
@@ -138,6 +152,17 @@ impl Analysis {
     /// Whether an instruction makes, writes, frees or moves memory that a replayed step may read.
     pub fn is_guarded(&self, site: Site) -> bool {
         self.replays.guarded.contains(&site)
+    }
+
+    /// Whether an instance may wait for an answer that the derivative would use. It need not get to
+    /// do so, if the answer is there at the first look.
+    pub fn may_wait(&self, instance: Instance) -> bool {
+        !self.answers.is_empty() && self.points_to.answers.iter().any(|it| it.instance == instance)
+    }
+
+    /// Whether the derivative has threads of its own.
+    pub fn takes_turns(&self) -> bool {
+        !self.threads.is_empty()
     }
 
     /// Whether another thread may change active memory behind a pointer.
@@ -196,6 +221,8 @@ impl Analysis {
         let first = objects().find(is_twinned)?;
         let route = match first {
             Object::FOREIGN => Route::TwinOrPages,
+            // A thread that panics leaves pointers without shadows, and the others go on.
+            _ if self.takes_turns() => Route::TwinOrConstant,
             _ if objects().all(|object| is_twinned(&object)) => Route::Twin,
             _ => Route::TwinOrConstant,
         };

@@ -40,6 +40,9 @@ pub struct InstanceData {
     /// The calls to it, the one that made it first.
     pub callers: Vec<Site>,
     pub callees: FxHashMap<Value, Instance>,
+    /// The calls that start a thread, and count as calls of what it runs. So their last argument,
+    /// which is the thread's, has been moved to the front.
+    pub spawns: Vec<Value>,
 }
 
 impl InstanceData {
@@ -53,7 +56,7 @@ impl InstanceData {
         let roles = code.function.values.iter().filter_map(role).collect();
         let graph = Graph::returning(&code.function);
         let (loops, homes) = (Loops::new(&graph), homes(&code.function, &graph.order));
-        let (symbol, dispatch, callers, callees) = Default::default();
+        let (symbol, dispatch, callers, callees, spawns) = Default::default();
         InstanceData {
             is_probe,
             code,
@@ -65,6 +68,7 @@ impl InstanceData {
             dispatch,
             callers,
             callees,
+            spawns,
         }
     }
 
@@ -137,6 +141,14 @@ impl Instances {
     /// Names a site by the calls that first led to it, which another run of the analysis can do too.
     pub fn path(&self, site: Site) -> Vec<Value> {
         self.chain(site).map(|it| it.value).collect()
+    }
+
+    /// The calls that start a thread which is followed.
+    pub fn spawns(&self) -> impl Iterator<Item = Site> + '_ {
+        let all = self.all.iter();
+        all.flat_map(|(instance, data)| {
+            data.spawns.iter().map(move |&value| Site { instance, value })
+        })
     }
 
     /// A site, then the calls that first led to it, up to the thunk.

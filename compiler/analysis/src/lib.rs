@@ -45,5 +45,5 @@ pub use replay::Doubt;
 pub use shadow_layout::Form;
 pub use site::{Instance, Site};
 pub use skipped::left_to_user;
-pub use threads::shared_lock;
+pub use threads::{Turn, returned_by_threads, shared_lock, turn};
 pub use touch::{Source, Touch, touch, touches_primal};

@@ -273,6 +273,8 @@ pub enum Effect {
     /// Must be kept, but changes no byte that the program can see: fences, `black_box`'s
     /// assembly, prefetches, traps.
     Barrier,
+    /// `[_, pointer, ..]`: as `Barrier`, and may sleep until another thread changes that memory.
+    Wait,
     /// `[pointer, new] -> [old]`, atomically.
     Swap,
     /// `[pointer, operand] -> [old]`: atomic integer arithmetic.
@@ -293,6 +295,17 @@ impl Op {
             Op::Phi(_) | Op::Get(_) | Op::Set(_) | Op::Stack { .. } | Op::Call(_) => false,
             Op::Load(_) | Op::Store(_) | Op::Copy { .. } | Op::Fill(_) => false,
             _ => true,
+        }
+    }
+
+    /// Whether it atomically reads what its first argument points to.
+    pub fn reads_atomically(&self) -> bool {
+        match self {
+            Op::Load(access) => access.ordering != 0,
+            Op::Opaque { effect, .. } => {
+                matches!(effect, Effect::Swap | Effect::Update | Effect::CompareSwap)
+            }
+            _ => false,
         }
     }
 

@@ -83,6 +83,7 @@ pub(crate) const EFFECTS: &[(Effect, &str)] = &[
     (Effect::Discrete, "discrete"),
     (Effect::Pure, "pure"),
     (Effect::Barrier, "barrier"),
+    (Effect::Wait, "wait"),
     (Effect::Swap, "swap"),
     (Effect::Update, "update"),
     (Effect::CompareSwap, "compare_swap"),
@@ -109,6 +110,8 @@ pub(crate) const ROLES: &[(Role, &str)] = &[
     (Role::Threading, "threading"),
     (Role::Messaging { blind: false }, "messaging"),
     (Role::Messaging { blind: true }, "blind_messaging"),
+    (Role::Waiting, "waiting"),
+    (Role::Tasks, "tasks"),
     (Role::Outside, "outside"),
 ];
 

@@ -30,11 +30,16 @@ pub enum Role {
     Formatting { writes: u32 },
     /// `(align, bytes)`: ends the program for want of memory, or panics if `align` is zero.
     OutOfMemory,
-    /// Starts, wakes or waits for another thread, other than to take a lock.
+    /// `(thread, attributes, start, argument)`: runs `start(argument)` on a new thread.
     Threading,
     /// Passes data between processes, without a rule. If it is `blind`, it may meet data that is
     /// active on the other side, whatever it is given.
     Messaging { blind: bool },
+    /// Lets other threads run for a while, or until one has ended. It writes nothing.
+    Waiting,
+    /// `(task, results, from, to, pool, threads, summed)`: runs the tasks with these numbers, which
+    /// could as well run side by side. [`Program::body`] answers for it.
+    Tasks,
     /// The library's `outside` marker, whose effects the engine is told to ignore.
     Outside,
 }
@@ -76,7 +81,7 @@ pub trait Program {
 
     /// The simplified body of a [`Role::Defined`] function, or why it cannot be lifted.
     ///
-    /// Its control flow is reducible. Its parameters and results are the flattened arguments and
+    /// Its control flow is reducible where it can return. Its parameters and results are the flattened arguments and
     /// results of calls to it.
     fn body(&mut self, function: Symbol) -> Result<Function, String>;
 
@@ -100,6 +105,12 @@ pub trait Program {
     /// process although it is given only constants.
     fn may_communicate(&self) -> bool {
         false
+    }
+
+    /// Whether the atomic operation or the pause at the start of a trace waits for what another thread
+    /// has to say. The host knows that only of some libraries.
+    fn waits(&self, _trace: &[Location]) -> Option<bool> {
+        None
     }
 
     /// What an opaque instruction is, in a user's words, such as "inline assembly".

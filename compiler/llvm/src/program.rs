@@ -24,7 +24,8 @@ impl Program for Host {
 
     fn body(&mut self, function: Symbol) -> Result<Function, String> {
         let original = self.symbols[function];
-        let has_body = matches!(self.role(function), Role::Defined | Role::Formatting { .. });
+        let has_body =
+            matches!(self.role(function), Role::Defined | Role::Tasks | Role::Formatting { .. });
         assert!(has_body, "`{}` has no body to lift", self.name(function));
         let copy = self.canonical_copy(original)?;
         self.thunks.note_lifted(function);
@@ -69,6 +70,10 @@ impl Program for Host {
 
     fn may_communicate(&self) -> bool {
         self.thunks.markers().iter().any(|it| it.1 == Marker::Communicate)
+    }
+
+    fn waits(&self, trace: &[Location]) -> Option<bool> {
+        known::waits(trace.iter().map(|&location| self.locations[location]))
     }
 
     fn describe(&self, template: Template) -> String {

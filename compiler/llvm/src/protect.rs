@@ -20,7 +20,7 @@ pub fn hide_targets(module: Module) {
 /// Makes the functions that the engine knows by name stay calls, with their own signatures.
 pub fn protect(module: Module) {
     for function in module.functions().filter(|function| !function.is_declaration()) {
-        if known::seam_family(function).is_some() {
+        if known::seam_family(function).is_some() || known::role_in_seam(function).is_some() {
             hide(function);
         }
         let is_maths = known::maths(function).is_some();

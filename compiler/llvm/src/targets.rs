@@ -21,6 +21,7 @@ impl Targets {
         for function in module
             .functions()
             .filter(|&it| is_address_taken(it, private) && !known::prints_backtrace(it))
+            .filter(|&it| !known::is_scheduler(it))
         {
             targets.by_signature.entry(function.content_type()).or_default().push(function);
         }

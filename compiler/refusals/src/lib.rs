@@ -10,7 +10,8 @@ mod warnings;
 mod words;
 
 use autodiff_analysis::{
-    Analysis, Form, Origin, PointsTo, Site, is_intruding, shared_lock, unclear_owners,
+    Analysis, Form, Origin, PointsTo, Site, is_intruding, returned_by_threads, shared_lock,
+    unclear_owners,
 };
 use autodiff_ir::{Program, Refusal, RefusalKind};
 use rustc_hash::FxHashMap;
@@ -31,6 +32,7 @@ pub fn find(program: &dyn Program, analysis: &Analysis) -> Result<Deferred, Vec<
         (Hazard::Obstacle, activity.blocked.clone()),
         (Hazard::UnclearOwner, unclear_owners(analysis)),
         (Hazard::SharedLock, Vec::from_iter(shared_lock(points_to, activity))),
+        (Hazard::ThreadValue, returned_by_threads(points_to)),
         (Hazard::StrayWrite, replays.strays.clone()),
         (Hazard::Intrusion, probed.filter(intrudes).collect()),
     ];

@@ -28,6 +28,10 @@ fn for_doubt(doubt: Doubt, trace: Vec<Location>) -> Refusal {
             "this may change what a step reads, in a way that cannot be taken back",
             "let the step capture a copy of what it reads, made inside the function",
         ),
+        Doubt::Threads => (
+            "the function starts a thread here, which could run beside a step that runs again",
+            "start the thread outside the differentiated function",
+        ),
         Doubt::LeftToUser => (
             "steps use memory that could be changed or freed before the pullback is called",
             "let the step capture a copy of what it reads, made inside the function",

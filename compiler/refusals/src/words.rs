@@ -12,10 +12,13 @@ pub enum Hazard {
     RawPointer,
     UnclearOwner,
     SharedLock,
+    ThreadValue,
     StrayWrite,
     Intrusion,
     // Only the run can tell whether one of the rest is met.
     SharedRead,
+    Answer,
+    Outliving,
     BitArithmetic,
     CoarseReading,
     TornFloat,
@@ -72,8 +75,8 @@ pub fn explain(program: &dyn Program, points_to: &PointsTo, site: Site, hazard: 
                 of_kind(RefusalKind::Unliftable(symbol), &call(symbol), why, &help)
             }
             Obstacle::Threading(_) => threads(
-                "another thread can reach active data here",
-                "differentiate each thread's share of the work, and add up the gradients",
+                "a thread that can reach active data starts here, with a function that is not known",
+                "start the thread through `std::thread`, or name its function in the call",
             ),
             Obstacle::Messaging(symbol) => say(
                 &call(symbol),
@@ -99,6 +102,18 @@ pub fn explain(program: &dyn Program, points_to: &PointsTo, site: Site, hazard: 
         Hazard::SharedLock => {
             threads("another thread can take a lock here that guards active data", OWN_DATA)
         }
+        Hazard::ThreadValue => threads(
+            "this thread takes a float for its pointer, or returns a pointer to memory of the function's",
+            "pass both ways through the memory that its argument points to",
+        ),
+        Hazard::Answer => threads(
+            "this reads a float that an older thread may have computed from an active value",
+            "start that thread inside the function or use rayon, or hand it the value after `stop_gradient`",
+        ),
+        Hazard::Outliving => threads(
+            "this thread can reach active data, and outlives the function",
+            "join it before the function returns, or give it only values that went through `stop_gradient`",
+        ),
         Hazard::SharedRead => {
             threads("this reads an active value that another thread has changed", OWN_DATA)
         }

@@ -11,7 +11,7 @@ use tracing::info_span;
 
 use crate::job::Job;
 use crate::remarks::Remarks;
-use crate::{entry, forward, frees, plan, reverse};
+use crate::{entry, forks, forward, frees, lanes, plan, reverse};
 
 /// Optimising a derivative with more instructions than this would take many minutes.
 const MOST_OPTIMISED: usize = 300_000;
@@ -45,6 +45,9 @@ pub fn differentiate(
     let mut remarks = request.wants_remarks.then(|| Remarks::new(&analysis, &plan));
     for instance in plan.rewritten.iter() {
         let mut swept = forward::sweep(&job, instance);
+        if plan.forks.inside.contains(instance) {
+            lanes::announce(&mut swept);
+        }
         let (context, is_thunk) = (swept.context, instance == Instance::ROOT);
         swept.function.name = match is_thunk {
             true => request.name.to_owned(),
@@ -62,7 +65,9 @@ pub fn differentiate(
         };
         needs_context |= optimise::run(&mut forward, options, is_thunk, pipeline).contains(context);
         reverse.iter_mut().for_each(|reverse| _ = optimise::run(reverse, options, false, pipeline));
-        for part in [forward].into_iter().chain(reverse) {
+        let signature = &job.signatures[&instance];
+        let adapter = signature.adapter.map(|_| entry::for_thread(&forward, signature));
+        for part in [forward].into_iter().chain(reverse).chain(adapter) {
             remarks.iter_mut().for_each(|remarks| remarks.add_slow_paths(instance, &part));
             functions.push(part);
         }
@@ -73,7 +78,8 @@ pub fn differentiate(
         let verdict = check_memory(&analysis, &job.reloaded.borrow(), &postponed, &eager);
         verdict.unwrap_or_else(|why| panic!("the plan is wrong: {why}"));
     }
-    let entry = entry::add(&mut functions, options, needs_context);
+    forks::add(&job, &mut functions);
+    let entry = entry::add(&mut functions, options, needs_context, analysis.takes_turns());
     let all =
         fmt::from_fn(|f| functions.iter().try_for_each(|(id, it)| writeln!(f, "; {id}\n{it}")));
     pipeline.show(Pass::Emit, all);

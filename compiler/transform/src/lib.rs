@@ -11,9 +11,11 @@
 mod batch;
 mod derivative;
 mod entry;
+mod forks;
 mod forward;
 mod frees;
 mod job;
+mod lanes;
 mod linear;
 mod mirror;
 mod plan;

@@ -7,7 +7,7 @@
 use std::fmt;
 
 use autodiff_ir::{
-    Access, Block, Builder, Function, FunctionId, Helper, Location, Type, Value, Variable,
+    Access, Block, Builder, Function, FunctionId, Helper, Location, Type, Value, Variable, Width,
 };
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
@@ -133,6 +133,9 @@ pub struct Step {
     pub location: Option<Location>,
 }
 
+/// An address in a twin, or at its end, and the width of the floats there.
+pub type Anchor = (Value, Width);
+
 /// A function with its forward sweep written, and the steps of each block.
 pub struct Swept {
     pub function: Function,
@@ -144,6 +147,9 @@ pub struct Swept {
     pub adjoints: FxHashMap<Value, Type>,
     /// The tickets issued for values that have an adjoint.
     pub tickets: FxHashMap<Value, Value>,
+    /// The anchor of each twin that tasks may share, and of each load that adds to such a twin.
+    pub anchors: FxHashMap<Value, Anchor>,
+    pub shifted: FxHashMap<Value, Anchor>,
 }
 
 impl Swept {

@@ -27,6 +27,8 @@ pub struct Shadows {
 pub struct Signature {
     pub forward: FunctionId,
     pub reverse: Option<FunctionId>,
+    /// What the runtime calls, if a thread starts with this instance.
+    pub adapter: Option<FunctionId>,
     pub parameters: Shadows,
     pub results: Shadows,
 }
@@ -68,11 +70,12 @@ pub fn signatures(analysis: &Analysis, plan: &Plan) -> FxHashMap<Instance, Signa
         let mut signature = Signature {
             forward: next(),
             reverse: (is_split && plan.reversed.contains(instance)).then(&mut next),
+            adapter: analysis.threads.contains(instance).then(&mut next),
             parameters: Shadows::of(analysis, instance, &code.function.parameters),
             results: Shadows::of(analysis, instance, code.returned()),
         };
-        if analysis.is_replayed(instance) {
-            // The runtime passes the closure's shadow, needed or not.
+        if analysis.is_replayed(instance) || signature.adapter.is_some() {
+            // The runtime passes the first argument's shadow, needed or not.
             signature.parameters.bytes = vec![(0, Type::I64)];
         }
         (instance, signature)

@@ -105,6 +105,18 @@ pub mod edit {
     }
 }
 
+/// The last argument of the `fork` helper.
+pub mod fork {
+    /// `width` is that of a summed result in bytes. `is_split` says that the context may end on another thread.
+    pub const fn code(width: u64, directions: u64, is_split: bool) -> u64 {
+        width | directions << 8 | (is_split as u64) << 32
+    }
+
+    pub const fn parts(code: u64) -> (usize, usize, bool) {
+        (code as u8 as usize, (code as u32 >> 8) as usize, code >> 32 != 0)
+    }
+}
+
 /// For the `detach_bytes` marker: what becomes of the floats that a value only borrows.
 pub mod borrows {
     /// They are no part of the value, and stay as they are.

@@ -170,6 +170,64 @@ helpers! {
     MarkMemory mark_memory(context: Pointer, depth: Word);
     /// Takes back the twins made since, and frees what `FreeLater` has been given since.
     RewindMemory rewind_memory(context: Pointer, depth: Word);
+    /// Notes that the call may wait for a thread that was there before it.
+    ExpectAnswer expect_answer(context: Pointer);
+    /// Has such a call end in a panic, if it has left an active value for other threads, and these
+    /// bytes are constants that it did not write itself.
+    RequireOwn require_own(
+        context: Pointer, twin: Pointer, address: Pointer, bytes: Word, text: Pointer, length: Word
+    );
+    /// As `EnterAlone`, for a derivative with threads. Only the one whose turn it is uses the context.
+    EnterInTurns enter_in_turns(body: Pointer, data: Pointer);
+    /// The same for `Suspend`.
+    SuspendInTurns suspend_in_turns(forward: Pointer, reverse: Pointer, data: Pointer);
+    /// As `pthread_create`, for a thread that runs `forward(argument, shadow, result, context, top)`.
+    /// Another runs `reverse(context, top)`, unless that is null. The text is for one that does not end.
+    Spawn spawn(
+        context: Pointer, thread: Pointer, attributes: Pointer, forward: Pointer, reverse: Pointer,
+        argument: Pointer, shadow: Word, text: Pointer, length: Word
+    ) -> Word;
+    /// Lets the other threads run, and gives this one's seat.
+    LeaveTurn leave_turn(context: Pointer) -> Word;
+    /// Waits for a turn after that.
+    AwaitTurn await_turn(context: Pointer, seat: Word);
+    /// Does both, now and then.
+    OfferTurn offer_turn(context: Pointer);
+    /// The transpose of `AwaitTurn` and of `OfferTurn`.
+    RetraceTurn retrace_turn(context: Pointer);
+    /// Lets the other threads run for good, if it is this one's turn.
+    AbandonTurn abandon_turn(context: Pointer);
+    /// Waits until the other threads have ended. Panics if one has, or does not end.
+    SettleTurns settle_turns(context: Pointer);
+    /// The transpose of that.
+    RewindTurns rewind_turns(context: Pointer);
+    /// Runs `forward(record, number, number + 1, lane, top)` for each number from `from` to `to`, on so
+    /// many threads of a pool. `reverse` may be null. So are `seeds`, unless they are the twin of results
+    /// that are only summed. See `codes::fork`.
+    Fork fork(
+        context: Pointer, top: Pointer, forward: Pointer, reverse: Pointer, record: Pointer, from: Word,
+        to: Word, pool: Pointer, threads: Word, seeds: Pointer, code: Word
+    ) -> Pointer;
+    /// The transpose of that, which runs `reverse(lane, top)` for each task.
+    Unfork unfork(context: Pointer, top: Pointer, reverse: Pointer) -> Pointer;
+    /// Notes a twin of floats of `width` that tasks may share.
+    ListTwin list_twin(context: Pointer, width: Word, twin: Pointer, bytes: Word);
+    /// Notes that the reverse sweep of this task will add to the twin around `anchor`.
+    Share share(context: Pointer, width: Word, anchor: Pointer);
+    /// Notes that it will take adjoints from there.
+    Claim claim(context: Pointer, width: Word, anchor: Pointer);
+    /// Gives the distance from that twin to where this task adds instead.
+    Shift shift(context: Pointer, width: Word, anchor: Pointer) -> Word;
+    /// As `MoveAdjoints32` or `MoveAdjoints64`, with the shift of `from`.
+    MoveShared move_shared(context: Pointer, width: Word, to: Pointer, from: Pointer, bytes: Word);
+    /// As `Redeem`, for a ticket that a lane has not issued itself.
+    RedeemInLane redeem_in_lane(
+        context: Pointer, width: Word, ticket: Word, direction: Word, derivative: Float
+    );
+    /// As `FreeTwin`, for one that need not be the lane's own.
+    FreeTwinInLane free_twin_in_lane(context: Pointer, twin: Pointer);
+    /// Zeroes the adjoints in the twins that lanes have made.
+    ClearLanes clear_lanes(context: Pointer);
     /// Gives a new twin back, or another if the primal's address has more zero bytes at its end.
     AlignTwin align_twin(
         context: Pointer, twin: Pointer, primal: Pointer, bytes: Word, scale: Word,

@@ -82,6 +82,7 @@ pub enum Marker {
     Constant,
     Conceal,
     Outermost,
+    NeverWaits,
     Share,
     Lend(Width),
     LendRaw(Width),
@@ -233,6 +234,10 @@ extern "C" {
     /// Has the engine decline the chosen function that holds this call, if another derivative
     /// encloses the innermost.
     Outermost => fn outermost();
+
+    /// Has the engine decline the chosen function that holds this call, if one thread of the derivative
+    /// may wait for another, other than for a lock.
+    NeverWaits => fn never_waits();
 
     /// Says that `bytes` of adopted memory may be a cell, which other pointers lead to as well.
     Share => fn share(memory: *const u8, bytes: usize);

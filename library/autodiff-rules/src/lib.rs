@@ -44,5 +44,7 @@ pub mod seam;
 #[cfg(feature = "smooth")]
 mod smooth;
 pub mod spectral;
+#[cfg(feature = "threads")]
+mod threads;
 
 pub use real::{Real, with_slopes};

@@ -49,6 +49,7 @@ mod primitive;
 mod rule;
 #[doc(hidden)]
 pub mod runtime;
+mod schedule;
 mod shape;
 mod sparse;
 mod stand_in;
@@ -364,6 +365,7 @@ pub mod __private {
     pub use crate::rule::{
         ByValue, Cloned, Fixed, Mutable, Reference, Shared, Varied, begin_call, shorten,
     };
+    pub use crate::schedule::defer_or_start;
     pub use crate::shape::fit_tangent_by_replacing;
     pub use crate::stand_in::StandIn;
     pub use crate::walk::{locate_field, skip_field};

@@ -69,6 +69,7 @@ impl Cutter {
     fn program(&mut self, program: &mut Program) {
         self.offer(&mut program.work, Work::Local);
         self.offer(&mut program.home, Home::Local);
+        self.offer(&mut program.is_parallel, false);
         self.offer(&mut program.rules, Rules::Both);
         for (reverse, forward) in [(1, 0), (0, 1)] {
             if self.is_due() {

@@ -173,6 +173,11 @@ impl Workshop<'_> {
             .arg(format!("-Copt-level={level}"))
             .args(QUICK_BACKEND.map(|option| format!("-Cllvm-args={option}")))
             .arg(format!("--extern=autodiff={}", library.join("libautodiff.rlib").display()))
+            .args(
+                batch
+                    .contains("rayon::")
+                    .then(|| format!("--extern=rayon={}", library.join("librayon.rlib").display())),
+            )
             .arg(format!("-Ldependency={}", library.join("deps").display()))
             .env("AUTODIFF_DISABLE", self.disabled)
             .env("AUTODIFF_FORCE_GENERAL", if build == Build::General { "1" } else { "0" })

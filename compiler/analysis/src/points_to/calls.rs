@@ -32,20 +32,28 @@ impl Solver<'_> {
                     }
                 }
             }
+            Callee::Direct(..) if let Some(start) = self.follow_thread(site) => {
+                self.index_once(start);
+                return self.revisit(site);
+            }
             Callee::Direct(symbol, _) => return self.visit_special(site, instruction, symbol),
             Callee::Derived(_) | Callee::Runtime(_) => unreachable!("lifted code has no such call"),
         };
-        if !self.is_indexed(callee) {
-            self.index(callee);
-        }
+        self.index_once(callee);
         self.bind(site, args, callee);
+    }
+
+    fn index_once(&mut self, instance: Instance) {
+        if !self.is_indexed(instance) {
+            self.index(instance);
+        }
     }
 
     /// Whether a call is looked into, rather than known by its role.
     fn is_followed(&mut self, site: Site, args: &[Value], symbol: Symbol) -> bool {
         let writes = match self.cloner.program.role(symbol) {
             Role::Formatting { writes } => writes,
-            role => return role == Role::Defined,
+            role => return matches!(role, Role::Defined | Role::Tasks),
         };
         let memory = &self.found.memory;
         let sink = memory.reach(self.union(site, &chosen(args, writes)).objects());
@@ -213,6 +221,16 @@ impl Solver<'_> {
                 // A builder gives itself back.
                 if sink.is_empty() { Content::foreign() } else { sink }
             }
+            Role::Waiting => {
+                // What a thread of C's returns is stored behind the last argument.
+                let last = self.union(site, &args[args.len().saturating_sub(1)..]);
+                let gives = args.len() == 2
+                    && !self.found.instances.function(site)[args[0]].ty.is_pointer();
+                for object in last.objects().filter(|_| gives) {
+                    self.write(object, &anywhere(Content::foreign()));
+                }
+                Content::foreign()
+            }
             Role::Threading => {
                 return self.visit_obstacle(site, instruction, Obstacle::Threading(symbol));
             }
@@ -275,6 +293,6 @@ fn chosen(args: &[Value], bits: u32) -> Vec<Value> {
     (0..u32::BITS).zip(args).filter(|(at, _)| bits >> at & 1 == 1).map(|it| *it.1).collect()
 }
 
-fn anywhere(content: Content) -> Cell {
+pub(super) fn anywhere(content: Content) -> Cell {
     Cell { offsets: Offsets::ANY, bytes: 1, content }
 }

@@ -14,6 +14,8 @@ mod probes;
 mod registers;
 mod result;
 mod solver;
+mod threads;
+mod waits;
 
 use autodiff_ir::{Program, Symbol, Value};
 use autodiff_passes::{Options, Pipeline};
@@ -21,6 +23,7 @@ use autodiff_passes::{Options, Pipeline};
 use self::cloner::Cloner;
 pub use self::result::{Obstacle, PointsTo};
 use self::solver::Solver;
+pub(crate) use self::waits::waits;
 use crate::memory::Content;
 use crate::site::Site;
 
@@ -47,7 +50,7 @@ pub(crate) fn run(
             solver.visit(site);
             solver.limit_targets(site);
         }
-        if !solver.start_probes() {
+        if !solver.start_probes() && !solver.admit_answers() {
             break;
         }
     }

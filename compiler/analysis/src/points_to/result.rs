@@ -38,6 +38,8 @@ pub struct PointsTo {
     pub probes: FxHashMap<Site, Instance>,
     /// The instances whose outside code does only what their markers declare.
     pub operations: EntitySet<Instance>,
+    /// Where the function may wait for a thread that is not followed, and that can reach a varied float.
+    pub answers: Vec<Site>,
     /// Whether the `trace` marker was met.
     pub is_traced: bool,
 }

@@ -63,6 +63,10 @@ impl<'a> Solver<'a> {
         self.pending.take(&self.current?)
     }
 
+    pub fn has_work(&self) -> bool {
+        !self.pending.is_empty()
+    }
+
     pub fn revisit(&mut self, site: Site) {
         self.pending.insert(site);
     }

@@ -31,6 +31,8 @@ pub enum Doubt {
     Unjournaled,
     /// What a step reaches may be changed or freed before the pullback is called.
     LeftToUser,
+    /// The function starts a thread, which the replay would have to take turns with.
+    Threads,
 }
 
 pub type Watches = FxHashMap<Site, Vec<(Value, Watch)>>;
@@ -55,6 +57,7 @@ pub fn find(
     let mut watches = Watches::default();
     let doubt = |step: &Step| {
         let (site, doubt) = (step.effects.inputs.first().map(|&site| (site, Doubt::Input)))
+            .or_else(|| points_to.instances.spawns().next().map(|site| (site, Doubt::Threads)))
             .or_else(|| step.left_to_user(users, &everything))
             .or_else(|| step.overwrites_active(activity))
             .or_else(|| step.unjournaled(&everything))

@@ -115,6 +115,8 @@ impl Effects {
                     list.push(access(pointer, extent.bytes, agent));
                 }
             }
+            // Its first run may add up the results of tasks in another order.
+            None if data.role(site.value) == Some(Role::Tasks) => self.inputs.push(site),
             None if data.callees.contains_key(&site.value) => {}
             None => {
                 let is_unknown =

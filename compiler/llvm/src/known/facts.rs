@@ -24,6 +24,8 @@ pub enum Special {
     PreconditionCheck,
     /// A dev build calls it for a pointer that is null or misaligned.
     BadPointer,
+    /// It catches a panic, which its caller may pass on after cleaning up, as `thread::scope` does.
+    Catch,
     /// A part of the library's runtime.
     Runtime,
 }
@@ -53,6 +55,7 @@ fn special(function: Node) -> Option<Special> {
     }
     match &*path {
         "core::ptr::drop_in_place" => Some(Special::Destructor),
+        "std::panic::catch_unwind" | "std::panicking::catch_unwind" => Some(Special::Catch),
         "core::panicking::panic_misaligned_pointer_dereference"
         | "core::panicking::panic_null_pointer_dereference" => Some(Special::BadPointer),
         _ if path.ends_with("::precondition_check") => Some(Special::PreconditionCheck),

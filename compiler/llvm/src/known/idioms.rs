@@ -23,7 +23,7 @@ pub fn is_fence(value: Node) -> bool {
     value.is(Opcode::LLVMCall) && is_intrinsic(value.callee(), FENCE)
 }
 
-fn source_file(frame: Metadata) -> Option<PathBuf> {
+pub(super) fn source_file(frame: Metadata) -> Option<PathBuf> {
     let (folder, file) = frame.scope().scope_file()?.path();
     Some(folder.join(file))
 }

@@ -11,6 +11,7 @@ mod names;
 mod roles;
 mod stand_ins;
 mod symbols;
+mod threads;
 
 pub use facts::{Catalog, Facts, Special};
 pub use idioms::{
@@ -24,4 +25,5 @@ pub use stand_ins::{
     copies, entry_to_keep, fits_entry, foreign_original, has_inner_path, identity, is_registration,
     is_written_in, seam_family, shown,
 };
-pub use symbols::{bulk_memory, is_errno, is_futex, marker, name, prints_backtrace};
+pub use symbols::{bulk_memory, is_errno, marker, name, prints_backtrace};
+pub use threads::{futex, is_bookkeeping, is_scheduler, role_in_seam, waits};

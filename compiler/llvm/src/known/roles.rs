@@ -2,7 +2,7 @@
 
 use autodiff_ir::{Marker, Role};
 
-use super::{maths, mpi, names, symbols};
+use super::{maths, mpi, names, symbols, threads};
 use crate::api::Node;
 
 /// C functions that move no float, run no code of the program, and write nothing that it can see.
@@ -11,20 +11,21 @@ const C_READERS: &str = "memcmp bcmp memchr memrchr strlen strnlen strcmp strncm
     open open64 openat openat64 close lseek lseek64 fsync fdatasync ftruncate ftruncate64 flock \
     mkdir rmdir unlink rename opendir readdir readdir64 closedir dirfd isatty \
     getenv getpid gettid getauxval sysconf abort exit _exit __errno_location \
-    pthread_self pthread_detach __cxa_thread_atexit_impl malloc_usable_size";
+    pthread_self pthread_detach pthread_setname_np __cxa_thread_atexit_impl malloc_usable_size";
 
 /// Those that also fill in integers or text behind their pointers.
 const C_WRITERS: &str = "clock_gettime gettimeofday time nanosleep clock_nanosleep poll \
     stat stat64 fstat fstat64 lstat lstat64 fstatat64 statx fcntl getcwd readlink \
     getentropy sched_getaffinity strerror_r __xpg_strerror_r snprintf \
-    pthread_mutex_lock pthread_mutex_trylock pthread_mutex_unlock";
+    pthread_mutex_lock pthread_mutex_trylock pthread_mutex_unlock \
+    pthread_cond_signal pthread_cond_broadcast pthread_getattr_np pthread_attr_init \
+    pthread_attr_destroy pthread_attr_getstack pthread_attr_getstacksize pthread_attr_setstacksize";
 
 /// Those that fill a buffer, at this position, with as many bytes as they return.
 const C_FILLERS: [(&str, u32); 5] =
     [("read", 1), ("pread", 1), ("pread64", 1), ("recv", 1), ("getrandom", 0)];
 
-const C_THREADING: &str = "pthread_create pthread_join sched_yield \
-    pthread_cond_wait pthread_cond_timedwait pthread_cond_signal pthread_cond_broadcast";
+const C_WAITING: &str = "pthread_join sched_yield pthread_cond_wait pthread_cond_timedwait";
 
 /// Items and modules of std that write nothing but their result and std's own state.
 const STD_READERS: &[&str] = &[
@@ -47,8 +48,14 @@ const STD_READERS: &[&str] = &[
     "std::sys::random::linux::hashmap_random_keys",
     "std::thread::available_parallelism",
     "std::thread::functions::available_parallelism",
-    "std::thread::sleep",
-    "std::thread::functions::sleep",
+    "std::thread::current",
+    "std::thread::id",
+    "std::thread::spawnhook",
+    "std::thread::thread::Thread::new",
+    "std::sys::thread::unix::set_name",
+    "std::sys::pal::unix::stack_overflow",
+    "std::sys::weak",
+    "std::sys::pal::unix::weak",
     "std::io::stdio::stdout",
     "std::io::stdio::stderr",
     "std::io::stdio::Stdout::lock",
@@ -89,26 +96,8 @@ const STREAMS: &str = "Stdout Stderr StdoutLock StderrLock";
 const PLAIN_TYPES: &str = "f32 f64 u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize bool char \
     str core::time::Duration core::fmt::Arguments";
 
-const STD_THREADING: &[&str] = &[
-    "std::sys::thread::unix::Thread::new",
-    "std::sys::thread::unix::Thread::join",
-    "std::sys::thread::unix::yield_now",
-    "std::thread::park",
-    "std::thread::park_timeout",
-    "std::thread::functions::park",
-    "std::thread::functions::park_timeout",
-    "std::thread::yield_now",
-    "std::thread::functions::yield_now",
-    "std::thread::Thread::park",
-    "std::thread::Thread::park_timeout",
-    "std::thread::thread::Thread::park",
-    "std::thread::thread::Thread::park_timeout",
-    "std::sys::sync::thread_parking::futex::Parker::park",
-    "std::sys::sync::thread_parking::futex::Parker::park_timeout",
-    "std::sys::sync::condvar::futex::Condvar",
-    "std::sync::poison::condvar::Condvar::notify_one",
-    "std::sync::poison::condvar::Condvar::notify_all",
-];
+const STD_WAITING: &[&str] =
+    &["std::thread::sleep", "std::thread::functions::sleep", "std::sys::thread::unix::sleep"];
 
 /// The methods of these locks, those of their traits aside, only wait for the lock or hand it on.
 const LOCKS: &[&str] = &[
@@ -134,6 +123,9 @@ pub fn of(global: Node) -> Role {
     }
     if symbols::marker(global) == Some(Marker::Outside) {
         return Role::Outside;
+    }
+    if let Some(role) = threads::role_in_seam(global) {
+        return role;
     }
     let path = names::path(&global.name());
     // A program may define a function with a C name and mean something else by it.
@@ -170,8 +162,10 @@ fn of_c(function: Node, name: &str) -> Option<Role> {
         Some(Role::Inactive { writes: 0 })
     } else if has_word(C_WRITERS, name) {
         Some(Role::Inactive { writes: u32::MAX })
+    } else if has_word(C_WAITING, name) {
+        Some(Role::Waiting)
     } else {
-        has_word(C_THREADING, name).then_some(Role::Threading)
+        (name == "pthread_create").then_some(Role::Threading)
     }
 }
 
@@ -190,8 +184,8 @@ fn of_std(function: Node, path: &str) -> Option<Role> {
     if function.has_flag("noreturn") && !is_within(&["core::ops"], path) {
         return Some(Role::Inactive { writes: 0 });
     }
-    if is_within(STD_THREADING, path) {
-        return Some(Role::Threading);
+    if is_within(STD_WAITING, path) {
+        return Some(Role::Waiting);
     }
     // LLVM changes the convention of the functions whose parameters it feels free to rearrange.
     let is_as_declared = function.convention() != FAST_CONVENTION;

@@ -21,13 +21,6 @@ pub fn name(global: Node) -> String {
     }
 }
 
-/// Whether a call of a C function is Linux's `futex`, by which locks and `Once` wait and wake.
-/// Other waiting is known by its caller's name.
-pub fn is_futex(call: Node, function: Node) -> bool {
-    const FUTEX: u128 = if cfg!(target_arch = "x86_64") { 202 } else { 98 };
-    function.name() == "syscall" && call.arguments().next().and_then(Node::bits) == Some(FUTEX)
-}
-
 /// The intrinsic that does what this call of a C function does to memory.
 pub fn bulk_memory(call: Node, function: Node) -> Option<&'static str> {
     let name = (call.argument_count() == 3).then(|| function.name())?;

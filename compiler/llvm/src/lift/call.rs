@@ -19,6 +19,9 @@ impl Lifter<'_> {
             return self.assembly(call);
         }
         let Some(function) = self.host.direct_callee(call) else {
+            if known::is_bookkeeping(call) {
+                return self.opaque_through_pointer(call);
+            }
             let template = self.host.templates.number(call);
             let target = self.parts(call.callee())?[0];
             return self.make_call(call, Callee::Indirect(template), Some(target), unwind);
@@ -38,8 +41,8 @@ impl Lifter<'_> {
                 Some(Marker::Outside) | None => {}
                 Some(marker) => return self.make_call(call, Callee::Marker(marker), None, None),
             }
-            if known::is_futex(call, function) {
-                return self.opaque(call, Effect::Barrier);
+            if let Some(effect) = known::futex(call, function) {
+                return self.opaque(call, effect);
             }
             if let Some(name) = known::bulk_memory(call, function) {
                 self.bulk_memory(call, name)?;
@@ -70,6 +73,13 @@ impl Lifter<'_> {
             at.call(Callee::Marker(Marker::Overwritten), &args, &[], None);
         }
         Ok(results)
+    }
+
+    /// A call whose target is an operand like the others, and comes last.
+    fn opaque_through_pointer(&mut self, call: Node) -> Lifted {
+        let mut args = self.operands(call)?.to_vec();
+        args.push(self.parts(call.callee())?[0]);
+        self.opaque_on(call, Effect::Barrier, &args)
     }
 
     fn make_call(

@@ -10,7 +10,7 @@ use smallvec::smallvec;
 use super::{Lifted, Lifter, Parts};
 use crate::alias_tags;
 use crate::api::{AtomicOp, Node, Opcode};
-use crate::known::{is_errno, is_in_float_method};
+use crate::known::{is_bookkeeping, is_errno, is_in_float_method};
 use crate::layout::{flatten, lift_type, part_offsets};
 use crate::spelling;
 
@@ -21,6 +21,9 @@ impl Lifter<'_> {
             LLVMCall => return self.call(node, None),
             LLVMAlloca => return self.stack(node),
             LLVMLoad => return self.load(node),
+            LLVMStore | LLVMAtomicCmpXchg if is_atomic(node) && is_bookkeeping(node) => {
+                return self.opaque(node, Effect::Barrier);
+            }
             LLVMStore => return self.store(node),
             LLVMGetElementPtr => return Ok(smallvec![self.address_of_element(node)?]),
             LLVMExtractValue => return Ok(self.parts(node.operand(0))?[member_range(node)?].into()),
@@ -276,4 +279,8 @@ fn atomic_effect(node: Node) -> Effect {
         _ if lift_type(node.ty()).is_ok_and(Type::is_int) => Effect::Update,
         _ => Effect::Unknown,
     }
+}
+
+fn is_atomic(write: Node) -> bool {
+    write.is(Opcode::LLVMAtomicCmpXchg) || access(write, 0).ordering != 0
 }

@@ -110,11 +110,16 @@ impl Lifter<'_> {
     }
 
     fn opaque(&mut self, instruction: Node, effect: Effect) -> Lifted {
-        let (args, results) = (self.operands(instruction)?, flatten(instruction.ty())?);
+        let args = self.operands(instruction)?;
+        self.opaque_on(instruction, effect, &args)
+    }
+
+    fn opaque_on(&mut self, instruction: Node, effect: Effect, args: &[Value]) -> Lifted {
+        let results = flatten(instruction.ty())?;
         let template = self.host.templates.number(instruction);
         let mut at = self.at();
         let opaque =
-            at.push(Op::Opaque { template, effect, results: results.to_vec() }, &args, Type::VOID);
+            at.push(Op::Opaque { template, effect, results: results.to_vec() }, args, Type::VOID);
         Ok((0..)
             .zip(results)
             .map(|(index, ty)| at.push(Op::Result(index), &[opaque], ty))

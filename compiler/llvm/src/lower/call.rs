@@ -94,7 +94,11 @@ impl Lowerer<'_> {
             return self.take_apart(exception);
         }
         if template.is_call() {
-            let call = self.call_like(template, template.callee(), args, None);
+            let (callee, args) = match args.split_last() {
+                Some((&pointer, rest)) if template.callee().is_instruction() => (pointer, rest),
+                _ => (template.callee(), args),
+            };
+            let call = self.call_like(template, callee, args, None);
             let mut parts = self.take_apart(call);
             if let Some(&stored) = results.get(parts.len()) {
                 parts.push(

@@ -55,7 +55,9 @@ impl Host {
         let mut changed = false;
         for (call, callee, returns) in sites {
             let Ok(prepared) = self.prepare(callee) else { continue };
-            let wanted = is_affordable(prepared, counts[&callee], returns, spent)
+            // A catch that stayed a call would be refused before its caller had waited for its threads.
+            let must = prepared.is_inlinable && self.facts(callee).special == Some(Special::Catch);
+            let wanted = (must || is_affordable(prepared, counts[&callee], returns, spent))
                 && !self.copies.is_recursive(callee)
                 && self.session.target_allows_inlining(copy, prepared.function);
             if wanted && inline(call, prepared.function) {

@@ -64,8 +64,9 @@ impl Shape {
         self.retreating_edges().filter(|&(from, to)| !self.graph.dominates(to, from)).map(|it| it.1)
     }
 
+    /// Blocks that cannot return do not count, since they are only copied.
     pub fn is_reducible(&self) -> bool {
-        self.irreducible_blocks().next().is_none()
+        self.irreducible_blocks().all(|block| !self.returning.contains(block))
     }
 
     /// LLVM cannot reroute the edge to a landing pad, so none may lie on such a cycle.

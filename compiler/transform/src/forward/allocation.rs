@@ -68,13 +68,17 @@ impl Sweep<'_> {
         form: Form,
     ) -> Value {
         if !self.has_cut_address(pointer) {
+            self.list_twin(pointer, twin, bytes, form);
             return twin;
         }
         let scale = self.scale(form) as u64;
         let [scale, is_reverse, is_pure] =
             [scale, (self.job.mode == Mode::Reverse).into(), (form != Form::Bytes).into()]
                 .map(|it| self.builder().size(it));
-        self.ask_helper(Helper::AlignTwin, &[twin, primal, bytes, scale, is_reverse, is_pure])
+        let twin =
+            self.ask_helper(Helper::AlignTwin, &[twin, primal, bytes, scale, is_reverse, is_pure]);
+        self.list_twin(pointer, twin, bytes, form);
+        twin
     }
 
     /// An enclosing derivative would have to follow the runtime's search.
@@ -132,7 +136,8 @@ impl Sweep<'_> {
         let is_short_lived = form == Form::Bytes
             || self.job.mode == Mode::Forward
             || self.job.analysis.shares_frame(self.instance);
-        let twin = if is_short_lived && !is_preserved && wide <= bytes.max(LARGEST_BATCH_ON_STACK) {
+        let must_stay = is_preserved || self.is_shared_by_tasks(value);
+        let twin = if is_short_lived && !must_stay && wide <= bytes.max(LARGEST_BATCH_ON_STACK) {
             let builder = &mut self.builder();
             let (twin, size) = (builder.stack(wide, align.max(8)), builder.size(wide));
             builder.clear(Access::aligned(8), twin, size);

@@ -90,6 +90,7 @@ impl Sweep<'_> {
             return self.run_checked(value, probe);
         }
         match self.source.callees.get(&value) {
+            Some(&start) if self.source.spawns.contains(&value) => return self.spawn(value, start),
             Some(&step) if analysis.is_replayed(step) => return self.replay(value, step),
             Some(&callee) if self.job.plan.rewritten.contains(callee) => {
                 return self.call_derived(value, callee);

@@ -104,7 +104,9 @@ impl Sweep<'_> {
         let is_tested = layout.beside_twinless.contains(points_to.allocated[&site]);
         let cut = result.filter(|&it| self.has_cut_address(it));
         result.into_iter().for_each(|it| self.witness(it, bytes));
-        if cut.is_some() || self.job.uses_tickets && place.form == Form::Bytes {
+        // A thread that outlives the call must not find the user's shadow gone.
+        let must_last = self.job.analysis.takes_turns();
+        if cut.is_some() || must_last || self.job.uses_tickets && place.form == Form::Bytes {
             let twin = self.new_twin(bytes, place.form);
             let twin = cut.map_or(twin, |it| self.aligned(twin, it, [args[0], bytes], place.form));
             let to = self.shadow_at(twin, place, width.bytes());
@@ -114,6 +116,7 @@ impl Sweep<'_> {
             // A slice may be its own tangent, at a distance that would say that it has none.
             self.ask_helper(Helper::DistinctTwin, &[args[0], args[1], bytes])
         } else {
+            result.into_iter().for_each(|it| self.list_twin(it, args[1], bytes, place.form));
             args[1]
         }
     }

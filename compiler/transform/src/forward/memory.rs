@@ -46,6 +46,7 @@ impl Sweep<'_> {
         align: u64,
     ) -> Shadow {
         let twin = self.twin(pointer);
+        self.anchor(pointer, place.form);
         let mut shadow = self.shadow_at(twin, place, align);
         if !self.job.analysis.is_address(self.site(pointer)) {
             shadow.address.twin = self.function().zero(Type::POINTER);

@@ -12,6 +12,7 @@ mod copies;
 mod edges;
 mod integers;
 mod intrusions;
+mod lanes;
 mod markers;
 mod masks;
 mod memory;
@@ -24,6 +25,7 @@ mod structure;
 mod sums;
 mod sweep;
 mod tangents;
+mod threads;
 mod traces;
 mod watches;
 
@@ -53,18 +55,21 @@ impl Sweep<'_> {
         // A block that can only panic has no derivative.
         for (block, data) in original.blocks.iter().filter(|it| !source.graph.contains(it.0)) {
             self.block = block;
-            data.body.iter().for_each(|&value| self.keep_primal(value));
+            self.keep_doomed(&data.body);
         }
         self.refuse_catches();
         self.block = original.entry;
         self.open();
+        if self.job.analysis.may_wait(self.instance) {
+            self.run_helper(Helper::ExpectAnswer, &[]);
+        }
         for &block in &source.graph.order {
             self.block = block;
             let phis: Vec<Value> = original.phis(block).collect();
             self.open_phis(&phis);
             for &value in &original[block].body[phis.len()..] {
                 self.location = original[value].location;
-                self.visit(value);
+                self.in_turn(value, Self::visit);
                 if self.job.analysis.points_to.is_traced {
                     self.trace(value);
                 }
@@ -78,6 +83,8 @@ impl Sweep<'_> {
             self.seed_sums();
         }
         self.block = source.code.exit;
+        self.settle_threads();
+        self.clear_lanes();
         self.close();
     }
 

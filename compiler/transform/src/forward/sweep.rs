@@ -13,7 +13,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use crate::job::Job;
-use crate::linear::{Address, Linear, Step, Swept, Target};
+use crate::linear::{Address, Anchor, Linear, Step, Swept, Target};
 use crate::signature::bytes_type;
 
 pub struct Sweep<'a> {
@@ -47,8 +47,8 @@ impl<'a> Sweep<'a> {
             (function.add_parameter(Type::POINTER), function.variables.push(Type::POINTER));
         let block = function.entry;
         function.blocks.values_mut().for_each(|block| block.body.clear());
-        let (steps, adjoints, tickets) = Default::default();
-        let out = Swept { function, context, tape, steps, adjoints, tickets };
+        let (steps, adjoints, tickets, anchors, shifted) = Default::default();
+        let out = Swept { function, context, tape, steps, adjoints, tickets, anchors, shifted };
         let (location, freed_at_exit, bytes, twins, tangents, marks, scratch) = Default::default();
         Sweep {
             job,
@@ -98,6 +98,10 @@ impl<'a> Sweep<'a> {
 
     pub fn steps(&mut self, block: Block) -> &mut Vec<Step> {
         &mut self.out.steps[block]
+    }
+
+    pub fn set_anchor(&mut self, twin: Value, anchor: Anchor) {
+        self.out.anchors.insert(twin, anchor);
     }
 
     pub fn open_with(&mut self, block: Block, linear: Linear) {

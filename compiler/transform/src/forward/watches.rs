@@ -49,6 +49,10 @@ impl Sweep<'_> {
             let bytes = if moves { instruction.args[1] } else { self.touched(value, pointer)[1] };
             let shadow = self.form(pointer).map(|_| self.shadow_behind(pointer, 1));
             let [twin, _] = self.runtime_place(shadow);
+            if analysis.answers.contains(&self.site(value)) {
+                let [text, length] = self.message(value, Hazard::Answer);
+                self.run_helper(Helper::RequireOwn, &[twin, pointer, bytes, text, length]);
+            }
             self.run_helper(Helper::Verify, &[twin, pointer, bytes, text, length]);
         }
     }

@@ -6,6 +6,7 @@
 mod decisions;
 mod eager;
 mod filling;
+mod forks;
 mod growth;
 mod reloads;
 mod result;
@@ -17,13 +18,18 @@ use autodiff_passes::{Pass, Pipeline};
 use autodiff_refusals::Deferred;
 
 pub use self::decisions::is_decision;
+pub use self::forks::RESULTS;
 pub use self::growth::growth_blocks;
-pub use self::result::{EagerLoop, Factor, Plan, ScaledSum, Sum, Undoable};
+pub use self::result::{EagerLoop, Factor, Fork, Plan, ScaledSum, Sum, Undoable};
 
 pub fn make(analysis: &Analysis, deferred: Deferred, pipeline: &Pipeline) -> Plan {
     let ([rewritten, reversed], options) = (work::find(analysis, &deferred), analysis.options);
     let mut plan = Plan { deferred, rewritten, reversed, ..Plan::default() };
-    let has_one_frame = options.reverse && !options.is_split;
+    plan.forks = forks::find(analysis, &plan);
+    // Nothing may run beside the sweeps either.
+    let is_alone =
+        analysis.points_to.instances.spawns().next().is_none() && plan.forks.inside.is_empty();
+    let has_one_frame = options.reverse && !options.is_split && is_alone;
     if has_one_frame {
         plan.eager = eager::find(analysis, &plan, pipeline);
     }

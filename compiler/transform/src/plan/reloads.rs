@@ -9,6 +9,7 @@
 use std::borrow::Cow;
 
 use autodiff_analysis::{Analysis, Instance, Object, Origin, PointsTo, Site, left_to_user};
+use autodiff_ir::flow::closure;
 use autodiff_ir::{Block, Marker, Op, Role};
 use autodiff_passes::{Pass, Pipeline};
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
@@ -57,6 +58,7 @@ pub fn find(analysis: &Analysis, plan: &Plan, pipeline: &Pipeline) -> [FxHashSet
         let users = left_to_user(points_to).into_iter();
         after_return[Instance::ROOT].extend(users.map(Object::index));
     }
+    after_return[Instance::ROOT].union_with(&writes.by_threads());
     // A callee learns what its callers write after it, and is walked again whenever that grows.
     let mut stale: std::collections::BTreeSet<Instance> = rewritten.iter().collect();
     let mut reloadable = FxHashSet::default();
@@ -152,6 +154,25 @@ impl Writes<'_> {
             let objects = points_to.objects(pointer);
             written.extend(objects.filter(can_change).map(Object::index));
         }
+    }
+
+    /// What may change at any time, since another thread writes it, frees it or has it on its stack.
+    fn by_threads(&self) -> FixedBitSet {
+        let (points_to, instances) = (self.points_to, &self.points_to.instances);
+        let mut written = FixedBitSet::with_capacity(points_to.memory.objects.len());
+        let starts = || instances.spawns().filter_map(|it| instances.callee(it));
+        starts().for_each(|start| written.union_with(&self.by_instance[start]));
+        let below = closure(starts(), |it| instances.all[it].callees.values().copied());
+        for site in below.iter().flat_map(|&it| instances.sites_of(it)) {
+            let freed = instances.written(site).into_iter().flat_map(|it| points_to.objects(it.0));
+            written
+                .extend(freed.filter(|&it| !points_to.memory.is_constant(it)).map(Object::index));
+        }
+        let is_on_stack =
+            |origin| matches!(origin, Origin::Stack(site) if site.instance != Instance::ROOT);
+        let objects = points_to.memory.objects.iter().filter(|_| !below.is_empty());
+        written.extend(objects.filter(|it| is_on_stack(it.1.origin)).map(|it| it.0.index()));
+        written
     }
 
     /// Callees mostly come after their callers, so going backwards takes few rounds.

@@ -14,12 +14,29 @@ pub struct Plan {
     pub reversed: EntitySet<Instance>,
     /// The thunk's loops whose iterations are reversed one at a time, outer ones first.
     pub eager: Vec<EagerLoop>,
+    pub forks: Forks,
     /// The loads that the reverse sweep may repeat.
     pub reloadable: FxHashSet<Site>,
     /// The calls that free memory which such a load reads.
     pub postponed: FxHashSet<Site>,
     /// The thunk's memory that the reverse sweep could put back as it goes.
     pub undoable: Vec<Undoable>,
+}
+
+/// The tasks that may run side by side.
+#[derive(Default)]
+pub struct Forks {
+    pub all: Vec<Fork>,
+    /// The instances that those run, if they have a reverse sweep.
+    pub inside: EntitySet<Instance>,
+    /// The objects to whose adjoints several tasks may add.
+    pub shared: EntitySet<Object>,
+}
+
+pub struct Fork {
+    pub tasks: Instance,
+    /// Whether a task whose result is only summed can be reversed as soon as it has run.
+    pub can_hurry: bool,
 }
 
 pub struct EagerLoop {

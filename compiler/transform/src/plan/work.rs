@@ -17,9 +17,15 @@ pub fn find(analysis: &Analysis, deferred: &Deferred) -> [EntitySet<Instance>; 2
         found.extend(closure(roots, |it| instances[it].callers.iter().map(|call| call.instance)));
         found
     };
-    let reversed =
-        analysis.options.reverse.then(|| with_callers(&|it| needs_reversing(analysis, it)));
-    [with_callers(&|it| needs_rewriting(analysis, deferred, it)), reversed.unwrap_or_default()]
+    let rewritten = with_callers(&|it| {
+        analysis.threads.contains(it) || needs_rewriting(analysis, deferred, it)
+    });
+    // Each place where a thread may lose its turn has a mirror.
+    let takes_turns =
+        |it| analysis.takes_turns() && rewritten.contains(it) && !instances[it].is_probe;
+    let reversed = (analysis.options.reverse)
+        .then(|| with_callers(&|it| takes_turns(it) || needs_reversing(analysis, it)));
+    [rewritten, reversed.unwrap_or_default()]
 }
 
 /// The parameters of an instance, and its instructions.
@@ -52,6 +58,7 @@ fn needs_rewriting(analysis: &Analysis, deferred: &Deferred, instance: Instance)
             || analysis.is_guarded(site)
     };
     let has_hazard = !data.code.catches.handled.is_empty()
+        || analysis.may_wait(instance)
         || data.dispatch.as_ref().is_some_and(|dispatch| dispatch.is_exhaustive);
     match data.is_probe {
         true => sites_of(analysis, instance).any(|site| may_write_pages(analysis, site)),

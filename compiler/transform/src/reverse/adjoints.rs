@@ -10,7 +10,7 @@ use autodiff_ir::{Builder, Callee, Helper, Math, Op, Type, Value, Variable};
 use rustc_hash::FxHashMap;
 
 use crate::batch::Batch;
-use crate::linear::{Address, Linear, Step, Target};
+use crate::linear::{Address, Anchor, Linear, Step, Target};
 use crate::rules::Partial;
 
 /// What the blocks of one reverse sweep share.
@@ -20,6 +20,8 @@ pub struct Adjoints<'a> {
     pub tape: Variable,
     pub types: &'a FxHashMap<Value, Type>,
     pub tickets: &'a FxHashMap<Value, Value>,
+    /// The loads whose adjoints go where their task's lane says.
+    pub shifted: &'a FxHashMap<Value, Anchor>,
     /// The homes of the adjoints that cross blocks.
     pub variables: FxHashMap<Value, Variable>,
 }
@@ -95,6 +97,13 @@ impl<'a, 'f> Transpose<'a, 'f> {
         self.builder.select(is_constant, scrap, address.twin)
     }
 
+    fn shift(&mut self, load: Value, from: Address) -> Address {
+        let Some(&(anchor, width)) = self.shared.shifted.get(&load) else { return from };
+        let args = [self.shared.context, self.builder.size(width.bytes()), anchor];
+        let shift = self.builder.ask(Helper::Shift, &args);
+        Address { twin: self.builder.offset(from.twin, shift), ..from }
+    }
+
     pub fn step(&mut self, step: &Step) {
         self.builder.location = step.location;
         let batch = self.shared.batch;
@@ -162,7 +171,8 @@ impl<'a, 'f> Transpose<'a, 'f> {
                     self.add(target, amount);
                 }
             }
-            Linear::Load { from, .. } => {
+            Linear::Load { result, from, .. } => {
+                let from = &self.shift(*result, *from);
                 let at = self.locate(*from, result_type);
                 let before = self.builder.load(from.access, at, result_type);
                 let after = self.sum(Some(before), adjoint);

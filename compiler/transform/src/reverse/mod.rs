@@ -21,6 +21,7 @@ use rustc_hash::FxHashMap;
 use self::adjoints::{Adjoints, Transpose};
 use self::shortcuts::Shortcuts;
 use crate::job::Job;
+use crate::lanes;
 use crate::linear::{self, Swept, Target};
 use crate::mirror::Mirror;
 use crate::tape::{self, Sweeps};
@@ -48,6 +49,10 @@ pub fn reverse(job: &Job, instance: Instance, mut swept: Swept) -> Parts {
     let (start, mut saved) = (function.add_block(), Vec::new());
     if graph.contains(exit) {
         saved = add_reverse_sweep(job, instance, &mut swept, start, &given);
+    }
+    if !swept.shifted.is_empty() {
+        let blocks = Graph::whole_from(&swept.function, start).order;
+        lanes::hoist_shifts(&mut swept.function, &blocks);
     }
 
     let Swept { mut function, tape, context, .. } = swept;
@@ -195,9 +200,16 @@ fn transpose(
         }
     }
     let context = given.first().copied().unwrap_or(swept.context);
-    let (types, tickets) = (&swept.adjoints, &swept.tickets);
-    let shared =
-        Adjoints { batch: job.batch, context, tape: swept.tape, types, tickets, variables };
+    let (types, tickets, shifted) = (&swept.adjoints, &swept.tickets, &swept.shifted);
+    let shared = Adjoints {
+        batch: job.batch,
+        context,
+        tape: swept.tape,
+        types,
+        tickets,
+        shifted,
+        variables,
+    };
 
     for &block in &mirror.graph.order {
         let builder = Builder::new(&mut swept.function, mirror.image(block));

@@ -28,6 +28,8 @@ impl<A, R> Passed<Pointer> for unsafe extern "C-unwind" fn(A) -> R {}
 impl<A, B, R> Passed<Pointer> for unsafe extern "C-unwind" fn(A, B) -> R {}
 impl<A, B, C, R> Passed<Pointer> for unsafe extern "C-unwind" fn(A, B, C) -> R {}
 impl<A, B, C, D, R> Passed<Pointer> for unsafe extern "C-unwind" fn(A, B, C, D) -> R {}
+impl<A, B, C, D, E, R> Passed<Pointer> for unsafe extern "C-unwind" fn(A, B, C, D, E) -> R {}
+impl<A, B, R> Passed<Pointer> for Option<unsafe extern "C-unwind" fn(A, B) -> R> {}
 
 macro_rules! helpers {
     (@from_bits Float $bits:expr) => { f64::from_bits($bits) };

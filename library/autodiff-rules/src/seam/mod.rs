@@ -41,6 +41,7 @@ pub mod reflections;
 pub mod refusal;
 pub mod smooth;
 pub mod spectral;
+pub mod threads;
 
 /// A matrix of any layout. Entry `(i, j)` is at `start + i * strides[0] + j * strides[1]`.
 #[repr(C)]

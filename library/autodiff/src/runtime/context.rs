@@ -52,6 +52,13 @@ pub(super) struct Context {
     pub graph: *mut Graph,
     /// Leads to what the derivative's exchanges share, which is among the kept records. Or null.
     pub ledgers: *mut u8,
+    /// Whether a shadow has been left where other threads can reach its primal.
+    pub has_published: bool,
+    pub expects_answer: bool,
+    /// The threads that take turns with this context, or null.
+    pub crew: *mut u8,
+    /// What it has to do with tasks that run side by side, or null.
+    pub lane: *mut u8,
     /// Primal allocations that the reverse sweep still reads.
     postponed: Vec<(*mut u8, Layout)>,
     kept: Vec<Kept>,
@@ -125,6 +132,10 @@ impl Context {
             trace: core::ptr::null_mut(),
             graph: core::ptr::null_mut(),
             ledgers: core::ptr::null_mut(),
+            has_published: false,
+            expects_answer: false,
+            crew: core::ptr::null_mut(),
+            lane: core::ptr::null_mut(),
             postponed: Vec::new(),
             next: None,
         })
@@ -148,6 +159,8 @@ impl Context {
         self.tickets.clear();
         self.trace = core::ptr::null_mut();
         self.graph = core::ptr::null_mut();
+        self.lane = core::ptr::null_mut();
+        (self.has_published, self.expects_answer) = (false, false);
         (self.spoiled, self.refusal, self.undefined) = (None, None, None);
     }
 

@@ -180,6 +180,25 @@ impl Twins {
         }
     }
 
+    /// # Safety
+    ///
+    /// `twin` must come from `allocate` of some list, and not have been freed.
+    pub unsafe fn holds(&self, twin: *mut u8) -> bool {
+        let header = twin.cast::<Header>().wrapping_sub(1);
+        // SAFETY: the caller's promise.
+        self.live.get(unsafe { (*header).position }) == Some(&header)
+    }
+
+    /// Takes over all the twins of another list.
+    pub fn absorb(&mut self, other: &mut Twins) {
+        while let Some(&header) = other.live.last() {
+            push(&mut self.live, header);
+            other.live.pop();
+            // SAFETY: it is in a list, so it is live.
+            unsafe { (*header).position = self.live.len() - 1 };
+        }
+    }
+
     pub fn clear(&mut self) {
         while let Some(&header) = self.live.last() {
             // SAFETY: it is in the list, so it is live.

@@ -79,6 +79,8 @@ pub struct Program {
     pub rules: Rules,
     /// Whether it is also built with the engine's fast paths off, and called plainly in release.
     pub is_thorough: bool,
+    /// Whether its sums, its updates and its calls run on other threads.
+    pub is_parallel: bool,
 }
 
 impl Program {
@@ -92,6 +94,7 @@ impl Program {
             modes,
             rules: Rules::Both,
             is_thorough: false,
+            is_parallel: false,
         }
     }
 

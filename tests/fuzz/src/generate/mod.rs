@@ -60,6 +60,9 @@ fn fewest_rules(modes: Modes) -> Rules {
     }
 }
 
+/// Programs from this seed on use rayon and threads. `build_system/fuzz.py` knows the number too.
+const FIRST_PARALLEL: u64 = 1_000_000_000;
+
 pub fn program(seed: u64) -> Program {
     let random = &mut Random(seed);
     let modes = modes(seed, random);
@@ -80,6 +83,7 @@ pub fn program(seed: u64) -> Program {
         let mut program =
             Program::new(inputs(random, has_special_inputs), Expr::Literal(0.0), modes);
         program.is_thorough = seed.is_multiple_of(11);
+        program.is_parallel = seed >= FIRST_PARALLEL;
         program.rules = if random.percent(60) { fewest_rules(modes) } else { Rules::Both };
         // The functions that nest derivatives take a closure of `x` alone.
         if !is_nested {
@@ -102,7 +106,11 @@ pub fn program(seed: u64) -> Program {
         grow(&mut program, random, &topics, false);
         let is_telling =
             |gradient: &[f64]| gradient.iter().filter(|entry| entry.abs() > 1e-4).count() > 1;
+        let forks = || {
+            ["par_iter", ".join(", "::join("].iter().any(|it| print::program(&program).contains(it))
+        };
         if !program.entry.body.is_empty()
+            && (!program.is_parallel || forks())
             && (print::program(&program).len() <= longest || attempts > ATTEMPTS)
             && oracle::expect(&program).is_ok_and(|it| is_telling(&it.gradient))
         {

@@ -1,5 +1,6 @@
 //! Spells expressions. Each is safe to use as an operand or a receiver.
 
+use super::threads::either_way;
 use crate::ast::Width::{Double, Single};
 use crate::ast::{
     Attempt, Binary, Buffer, CAPACITY, Carrier, Condition, Counter, Expr, Fold, Int, Reduction,
@@ -251,7 +252,9 @@ fn carried(carrier: Carrier, value: &str, ty: &str) -> String {
 }
 
 fn fold(fold: &Fold) -> String {
-    let mut chain = format!("{}.iter()", slice(&fold.over));
+    let is_unordered = matches!(fold.reduction, Reduction::Sum | Reduction::Product);
+    let method = if is_unordered { either_way("iter", "par_iter") } else { "iter".into() };
+    let mut chain = format!("{}.{method}()", slice(&fold.over));
     let mut pattern = "&p";
     if let Some(partner) = &fold.partner {
         chain += &format!(".zip({})", slice(partner));

@@ -4,6 +4,7 @@ mod edits;
 mod expressions;
 mod observer;
 mod statements;
+mod threads;
 mod words;
 
 use self::observer::observer;
@@ -41,7 +42,7 @@ fn indented(text: &str) -> String {
     text.lines().filter(|line| !line.is_empty()).map(indent).collect()
 }
 
-fn function(function: &Function, head: &str, parameters: &[&str]) -> String {
+fn function(function: &Function, head: &str, parameters: &[&str], is_parallel: bool) -> String {
     let variables = [
         ("a", "x[0]"),
         ("b", "0.0f64"),
@@ -71,6 +72,7 @@ fn function(function: &Function, head: &str, parameters: &[&str]) -> String {
     ];
     let body = statements::block(&function.body, false)
         + &expressions::float(&function.result, Width::Double);
+    let body = threads::settle(&body, is_parallel);
     let declarations: String = variables
         .iter()
         .filter(|(name, _)| mentions(&body, name) && !parameters.contains(name))
@@ -91,11 +93,11 @@ pub fn program(program: &Program) -> String {
         head += ", store: &mut Store";
         parameters.push("store");
     }
-    let mut text = function(&program.entry, &(head + ")"), &parameters);
+    let mut text = function(&program.entry, &(head + ")"), &parameters, program.is_parallel);
     for (index, helper) in program.helpers.iter().enumerate().rev() {
         if mentions(&text, &format!("g{index}")) {
             let head = format!("fn g{index}(x: &[f64], w: &mut [f64], mut a: f64, depth: usize)");
-            text += &format!("\n{}", function(helper, &head, &["w", "a"]));
+            text += &format!("\n{}", function(helper, &head, &["w", "a"], program.is_parallel));
         }
     }
     let rules = match program.rules {
@@ -105,6 +107,8 @@ pub fn program(program: &Program) -> String {
     };
     let items = [
         ("black_box", "use std::hint::black_box;\n".into()),
+        ("par_iter", "use rayon::iter::*;\n".into()),
+        ("par_iter_mut", "use rayon::prelude::*;\n".into()),
         ("ruled", format!("use {rules} as ruled;\n")),
         ("TABLE", format!("static TABLE: [f64; {CAPACITY}] = {TABLE:?};\n")),
         ("INDICES", format!("static INDICES: [usize; {CAPACITY}] = {INDICES:?};\n")),

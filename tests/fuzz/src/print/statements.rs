@@ -4,6 +4,7 @@ use super::edits::{contents, edit};
 use super::expressions::{
     attempt, condition, counter, either, element, float, int, name, owned_text, scalar, slice,
 };
+use super::threads::either_way;
 use super::words::mentions;
 use crate::ast::Width::{Double, Single};
 use crate::ast::{
@@ -37,9 +38,13 @@ fn statement(statement: &Statement, is_in_loop: bool) -> String {
                 None => ("slot", String::new()),
             };
             let (name, value) = (name(*buffer), float(value, Double));
-            format!(
-                "for {pattern} in {name}.iter_mut(){zip} {{\nlet p = *slot;\n*slot = {value};\n}}"
-            )
+            let start = either_way(
+                &format!("for {pattern} in {name}.iter_mut()"),
+                &format!("{name}.par_iter_mut()"),
+            );
+            let (each, end) =
+                (either_way(" ", &format!(".for_each(|{pattern}| ")), either_way("", ");"));
+            format!("{start}{zip}{each}{{\nlet p = *slot;\n*slot = {value};\n}}{end}")
         }
         Statement::Renew(buffer, new) => format!("{} = {};", name(*buffer), contents(*buffer, new)),
         Statement::Scoped(buffer, new, body) => {
@@ -216,8 +221,14 @@ fn call(call: &Call) -> String {
         Callee::Recursive(_) => ("if depth > 0 ", "depth - 1".into()),
         _ => ("", DEPTH.to_string()),
     };
+    let [start, end] = match call.callee {
+        Callee::Dynamic(..) => ["", ""],
+        Callee::Pointer(..) => ["std::thread::scope(|scope| scope.spawn(|| ", ").join().unwrap())"],
+        _ => ["rayon::join(|| (), || ", ").1"],
+    }
+    .map(|it| either_way("", it));
     format!(
-        "{guard}{{\n{text}{} += {callee}(from, into, argument, {depth});\n}}",
+        "{guard}{{\n{text}{} += {start}{callee}(from, into, argument, {depth}){end};\n}}",
         scalar(call.result)
     )
 }

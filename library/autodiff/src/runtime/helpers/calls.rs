@@ -40,11 +40,20 @@ pub fn release_memory() {
 }
 
 /// Puts a context back when its call ends, by return or by panic.
-struct Running(*mut Context);
+pub(super) struct Running(pub *mut Context);
+
+impl Running {
+    #[inline]
+    pub fn begin() -> Running {
+        let mut context = replace_idle(None).unwrap_or_else(Context::new);
+        replace_idle(context.next.take());
+        Running(Box::into_raw(context))
+    }
+}
 
 impl Drop for Running {
     fn drop(&mut self) {
-        // SAFETY: `enter` leaked this box, and the call that used it is over.
+        // SAFETY: `begin` leaked this box, and the call that used it is over.
         let mut context = unsafe { Box::from_raw(self.0) };
         context.twins.keep_spare();
         context.reset();
@@ -57,9 +66,7 @@ pub(super) unsafe extern "C-unwind" fn enter(
     body: unsafe extern "C-unwind" fn(*mut u8, *mut Context),
     data: *mut u8,
 ) {
-    let mut context = replace_idle(None).unwrap_or_else(Context::new);
-    replace_idle(context.next.take());
-    let running = Running(Box::into_raw(context));
+    let running = Running::begin();
     // SAFETY: the engine wrote `body` to take the request's data and a context.
     unsafe {
         body(data, running.0);

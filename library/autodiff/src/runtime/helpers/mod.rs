@@ -10,6 +10,7 @@ mod cells;
 mod eager;
 mod edits;
 mod foreign;
+mod forks;
 mod graph;
 mod memory;
 mod operations;
@@ -18,6 +19,8 @@ mod replay;
 mod runs;
 mod suspended;
 mod tape;
+#[cfg_attr(not(all(feature = "std", target_os = "linux")), path = "threads/absent.rs")]
+mod threads;
 mod tickets;
 mod trace;
 mod witness;
@@ -86,5 +89,27 @@ pub static TABLE: Table = Table::EMPTY
     .add_scaled(eager::add_scaled)
     .mark_memory(eager::mark_memory)
     .rewind_memory(eager::rewind_memory)
+    .expect_answer(witness::expect_answer)
+    .require_own(witness::require_own)
+    .enter_in_turns(threads::enter)
+    .suspend_in_turns(threads::suspend)
+    .spawn(threads::spawn)
+    .leave_turn(threads::leave)
+    .await_turn(threads::resume)
+    .offer_turn(threads::offer)
+    .retrace_turn(threads::retrace)
+    .abandon_turn(threads::abandon)
+    .settle_turns(threads::settle)
+    .rewind_turns(threads::rewind)
+    .fork(forks::fork)
+    .unfork(forks::unfork)
+    .list_twin(forks::list_twin)
+    .share(forks::share)
+    .claim(forks::claim)
+    .shift(forks::shift)
+    .move_shared(forks::move_shared)
+    .redeem_in_lane(forks::redeem)
+    .free_twin_in_lane(forks::free_twin)
+    .clear_lanes(forks::clear_lanes)
     .align_twin(memory::align_twin)
     .finish();

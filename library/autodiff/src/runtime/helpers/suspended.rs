@@ -4,7 +4,7 @@ use alloc::boxed::Box;
 
 use crate::runtime::context::Context;
 
-type Reverse = unsafe extern "C-unwind" fn(*mut Context, top: *mut u8) -> *mut u8;
+pub(super) type Reverse = unsafe extern "C-unwind" fn(*mut Context, top: *mut u8) -> *mut u8;
 
 /// The data of a split request starts with an `Option` of this.
 pub struct Suspended {
@@ -15,6 +15,10 @@ pub struct Suspended {
 }
 
 impl Suspended {
+    pub(super) fn new(context: Box<Context>, top: *mut u8, reverse: Reverse) -> Self {
+        Suspended { context, top, reverse, has_run: false }
+    }
+
     /// Runs the reverse sweep.
     ///
     /// # Safety
@@ -55,7 +59,6 @@ pub(super) unsafe extern "C-unwind" fn suspend(
     // SAFETY: the engine wrote `forward` for the request's data, which starts with `None`.
     unsafe {
         let top = forward(data, &raw mut *context, bottom);
-        let suspended = Suspended { context, top, reverse, has_run: false };
-        data.cast::<Option<Suspended>>().write(Some(suspended));
+        data.cast::<Option<Suspended>>().write(Some(Suspended::new(context, top, reverse)));
     }
 }

@@ -37,6 +37,29 @@ fn record(context: &mut Context, word: usize) -> *mut Record {
     pages::locate(context, beyond, size_of::<Record>()).0.cast()
 }
 
+/// The shadow of a part of a word of the memory at `start`, unless it is all zeros.
+///
+/// # Safety
+///
+/// `twin` must be that of `start`, or null. Nothing else may use the shadow meanwhile.
+unsafe fn shadow_of<'a>(
+    context: &mut Context,
+    twin: *mut u8,
+    start: *const u8,
+    word: usize,
+    part: &Range<usize>,
+) -> Option<&'a mut [u8]> {
+    let first = word + part.start;
+    let shadow = match twin.is_null() {
+        true => pages::find(context, first),
+        false => twin.wrapping_add(first - pages::key(start)),
+    };
+    // SAFETY: a word's shadow lies within one page or twin.
+    let shadow =
+        (!shadow.is_null()).then(|| unsafe { slice::from_raw_parts_mut(shadow, part.len()) });
+    shadow.filter(|bytes| bytes.iter().any(|&byte| byte != 0))
+}
+
 pub(super) unsafe extern "C-unwind" fn witness(
     context: &mut Context,
     start: *const u8,
@@ -45,6 +68,8 @@ pub(super) unsafe extern "C-unwind" fn witness(
     for (word, part) in words(context, start, bytes) {
         // SAFETY: a page holds whole records, and zeros are one. The memory has just been written.
         unsafe {
+            let shadow = shadow_of(context, ptr::null_mut(), start, word, &part);
+            context.has_published |= shadow.is_some();
             let record = &mut *record(context, word);
             for at in part {
                 let byte = start.with_addr(word + at).read_volatile();
@@ -64,20 +89,9 @@ pub(super) unsafe extern "C-unwind" fn verify(
 ) {
     let (mut lost_float, mut lost_address) = (false, false);
     for (word, part) in words(context, start, bytes) {
-        let first = word + part.start;
-        let shadow = match twin.is_null() {
-            true => pages::find(context, first),
-            false => twin.wrapping_add(first - pages::key(start)),
-        };
-        if shadow.is_null() {
-            continue;
-        }
-        // SAFETY: the memory is about to be read, and a word's shadow lies within one page or twin.
+        // SAFETY: the memory is about to be read, and the engine passes its twin.
         unsafe {
-            let shadow = slice::from_raw_parts_mut(shadow, part.len());
-            if shadow.iter().all(|&byte| byte == 0) {
-                continue;
-            }
+            let Some(shadow) = shadow_of(context, twin, start, word, &part) else { continue };
             let record = &*record(context, word);
             let has_changed = |at: usize| {
                 record.is_remembered[at]
@@ -100,5 +114,36 @@ pub(super) unsafe extern "C-unwind" fn verify(
     }
     if lost_address {
         context.refusal.get_or_insert(message);
+    }
+}
+
+pub(super) extern "C-unwind" fn expect_answer(context: &mut Context) {
+    context.expects_answer = true;
+}
+
+pub(super) unsafe extern "C-unwind" fn require_own(
+    context: &mut Context,
+    twin: *mut u8,
+    start: *const u8,
+    bytes: usize,
+    text: *const u8,
+    length: usize,
+) {
+    let is_at_risk = context.has_published && context.expects_answer;
+    for (word, mut part) in words(context, start, if is_at_risk { bytes } else { 0 }) {
+        // SAFETY: as in `verify`.
+        unsafe {
+            if shadow_of(context, twin, start, word, &part).is_some() {
+                continue;
+            }
+            let record = &*record(context, word);
+            let is_own = |at: usize| {
+                record.is_remembered[at]
+                    && record.bytes[at] == start.with_addr(word + at).read_volatile()
+            };
+            if !part.all(is_own) {
+                context.refusal.get_or_insert(message(text, length));
+            }
+        }
     }
 }

@@ -1,0 +1,74 @@
+//! Finds the reads that may take a float from a thread which the function has waited for.
+//!
+//! Such a float looks like a constant, but may have been computed from an active value that the
+//! function left where the thread could reach it. The run refuses it, if the function did leave one.
+
+use autodiff_ir::{Marker, Op};
+use cranelift_entity::EntitySet;
+use rustc_hash::FxHashSet;
+
+use crate::activity::Activity;
+use crate::memory::Object;
+use crate::operands::moved_operands;
+use crate::points_to::PointsTo;
+use crate::site::Site;
+use crate::touch::{Source, Touch};
+
+/// The reads of `shared` memory whose bytes may reach float arithmetic, or an output.
+pub fn answers(
+    points_to: &PointsTo,
+    activity: &Activity,
+    shared: &EntitySet<Object>,
+) -> FxHashSet<Site> {
+    let instances = &points_to.instances;
+    let is_use = |&site: &Site| match &instances.instruction(site).op {
+        Op::Math(..) => activity.needs(site),
+        op => matches!(op.marker(), Some(Marker::Harvest(_) | Marker::Compute(_))),
+    };
+    let is_waiting = !points_to.answers.is_empty();
+    let mut pending: Vec<Site> =
+        instances.sites().take_while(|_| is_waiting).filter(is_use).collect();
+    let (mut seen, mut found) = (FxHashSet::default(), FxHashSet::default());
+    while let Some(site) = pending.pop() {
+        if !seen.insert(site) {
+            continue;
+        }
+        let (data, instruction) = (&instances.all[site.instance], instances.instruction(site));
+        let mut values: Vec<Site> =
+            moved_operands(data.function(), site.value).iter().map(|&it| site.with(it)).collect();
+        values.extend(instances.returned_to(site));
+        match instruction.op {
+            Op::Parameter(at) => {
+                values.extend(data.callers.iter().map(|&call| instances.arg(call, at as usize)));
+            }
+            Op::Result(0) => pending.push(instances.arg(site, 0)),
+            _ => {}
+        }
+        let read = match instances.touch(site) {
+            Some(Touch::Read { pointer, extent })
+            | Some(Touch::Write { pointer, extent, also_reads: true, .. })
+            | Some(Touch::Write { source: Source::Memory(pointer), extent, .. }) => {
+                Some((points_to.content(site.with(pointer)), extent.bytes))
+            }
+            Some(Touch::Write { source: Source::Value(value), .. }) => {
+                values.push(site.with(value));
+                None
+            }
+            _ => None,
+        };
+        pending.extend(values.into_iter().filter(|&it| !points_to.content(it).floats.is_none()));
+        let Some((place, bytes)) = read else { continue };
+        found.extend(place.objects().any(|it| shared.contains(it)).then_some(site));
+        // Foreign memory is one object, so there only the type tells a float from the rest.
+        let fills = |&write: &Site| {
+            let Some((pointer, length)) = instances.written(write) else { return false };
+            let mut written = points_to.content(pointer).clone();
+            let stores_no_float = matches!(instances.touch(write), Some(Touch::Write { source: Source::Value(it), .. })
+                if instances.function(write)[it].ty.width().is_none());
+            written.targets.retain(|it| !(stores_no_float && shared.contains(it.0)));
+            written.overlaps(length, place, bytes)
+        };
+        pending.extend(activity.effects.iter().copied().filter(fills));
+    }
+    found
+}

@@ -1,0 +1,94 @@
+//! Recognises how threads are started, how they wait, and what the patches of rayon say.
+
+use autodiff_ir::{Effect, Role};
+
+use super::idioms::source_file;
+use super::names;
+use crate::api::{Metadata, Node};
+
+/// The files of channels, by a part of their paths.
+const CHANNELS: [&str; 2] = ["std/src/sync/mpmc/", "/crossbeam-channel-"];
+
+/// The role of a function of `CRATE::__autodiff::threads`.
+pub fn role_in_seam(function: Node) -> Option<Role> {
+    // This is asked of every function of every crate, and demangling is slow.
+    let path = names::path(&Some(function.name()).filter(|it| it.contains("__autodiff"))?);
+    match path.split_once("::__autodiff::threads::")?.1 {
+        "run_tasks" => Some(Role::Tasks),
+        "run_unseen" => Some(Role::Inactive { writes: 0b10 }),
+        _ => None,
+    }
+}
+
+/// Whether a function is one by which the runtime schedules threads. No pointer of a program's
+/// leads there.
+pub fn is_scheduler(function: Node) -> bool {
+    let symbol = function.name();
+    let modules = ["autodiff::runtime::helpers::threads::", "autodiff::runtime::helpers::forks::"];
+    symbol.contains("autodiff") && modules.iter().any(|it| names::path(&symbol).starts_with(it))
+}
+
+/// What a call does, if it is one of Linux's `futex`.
+pub fn futex(call: Node, function: Node) -> Option<Effect> {
+    const FUTEX: u128 = if cfg!(target_arch = "x86_64") { 202 } else { 98 };
+    const WAKE: u128 = 1;
+    let number = |at| call.arguments().nth(at).and_then(Node::bits);
+    let wakes = || number(2).is_some_and(|operation| operation & 0x7f == WAKE);
+    (function.name() == "syscall" && number(0) == Some(FUTEX))
+        .then(|| if wakes() { Effect::Barrier } else { Effect::Wait })
+}
+
+/// The file and the last word of the function, for a location and for those that it is inlined in.
+fn frames(location: Option<Metadata>) -> impl Iterator<Item = (String, String)> {
+    std::iter::successors(location, |frame| frame.inlined_at()).filter_map(|frame| {
+        let function = names::path(&frame.scope().scope_function());
+        let word = function.rsplit("::").find(|it| !it.starts_with('{'))?.to_owned();
+        Some((source_file(frame)?.to_string_lossy().into_owned(), word))
+    })
+}
+
+/// Whether an atomic write, or a call through a pointer, moves nothing that is used again.
+///
+/// A thread that waits on a channel leaves addresses in its thread-local state, of which one is only
+/// compared, and std never reads the other. They would make every channel seem foreign.
+pub fn is_bookkeeping(instruction: Node) -> bool {
+    frames(instruction.location()).any(|(file, function)| match &*function {
+        "try_select" => {
+            file.ends_with("/context.rs") && CHANNELS.iter().any(|it| file.contains(it))
+        }
+        "store_packet" => file.contains(CHANNELS[0]),
+        // It asks the C library, through a weak symbol.
+        "min_stack_size" => file.ends_with("std/src/sys/thread/unix.rs"),
+        _ => false,
+    })
+}
+
+/// As [`autodiff_ir::Program::waits`].
+pub fn waits(trace: impl Iterator<Item = Metadata>) -> Option<bool> {
+    // A thread that parks does so in a loop, which shows what it waits for.
+    const INCIDENTAL: [&str; 3] =
+        ["std/src/sys/sync/thread_parking/", "std/src/sys/weak", "std/src/thread/id.rs"];
+    let mut is_in_channel = false;
+    for (depth, location) in trace.enumerate() {
+        for (file, function) in frames(Some(location)) {
+            let is_own = depth == 0;
+            if is_own && INCIDENTAL.iter().any(|it| file.contains(it))
+                || is_own && function == "call" && file.contains("std/src/sys/sync/once/")
+                || function == "count_is_zero" && file.ends_with("std/src/panicking.rs")
+            {
+                return Some(false);
+            }
+            if CHANNELS.iter().any(|it| file.contains(it)) {
+                // What is there belongs to the thread, not to the channel.
+                if file.ends_with("/context.rs") && !is_in_channel || file.ends_with("/utils.rs") {
+                    return Some(false);
+                }
+                if function.contains("recv") || function == "run_select" {
+                    return Some(true);
+                }
+                is_in_channel = true;
+            }
+        }
+    }
+    is_in_channel.then_some(false)
+}

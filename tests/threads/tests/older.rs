@@ -1,0 +1,86 @@
+//! Threads that were there before the call, and so know nothing of derivatives.
+
+use std::sync::{Mutex, OnceLock, mpsc};
+use std::thread;
+
+use autodiff::{grad, jvp};
+use autodiff_thread_tests::panic_message;
+
+#[track_caller]
+fn assert_refused<T>(derivative: impl FnOnce() -> T) {
+    let message = panic_message(derivative);
+    assert!(message.starts_with("cannot differentiate across threads"), "{message}");
+    assert!(message.contains("an older thread") && message.contains("older.rs:"), "{message}");
+}
+
+#[test]
+fn an_answer_in_another_lock_is_refused() {
+    let (question, answer) = (Mutex::new(None), Mutex::new(None));
+    let poll = |slot: &Mutex<Option<f64>>| loop {
+        if let Some(found) = slot.lock().unwrap().take() {
+            return found;
+        }
+    };
+    let f = |x: &f64| {
+        *question.lock().unwrap() = Some(*x);
+        poll(&answer) + x
+    };
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            for _ in 0..2 {
+                let square = poll(&question).powi(2);
+                *answer.lock().unwrap() = Some(square);
+            }
+        });
+        assert_refused(|| grad(f, &3.0));
+        assert_refused(|| jvp(f, &3.0, &1.0));
+    });
+}
+
+#[test]
+fn scratch_in_a_lock_goes_with_constants_in_others() {
+    static TABLE: OnceLock<[f64; 2]> = OnceLock::new();
+    let (scratch, rate) = (Mutex::new(vec![1.0; 2]), Mutex::new(5.0));
+    let f = |x: &f64| {
+        for k in 0..std::hint::black_box(2) {
+            scratch.lock().unwrap()[k] *= x * TABLE.get_or_init(|| [2.0, 3.0])[k];
+        }
+        scratch.lock().unwrap().iter().sum::<f64>() * *rate.lock().unwrap()
+    };
+    assert_eq!(grad(f, &3.0), 25.0);
+}
+
+#[test]
+fn a_logger_may_be_sent_active_values() {
+    let ((log, lines), data) = (mpsc::channel(), vec![2.0, 3.0]);
+    let logger = thread::spawn(move || lines.iter().sum::<f64>());
+    let step = |y: f64, weight: &f64| (log.send(y).unwrap(), y * weight).1;
+    assert_eq!(grad(|x: &f64| data.iter().fold(*x, step), &5.0), 6.0);
+    drop(log);
+    assert_eq!(logger.join().unwrap(), 15.0);
+}
+
+#[cfg(feature = "full")]
+mod full {
+    use super::*;
+
+    #[test]
+    fn an_answer_on_a_channel_is_refused() {
+        let ((ask, questions), (answer, answers)) = (mpsc::channel::<f64>(), mpsc::channel());
+        thread::spawn(move || questions.iter().try_for_each(|it| answer.send(vec![it * it])));
+        let f = |x: &f64| (ask.send(*x).unwrap(), answers.recv().unwrap()[0]).1;
+        assert_refused(|| grad(f, &3.0));
+    }
+
+    #[test]
+    fn a_job_for_a_pool_that_is_not_known_is_refused() {
+        let (submit, jobs) = mpsc::channel::<Box<dyn FnOnce() + Send>>();
+        thread::spawn(move || jobs.iter().for_each(|job| job()));
+        let f = |&x: &f64| {
+            let (answer, answers) = mpsc::channel();
+            submit.send(Box::new(move || answer.send(x * x).unwrap())).unwrap();
+            answers.recv().unwrap()
+        };
+        assert_refused(|| grad(f, &3.0));
+    }
+}
