@@ -31,9 +31,12 @@ MARKER = ".autodiff-toolchain"
 PROGRAMS = (
     *("cargo", "rustc", "rustdoc", "cargo-clippy", "clippy-driver", "cargo-fmt", "rustfmt"),
     *("rust-analyzer", "rust-gdb", "rust-gdbgui", "rust-lldb"),
+    *("autodiff-cc", "autodiff-c++"),
 )
+# These note how build scripts compile C. A folder goes on PATH if its name is a program there.
+WRAPPERS = {"cc": ("cc", "c++", "gcc", "g++", "autodiff-record"), "clang": ("clang", "clang++")}
 # The folders of the library that the driver compiles itself.
-PATCHES = (Path("patches"), Path("autodiff-rules"))
+PATCHES = (Path("patches"), Path("autodiff-rules"), Path("autodiff-c"))
 
 
 @dataclass(frozen=True)
@@ -150,6 +153,10 @@ def _assemble(parts: Parts, base: Rust, versions: Path) -> Path:
     shutil.copy(parts.driver, draft / "bin" / "autodiff-driver")
     for program in PROGRAMS:
         (draft / "bin" / program).symlink_to("autodiff-driver")
+    for folder, names in WRAPPERS.items():
+        (draft / "lib" / "wrappers" / folder).mkdir(parents=True)
+        for name in names:
+            (draft / "lib" / "wrappers" / folder / name).symlink_to("../../../bin/autodiff-driver")
     shutil.copy(parts.plugin, draft / "lib" / f"libautodiff_plugin-{identity}.so")
     write_files(draft / "library", parts.patches())
     (draft / "toolchain.conf").write_text(settings)

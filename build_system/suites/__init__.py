@@ -9,6 +9,7 @@ from ..shell import Failure
 from . import (
     cargo_tests,
     corpus,
+    cxx,
     diagnostics,
     filetests,
     habits,
@@ -34,6 +35,7 @@ SUITES = {
     "mpi": Suite(ranks.run, "derivatives across MPI ranks, and the halo example", DEV),
     "threads": Suite(cargo_tests.threads, "derivatives through threads and rayon", DEV),
     "threads-in-full": Suite(cargo_tests.threads_in_full, "by name: all of those", by_name=True),
+    "cxx": Suite(cxx.run, "C and C++, under clang and from Rust", DEV),
     "stand-ins": Suite(cargo_tests.stand_ins, "`#[instead_of]`, on a second crate", DEV),
     "doctests": Suite(cargo_tests.doctests, "the examples in the library's documentation", DEV),
     "docs": Suite(cargo_tests.docs, "the Rust blocks in README.md and docs/", DEV),

@@ -45,6 +45,11 @@ impl Activity {
         };
         let is_inside = |&site: &Site| !points_to.instances.is_probe(site);
         points_to.instances.sites().filter(is_inside).for_each(|site| walk.enrol(site));
+        points_to.replicas.visible.iter().for_each(|object| walk.need_object(object));
+        for &site in &points_to.replicas.reveals {
+            walk.found.effects.insert(site);
+            walk.need_memory(points_to.instances.arg(site, 0));
+        }
         let mut open = points_to.memory.reach(points_to.answers.first().map(|_| Object::FOREIGN));
         loop {
             if let Some(site) = walk.pending_values.pop() {
@@ -97,7 +102,7 @@ fn relevant_objects(points_to: &PointsTo) -> FxHashSet<Object> {
             .for_each(|held| holders[held].push(holder));
     }
     let with_floats = memory.objects.keys().filter(|&it| memory.holds_floats(it));
-    closure(with_floats, |it| holders[it].iter().copied())
+    closure(with_floats.chain(points_to.replicas.visible.iter()), |it| holders[it].iter().copied())
 }
 
 struct Walk<'a> {
@@ -230,7 +235,10 @@ impl Walk<'_> {
         let targets = points_to.content(site.with(pointer)).targets.iter();
         let mut cells = (targets.filter(|target| target.0 == object))
             .flat_map(|&target| points_to.memory.cells_at(target, extent.bytes));
-        if cells.any(|cell| self.found.carries(&cell.content)) && self.found.effects.insert(site) {
+        // A replica that others see must get even the integers.
+        let matters = points_to.replicas.visible.contains(object)
+            || cells.any(|cell| self.found.carries(&cell.content));
+        if matters && self.found.effects.insert(site) {
             self.need_memory(site.with(pointer));
             match source {
                 Source::Value(value) => self.need_value(site.with(value)),

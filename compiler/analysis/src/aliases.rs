@@ -28,6 +28,7 @@ pub fn find(points_to: &PointsTo) -> Partition {
     // Memory that came from outside is also foreign memory, under another name.
     let is_outside = |&object: &Object| match points_to.memory.objects[object].origin {
         Origin::Foreign | Origin::Adopted(_) | Origin::LentRaw(_) => true,
+        Origin::Paired(_) => points_to.replicas.paired == Some(object),
         Origin::Lent(_) => written.contains(object),
         _ => false,
     };

@@ -16,7 +16,7 @@ use crate::replay::{Doubt, Replays};
 use crate::shadow_layout::{Form, ShadowLayout, handed_over};
 use crate::site::{Instance, Site};
 use crate::touch::{Source, Touch, is_presumed_typed};
-use crate::{aliases, print, threads};
+use crate::{aliases, print, replicas, threads};
 
 /// How to get from a pointer to its shadow memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +36,7 @@ pub struct ShadowMemory {
     pub form: Form,
     /// Places of different regions never overlap.
     pub region: u32,
+    pub is_replica: bool,
 }
 
 /// Later stages get it only by shared reference, so they can read any fact and change none.
@@ -92,7 +93,7 @@ impl Analysis {
     ) -> Result<Analysis, String> {
         let (mut declined, mut doubted) = (Vec::new(), Vec::new());
         // Each round declines a further function, so the rounds end.
-        let (points_to, activity, replays) = loop {
+        let (points_to, activity, mut replays) = loop {
             let points_to = info_span!("points-to").in_scope(|| {
                 points_to::run(program, thunk, options, &declined, joined, pipeline)
             })?;
@@ -120,12 +121,14 @@ impl Analysis {
         pipeline.show(Pass::Activity, print::activity(&points_to, &activity));
         let shadows = print::layout(&points_to, &activity, &layout);
         pipeline.show_all(Pass::ShadowLayout..=Pass::DirectShadows, shadows);
+        let aliases = aliases::find(&points_to);
+        replays.guarded.extend(kept_for_replicas(&points_to, &aliases, options.reverse));
         Ok(Analysis {
             cell_uses: cells::find(&points_to, &activity),
             answers: threads::answers(&points_to, &activity, &shared),
             threads: threads::taking_turns(&points_to, &activity),
             shared,
-            aliases: aliases::find(&points_to),
+            aliases,
             options,
             points_to,
             activity,
@@ -227,7 +230,22 @@ impl Analysis {
             _ => Route::TwinOrConstant,
         };
         let region = self.layout.regions.leader(first).index() as u32;
-        Some(ShadowMemory { route, form: self.layout.of_object(first), region })
+        let replica = objects().find(|&object| self.layout.has_replica(object));
+        let form = self.layout.of_object(replica.unwrap_or(first));
+        Some(ShadowMemory { route, form, region, is_replica: replica.is_some() })
+    }
+
+    pub fn is_paged(&self, pointer: Site) -> bool {
+        self.shadow_memory(pointer).is_some_and(|it| it.route == Route::TwinOrPages)
+    }
+
+    /// Whether a load turns the derivatives in a replica into tickets.
+    pub fn loads_tickets(&self, site: Site) -> bool {
+        let instruction = self.points_to.instances.instruction(site);
+        matches!(instruction.op, Op::Load(_))
+            && self.form(site) == Some(Form::Bytes)
+            && !self.floats(site).is_none()
+            && self.shadow_memory(site.with(instruction.args[0])).is_some_and(|it| it.is_replica)
     }
 
     /// The shadow memory that a copy or an output reads, with the floats in it, unless all is zero.
@@ -271,8 +289,8 @@ impl Analysis {
     pub fn twin_made(&self, site: Site) -> Option<ShadowMemory> {
         let object = *self.points_to.allocated.get(&site)?;
         let region = self.layout.regions.leader(object).index() as u32;
-        let place =
-            ShadowMemory { route: Route::Twin, form: self.layout.of_object(object), region };
+        let (form, is_replica) = (self.layout.of_object(object), self.layout.has_replica(object));
+        let place = ShadowMemory { route: Route::Twin, form, region, is_replica };
         self.activity.twinned.contains(object).then_some(place)
     }
 
@@ -281,4 +299,25 @@ impl Analysis {
         let object = self.points_to.objects(pointer).next()?;
         Some(self.aliases.leader(object).index() as u32)
     }
+}
+
+/// The instructions that change memory which a rehearsal puts back, or which a reverse rule is given.
+fn kept_for_replicas(points_to: &PointsTo, aliases: &Partition, is_reverse: bool) -> Vec<Site> {
+    let (found, mut kept) = (&points_to.replicas, EntitySet::new());
+    let revealed = found.reveals.iter().flat_map(|it| &points_to.exposed[it]).copied();
+    kept.extend(revealed.filter(|_| is_reverse));
+    let users =
+        Vec::from_iter(found.visible.iter().chain([Object::FOREIGN]).map(|it| aliases.leader(it)));
+    let objects = points_to.memory.objects.keys();
+    kept.extend(objects.filter(|&it| found.is_rehearsed && users.contains(&aliases.leader(it))));
+    let changes_kept = |&site: &Site| {
+        let pointer = replicas::changed_by(&points_to.instances, site);
+        pointer.is_some_and(|pointer| points_to.objects(pointer).any(|it| kept.contains(it)))
+    };
+    points_to
+        .instances
+        .sites()
+        .take_while(|_| found.paired.is_some())
+        .filter(changes_kept)
+        .collect()
 }

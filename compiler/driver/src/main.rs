@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 mod arguments;
+mod c;
 mod clippy;
 mod dep_info;
 mod dependencies;
@@ -44,10 +45,16 @@ fn run() -> Result<ExitCode> {
     let toolchain = Toolchain::find()?;
     match &*program {
         "rustc" | "clippy-driver" => rustc::run(&toolchain, &program, &words),
+        "autodiff-cc" | "autodiff-c++" => {
+            c::compiler::run(&toolchain, program.ends_with("++"), &words)
+        }
+        rules::PROGRAM if let Some(code) = c::serve_plugin(&toolchain, &words) => code,
+        name if c::record::is_wrapper(name) => c::record::run(name, &words),
         rules::PROGRAM => rules::run(&toolchain, &words),
         "cargo" => {
             let mut cargo = clippy::cargo(&toolchain)?;
             keep::announce(&mut cargo, &words);
+            c::record::announce(&toolchain, &mut cargo);
             exec(cargo.args(words))
         }
         "cargo-clippy" => exec(clippy::cargo_clippy(&toolchain)?.args(words)),

@@ -52,7 +52,7 @@ pub fn foreign(toolchain: &Toolchain) -> io::Result<String> {
 }
 
 pub fn run(toolchain: &Toolchain, words: &[OsString]) -> Result<ExitCode> {
-    let [library, shared @ .., seams, foreign] = words else {
+    let [library, shared @ ..] = words else {
         return Err(format!("only the toolchain runs `{PROGRAM}`; use `cargo +enzyme`"));
     };
     let (library, sources) =
@@ -61,7 +61,7 @@ pub fn run(toolchain: &Toolchain, words: &[OsString]) -> Result<ExitCode> {
         format!("cannot compile {} beside {}: {error}", sources.display(), library.display())
     };
     let table = self::foreign(toolchain).map_err(cannot)?;
-    let (seams, foreign) = (seams.to_string_lossy(), foreign.to_string_lossy());
+    let [seams, foreign] = lists()?;
     let families = families(&table, &seams, &foreign);
     if families.is_empty() {
         return Ok(ExitCode::SUCCESS);
@@ -100,9 +100,17 @@ pub fn run(toolchain: &Toolchain, words: &[OsString]) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
+/// The two lists of names that the plugin hands over.
+pub fn lists() -> Result<[String; 2]> {
+    let input = io::read_to_string(io::stdin())
+        .map_err(|error| format!("cannot read the plugin's lists: {error}"))?;
+    let (first, second) = input.split_once('\n').unwrap_or_default();
+    Ok([first, second].map(str::to_owned))
+}
+
 /// Each line of the table has a family, and then C functions that it stands in for. A name
 /// with parameters counts only if the program declares it so.
-fn families<'a>(table: &'a str, seams: &'a str, foreign: &str) -> BTreeSet<&'a str> {
+pub fn families<'a>(table: &'a str, seams: &'a str, foreign: &str) -> BTreeSet<&'a str> {
     let bare = foreign.split_whitespace().filter_map(|it| it.split('(').next());
     let called: BTreeSet<&str> = foreign.split_whitespace().chain(bare).collect();
     let listed = table.lines().filter(|line| !line.starts_with('#')).filter_map(|line| {

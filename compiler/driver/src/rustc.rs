@@ -8,7 +8,7 @@ use crate::failure::Result;
 use crate::patches::Known;
 use crate::process::{self, exec, wait_for};
 use crate::toolchain::Toolchain;
-use crate::{dep_info, dependencies, keep, plan, rules};
+use crate::{c, dep_info, dependencies, keep, plan, rules};
 
 /// `compiler` is rustc, or a program that takes its arguments.
 pub fn run(toolchain: &Toolchain, compiler: &str, words: &[OsString]) -> Result<ExitCode> {
@@ -42,6 +42,10 @@ pub fn run(toolchain: &Toolchain, compiler: &str, words: &[OsString]) -> Result<
         command.env("AUTODIFF_RULES_COMMAND", rules.unwrap_or_default());
         let foreign = library.as_ref().and_then(|_| rules::foreign(toolchain).ok());
         command.envs(foreign.map(|table| ("AUTODIFF_RULES_FOREIGN", table)));
+        command.env(
+            "AUTODIFF_NATIVE_COMMAND",
+            c::native::command(toolchain, call).unwrap_or_default(),
+        );
         Result::Ok(command)
     };
     let dep_info = dep_info::file(&arguments).filter(|_| links_autodiff);

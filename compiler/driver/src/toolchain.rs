@@ -77,6 +77,45 @@ impl Toolchain {
         self.root.join("library")
     }
 
+    /// Holds the `autodiff` library, which all versions of the toolchain share.
+    pub fn shared_library(&self) -> PathBuf {
+        self.root.ancestors().nth(2).unwrap_or(&self.root).join("library")
+    }
+
+    /// Holds the links that stand in for C compilers while cargo runs.
+    pub fn wrappers(&self) -> PathBuf {
+        self.root.join("lib/wrappers")
+    }
+
+    /// One of LLVM's programs that come with rustc.
+    pub fn llvm_tool(&self, name: &str) -> Result<PathBuf> {
+        let hosts = fs::read_dir(self.base.join("lib/rustlib")).into_iter().flatten().flatten();
+        let found = hosts.map(|host| host.path().join("bin").join(name)).find(|it| it.exists());
+        found.ok_or_else(|| {
+            format!(
+                "the base toolchain at {} has no `{name}`; install it with rustup",
+                self.base.display()
+            )
+        })
+    }
+
+    /// Where those programs find LLVM.
+    pub fn llvm_library_path(&self) -> PathBuf {
+        self.base.join("lib")
+    }
+
+    /// The major version of rustc's LLVM.
+    pub fn llvm_version(&self) -> Option<u32> {
+        let mut files = fs::read_dir(self.base.join("lib")).ok()?.flatten();
+        files.find_map(|it| {
+            it.file_name().to_str()?.strip_prefix("libLLVM-")?.split('-').next()?.parse().ok()
+        })
+    }
+
+    pub fn plugin(&self) -> PathBuf {
+        self.root.join("lib").join(self.plugin_name())
+    }
+
     pub fn base_command(&self, program: &str) -> Result<Command> {
         let path = self.base.join("bin").join(program);
         if !path.exists() {

@@ -92,6 +92,10 @@ pub fn free(address: u64, fits: impl Fn(&Allocation) -> bool) -> Outcome<Allocat
     HEAP.with_borrow_mut(|heap| heap.free(address, fits)).map(spoil)
 }
 
+pub fn take_from_c(address: u64) -> Option<Allocation> {
+    HEAP.with_borrow_mut(|heap| heap.take_from_c(address))
+}
+
 /// The size of the allocation that starts at `address`, or zero.
 pub fn size_at(address: u64) -> u64 {
     HEAP.with_borrow(|heap| {

@@ -62,6 +62,13 @@ impl Heap {
         self.all.last().copied()
     }
 
+    /// Has Rust's allocator take over the allocation of C's that starts at `address`.
+    pub fn take_from_c(&mut self, address: u64) -> Option<Allocation> {
+        let found = self.all.iter_mut().find(|it| it.start == address && it.kind == Kind::C)?;
+        found.kind = Kind::Rust { by_runtime: false };
+        Some(*found)
+    }
+
     /// Frees the allocation that starts at `address`, if it `fits` the way in which it is freed.
     pub fn free(
         &mut self,

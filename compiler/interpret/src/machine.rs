@@ -464,6 +464,19 @@ impl<'p> Machine<'p> {
         if words.len() != helper.parameters().len() {
             return fault(format!("a call of `{}` with other arguments", helper.name()));
         }
+        // These would hand the real C library memory that is not its own.
+        match (helper, &words[..]) {
+            (Helper::UsableSize, &[memory]) => return Ok(vec![one(boundary::size_at(memory))]),
+            (Helper::FreeCLater, &[_, 0, _]) => return Ok(Vec::new()),
+            (Helper::FreeCLater, &[context, memory, _]) => {
+                let Some(found) = boundary::take_from_c(memory) else {
+                    return fault("a free of what `malloc` did not give");
+                };
+                let args = [context, memory, found.bytes, found.align].map(one);
+                return self.call_helper(Helper::FreeLater, &args);
+            }
+            _ => {}
+        }
         let (pointers, bytes) = extents(helper);
         for &pointer in pointers.iter().filter(|&&pointer| words[pointer] != 0) {
             boundary::check(words[pointer], words[bytes], false)?;

@@ -5,6 +5,7 @@
 
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/Config/llvm-config.h"
+#include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Module.h"
@@ -228,6 +229,10 @@ const char *autodiff_scope_function(DILocalScope *scope, size_t *length) {
     name = function->getName();
   *length = name.size();
   return name.data();
+}
+
+char *autodiff_demangle(const char *symbol, size_t length) {
+  return itaniumDemangle(std::string_view(symbol, length), /*ParseParams=*/false);
 }
 
 DISubprogram *autodiff_subprogram_beside(DISubprogram *model, const char *name, size_t length) {

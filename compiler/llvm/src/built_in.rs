@@ -48,7 +48,8 @@ impl Host {
 
     /// Links in a crate that was compiled against the program's own library.
     pub fn add_rules(&mut self, bitcode: &[u8]) -> Result<(), String> {
-        link(self.module, bitcode)?;
+        let rules = self.module.context().parse(bitcode).ok_or("LLVM cannot read their bitcode")?;
+        link(self.module, rules, true)?;
         self.stand_ins.read_more(self.module);
         Ok(())
     }
@@ -65,25 +66,26 @@ fn with_parameters(function: Node) -> String {
     format!("{}({})", function.name(), String::from_iter(letters))
 }
 
-fn link(module: Module, bitcode: &[u8]) -> Result<(), String> {
-    let rules = module.context().parse(bitcode).ok_or("LLVM cannot read their bitcode")?;
-    let is_external = |it: &Node| {
-        !matches!(it.linkage(), Linkage::LLVMInternalLinkage | Linkage::LLVMPrivateLinkage)
-    };
+/// What `other` defines is visible outside the module afterwards, unless it `is_hidden`.
+pub fn link(module: Module, other: Module, is_hidden: bool) -> Result<(), String> {
+    let is_external = |it: &Node| !it.is_private();
     // rustc has made all that is not exported internal, and a link would not find it.
     let mut private = FxHashSet::default();
-    for global in rules.functions().chain(rules.variables()).filter(is_external) {
+    for global in other.functions().chain(other.variables()).filter(is_external) {
         let (name, own) = (global.name(), module.global(&global.name()));
-        if name.starts_with("llvm.") || own.as_ref().is_some_and(is_external) {
+        let is_wanted = own.is_some_and(|it| it.is_declaration()) && !global.is_declaration();
+        if name.starts_with("llvm.") || own.as_ref().is_some_and(is_external) && !is_wanted {
             continue;
         }
         if global.is_declaration() {
             let Some(own) = own else { continue };
             own.set_linkage(Linkage::LLVMExternalLinkage);
+        } else if !is_hidden {
+            continue;
         }
         private.insert(name);
     }
-    if !module.absorb(rules) {
+    if !module.absorb(other) {
         return Err("LLVM cannot link their bitcode".to_owned());
     }
     for global in private.iter().filter_map(|name| module.global(name)) {

@@ -6,7 +6,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::api::Node;
-use crate::{Host, markers, protect};
+use crate::{Host, known, markers, protect};
 
 const CLEAN_UP: &str = "sroa<modify-cfg>,early-cse,adce,simplifycfg";
 
@@ -59,6 +59,13 @@ impl Host {
             if self.optimised && !is_optimised {
                 ["noinline", "optnone"].into_iter().for_each(|flag| function.add_flag(flag));
             }
+        }
+        // C comes as clang wrote it, and the link's pipeline expects code that has been simplified.
+        for function in
+            self.module.functions().filter(|it| self.optimised && it.has_flag(known::FROM_C))
+        {
+            self.session.run_freely(function, "lower-expect");
+            self.session.run_freely(function, OPTIMISE);
         }
         self.module.verify()
     }

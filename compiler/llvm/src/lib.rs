@@ -9,6 +9,7 @@
 mod alias_tags;
 mod api;
 mod built_in;
+mod c;
 mod copies;
 mod fences;
 mod finish;

@@ -113,7 +113,7 @@ fn describe_call(call: Node) -> String {
             None => format!("the built-in operation `{name}`"),
         },
         None if callee.is_assembly() => "inline assembly".to_owned(),
-        None if callee.is_global() => format!("the call to `{}`", known::readable(&callee.name())),
+        None if callee.is_global() => format!("the call to `{}`", known::name(callee)),
         None => "a call through a pointer".to_owned(),
     }
 }

@@ -12,6 +12,7 @@ use autodiff_passes::{Options, Pass, Pipeline};
 use autodiff_request::{DecodeError, Description, LoneRule, Mode};
 use autodiff_transform::{Request, differentiate};
 
+use crate::c::Advice;
 use crate::diagnostic::{Diagnostic, Level};
 use crate::profile::Profile;
 use crate::settings::{Report, Settings};
@@ -30,6 +31,7 @@ const STAGES: [(Pass, &str); 7] = [
 
 pub struct Deriver {
     settings: Settings,
+    advice: Advice,
     /// Generic requests say the same thing many times, and in an order that the opt-level changes.
     said: RefCell<BTreeSet<Diagnostic>>,
     /// The names that files of earlier derivatives begin with.
@@ -75,13 +77,14 @@ impl Engine for Deriver {
 
     fn render(&self, host: &Host, thunk: &Thunk, refusal: &Refusal) -> String {
         let description = describe(thunk).expect("only a described thunk is differentiated");
-        report::refusal(host, thunk, &description, refusal, Level::Error).panic_message()
+        report::refusal(host, thunk, &description, &self.advice.amend(host, refusal), Level::Error)
+            .panic_message()
     }
 }
 
 impl Deriver {
-    pub fn new(settings: Settings) -> Deriver {
-        Deriver { settings, said: RefCell::default(), stems: RefCell::default() }
+    pub fn new(settings: Settings, advice: Advice) -> Deriver {
+        Deriver { settings, advice, said: RefCell::default(), stems: RefCell::default() }
     }
 
     fn request<'d>(&self, thunk: &Thunk, description: &'d Description) -> Request<'d> {
@@ -150,7 +153,13 @@ impl Deriver {
         }
         let say_all = |host: &Host, refusals: &[Refusal], level| {
             for refusal in refusals {
-                self.say(report::refusal(host, thunk, description, refusal, level));
+                self.say(report::refusal(
+                    host,
+                    thunk,
+                    description,
+                    &self.advice.amend(host, refusal),
+                    level,
+                ));
             }
         };
         let derivative = match outcome? {

@@ -4,6 +4,7 @@
 
 #![deny(unsafe_code)]
 
+mod c;
 mod derive;
 mod diagnostic;
 mod failure;
@@ -36,14 +37,21 @@ impl Plugin for Autodiff {
         let (settings, faults) = Settings::from_environment();
         log::start(&settings);
         let keeps_lines = settings.keeps_lines;
-        let deriver = Rc::new(Deriver::new(settings));
+        let (advice, c_faults) = c::take_in(&mut host);
+        let deriver = Rc::new(Deriver::new(settings, advice));
         let mut faults =
             Vec::from_iter(faults.into_iter().map(|it| Diagnostic::new(Level::Error, it)));
-        faults.extend(rules::add(&mut host));
+        faults.extend(c_faults);
+        if faults.is_empty() {
+            faults.extend(rules::add(&mut host));
+        }
         if !faults.is_empty() {
             faults.into_iter().for_each(|fault| deriver.say(fault));
             deriver.emit_diagnostics();
-            stop_compiler();
+            stop_compiler(1);
+        }
+        if let Some(outcome) = c::export_runtime(&host) {
+            stop_compiler(outcome.is_err().into());
         }
         let outcome = failure::catch(|| match host.derive_all(deriver.clone()) {
             true => {
@@ -57,17 +65,17 @@ impl Plugin for Autodiff {
         });
         deriver.emit_diagnostics();
         if !succeeded {
-            stop_compiler();
+            stop_compiler(1);
         }
     }
 }
 
-/// Fails the build. LLVM's own ways to do so add a message of theirs, or abort.
+/// Ends the compiler. LLVM's own ways to do so add a message of theirs, or abort.
 #[allow(unsafe_code)]
-fn stop_compiler() -> ! {
+fn stop_compiler(status: i32) -> ! {
     unsafe extern "C" {
         // Unlike `exit`, it runs no destructor under the feet of rustc's other threads.
         safe fn _exit(status: i32) -> !;
     }
-    _exit(1)
+    _exit(status)
 }

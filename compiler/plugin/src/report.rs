@@ -119,19 +119,29 @@ fn is_users(frame: &Position) -> bool {
 
 fn is_std(frame: &Position) -> bool {
     let file = &frame.file;
-    file.starts_with("/rustc/") || file.starts_with("/rust/deps/") || file.contains("/rustlib/src/")
+    file.starts_with("/rustc/")
+        || file.starts_with("/rust/deps/")
+        || file.contains("/rustlib/src/")
+        || file.contains("/include/c++/")
 }
 
 fn is_dependency(frame: &Position) -> bool {
-    frame.file.contains("/registry/src/") || frame.file.contains("/git/checkouts/")
+    frame.file.contains("/registry/src/")
+        || frame.file.contains("/git/checkouts/")
+        || ["/usr/include/", "/lib/clang/", "/eigen3/"].iter().any(|it| frame.file.contains(it))
 }
 
 fn is_library(frame: &Position) -> bool {
     frame.function.trim_start_matches('<').starts_with("autodiff::")
         || frame.function.contains("::__autodiff::")
-        || ["library/autodiff/src/", "library/autodiff-rules/", "library/patches/"]
-            .iter()
-            .any(|it| frame.file.contains(it))
+        || [
+            "library/autodiff/src/",
+            "library/autodiff-rules/",
+            "library/autodiff-c/",
+            "library/patches/",
+        ]
+        .iter()
+        .any(|it| frame.file.contains(it))
 }
 
 pub fn stand_in(fault: Fault) -> Diagnostic {

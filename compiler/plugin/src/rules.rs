@@ -1,7 +1,8 @@
 //! Has the driver compile the built-in rules that the program can reach, and hands them to the host.
 
 use std::collections::BTreeSet;
-use std::process::Command;
+use std::io::Write;
+use std::process::{Command, Stdio};
 use std::{env, fs};
 
 use autodiff_llvm::Host;
@@ -28,24 +29,40 @@ pub fn add(host: &mut Host) -> Option<Diagnostic> {
 }
 
 fn fetch_and_link(host: &mut Host) -> Result<(), String> {
-    let command = env::var("AUTODIFF_RULES_COMMAND").unwrap_or_default();
-    let mut words = command.lines();
-    let Some((program, reached)) = words.next().zip(host.reached()) else { return Ok(()) };
+    let Some((command, reached)) = command("AUTODIFF_RULES_COMMAND").zip(host.reached()) else {
+        return Ok(());
+    };
     if reached.seams.is_empty() && !may_have_rule(&reached.foreign) {
         return Ok(());
     }
-    let list = |names: BTreeSet<String>| Vec::from_iter(names).join(" ");
-    let mut driver = Command::new(program);
-    driver.args(words).args([reached.seams, reached.foreign].map(list));
-    let output = driver.output().map_err(|error| format!("cannot run {program}: {error}"))?;
-    if !output.status.success() {
-        return Err(String::from_utf8_lossy(&output.stderr).into_owned());
+    let paths = ask(command, [reached.seams, reached.foreign])?;
+    paths.lines().try_for_each(|path| host.add_rules(&read(path)?))
+}
+
+/// The driver's command in a variable, which has one word a line.
+pub fn command(variable: &str) -> Option<Command> {
+    let text = env::var(variable).ok()?;
+    let mut words = text.lines();
+    let mut command = Command::new(words.next()?);
+    command.args(words);
+    Some(command)
+}
+
+/// Runs it with two lists of names, which can be longer than a command line may, and gives what it prints.
+pub fn ask(mut driver: Command, lists: [BTreeSet<String>; 2]) -> Result<String, String> {
+    let input = lists.map(|names| Vec::from_iter(names).join(" ")).join("\n");
+    let mut run = || {
+        let mut child =
+            driver.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        // If it has stopped reading, its own message says why.
+        let _ = child.stdin.take().map(|mut it| it.write_all(input.as_bytes()));
+        child.wait_with_output()
+    };
+    let output = run().map_err(|error| format!("cannot run the toolchain's driver: {error}"))?;
+    match output.status.success() {
+        true => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
+        false => Err(String::from_utf8_lossy(&output.stderr).into_owned()),
     }
-    if let path @ [_, ..] = &output.stdout[..] {
-        let path = String::from_utf8_lossy(path);
-        host.add_rules(&fs::read(&*path).map_err(|it| format!("cannot read {path}: {it}"))?)?;
-    }
-    Ok(())
 }
 
 /// Without the driver's table, any C function may.
@@ -58,4 +75,8 @@ fn may_have_rule(functions: &BTreeSet<String>) -> bool {
 
 fn name(function: &str) -> &str {
     function.split('(').next().unwrap_or(function)
+}
+
+pub fn read(path: &str) -> Result<Vec<u8>, String> {
+    fs::read(path).map_err(|error| format!("cannot read {path}: {error}"))
 }

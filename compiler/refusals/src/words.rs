@@ -27,6 +27,9 @@ pub enum Hazard {
     UnknownTarget,
     DependentSteps,
     TwoPaths,
+    UnclearBytes,
+    SharedPointee,
+    FreedInput,
 }
 
 const THREADS: &str = "across threads";
@@ -138,6 +141,21 @@ pub fn explain(program: &dyn Program, points_to: &PointsTo, site: Site, hazard: 
             "a cell that is reached by two paths",
             "this reads a cell in a differentiated argument, which another reference has written",
             "use one of the references for the cell throughout, or put the cell in a `Box`",
+        ),
+        Hazard::UnclearBytes => say(
+            "this copy of a duplicated argument's bytes",
+            "nothing in the function shows which of them are floats, and of what width",
+            "copy the fields or the elements one by one, each with its own type",
+        ),
+        Hazard::SharedPointee => say(
+            "through a pointer that has no shadow",
+            "active values are written through it, and in the shadow it is null or the same pointer",
+            "let the shadow point to memory of its own, as large as the primal's",
+        ),
+        Hazard::FreedInput => say(
+            "a function that frees a part of a duplicated argument, in reverse mode",
+            "the seeds and the gradient in that part of the shadow would be lost",
+            "give the buffer its final size before the call, and write into it rather than replace it",
         ),
         Hazard::BitArithmetic => say(
             BITS,

@@ -5,7 +5,7 @@
 
 use autodiff_analysis::{Instance, Object, Site};
 use autodiff_ir::flow::closure;
-use autodiff_ir::{Block, Function, FunctionId};
+use autodiff_ir::{Block, Function, FunctionId, Op, Role, Value};
 use autodiff_passes::Pass;
 use cranelift_entity::{EntitySet, PrimaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -35,12 +35,18 @@ pub fn hasten(job: &Job, functions: &mut PrimaryMap<FunctionId, Function>) -> Fx
             let later = later.entry(object).or_insert_with(reach);
             blocks.iter().any(|&block| later.contains(block))
         });
+        let original = points_to.instances.instruction(free);
+        // A `delete` that waits does not take its size, which may since have gone as dead code.
+        let is_lost =
+            |&it: &Value| !matches!(points_to.instances.function(free)[it].op, Op::Constant(_));
+        let is_needed = is_needed
+            || points_to.instances.role(free) == Some(Role::Free { rust: false })
+                && original.args[1..].iter().any(is_lost);
         if is_needed || analysis.is_guarded(free) || !job.pipeline.fires(Pass::PromptFrees) {
             return true;
         }
         let call = &mut functions[job.signatures[&free.instance].forward][free.value];
-        call.op = points_to.instances.instruction(free).op.clone();
-        call.args.remove(0);
+        (call.op, call.args) = (original.op.clone(), original.args.clone());
         false
     });
     postponed

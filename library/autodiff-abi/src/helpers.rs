@@ -233,4 +233,28 @@ helpers! {
         context: Pointer, twin: Pointer, primal: Pointer, bytes: Word, scale: Word,
         is_reverse: Word, holds_derivatives: Word
     ) -> Pointer;
+    /// Turns the pointers of a replica, which may be null, into distances.
+    ReadPointers read_pointers(distances: Pointer, replica: Pointer, primal: Pointer, bytes: Word);
+    /// The opposite. Without distances, it copies the primal's bytes.
+    WritePointers write_pointers(replica: Pointer, primal: Pointer, distances: Pointer, bytes: Word);
+    /// Has the call end in a panic, if an address other than null has no distance.
+    RequireReplica require_replica(
+        context: Pointer, primal: Word, distance: Word, text: Pointer, length: Word
+    );
+    /// Panics if a replica, which may be null, seems to hold something else than floats.
+    RequireFloats require_floats(
+        replica: Pointer, width: Word, bytes: Word, text: Pointer, length: Word
+    );
+    /// A zeroed twin from C's allocator.
+    NewReplica new_replica(context: Pointer, bytes: Word, is_reverse: Word) -> Pointer;
+    /// In reverse mode, this waits for the end of the call, which panics if the replica is the user's.
+    FreeReplica free_replica(
+        context: Pointer, replica: Pointer, is_reverse: Word, text: Pointer, length: Word
+    );
+    /// As `FreeLater`, for C's allocator.
+    FreeCLater free_c_later(context: Pointer, memory: Pointer, may_be_users: Word);
+    /// How many bytes C's allocator has given.
+    UsableSize usable_size(memory: Pointer) -> Word;
+    /// Does what the marker of this name says.
+    Rehearse rehearse(context: Pointer, takes_back: Word);
 }

@@ -98,6 +98,9 @@ pub enum Marker {
     /// Without a width, these two speak of bytes that are no floats.
     Export(Option<Width>),
     Import(Option<Width>),
+    Pair,
+    Reveal,
+    Rehearse,
 }
 
 impl Marker {
@@ -131,6 +134,14 @@ macro_rules! markers {
             pub fn name(self) -> &'static str {
                 match self {
                     $($(Marker::$marker $(($($width)*))? => stringify!($name),)*)*
+                }
+            }
+
+            pub fn symbol(self) -> &'static str {
+                match self {
+                    $($(Marker::$marker $(($($width)*))? => {
+                        concat!("__autodiff_v1_", stringify!($name), "__build_with_cargo_+enzyme")
+                    })*)*
                 }
             }
 
@@ -314,5 +325,18 @@ extern "C" {
     Import(Some(Width::F32)) => fn import_f32(memory: *mut u8, found: *mut Found, bytes: usize);
     /// As [`import_f64`], for constants. Code outside must clear their shadow.
     Import(None) => fn import_bytes(memory: *mut u8, found: *mut Found, bytes: usize);
+
+    /// Makes `replica` the shadow of all that `memory` leads to. It has the same structure, with
+    /// derivatives for floats and with pointers to replicas. `is_alone` is 1 if nothing else leads
+    /// to the bytes at `memory`. It serves one direction only.
+    Pair => fn pair(memory: *const u8, replica: *mut u8, is_alone: u8) -> *mut u8;
+
+    /// Puts in `answer` a replica of all that `memory` leads to. What this function runs `outside` or
+    /// `backward` may read and write both, and both last until then.
+    Reveal => fn reveal(memory: *mut u8, answer: *mut *mut u8);
+
+    /// Unless `takes_back` is zero, has the derivative end by undoing its writes to the user's memory.
+    /// It leaves those to replicas.
+    Rehearse => fn rehearse(takes_back: usize);
 }
 }

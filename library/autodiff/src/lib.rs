@@ -365,6 +365,7 @@ pub mod __private {
     pub use crate::rule::{
         ByValue, Cloned, Fixed, Mutable, Reference, Shared, Varied, begin_call, shorten,
     };
+    pub use crate::runtime::TABLE;
     pub use crate::schedule::defer_or_start;
     pub use crate::shape::fit_tangent_by_replacing;
     pub use crate::stand_in::StandIn;

@@ -27,6 +27,8 @@ pub enum Origin {
     Lent(Site),
     /// Everything behind differentiated raw pointers, which may alias each other.
     LentRaw(Site),
+    /// The user's memory whose shadow is a replica.
+    Paired(Site),
 }
 
 /// `bytes` at each of `offsets` may hold `content`.

@@ -100,7 +100,7 @@ impl Solver<'_> {
         let functions = pointer.objects().flat_map(|object| &memory.objects[object].functions);
         let mut targets: Vec<Symbol> = functions.copied().collect();
         let mut is_exhaustive = false;
-        if pointer.objects().any(|object| object == Object::FOREIGN) {
+        if self.found.may_be_foreign(site.with(args[0])) || self.is_untyped(site.with(args[0])) {
             // A function that is given foreign memory alone, while no varied float can be reached from
             // there, can only hand out more of it. So it need not be found.
             let given = self.union(site, &args[1..]);
@@ -164,6 +164,9 @@ impl Solver<'_> {
                 let cell = Cell { offsets, bytes: 1, content: Content::foreign() };
                 return self.write_through(&self.content(site, args[0]), extent, &[cell]);
             }
+            Marker::Pair => self.visit_pair(site, args),
+            Marker::Reveal => return self.visit_reveal(site, args),
+            Marker::Rehearse => return self.found.replicas.is_rehearsed = true,
             Marker::Backward => return self.feed_probe(site),
             Marker::Operate | Marker::Communicate => {
                 self.found.operations.insert(site.instance);

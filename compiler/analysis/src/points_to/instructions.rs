@@ -35,10 +35,11 @@ impl Solver<'_> {
     fn visit_access(&mut self, site: Site, instruction: &Instruction, touch: Touch) {
         let (mut pointer, extent) = (self.content(site, touch.pointer()), touch.extent());
         let Touch::Write { source, also_reads, .. } = touch else {
-            let found = match self.slot(site) {
-                Some(slot) => self.read_slot(site, &pointer, slot),
-                None => self.read(site, &pointer, extent),
-            };
+            let found =
+                match self.slot(site).filter(|_| !self.is_untyped(site.with(touch.pointer()))) {
+                    Some(slot) => self.read_slot(site, &pointer, slot),
+                    None => self.load(site, touch.pointer(), extent),
+                };
             return self.grow(site, &found);
         };
         let whole = |content| {
@@ -57,6 +58,9 @@ impl Solver<'_> {
                 let from = self.content(site, from);
                 let is_constant = self.read(site, &from, extent).floats.is_none();
                 if is_constant { Vec::new() } else { floats(width) }
+            }
+            Source::Memory(from) if self.is_untyped(site.with(from)) => {
+                self.cells_by_runs(site, from, extent)
             }
             Source::Memory(from) => self.cells_behind(site, from, extent),
             Source::Inputs(width) => floats(width),
@@ -88,7 +92,7 @@ impl Solver<'_> {
             cells.iter_mut().for_each(|cell| cell.content.floats = Floats::NONE);
         }
         if also_reads {
-            let old = self.read(site, &pointer, extent);
+            let old = self.load(site, touch.pointer(), extent);
             self.grow_results(site, |_, _| old.clone());
             if let Op::Opaque { effect: Effect::Update, .. } = instruction.op {
                 let new = &mut cells[0].content;
@@ -103,6 +107,15 @@ impl Solver<'_> {
             self.spare_constants(site, value, &mut pointer);
         }
         self.write_through(&pointer, extent, &cells);
+    }
+
+    fn load(&mut self, site: Site, pointer: Value, extent: Extent) -> Content {
+        if !self.is_untyped(site.with(pointer)) {
+            return self.read(site, &self.content(site, pointer), extent);
+        }
+        let mut found = Content::default();
+        self.cells_by_runs(site, pointer, extent).iter().for_each(|it| _ = found.join(&it.content));
+        found
     }
 
     /// The cells that a copy picks up, with offsets that count from its start.

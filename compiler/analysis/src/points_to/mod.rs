@@ -10,6 +10,7 @@
 mod calls;
 mod cloner;
 mod instructions;
+mod pairs;
 mod probes;
 mod registers;
 mod result;
@@ -50,10 +51,11 @@ pub(crate) fn run(
             solver.visit(site);
             solver.limit_targets(site);
         }
-        if !solver.start_probes() && !solver.admit_answers() {
+        if !solver.settle_runs() && !solver.start_probes() && !solver.admit_answers() {
             break;
         }
     }
+    solver.join_pairs();
     let (instances, objects) = (&solver.found.instances, solver.found.memory.objects.len());
     tracing::info!(
         instances = instances.all.len(),

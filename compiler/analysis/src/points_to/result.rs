@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::instance::Instances;
 use crate::memory::{Content, Extent, Floats, Memory, Object, Origin};
+use crate::replicas::Replicas;
 use crate::site::{Instance, Site};
 
 /// Code whose effects the engine cannot follow.
@@ -42,6 +43,7 @@ pub struct PointsTo {
     pub answers: Vec<Site>,
     /// Whether the `trace` marker was met.
     pub is_traced: bool,
+    pub replicas: Replicas,
 }
 
 impl PointsTo {
@@ -57,6 +59,11 @@ impl PointsTo {
 
     pub fn objects(&self, pointer: Site) -> impl Iterator<Item = Object> + '_ {
         self.content(pointer).objects()
+    }
+
+    /// The objects that a write through `pointer` may change, under any of their names.
+    pub fn changed_through(&self, pointer: Site) -> impl Iterator<Item = Object> + '_ {
+        self.objects(pointer).flat_map(|it| self.replicas.alias_of(it).into_iter().chain([it]))
     }
 
     pub fn may_be_foreign(&self, pointer: Site) -> bool {

@@ -8,7 +8,7 @@ mod updates;
 use std::collections::BTreeSet;
 
 use autodiff_ir::{Instruction, Op, Symbol, Value};
-use cranelift_entity::{PrimaryMap, SecondaryMap};
+use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -16,6 +16,18 @@ use super::cloner::Cloner;
 use super::result::PointsTo;
 use crate::memory::{Cell, Content, Extent, Floats, Memory, Object, Offsets, Origin};
 use crate::site::{Instance, Site};
+
+/// The objects that stand for memory with a replica, until they are joined.
+#[derive(Default)]
+pub struct Pairs {
+    /// What the pointer at each place of each read leads to.
+    pub children: FxHashMap<(Site, u64), Object>,
+    pub alone: EntitySet<Object>,
+    /// Those that are given varied floats.
+    pub written: EntitySet<Object>,
+    /// The derivative's own objects that a rule is given.
+    pub revealed: EntitySet<Object>,
+}
 
 pub struct Solver<'a> {
     pub found: PointsTo,
@@ -26,6 +38,7 @@ pub struct Solver<'a> {
     pub raw: Option<Object>,
     /// Takes what probes write to memory that is not theirs.
     pub stash: Option<Object>,
+    pub pairs: Pairs,
     users: PrimaryMap<Instance, SecondaryMap<Value, SmallVec<[Value; 2]>>>,
     readers: SecondaryMap<Object, Vec<Site>>,
     subscriptions: FxHashSet<(Object, Site)>,
@@ -46,6 +59,7 @@ impl<'a> Solver<'a> {
             joined: &[],
             raw,
             stash,
+            pairs: Pairs::default(),
             users,
             readers,
             subscriptions,
@@ -149,6 +163,9 @@ impl<'a> Solver<'a> {
         if let Some(stash) = self.stash.filter(|_| is_probing && !self.found.is_of_probe(object)) {
             return self.write(stash, &Cell { offsets: Offsets::ZERO, bytes: 1, ..cell.clone() });
         }
+        if let Origin::Paired(_) = self.found.memory.objects[object].origin {
+            return self.write_paired(object, cell);
+        }
         let is_slotted = self.current.and_then(|site| self.slot(site)).is_some();
         let write = if is_slotted { Memory::write_cell } else { Memory::write };
         let memory = &mut self.found.memory;
@@ -156,6 +173,21 @@ impl<'a> Solver<'a> {
             && write(memory, object, cell.offsets, cell.bytes, &cell.content)
         {
             self.revisit_readers(object);
+        }
+    }
+
+    /// All paired objects may be the same bytes, so one of them keeps the pointers that any is given.
+    fn write_paired(&mut self, object: Object, cell: &Cell) {
+        self.pairs.written.extend((!cell.content.floats.is_none()).then_some(object));
+        let (hub, memory) = (self.found.replicas.paired, &mut self.found.memory);
+        let hub = hub.expect("it is made before any other");
+        let mut kept = Content { floats: Floats::NONE, ..cell.content.clone() };
+        kept.targets.retain(|it| {
+            self.pairs.alone.contains(it.0)
+                || !matches!(memory.objects[it.0].origin, Origin::Paired(_))
+        });
+        if memory.write(hub, Offsets::ANY, 1, &kept) {
+            self.revisit_readers(hub);
         }
     }
 

@@ -45,7 +45,9 @@ pub fn handed_over(points_to: &PointsTo, regions: &Partition) -> Vec<Site> {
         Origin::Heap(site) if regions.leader(object) == Object::FOREIGN => Some(site),
         _ => None,
     };
-    if instances.sites().any(frees_blindly) { Vec::new() } else { held.filter_map(made).collect() }
+    // A replica is always a twin.
+    let is_barred = points_to.replicas.paired.is_some() || instances.sites().any(frees_blindly);
+    if is_barred { Vec::new() } else { held.filter_map(made).collect() }
 }
 
 fn reads_bits(points_to: &PointsTo, activity: &Activity, site: Site) -> bool {

@@ -49,6 +49,8 @@ pub struct ShadowLayout {
     /// Where a forward derivative may first take a float apart.
     pub tear: Option<Site>,
     force_general: bool,
+    /// The leader of the region whose twins are replicas.
+    replicas: Option<Object>,
 }
 
 impl ShadowLayout {
@@ -105,6 +107,7 @@ impl ShadowLayout {
                 _ => {}
             }
         }
+        let replicas = regions.merge(points_to.replicas.visible.iter());
         let mut held = SecondaryMap::<Object, Floats>::new();
         let uses_spans = !shared.contains(Object::FOREIGN)
             && foreign::may_use_spans(points_to, activity, options)
@@ -164,11 +167,18 @@ impl ShadowLayout {
             uses_spans,
             tear,
             force_general,
+            replicas,
         }
+    }
+
+    pub fn has_replica(&self, object: Object) -> bool {
+        object != Object::FOREIGN && self.replicas == Some(self.regions.leader(object))
     }
 
     pub fn of_object(&self, object: Object) -> Form {
         match self.held[self.regions.leader(object)].pure() {
+            // Each access of a replica has a width of its own.
+            _ if self.uses_tickets && self.has_replica(object) => Form::Derivatives(Width::F64),
             Some(width) if self.uses_tickets && !self.force_general => Form::Derivatives(width),
             _ => Form::Bytes,
         }
@@ -186,8 +196,13 @@ impl ShadowLayout {
         let transposes = match instruction.op {
             ref op if computes_float(op) => true,
             Op::Load(_) => {
-                let mut objects = points_to.objects(site.with(args[0]));
-                let twinned = objects.find(|&object| activity.twinned.contains(object));
+                let objects = || points_to.objects(site.with(args[0]));
+                let twinned = objects().find(|&object| activity.twinned.contains(object));
+                if objects().any(|object| self.has_replica(object)) {
+                    let is_direct = twinned != Some(Object::FOREIGN)
+                        && points_to.replicas.only_floats(site) == Some(width);
+                    return if is_direct { Form::Derivatives(width) } else { Form::Bytes };
+                }
                 return twinned.map_or(Form::Bytes, |object| self.of_object(object));
             }
             _ if self.force_general || self.uncut.contains(&site) => false,

@@ -41,7 +41,9 @@ pub fn shared_objects(points_to: &PointsTo, activity: &Activity) -> EntitySet<Ob
             }
     };
     let is_shared = !points_to.answers.is_empty() || points_to.instances.sites().any(guards_active);
-    let is_raw = |it: Object| matches!(points_to.memory.objects[it].origin, Origin::LentRaw(_));
+    let is_raw = |it: Object| {
+        matches!(points_to.memory.objects[it].origin, Origin::LentRaw(_) | Origin::Paired(_))
+    };
     let mut shared = EntitySet::new();
     shared.extend(
         open.into_iter().filter(|&it| is_shared && activity.twinned.contains(it) && !is_raw(it)),

@@ -38,7 +38,7 @@ pub use llvm_sys::{
     LLVMAtomicOrdering as Ordering, LLVMAtomicRMWBinOp as AtomicOp, LLVMIntPredicate,
     LLVMLinkage as Linkage, LLVMOpcode as Opcode, LLVMRealPredicate, LLVMTypeKind as TypeKind,
 };
-pub use shim::{Hooks, PluginInfo, Session, plugin_info};
+pub use shim::{Hooks, PluginInfo, Session, demangle_cxx, plugin_info};
 pub use version::GVN;
 
 /// Converts to what a C function takes.

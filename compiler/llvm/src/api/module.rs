@@ -46,7 +46,23 @@ impl Module {
     /// Links another module into this one, and destroys it. Says whether that worked.
     pub fn absorb(self, other: Module) -> bool {
         // SAFETY: both are live, and nothing uses the other's handles afterwards.
-        unsafe { llvm_sys::linker::LLVMLinkModules2(self.raw(), other.raw()) == 0 }
+        unsafe {
+            // rustc and clang spell one target differently, of which LLVM would warn.
+            LLVMSetTarget(other.raw(), LLVMGetTarget(self.raw()));
+            LLVMSetDataLayout(other.raw(), LLVMGetDataLayoutStr(self.raw()));
+            llvm_sys::linker::LLVMLinkModules2(self.raw(), other.raw()) == 0
+        }
+    }
+
+    pub fn bitcode(self) -> Vec<u8> {
+        // SAFETY: the buffer is ours, and is copied before it is disposed of.
+        unsafe {
+            let buffer = llvm_sys::bit_writer::LLVMWriteBitcodeToMemoryBuffer(self.raw());
+            let (start, length) = (LLVMGetBufferStart(buffer).cast(), LLVMGetBufferSize(buffer));
+            let bytes = std::slice::from_raw_parts(start, length).to_vec();
+            LLVMDisposeMemoryBuffer(buffer);
+            bytes
+        }
     }
 
     /// LLVM adds a number to a name that is taken.

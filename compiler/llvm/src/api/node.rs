@@ -134,6 +134,11 @@ impl Node {
         fn first_block() -> Option<BasicBlock> = LLVMGetFirstBasicBlock;
     }
 
+    /// Whether no other module can name a global.
+    pub fn is_private(self) -> bool {
+        matches!(self.linkage(), Linkage::LLVMInternalLinkage | Linkage::LLVMPrivateLinkage)
+    }
+
     /// Makes a global private to its module, with an address that does not matter.
     pub fn make_internal(self) {
         self.set_visibility(LLVMVisibility::LLVMDefaultVisibility);

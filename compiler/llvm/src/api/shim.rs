@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_void};
 use std::ptr::NonNull;
 
-use super::{BasicBlock, Metadata, Module, Node, copy_text};
+use super::{BasicBlock, Metadata, Module, Node, copy_text, take_message};
 
 unsafe extern "C" {
     fn autodiff_register(pass_builder: *mut c_void, hooks: *const RawHooks);
@@ -23,7 +23,15 @@ unsafe extern "C" {
     fn autodiff_strip_offsets(module: Module, pointer: Node, offset: &mut i64) -> Node;
     fn autodiff_constant_bits(constant: Node, words: &mut [u64; 2]) -> bool;
     fn autodiff_scope_function(scope: Metadata, length: &mut usize) -> *const c_char;
+    fn autodiff_demangle(symbol: *const u8, length: usize) -> *mut c_char;
     fn autodiff_subprogram_beside(model: Metadata, name: *const u8, length: usize) -> Metadata;
+}
+
+/// The name of a C++ function or variable, without its parameters.
+pub fn demangle_cxx(symbol: &str) -> Option<String> {
+    // SAFETY: the text comes with its length, and the result is null or ours to free.
+    let demangle = || unsafe { take_message(autodiff_demangle(symbol.as_ptr(), symbol.len())) };
+    symbol.starts_with("_Z").then(demangle).filter(|name| !name.is_empty())
 }
 
 /// The points in the host's pipelines at which the plugin acts.

@@ -96,6 +96,12 @@ impl Ty {
         self.kind() == TypeKind::LLVMStructTypeKind
     }
 
+    /// Whether it is a struct without a name.
+    pub fn is_literal_struct(self) -> bool {
+        // SAFETY: the type is a struct.
+        self.is_struct() && unsafe { LLVMIsLiteralStruct(self.raw()) != 0 }
+    }
+
     /// The element of a vector, or any other type itself.
     pub fn lane(self) -> Ty {
         if self.is_vector() { self.element() } else { self }

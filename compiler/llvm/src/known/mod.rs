@@ -3,6 +3,7 @@
 //! A new release of std may call for a change here. No other module compares such names, although
 //! they do read LLVM's intrinsics, whose names are opcodes.
 
+mod c;
 mod facts;
 mod idioms;
 mod maths;
@@ -13,6 +14,10 @@ mod stand_ins;
 mod symbols;
 mod threads;
 
+pub use c::{
+    EnzymeCall, EnzymeRule, FROM_C, RUNTIME_TABLE, enzyme_annotation, enzyme_call, enzyme_marker,
+    enzyme_table, is_defined_in_c,
+};
 pub use facts::{Catalog, Facts, Special};
 pub use idioms::{
     Assembly, FENCE, assembly, ends_asinh, is_fence, is_in_float_method, is_intrinsic,
@@ -25,5 +30,5 @@ pub use stand_ins::{
     copies, entry_to_keep, fits_entry, foreign_original, has_inner_path, identity, is_registration,
     is_written_in, seam_family, shown,
 };
-pub use symbols::{bulk_memory, is_errno, marker, name, prints_backtrace};
+pub use symbols::{bulk_memory, is_errno, leads_to_backtrace, marker, name, prints_backtrace};
 pub use threads::{futex, is_bookkeeping, is_scheduler, role_in_seam, waits};

@@ -2,7 +2,7 @@
 
 use autodiff_ir::{Marker, Role};
 
-use super::{maths, mpi, names, symbols, threads};
+use super::{c, maths, mpi, names, symbols, threads};
 use crate::api::Node;
 
 /// C functions that move no float, run no code of the program, and write nothing that it can see.
@@ -11,12 +11,14 @@ const C_READERS: &str = "memcmp bcmp memchr memrchr strlen strnlen strcmp strncm
     open open64 openat openat64 close lseek lseek64 fsync fdatasync ftruncate ftruncate64 flock \
     mkdir rmdir unlink rename opendir readdir readdir64 closedir dirfd isatty \
     getenv getpid gettid getauxval sysconf abort exit _exit __errno_location \
-    pthread_self pthread_detach pthread_setname_np __cxa_thread_atexit_impl malloc_usable_size";
+    pthread_self pthread_detach pthread_setname_np __cxa_thread_atexit_impl malloc_usable_size \
+    fprintf vprintf vfprintf fputs fputc putc fwrite perror fopen fopen64 fclose __printf_chk \
+    __fprintf_chk __assert_fail strcasecmp atoi";
 
 /// Those that also fill in integers or text behind their pointers.
 const C_WRITERS: &str = "clock_gettime gettimeofday time nanosleep clock_nanosleep poll \
     stat stat64 fstat fstat64 lstat lstat64 fstatat64 statx fcntl getcwd readlink \
-    getentropy sched_getaffinity strerror_r __xpg_strerror_r snprintf \
+    getentropy sched_getaffinity strerror_r __xpg_strerror_r snprintf sprintf vsnprintf \
     pthread_mutex_lock pthread_mutex_trylock pthread_mutex_unlock \
     pthread_cond_signal pthread_cond_broadcast pthread_getattr_np pthread_attr_init \
     pthread_attr_destroy pthread_attr_getstack pthread_attr_getstacksize pthread_attr_setstacksize";
@@ -134,7 +136,12 @@ pub fn of(global: Node) -> Role {
         // A std that is linked dynamically cannot be followed.
         role.filter(|role| !matches!(role, Role::Formatting { .. }) || !global.is_declaration())
     } else if global.is_declaration() {
-        allocator(&path).or_else(|| mpi::role(&path)).or_else(|| of_c(global, &path))
+        allocator(&path)
+            .or_else(|| mpi::role(&path))
+            .or_else(|| of_c(global, &path))
+            .or_else(|| c::of_cxx(&global.name()))
+    } else if c::is_aligned_allocator(&path) {
+        allocator("malloc")
     } else {
         (is_within(LOCKS, &path) && global.has_flag("cold")).then_some(Role::Inactive { writes: 0 })
     };

@@ -3,7 +3,7 @@
 use autodiff_ir::Marker;
 
 use super::names;
-use crate::api::Node;
+use crate::api::{Node, demangle_cxx};
 
 pub fn marker(function: Node) -> Option<Marker> {
     Marker::of_symbol(&function.name())
@@ -12,6 +12,10 @@ pub fn marker(function: Node) -> Option<Marker> {
 /// What the user calls a global.
 pub fn name(global: Node) -> String {
     let name = names::readable(&global.name());
+    // LLVM and the rules of C tell copies apart by a suffix after a dot.
+    let stem = name.split('.').next().unwrap_or_default();
+    let name =
+        demangle_cxx(stem).or(name.strip_suffix(".rules").map(str::to_owned)).unwrap_or(name);
     // `thread_local!` hides its static inside the item that the user named.
     match name.split_once("::{") {
         Some((outer, _)) if global.is_variable() && name.contains("::__RUST_STD_INTERNAL") => {
@@ -42,4 +46,10 @@ pub fn prints_backtrace(function: Node) -> bool {
         modules.iter().any(|it| names::readable(&symbol).trim_start_matches('<').starts_with(it))
     };
     symbol.contains("backtrace") && is_within()
+}
+
+/// The two ways by which std comes to print one.
+pub fn leads_to_backtrace(function: Node) -> bool {
+    let path = names::path(&function.name());
+    path == "std::panicking::default_hook" || path == "std::alloc::default_alloc_error_hook"
 }

@@ -22,6 +22,12 @@ impl Lifter<'_> {
             if known::is_bookkeeping(call) {
                 return self.opaque_through_pointer(call);
             }
+            if known::is_defined_in_c(call.callee()) {
+                let name = known::name(call.callee());
+                return Err(format!(
+                    "it calls `{name}` by a declaration that does not fit its definition"
+                ));
+            }
             let template = self.host.templates.number(call);
             let target = self.parts(call.callee())?[0];
             return self.make_call(call, Callee::Indirect(template), Some(target), unwind);

@@ -18,11 +18,13 @@ impl Lifter<'_> {
             | "sideeffect"
             | "fake.use"
             | "experimental.noalias.scope.decl"
+            | "var.annotation"
             | "invariant.end" => return Ok(Parts::new()),
             "arithmetic.fence"
             | "expect"
             | "expect.with.probability"
             | "ssa.copy"
+            | "ptr.annotation"
             | "launder.invariant.group"
             | "strip.invariant.group" => return self.parts(call.operand(0)),
             "memcpy" | "memcpy.inline" | "memmove" | "memset" | "memset.inline" => {

@@ -7,6 +7,7 @@ mod inline;
 mod locals;
 mod shape;
 mod simplify;
+mod stack;
 
 use std::time::Instant;
 
@@ -87,6 +88,7 @@ impl Host {
             copy.remove_attribute(Place::Parameter(index), "dead_on_return");
         }
         alias_tags::forget_classes(copy);
+        stack::move_to_heap(copy);
         self.drop_undefined_behaviour_checks(copy);
         self.annotate_calls(copy);
         copy

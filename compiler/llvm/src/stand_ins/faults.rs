@@ -59,7 +59,7 @@ fn misses(module: Module, registration: &Registration) -> Option<(String, String
         Target::InEveryCrate(_) | Target::Constant(_) => None,
         Target::Foreign(name) => {
             let target = module.function(name)?;
-            if !target.is_declaration() {
+            if !target.is_declaration() && !target.has_flag(known::FROM_C) {
                 return say(
                     "that function is written in Rust",
                     "name it by its path, without quotes",

@@ -51,6 +51,11 @@ impl StandIns {
         })
     }
 
+    /// Whether one of them is for the C function of this name.
+    pub fn is_for_foreign(&self, name: &str) -> bool {
+        self.registrations.iter().any(|it| matches!(&it.target, Target::Foreign(it) if it == name))
+    }
+
     /// What keeps the user's stand-ins from working. It must be asked before they are installed.
     pub fn faults(&self, module: Module) -> Vec<Fault> {
         faults::find(module, &self.registrations)

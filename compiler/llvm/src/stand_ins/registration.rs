@@ -74,7 +74,10 @@ impl Registration {
     pub fn targets(&self, module: Module) -> Vec<Node> {
         match &self.target {
             Target::Foreign(name) => {
-                Vec::from_iter(module.function(name).filter(|it| it.is_declaration()))
+                let is_foreign = |it: &Node| {
+                    it.is_declaration() || !self.is_built_in && it.has_flag(known::FROM_C)
+                };
+                Vec::from_iter(module.function(name).filter(is_foreign))
             }
             Target::Constant(name) => {
                 Vec::from_iter(module.global(name).filter(|it| it.is_variable()))

@@ -4,8 +4,8 @@
 //! derivative returns, since the reverse sweep visits allocations that the primal has freed. But a
 //! later allocation may use it meanwhile.
 
-use autodiff_analysis::{Analysis, Form, Instance, Route};
-use autodiff_ir::{Access, Helper, IntOp, IntPredicate, Type, Value};
+use autodiff_analysis::{Analysis, Form, Instance, Object, Origin, Route};
+use autodiff_ir::{Access, Helper, IntOp, IntPredicate, Role, Type, Value};
 use autodiff_passes::Pass;
 
 use super::sweep::Sweep;
@@ -161,10 +161,37 @@ impl Sweep<'_> {
         let asked = if is_array { builder.int(IntOp::Mul, args[0], args[1]) } else { args[0] };
         let (has_failed, nothing) = (builder.equals_zero(pointer), builder.size(0));
         let bytes = builder.select(has_failed, nothing, asked);
-        let twin = self.heap_twin(asked, bytes, form);
-        let twin = self.aligned(twin, pointer, [pointer, bytes], form);
+        let is_c = matches!(self.source.role(call), Some(Role::Allocate { rust: false, .. }));
+        // Code that asks C's allocator how much it gave, as `realloc` does, may copy all of that.
+        let points_to = &self.job.analysis.points_to;
+        let made = points_to.allocated[&self.site(call)];
+        let bytes = match is_c && points_to.exposed.values().any(|it| it.contains(&made)) {
+            true => self.builder().ask(Helper::UsableSize, &[pointer]),
+            false => bytes,
+        };
+        let twin = if is_c && self.job.analysis.layout.has_replica(made) {
+            self.new_replica(bytes)
+        } else {
+            let twin = self.heap_twin(asked, bytes, form);
+            self.aligned(twin, pointer, [pointer, bytes], form)
+        };
         self.enrol(self.site(pointer), twin, bytes, false);
         self.define_twin(pointer, pointer, twin);
+    }
+
+    /// Has a call that frees wait until the derivative ends.
+    pub(super) fn free_later(&mut self, call: Value) {
+        let (points_to, args) = (&self.job.analysis.points_to, &self.source.function()[call].args);
+        if self.source.role(call) == Some(Role::Free { rust: true }) {
+            return self.keep_old_allocation(call, Helper::FreeLater);
+        }
+        let is_users = |it: Object| {
+            matches!(points_to.memory.objects[it].origin, Origin::Foreign | Origin::Paired(_))
+        };
+        let may_be_users = points_to.objects(self.site(args[0])).any(is_users);
+        let may_be_users = self.builder().size(may_be_users.into());
+        self.function()[call].args = [args[0], may_be_users][..].into();
+        self.keep_old_allocation(call, Helper::FreeCLater);
     }
 
     /// Growing is a new allocation, a copy and a free, even if the primal stays where it is.

@@ -105,7 +105,7 @@ impl Sweep<'_> {
         let is_guarded = analysis.is_guarded(site) && matches!(call.callee, Callee::Direct(..));
         let is_free = call.results.is_empty();
         if self.job.plan.postponed.contains(&site) || is_guarded && is_free {
-            self.keep_old_allocation(value, Helper::FreeLater);
+            self.free_later(value);
         } else if is_guarded {
             self.keep_old_allocation(value, Helper::ReallocateLater);
         }
@@ -123,6 +123,9 @@ impl Sweep<'_> {
                 self.allocate(value, pointer, zeroed && !rust);
             }
             (Role::Reallocate { .. }, Some(pointer)) => self.reallocate(value, pointer),
+            (Role::Free { rust: false }, _) if self.has_replica(args[0]) => {
+                self.free_replica(value, args[0]);
+            }
             (Role::Free { rust }, _) if !is_guarded => self.free(args[0], rust.then(|| args[1])),
             _ => {}
         }

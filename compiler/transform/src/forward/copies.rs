@@ -133,7 +133,7 @@ impl Sweep<'_> {
     }
 
     /// Memory for tickets that nothing will overwrite.
-    fn staging(&mut self, bytes: Value) -> Shadow {
+    pub(super) fn staging(&mut self, bytes: Value) -> Shadow {
         let twin = self.ask_helper(Helper::LastingTwin, &[bytes]);
         let address = Address::of_twin(twin, self.job.access(Owner::Derivative, 1));
         Shadow { address, form: Form::Bytes }

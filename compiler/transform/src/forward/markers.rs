@@ -13,6 +13,8 @@ impl Sweep<'_> {
         match marker {
             Marker::Trace => self.run_helper(Helper::StartTrace, args),
             Marker::Operate | Marker::Communicate => self.tell_surroundings(call),
+            Marker::Rehearse => self.run_helper(Helper::Rehearse, args),
+            Marker::Reveal => return self.reveal(call),
             Marker::Lasts => self.tell_whether_it_lasts(call),
             _ => {}
         }
@@ -26,7 +28,7 @@ impl Sweep<'_> {
                 result.map_or(twin, |it| self.aligned(twin, it, [args[0], args[1]], form))
             }
             Marker::Lend(width) => self.lend(call, width, result),
-            Marker::LendRaw(_) => args[1],
+            Marker::LendRaw(_) | Marker::Pair => args[1],
             Marker::Link => {
                 let (distance, bytes) = (self.bytes(args[1]), self.builder().size(8));
                 self.witness(args[0], bytes);

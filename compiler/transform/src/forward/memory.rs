@@ -1,7 +1,7 @@
 //! The shadows of loads, stores and atomic exchanges.
 
 use autodiff_analysis::{Form, Route, ShadowMemory};
-use autodiff_ir::{Access, Effect, Helper, IntOp, Op, Owner, Type, Value, class};
+use autodiff_ir::{Access, Effect, Helper, IntOp, Op, Owner, Type, Value, Width, class};
 use autodiff_refusals::Hazard;
 
 use super::sweep::Sweep;
@@ -48,6 +48,10 @@ impl Sweep<'_> {
         let twin = self.twin(pointer);
         self.anchor(pointer, place.form);
         let mut shadow = self.shadow_at(twin, place, align);
+        // A replica has floats of either width. A marker gives the one that it means as the alignment.
+        if place.is_replica && place.form != Form::Bytes && align < 8 {
+            shadow.form = Form::Derivatives(Width::F32);
+        }
         if !self.job.analysis.is_address(self.site(pointer)) {
             shadow.address.twin = self.function().zero(Type::POINTER);
             shadow.address.is_constant = Some(self.function().bits(Type::BOOL, 1));

@@ -20,6 +20,7 @@ mod operations;
 mod quotients;
 mod registers;
 mod replays;
+mod replicas;
 mod scaling;
 mod structure;
 mod sums;
@@ -105,10 +106,12 @@ impl Sweep<'_> {
             self.preserve(value);
         }
         if let Op::Call(call) = &instruction.op {
+            self.check_call_on_replica(value);
             return self.call(value, call);
         }
         self.keep_primal(value);
         match instruction.op {
+            _ if self.access_replica(value) => {}
             Op::Stack { bytes, align } => self.stack(value, bytes, align),
             Op::Load(access) => self.load(value, access),
             Op::Store(access) => self.store(value, access),

@@ -35,7 +35,7 @@ impl Sweep<'_> {
         self.run_helper(Helper::Preserve, &[args[0], null, bytes]);
         if self.has_effect(value) {
             let shadow = self.shadow_behind(args[0], 1);
-            if shadow.form == Form::Bytes {
+            if shadow.form == Form::Bytes && !self.has_replica(args[0]) {
                 let [twin, paged] = self.runtime_place(Some(shadow));
                 self.run_helper(Helper::Preserve, &[twin, paged, bytes]);
             }

@@ -105,7 +105,7 @@ fn asks(op: &Op) -> Option<bool> {
 
 impl Writes<'_> {
     fn can_postpone(&self, site: Site) -> bool {
-        self.points_to.instances.role(site) == Some(Role::Free { rust: true })
+        matches!(self.points_to.instances.role(site), Some(Role::Free { .. }))
             && self.plan.rewritten.contains(site.instance)
     }
 
@@ -151,7 +151,7 @@ impl Writes<'_> {
         if let Some(pointer) = self.target(site)
             && !self.fillings[site.instance].writes.contains(&site.value)
         {
-            let objects = points_to.objects(pointer);
+            let objects = points_to.changed_through(pointer);
             written.extend(objects.filter(can_change).map(Object::index));
         }
     }

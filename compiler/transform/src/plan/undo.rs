@@ -100,7 +100,7 @@ fn classify(analysis: &Analysis, plan: &Plan) -> BTreeMap<Object, Class> {
                 note(&mut behind(0), &|class| class.stores.push(site.value))
             }
             (Some(Touch::Write { .. }), ..) => note(&mut behind(0), &other),
-            (_, Some(Role::Free { rust: true }), _) if plan.rewritten.contains(site.instance) => {
+            (_, Some(Role::Free { .. }), _) if plan.rewritten.contains(site.instance) => {
                 note(&mut behind(0), &|class| class.frees.push(site));
             }
             (_, Some(Role::Free { .. } | Role::Reallocate { .. }), _) => {

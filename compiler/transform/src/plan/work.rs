@@ -75,6 +75,7 @@ fn needs_reversing(analysis: &Analysis, instance: Instance) -> bool {
         let is_marker = instruction.op.marker().is_some();
         let mut pointers = instruction.args.iter().take(2).copied();
         analysis.has_adjoint(site)
+            || analysis.loads_tickets(site)
             || analysis.has_effect(site) && (is_marker || pointers.any(keeps_adjoints))
     })
 }

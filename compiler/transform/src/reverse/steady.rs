@@ -173,7 +173,7 @@ fn written(job: &Job, sites: impl Iterator<Item = Site>) -> Option<FxHashSet<Obj
     for site in sites {
         match points_to.instances.instruction(site).op {
             Op::Store(access) if access.is_plain() => {
-                found.extend(points_to.objects(points_to.instances.arg(site, 0)));
+                found.extend(points_to.changed_through(points_to.instances.arg(site, 0)));
             }
             ref op if op.has_effect() => return None,
             _ => {}

@@ -42,6 +42,8 @@ unsafe fn read(address: *const u8, bytes: usize) -> u64 {
 #[derive(Default)]
 pub(super) struct Journal {
     is_open: bool,
+    /// Whether closing it puts all memory back.
+    pub is_rehearsal: bool,
     entries: Vec<Entry>,
     /// The runs of entries that have been put back, in the order in which that was done.
     undone: Vec<core::ops::Range<usize>>,
@@ -105,6 +107,9 @@ impl Journal {
 
     pub fn close(&mut self) {
         if core::mem::take(&mut self.is_open) {
+            if core::mem::take(&mut self.is_rehearsal) {
+                self.entries.iter().rev().for_each(|entry| _ = entry.update(|_| entry.word));
+            }
             self.truncate(0);
         }
     }

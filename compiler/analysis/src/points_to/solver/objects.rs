@@ -74,7 +74,7 @@ impl Solver<'_> {
         }
     }
 
-    fn merge(&mut self, list: Vec<Object>, kind: Origin) {
+    pub fn merge(&mut self, list: Vec<Object>, kind: Origin) -> Object {
         let memory = &self.found.memory;
         let mut members = EntitySet::new();
         members.extend(list.iter().copied());
@@ -98,6 +98,9 @@ impl Solver<'_> {
         let named =
             self.found.allocated.values_mut().chain(self.symbols.values_mut()).chain(exposed);
         named.filter(|object| members.contains(**object)).for_each(|object| *object = leader);
+        if members.iter().any(|member| self.pairs.revealed.contains(member)) {
+            self.pairs.revealed.insert(leader);
+        }
         for member in list {
             self.pending.extend(std::mem::take(&mut self.readers[member]));
             let memory = &mut self.found.memory;
@@ -109,5 +112,6 @@ impl Solver<'_> {
             let unslotted = std::mem::take(&mut memory.objects[member].unslotted);
             memory.objects[leader].unslotted.join(&unslotted);
         }
+        leader
     }
 }

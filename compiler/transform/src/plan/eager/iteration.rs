@@ -74,6 +74,7 @@ impl Survey<'_> {
         // An enclosing derivative would have to follow the runtime's books.
         !analysis.options.is_nested
             && !objects.is_empty()
+            && !objects.iter().any(|&it| analysis.layout.has_replica(it))
             && objects.iter().all(|it| iteration.owns(*it) && !kept.contains(it))
             && !iteration.sites.iter().any(|&site| analysis.is_guarded(site))
     }

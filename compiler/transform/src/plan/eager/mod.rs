@@ -32,6 +32,10 @@ use super::result::{EagerLoop, Plan, ScaledSum, Sum};
 const MOST_TRIED: usize = 64;
 
 pub fn find(analysis: &Analysis, plan: &Plan, pipeline: &Pipeline) -> Vec<EagerLoop> {
+    // A rule that is given a replica may overwrite any of it.
+    if !analysis.points_to.replicas.reveals.is_empty() {
+        return Vec::new();
+    }
     let survey = Survey::new(analysis, plan);
     let Survey { function, graph, .. } = survey;
     let (mut found, mut seeded, mut tried) = (Vec::<EagerLoop>::new(), EntitySet::<Loop>::new(), 0);
@@ -128,6 +132,7 @@ impl Survey<'_> {
                         Source::Constants => false,
                     }
             }
+            _ if analysis.loads_tickets(site) => true,
             // Inputs and outputs must keep their order.
             _ if let Some(marker) = instruction.op.marker() => {
                 !matches!(marker, Marker::Overwritten | Marker::Stop(_))

@@ -143,7 +143,8 @@ impl Survey<'_> {
             matches!(
                 origin,
                 Origin::Lent(_) | Origin::Adopted(_) | Origin::Heap(_) | Origin::Stack(_)
-            ) && !self.writers[object].iter().any(|&it| self.runs_in(frame, iteration, it))
+            ) && !self.analysis.layout.has_replica(object)
+                && !self.writers[object].iter().any(|&it| self.runs_in(frame, iteration, it))
         };
         let is_aimed =
             |site: Site| points_to.objects(instances.arg(site, 0)).any(|it| objects.contains(&it));

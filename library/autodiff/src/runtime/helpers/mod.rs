@@ -16,6 +16,7 @@ mod memory;
 mod operations;
 mod pages;
 mod replay;
+mod replicas;
 mod runs;
 mod suspended;
 mod tape;
@@ -112,4 +113,13 @@ pub static TABLE: Table = Table::EMPTY
     .free_twin_in_lane(forks::free_twin)
     .clear_lanes(forks::clear_lanes)
     .align_twin(memory::align_twin)
+    .read_pointers(replicas::read_pointers)
+    .write_pointers(replicas::write_pointers)
+    .require_replica(replicas::require_replica)
+    .require_floats(replicas::require_floats)
+    .new_replica(replicas::new_replica)
+    .free_replica(replicas::free_replica)
+    .free_c_later(replicas::free_c_later)
+    .usable_size(replicas::usable_size)
+    .rehearse(replicas::rehearse)
     .finish();

@@ -1,0 +1,152 @@
+//! Settles what each access moves.
+//!
+//! In doubt bytes are floats. An integer that is taken for one leaves a zero in a replica, whereas a
+//! float that is taken for an integer would lose its derivative.
+
+use autodiff_ir::{Op, Width};
+use rustc_hash::FxHashMap;
+
+use super::usage::{F32, F64, FLOAT, INTEGER, POINTER, Program, Usage, Uses, of_width};
+use super::{Holds, Run};
+use crate::memory::{Extent, Object};
+use crate::site::Site;
+use crate::touch::{Source, Touch};
+
+/// A longer copy is not looked at word by word.
+const LONGEST_RECORD: u64 = 1024;
+
+pub fn of_all_accesses(program: Program) -> FxHashMap<Site, Vec<Run>> {
+    let usage = Usage::infer(program);
+    let of_site = |site: Site| {
+        let is_marker = program.instances.instruction(site).op.marker().is_some();
+        let touch = program.instances.touch(site).filter(|_| !is_marker)?;
+        Some((site, usage.runs(site, touch)))
+    };
+    program.instances.sites().filter_map(of_site).collect()
+}
+
+fn settle(uses: Uses) -> Option<Holds> {
+    Some(match uses & !INTEGER {
+        F32 => Holds::Floats(Width::F32),
+        F64 => Holds::Floats(Width::F64),
+        POINTER => Holds::Pointers,
+        0 if uses == 0 => return None,
+        0 => Holds::Integers,
+        _ => Holds::Unclear,
+    })
+}
+
+impl Usage<'_> {
+    fn runs(&self, site: Site, touch: Touch) -> Vec<Run> {
+        let (pointer, extent) = (site.with(touch.pointer()), touch.extent());
+        let value = match touch {
+            Touch::Read { .. } => site,
+            Touch::Write { source: Source::Value(value), .. } => site.with(value),
+            Touch::Write { source: Source::Memory(from), .. } => {
+                return self.by_words(&[pointer, site.with(from)], extent, true);
+            }
+            Touch::Write { .. } => return self.by_words(&[pointer], extent, false),
+        };
+        let instruction = self.program.instances.instruction(value);
+        let is_constant = matches!(instruction.op, Op::Constant(_));
+        let mut runs = match self.of_register(site, value, pointer, extent) {
+            Some(holds) => vec![Run { start: 0, bytes: extent.bytes, holds }],
+            None => self.by_words(&[pointer], extent, !is_constant),
+        };
+        if matches!(touch, Touch::Write { also_reads: true, .. }) {
+            let holds =
+                if runs[0].holds == Holds::Integers { Holds::Integers } else { Holds::Unclear };
+            runs = vec![Run { start: 0, bytes: extent.bytes, holds }];
+        }
+        runs
+    }
+
+    /// What a load or a store moves, unless only the memory can tell.
+    fn of_register(&self, site: Site, value: Site, pointer: Site, extent: Extent) -> Option<Holds> {
+        let function = self.program.instances.function(value);
+        let (instruction, content) = (&function[value.value], self.program.content(value));
+        let (uses, memory) = (self.of_value(value), self.of_memory(pointer, 0, extent.bytes));
+        let is_typed = site != value || !self.program.is_untyped(pointer);
+        let held = self.program.held(value);
+        let has_twin = |it: Object| it != Object::FOREIGN && !self.program.memory.is_constant(it);
+        let address = if is_typed && content.objects().any(has_twin) { POINTER } else { 0 };
+        if !instruction.ty.is_int() {
+            let direct =
+                if site != value { content.floats.pure().map_or(0, of_width) } else { uses.direct };
+            return settle(self.judge(value, direct));
+        }
+        if instruction.ty.bytes() < 4 {
+            // A loop may copy floats byte by byte.
+            let is_moved = uses.direct == 0 && matches!(instruction.op, Op::Load(_));
+            let is_float = is_moved && (uses.stored | memory.best()) & FLOAT != 0;
+            let is_piece = is_float || uses.direct & FLOAT != 0 && site == value;
+            return Some(if is_piece { Holds::Unclear } else { Holds::Integers });
+        }
+        if let Some(bits) = function.signed_of(value.value) {
+            let is_small = bits != 0 && bits.unsigned_abs() < 1 << 20;
+            return (is_small && memory.sharp & FLOAT == 0).then_some(Holds::Integers);
+        }
+        let is_computed = matches!(instruction.op, Op::Int(..) | Op::Cast(..));
+        let by_weight = [
+            uses.direct & !INTEGER,
+            held,
+            memory.sharp & !INTEGER,
+            address,
+            uses.direct | memory.sharp,
+            uses.stored | memory.all,
+            if is_computed { INTEGER } else { 0 },
+        ];
+        by_weight.into_iter().find_map(|uses| settle(self.judge(value, uses)))
+    }
+
+    /// Splits an access by what is known of the memory on its `sides`.
+    fn by_words(&self, sides: &[Site], extent: Extent, has_source: bool) -> Vec<Run> {
+        let at = |distance: u64, bytes: Option<u64>, is_sharp: bool| {
+            let found = sides.iter().map(|&side| self.of_memory(side, distance, bytes));
+            let (sharp, all) = found.fold((0, 0), |sum, it| (sum.0 | it.sharp, sum.1 | it.all));
+            if is_sharp && sharp != 0 { sharp } else { all }
+        };
+        // Clearing needs no width, and a null pointer is a zero in the replica too.
+        let judge = |uses: Uses| match settle(uses) {
+            Some(Holds::Unclear) if !has_source => Some(Holds::Floats(Width::F32)),
+            holds => holds,
+        };
+        let guess =
+            |width| if has_source { Holds::PerhapsFloats(width) } else { Holds::Floats(width) };
+        let is_wide = extent.grain != 4 || extent.bytes.is_some();
+        let likely = match self.widths {
+            F32 => Width::F32,
+            F64 if is_wide => Width::F64,
+            _ if extent.align == 4 || !is_wide => Width::F32,
+            _ => Width::F64,
+        };
+        let Some(bytes) = extent.bytes.filter(|&it| it <= LONGEST_RECORD) else {
+            let holds = judge(at(0, extent.bytes, false)).unwrap_or(guess(likely));
+            return vec![Run { start: 0, bytes: extent.bytes, holds }];
+        };
+        let (mut runs, mut start) = (Vec::<Run>::new(), 0);
+        while start < bytes {
+            let left = bytes - start;
+            let is_free_pair = left >= 8 && at(start, Some(8), true) == 0;
+            let holds = match judge(at(start, Some(left.min(4)), true)) {
+                _ if left < 4 => Holds::Integers,
+                Some(Holds::Floats(Width::F64) | Holds::Pointers) if left < 8 => Holds::Unclear,
+                Some(holds) => holds,
+                None if is_free_pair => guess(likely),
+                // Most likely it is padding.
+                None if self.widths == F64 => Holds::Integers,
+                None => guess(Width::F32),
+            };
+            let is_long = holds == Holds::Pointers || holds.width() == Some(Width::F64);
+            let length = if is_long { 8 } else { left.min(4) };
+            match runs.last_mut() {
+                Some(Run { bytes: Some(bytes), holds: last, .. }) if *last == holds => {
+                    *bytes += length;
+                }
+                _ => runs.push(Run { start, bytes: Some(length), holds }),
+            }
+            start += length;
+        }
+        runs
+    }
+}
