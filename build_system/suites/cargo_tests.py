@@ -88,7 +88,7 @@ def docs(session: Session) -> None:
 
 
 def _on_stable(session: Session, arguments: list[str]) -> None:
-    env = engine.build_environment(session.sandbox.rust)
+    env = engine.build_environment(engine.pinned_rust())
     if session.options.bless:
         env |= {"TRYBUILD": "overwrite", "UPDATE_EXPECT": "1"}
     _run(session, ["cargo", "test", *arguments], ROOT, env)
