@@ -13,6 +13,17 @@ print(list(gradient))
 USES_INNER = MAIN.replace("mod energy;", "use inner as energy;")
 INNER = 'inner = { path = "inner" }'
 
+GROWING = """\
+pub fn slopes() -> Vec<f64> {
+    let f = |x: &[f64]| {
+        let mut squares = Vec::new();
+        x.iter().for_each(|it| squares.push(it * it));
+        squares.iter().sum::<f64>()
+    };
+    autodiff::grad(f, &[1.0, 2.0][..])
+}
+"""
+
 
 class Crates(ProjectTest):
     def test_workspace_with_a_derivative_two_dependencies_away(self) -> None:
@@ -95,6 +106,15 @@ pub fn gradient(_: proc_macro::TokenStream) -> proc_macro::TokenStream {
         self.assert_runs()
         self.assert_python_calls("debug")
         self.assert_c_calls("debug")
+
+    def test_prefer_dynamic_works_and_a_dylib_is_refused(self) -> None:
+        self.package({"src/main.rs": f'{GROWING}fn main() {{ println!("{{:?}}", slopes()) }}'})
+        self.cargo("rustc", "--", "-Cprefer-dynamic")
+        self.assertEqual(self.succeed(self.built("sample")).stdout, "[2.0, 4.0]\n")
+        self.write({"src/lib.rs": GROWING})
+        command = ("cargo", "+enzyme", "rustc", "--lib", "--crate-type=dylib")
+        said = self.refuse(*command, "--", "-Cprefer-dynamic").stderr
+        self.assertEqual(said.count("its code is in a Rust `dylib`"), 1, said)
 
     def test_no_std_with_alloc(self) -> None:
         self.package(

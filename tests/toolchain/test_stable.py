@@ -52,6 +52,19 @@ class Stable(ProjectTest):
         self.assertIn("never_type", self.refuse(*command).stderr)
         self.succeed(*command, env={"RUSTC_BOOTSTRAP": "1"})
 
+    def test_no_code_sees_the_variable_that_unlocks_nightly(self) -> None:
+        self.write({"lib.rs": 'const _: () = assert!(option_env!("RUSTC_BOOTSTRAP").is_none());'})
+        self.succeed("rustc", "+enzyme", "--crate-type=lib", "lib.rs")
+        doctest = '//! ```\n//! assert!(std::env::var_os("RUSTC_BOOTSTRAP").is_none());\n//! ```\n'
+        self.package({"src/lib.rs": doctest})
+        self.assertIn("1 passed", self.cargo("test", "--doc").stdout)
+
+    def test_arguments_that_only_a_file_can_hold(self) -> None:
+        options = "".join(f"--cfg=option_{number:040}\n" for number in range(60_000))
+        self.write({"lib.rs": "", "arguments": f"{options}--crate-type=lib\nlib.rs\n"})
+        self.succeed("rustc", "+enzyme", "@arguments")
+        self.assertTrue((self.folder / "liblib.rlib").exists())
+
     def test_build_scripts_see_the_same_configuration(self) -> None:
         ours = self.succeed("rustc", "+enzyme", "--print=cfg")
         self.assertEqual(ours.stdout, self.succeed("rustc", "--print=cfg").stdout)

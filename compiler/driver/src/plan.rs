@@ -76,10 +76,12 @@ fn keep_bitcode_and_lines(call: &mut Arguments) {
 
 fn with_fat_lto(mut call: Arguments, artifacts: &[&str]) -> Arguments {
     call.push("-C", "lto=fat");
-    if artifacts.iter().any(|kind| matches!(*kind, "dylib" | "proc-macro"))
-        || call.codegen("prefer-dynamic").is_some()
-    {
+    if artifacts.iter().any(|kind| matches!(*kind, "dylib" | "proc-macro")) {
         call.push("-Z", "dylib-lto");
+    }
+    // The engine must see std's code, such as that which grows a vector.
+    if call.codegen("prefer-dynamic").is_some() && !artifacts.contains(&"dylib") {
+        call.push("-C", "prefer-dynamic=no");
     }
     call
 }

@@ -1,19 +1,27 @@
 //! The ways to start a program of the base toolchain.
 
-use std::io::{self, BufRead, BufReader, Write};
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, ErrorKind, Write};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
+use std::time::SystemTime;
+use std::{env, process};
 
 use crate::failure::Result;
 
-/// Replaces this process, and so returns only on failure.
+/// Replaces this process, unless the arguments need a file that must be removed afterwards.
 pub fn exec(command: &mut Command) -> Result<ExitCode> {
     let error = command.exec();
-    Err(cannot_run(command, &error))
+    match error.kind() {
+        ErrorKind::ArgumentListTooLong => wait_for(command),
+        _ => Err(cannot_run(command, &error)),
+    }
 }
 
 pub fn wait_for(command: &mut Command) -> Result<ExitCode> {
-    let status = command.status().map_err(|error| cannot_run(command, &error))?;
+    let status =
+        with_room(command, Command::status).map_err(|error| cannot_run(command, &error))?;
     exit_code(command, status)
 }
 
@@ -39,8 +47,36 @@ pub fn attempt(command: &mut Command) -> Result<Option<ExitCode>> {
         }
         io::stderr().write_all(&held).map(|()| Some(status))
     };
-    let status = relay(command).map_err(|error| cannot_run(command, &error))?;
+    let status = with_room(command, relay).map_err(|error| cannot_run(command, &error))?;
     status.map(|status| exit_code(command, status)).transpose()
+}
+
+/// Starts a compiler, and does so again with an `@file` if the system finds its arguments too long.
+fn with_room<T>(
+    command: &mut Command,
+    start: impl Fn(&mut Command) -> io::Result<T>,
+) -> io::Result<T> {
+    let fits_a_line =
+        |command: &Command| command.get_args().all(|it| !it.as_bytes().contains(&b'\n'));
+    match start(command) {
+        Err(error) if error.kind() == ErrorKind::ArgumentListTooLong && fits_a_line(command) => {}
+        outcome => return outcome,
+    }
+    let time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
+    let path = env::temp_dir().join(format!("autodiff-arguments-{}-{time}", process::id()));
+    let mut short = Command::new(command.get_program());
+    short.arg(format!("@{}", path.display()));
+    for (name, value) in command.get_envs() {
+        match value {
+            Some(value) => short.env(name, value),
+            None => short.env_remove(name),
+        };
+    }
+    let lines: Vec<u8> =
+        command.get_args().flat_map(|it| it.as_bytes().iter().chain(b"\n")).copied().collect();
+    let mut file = File::create_new(&path)?;
+    let outcome = file.write_all(&lines).and_then(|()| start(&mut short));
+    fs::remove_file(path).and(outcome)
 }
 
 fn exit_code(command: &Command, status: ExitStatus) -> Result<ExitCode> {

@@ -1,6 +1,8 @@
 //! The toolchain's `rustc`: the base compiler with the plugin loaded.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::Read;
 use std::process::{Command, ExitCode};
 
 use crate::arguments::Arguments;
@@ -109,8 +111,19 @@ fn with_plugin(toolchain: &Toolchain, compiler: &str, arguments: &Arguments) -> 
     command.env("AUTODIFF_STRIP_LINES", if plan::strips_lines(arguments) { "1" } else { "0" });
 
     // Loading a plugin is unstable, but the user's code and build probes must see stable Rust.
+    // So the plugin shows `RUSTC_BOOTSTRAP` only to the thread that reads the options.
     if !toolchain.allows_unstable(arguments) {
-        command.env("RUSTC_BOOTSTRAP", "1").arg("-Zallow-features=");
+        command.arg("-Zallow-features=");
+        match is_script(command.get_program()) {
+            true => command.env("RUSTC_BOOTSTRAP", "1"),
+            false => command.env("LD_PRELOAD", toolchain.preloaded()),
+        };
     }
     Ok(command)
+}
+
+/// Its interpreter has no LLVM, and so could not preload the plugin.
+fn is_script(program: &OsStr) -> bool {
+    let mut start = [0; 2];
+    File::open(program).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *b"#!"
 }

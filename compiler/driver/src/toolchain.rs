@@ -135,11 +135,20 @@ impl Toolchain {
 
     /// The `LD_LIBRARY_PATH` under which [`Self::plugin_name`] is found.
     pub fn library_path(&self) -> OsString {
-        let mut path = self.root.join("lib").into_os_string();
-        if let Some(inherited) = env::var_os("LD_LIBRARY_PATH").filter(|rest| !rest.is_empty()) {
-            path.push(":");
-            path.push(inherited);
-        }
-        path
+        ahead_of("LD_LIBRARY_PATH", self.root.join("lib").into_os_string())
     }
+
+    /// The `LD_PRELOAD` that has the plugin there from the start. It takes itself off the list.
+    pub fn preloaded(&self) -> OsString {
+        ahead_of("LD_PRELOAD", self.plugin_name().into())
+    }
+}
+
+/// The list in a variable, with one more entry at its start.
+fn ahead_of(variable: &str, mut list: OsString) -> OsString {
+    if let Some(inherited) = env::var_os(variable).filter(|rest| !rest.is_empty()) {
+        list.push(":");
+        list.push(inherited);
+    }
+    list
 }

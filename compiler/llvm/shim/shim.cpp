@@ -164,6 +164,10 @@ Function *autodiff_clone_function(Function *function) {
   return clone;
 }
 
+void autodiff_start_block(Instruction *instruction) {
+  instruction->getParent()->splitBasicBlock(instruction->getIterator());
+}
+
 bool autodiff_inline_call(CallBase *call) {
   InlineFunctionInfo info;
   return InlineFunction(*call, info, /*MergeAttributes=*/true).isSuccess();

@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::api::Node;
+use crate::api::{Node, Opcode};
 use crate::{Host, known, markers, protect};
 
 const CLEAN_UP: &str = "sroa<modify-cfg>,early-cse,adce,simplifycfg";
@@ -26,6 +26,9 @@ const OPTIMISE: &str = "sroa<modify-cfg>,early-cse<memssa>,jump-threading,correl
 
 /// The largest helper of the runtime that is inlined into derivatives.
 const SMALL_HELPER: usize = 80;
+
+/// LLVM makes machine code a block at a time, in a time that grows with the square of its length.
+const LONGEST_BLOCK: usize = 400;
 
 impl Host {
     /// Leaves an ordinary program, or says why LLVM rejects it.
@@ -56,6 +59,9 @@ impl Host {
                 self.inline_helpers(function, &helpers);
             }
             self.session.run_freely(function, if is_optimised { OPTIMISE } else { CLEAN_UP });
+            if !is_optimised {
+                split_long_blocks(function);
+            }
             if self.optimised && !is_optimised {
                 ["noinline", "optnone"].into_iter().for_each(|flag| function.add_flag(flag));
             }
@@ -104,5 +110,21 @@ impl Host {
                 call.inline_call();
             }
         }
+    }
+}
+
+fn split_long_blocks(function: Node) {
+    for block in function.blocks().collect::<Vec<_>>() {
+        // Stack slots must stay in the first block, and phis at the start of theirs.
+        let instructions: Vec<Node> = block.instructions().collect();
+        let is_fixed = |it: &Node| it.is(Opcode::LLVMAlloca) || it.is(Opcode::LLVMPHI);
+        let first = instructions.iter().rposition(is_fixed).unwrap_or(0);
+        // From the end, so that each instruction is moved once.
+        instructions[first..]
+            .iter()
+            .step_by(LONGEST_BLOCK)
+            .skip(1)
+            .rev()
+            .for_each(|it| it.start_block());
     }
 }

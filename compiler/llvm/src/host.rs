@@ -22,6 +22,9 @@ pub trait Engine {
     /// thunk turns out to reach another.
     fn derive(&self, host: &mut Host, thunk: &Thunk) -> Option<Lowered>;
 
+    /// Hears of each function that a derivative reaches, with the size of its simplified copy.
+    fn reach(&self, _function: String, _size: usize) {}
+
     /// Reports a stand-in that cannot be used, or that may recurse.
     fn reject(&self, fault: Fault);
 

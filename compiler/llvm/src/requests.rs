@@ -51,6 +51,14 @@ impl Host {
         matches!(self.thunks.state(self.symbols[function], true), Some(State::Failed))
     }
 
+    /// Whether rustc has mangled the name of `function`, in either of its ways.
+    pub fn is_rust(&self, function: Symbol) -> bool {
+        let symbol = self.symbols[function].name();
+        let has_hash =
+            symbol.len().checked_sub(20).and_then(|at| symbol.get(at..at + 3)) == Some("17h");
+        (symbol.starts_with("_R") || has_hash) && rustc_demangle::try_demangle(&symbol).is_ok()
+    }
+
     fn marker_calls(&self, kind: Marker) -> Vec<Node> {
         let declared = markers::declared(self.module).into_iter();
         declared.filter(|marker| marker.1 == kind).flat_map(|it| calls_of(it.0)).collect()

@@ -16,7 +16,7 @@ use crate::c::Advice;
 use crate::diagnostic::{Diagnostic, Level};
 use crate::profile::Profile;
 use crate::settings::{Report, Settings};
-use crate::{failure, report, reproducer};
+use crate::{failure, progress, report, reproducer};
 
 /// The passes whose results `AUTODIFF_DUMP` writes, each with its file's extension.
 const STAGES: [(Pass, &str); 7] = [
@@ -48,6 +48,12 @@ impl Engine for Deriver {
             }
         };
         let _span = tracing::info_span!("derivative", name = description.name).entered();
+        if !thunk.is_nested {
+            progress::begin(format!(
+                "writing the derivative `{}` of `{}`",
+                description.name, description.function
+            ));
+        }
         let stem = self.new_stem(&description.name);
         let mut request = self.request(thunk, &description);
         let outcome = failure::catch(|| self.write(host, thunk, &description, &mut request, &stem));
@@ -61,6 +67,10 @@ impl Engine for Deriver {
             self.say(diagnostic);
             None
         })
+    }
+
+    fn reach(&self, function: String, size: usize) {
+        progress::reach(function, size);
     }
 
     fn reject(&self, fault: Fault) {
@@ -170,6 +180,7 @@ impl Deriver {
             Err(mut refusals) => {
                 // The failure of an inner derivative has been reported where it lies.
                 refusals.retain(|refusal| !matches!(refusal.kind, RefusalKind::Unliftable(it) if host.is_failed_derivative(it)));
+                report::blame_dynamic_linking(host, &mut refusals);
                 say_all(host, &refusals, Level::Error);
                 return Ok(None);
             }

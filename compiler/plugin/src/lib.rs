@@ -4,12 +4,14 @@
 
 #![deny(unsafe_code)]
 
+mod bootstrap;
 mod c;
 mod derive;
 mod diagnostic;
 mod failure;
 mod log;
 mod profile;
+mod progress;
 mod report;
 mod reproducer;
 mod rules;
@@ -55,6 +57,7 @@ impl Plugin for Autodiff {
         }
         let outcome = failure::catch(|| match host.derive_all(deriver.clone()) {
             true => {
+                progress::finish();
                 tracing::info_span!("finish").in_scope(|| host.finish(keeps_lines)).map(|()| true)
             }
             false => Ok(false),

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use autodiff_ir::{Location, Position, Program, Refusal};
-use autodiff_llvm::{Fault, Thunk};
+use autodiff_ir::{Location, Position, Program, Refusal, RefusalKind};
+use autodiff_llvm::{Fault, Host, Thunk};
 use autodiff_request::{DecodeError, Description, PROTOCOL};
 
 use crate::diagnostic::{Diagnostic, Level, Span};
@@ -142,6 +142,18 @@ fn is_library(frame: &Position) -> bool {
         ]
         .iter()
         .any(|it| frame.file.contains(it))
+}
+
+/// Makes one refusal of all those for Rust code that lies in a dynamic library.
+pub fn blame_dynamic_linking(host: &Host, refusals: &mut Vec<Refusal>) {
+    let is_it = |it: &Refusal| matches!(it.kind, RefusalKind::Bodiless(it) if host.is_rust(it));
+    let Some(mut first) = refusals.iter().find(|it| is_it(it)).cloned() else { return };
+    first.cause = "its code is in a Rust `dylib`, where the engine cannot read it".to_owned();
+    first.help = "build this crate and those that it uses as `rlib`s, or this one as a `cdylib`; \
+                  with any `dylib`, std is linked dynamically too"
+        .to_owned();
+    refusals.retain(|it| !is_it(it));
+    refusals.push(first);
 }
 
 pub fn stand_in(fault: Fault) -> Diagnostic {

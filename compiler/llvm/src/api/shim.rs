@@ -17,6 +17,7 @@ unsafe extern "C" {
     ) -> bool;
     fn autodiff_target_allows_inlining(session: Session, caller: Node, callee: Node) -> bool;
     fn autodiff_clone_function(function: Node) -> Node;
+    fn autodiff_start_block(instruction: Node);
     fn autodiff_inline_call(call: Node) -> bool;
     fn autodiff_mark_parallel(block: BasicBlock);
     fn autodiff_mark_unrolled(block: BasicBlock);
@@ -163,6 +164,12 @@ impl Node {
     pub fn clone_function(self) -> Node {
         // SAFETY: the function is live.
         unsafe { autodiff_clone_function(self) }
+    }
+
+    /// Moves this instruction, and those after it, to a block of their own.
+    pub fn start_block(self) {
+        // SAFETY: the instruction is live.
+        unsafe { autodiff_start_block(self) }
     }
 
     /// Replaces a direct call by its callee's body, if LLVM can. The call is then erased.

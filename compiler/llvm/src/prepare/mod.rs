@@ -58,6 +58,7 @@ impl Host {
         // The callees have added their times, which this one includes.
         self.preparing = earlier + start.elapsed();
         tracing::debug!(size = prepared.size, "prepared {}", known::name(original));
+        self.engine.iter().for_each(|engine| engine.reach(known::name(original), prepared.size));
         Ok(prepared)
     }
 
