@@ -5,11 +5,13 @@
 use core::marker::PhantomData;
 use core::mem::{ManuallyDrop, MaybeUninit};
 
+type Launch = unsafe fn(*mut u8);
+
 #[repr(C)]
 pub struct Rules<T> {
     /// `(task, defer, start)`: calls `start(task)` if a part of the derivative may wait for another,
     /// and else `defer(task)`.
-    pub defer_or_start: unsafe fn(*mut u8, unsafe fn(*mut u8), unsafe fn(*mut u8)),
+    pub defer_or_start: unsafe fn(*mut u8, Launch, Launch),
     pub float: PhantomData<T>,
 }
 
