@@ -82,7 +82,7 @@ pub fn differentiate(
     let entry = entry::add(&mut functions, options, needs_context, analysis.takes_turns());
     let all =
         fmt::from_fn(|f| functions.iter().try_for_each(|(id, it)| writeln!(f, "; {id}\n{it}")));
-    pipeline.show(Pass::Emit, all);
+    pipeline.show_all(Pass::PromptFrees..=Pass::Emit, all);
     let size = |it: &Function| it.blocks.values().map(|block| block.body.len()).sum::<usize>();
     let is_huge = functions.values().map(size).sum::<usize>() > MOST_OPTIMISED;
     Ok(Derivative {
