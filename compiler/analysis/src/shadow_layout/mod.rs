@@ -8,7 +8,7 @@ mod foreign;
 mod pieces;
 
 use autodiff_ir::bits::byte_move;
-use autodiff_ir::{Cast, IntOp, Op, Width};
+use autodiff_ir::{Cast, IntOp, Op, Type, Width};
 use autodiff_passes::{Options, Pass, Pipeline};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashSet;
@@ -206,6 +206,13 @@ impl ShadowLayout {
                 return twinned.map_or(Form::Bytes, |object| self.of_object(object));
             }
             _ if self.force_general || self.uncut.contains(&site) => false,
+            // A ticket would make a counter in foreign memory look active.
+            _ if ty == Type::I64
+                && content.objects().any(|it| it == Object::FOREIGN)
+                && self.of_object(Object::FOREIGN) == Form::Bytes =>
+            {
+                false
+            }
             Op::Phi(_) | Op::Parameter(_) | Op::Freeze | Op::Cast(Cast::Bits, _) => true,
             Op::Int(..) => points_to.is_tally(site),
             Op::Result(_) => points_to.instances.returned_to(site).is_some(),

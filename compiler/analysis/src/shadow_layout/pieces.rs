@@ -69,7 +69,8 @@ impl Misfits {
         let mut trace = Trace { points_to, activity, regions, found: Misfits::default() };
 
         let has_floats = |content: &Content| !content.floats.is_none();
-        trace.back_from(followed, &|content| has_floats(content) && !content.targets.is_empty());
+        // An offset from what may be a float is only an address, so the way back starts at any.
+        trace.back_from(followed, &|content| !content.targets.is_empty());
         // Shadows add up as their integers do, so that of an offset must be zero as well.
         let mut offsets = Vec::new();
         for &site in &trace.found.values {
