@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 from .. import engine
 from ..sandbox import open_sandbox
@@ -28,20 +29,24 @@ SUITES = {
     "filetests": Suite(filetests.run, "the engine alone, on the IR in tests/filetests", WORKSPACE),
     "unit": Suite(cargo_tests.unit, "the workspace's own tests", WORKSPACE),
     "ui": Suite(cargo_tests.ui, "the macros' errors, pinned in tests/ui", WORKSPACE),
-    "api": Suite(cargo_tests.api, "the attribute and the library"),
-    "types": Suite(cargo_tests.types, "the views and geometry of ndarray and nalgebra"),
-    "all-types": Suite(cargo_tests.all_types, "by name: also faer and old versions", by_name=True),
+    "api": Suite(cargo_tests.api, "the attribute and the library", by_name=RELEASE),
+    "types": Suite(cargo_tests.types, "the types of ndarray and nalgebra", by_name=RELEASE),
+    "all-types": Suite(
+        cargo_tests.all_types, "by name: also faer and old versions", by_name=DEV + RELEASE
+    ),
     "blas": Suite(cargo_tests.blas, "the rules for BLAS and LAPACK, on OpenBLAS", DEV),
     "mpi": Suite(ranks.run, "derivatives across MPI ranks, and the halo example", DEV),
     "threads": Suite(cargo_tests.threads, "derivatives through threads and rayon", DEV),
-    "threads-in-full": Suite(cargo_tests.threads_in_full, "by name: all of those", by_name=True),
+    "threads-in-full": Suite(
+        cargo_tests.threads_in_full, "by name: all of those", by_name=DEV + RELEASE
+    ),
     "cxx": Suite(cxx.run, "C and C++, under clang and from Rust", DEV),
     "stand-ins": Suite(cargo_tests.stand_ins, "`#[instead_of]`, on a second crate", DEV),
     "doctests": Suite(cargo_tests.doctests, "the examples in the library's documentation", DEV),
     "docs": Suite(cargo_tests.docs, "the Rust blocks in README.md and docs/", DEV),
     "corpus": Suite(corpus.run, "ordinary programs against finite differences"),
     "examples": Suite(programs.examples, "the programs in examples/, and `./x.py run`", RELEASE),
-    "slow-examples": Suite(programs.slow_examples, "by name: examples/slow/", DEV, by_name=True),
+    "slow-examples": Suite(programs.slow_examples, "by name: examples/slow/", DEV, by_name=DEV),
     "diagnostics": Suite(diagnostics.run, "the engine's errors, pinned in tests/diagnostics"),
     "benches": Suite(programs.benches, "the benchmarks, checked but not timed", RELEASE),
     "fuzz": Suite(random_programs.run, "generated programs against dual numbers", WORKSPACE),
@@ -58,8 +63,7 @@ def run(names: Sequence[str], options: Options) -> bool:
         )
     if (options.opt_levels or options.valgrind) and names and "corpus" not in names:
         raise Failure("--opt and --valgrind apply to the corpus; add `corpus` or leave them out")
-    usual = [name for name, suite in SUITES.items() if not suite.by_name]
-    chosen = {name: SUITES[name] for name in names or usual}
+    chosen = {name: SUITES[name] for name in names} or _usual()
     engine.check_plans()
     if list(chosen) == ["filetests"]:
         start = time.monotonic()
@@ -80,3 +84,11 @@ def run(names: Sequence[str], options: Options) -> bool:
         total.add(tally)
     print(total)
     return total.failed == 0
+
+
+def _usual() -> dict[str, Suite]:
+    suites = {
+        name: replace(suite, queues=tuple(it for it in suite.queues if it not in suite.by_name))
+        for name, suite in SUITES.items()
+    }
+    return {name: suite for name, suite in suites.items() if suite.queues}

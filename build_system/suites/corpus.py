@@ -27,7 +27,10 @@ AT_EVERY_OPT_LEVEL = "seeds"
 # These take minutes to build, so they wait to be named or for `--opt`.
 SLOW = ("faer_ridge_regression", "faer_rules", "nalgebra_rules", "rustfft_spectral_filter")
 # These are slow to optimise, so by default they run only in dev.
-SLOW_IN_RELEASE = ("threads", "degenerate", "long_straight_line_updates")
+SLOW_IN_RELEASE = (
+    *("threads", "degenerate", "matrices", "special_points", "crates", "programs"),
+    "long_straight_line_updates",
+)
 # In one program, each case with threads would be analysed with the others' too.
 BUILT_ALONE = ("limits", "threads")
 RUN_SECONDS = 30

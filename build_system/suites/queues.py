@@ -31,8 +31,8 @@ class Suite:
     run: Callable[[Session], None]
     about: str
     queues: tuple[Queue, ...] = (Queue.DEV, Queue.RELEASE)
-    # It is slow, and runs only if it is named.
-    by_name: bool = False
+    # Those of its queues that are slow, and run only if it is named.
+    by_name: tuple[Queue, ...] = ()
 
 
 @dataclass

@@ -5,7 +5,7 @@
 
 use autodiff_analysis::{Instance, Object, Site};
 use autodiff_ir::flow::closure;
-use autodiff_ir::{Block, Function, FunctionId, Op, Role, Value};
+use autodiff_ir::{Block, Function, FunctionId, Op, Role};
 use autodiff_passes::Pass;
 use cranelift_entity::{EntitySet, PrimaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -35,18 +35,21 @@ pub fn hasten(job: &Job, functions: &mut PrimaryMap<FunctionId, Function>) -> Fx
             let later = later.entry(object).or_insert_with(reach);
             blocks.iter().any(|&block| later.contains(block))
         });
-        let original = points_to.instances.instruction(free);
-        // A `delete` that waits does not take its size, which may since have gone as dead code.
-        let is_lost =
-            |&it: &Value| !matches!(points_to.instances.function(free)[it].op, Op::Constant(_));
-        let is_needed = is_needed
-            || points_to.instances.role(free) == Some(Role::Free { rust: false })
-                && original.args[1..].iter().any(is_lost);
-        if is_needed || analysis.is_guarded(free) || !job.pipeline.fires(Pass::PromptFrees) {
+        let (source, role) = (points_to.instances.function(free), points_to.instances.role(free));
+        // Tuning may have replaced the original's operands, so only the waiting call's still hold. That
+        // of a C++ `delete` has no size.
+        let (original, args) = source.parts(free.value);
+        let taken = if role == Some(Role::Free { rust: false }) { 1 } else { args.len() };
+        let others = &args[taken..];
+        if is_needed
+            || others.iter().any(|&it| !matches!(source[it].op, Op::Constant(_)))
+            || analysis.is_guarded(free)
+            || !job.pipeline.fires(Pass::PromptFrees)
+        {
             return true;
         }
         let call = &mut functions[job.signatures[&free.instance].forward][free.value];
-        (call.op, call.args) = (original.op.clone(), original.args.clone());
+        (call.op, call.args) = (original.clone(), [&call.args[1..=taken], others].concat().into());
         false
     });
     postponed
