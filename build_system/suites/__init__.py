@@ -47,7 +47,7 @@ SUITES = {
     "corpus": Suite(corpus.run, "ordinary programs against finite differences"),
     "examples": Suite(programs.examples, "the programs in examples/, and `./x.py run`", RELEASE),
     "slow-examples": Suite(programs.slow_examples, "by name: examples/slow/", DEV, by_name=DEV),
-    "diagnostics": Suite(diagnostics.run, "the engine's errors, pinned in tests/diagnostics"),
+    "diagnostics": Suite(diagnostics.run, "the pinned errors of the engine", by_name=RELEASE),
     "benches": Suite(programs.benches, "the benchmarks, checked but not timed", RELEASE),
     "fuzz": Suite(random_programs.run, "generated programs against dual numbers", WORKSPACE),
     "toolchain": Suite(habits.run, "installing, and every cargo habit", (Queue.PROJECTS,)),

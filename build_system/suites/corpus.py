@@ -25,10 +25,16 @@ USUAL_OPT_LEVELS = ("0", "3")
 # These port failures that came and went with the opt-level.
 AT_EVERY_OPT_LEVEL = "seeds"
 # These take minutes to build, so they wait to be named or for `--opt`.
-SLOW = ("faer_ridge_regression", "faer_rules", "nalgebra_rules", "rustfft_spectral_filter")
+SLOW = (
+    "faer_ridge_regression",
+    "faer_rules",
+    "nalgebra_rules",
+    "rustfft_spectral_filter",
+    "threads",
+)
 # These are slow to optimise, so by default they run only in dev.
 SLOW_IN_RELEASE = (
-    *("threads", "degenerate", "matrices", "special_points", "crates", "programs"),
+    *("degenerate", "matrices", "special_points", "crates", "programs", "ordinary", "limits"),
     "long_straight_line_updates",
 )
 # In one program, each case with threads would be analysed with the others' too.

@@ -4,7 +4,7 @@ from .. import fuzz
 from ..shell import Failure
 from .session import Session, Tally
 
-BATCH = fuzz.Campaign(seeds=(0,), count=40, shrinks=1)
+BATCH = fuzz.Campaign(seeds=(0,), count=80, shrinks=1)
 
 
 def run(session: Session) -> None:
