@@ -44,7 +44,6 @@ mod layout;
 mod markers;
 mod operation;
 mod parameters;
-mod point;
 mod primitive;
 mod rule;
 #[doc(hidden)]
@@ -361,7 +360,6 @@ pub mod __private {
     pub use crate::foreign_field::{Listed, contents_like, skip_gap, zeroed_like};
     pub use crate::inactive::{DetachBytes, DetachFloats, DetachReferent, Probe, run_body};
     pub use crate::markers::{inactive, is_differentiated};
-    pub use crate::point::Composite;
     pub use crate::rule::{
         ByValue, Cloned, Fixed, Mutable, Reference, Shared, Varied, begin_call, shorten,
     };

@@ -55,13 +55,7 @@ pub fn expand(item: DeriveInput) -> Result<TokenStream> {
     let compare = variants.iter().map(|variant| variant.compare(&variants));
     let walk = variants.iter().map(Variant::walk);
     let Locals { this, shadow, walker } = Locals::new();
-    let (plain_generics, _, plain_clause) = item.generics.split_for_impl();
     Ok(quote! {
-        #[automatically_derived]
-        impl #plain_generics #LIBRARY::__private::Composite for #name #type_generics
-        #plain_clause
-        {}
-
         #[automatically_derived]
         unsafe impl #impl_generics #LIBRARY::Differentiable for #name #type_generics
         #where_clause

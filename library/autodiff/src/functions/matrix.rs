@@ -10,7 +10,6 @@ use autodiff_macros::library_site;
 use super::{entries, pull_back};
 use crate::boundary::{Site, batch, differentiate};
 use crate::lanes::Extent;
-use crate::point::Point;
 use crate::runtime::zeros;
 use crate::{Differentiable, Input, shape};
 
@@ -85,8 +84,8 @@ impl fmt::Debug for Matrix {
 
 /// The Jacobian of `f` at `x`: `m[i][j]` is the derivative of output `i` by input `j`.
 ///
-/// If `x` is a slice, an array or a vector of `f64`s, `f` takes a slice and gives a `Vec<f64>`. If it is a
-/// tuple, or its type derives [`Differentiable`], `f` may give any such type. [`jacobian_of`] takes the rest.
+/// For other types than lists of `f64`s, use [`jacobian_of`]. The types are fixed here so that a call can
+/// infer them, as in `jacobian(|x| x.iter().map(g).collect(), v.as_ref())`.
 ///
 /// Calls `f` once to count its outputs, then once per four rows in reverse mode if they are fewer
 /// than the inputs, and otherwise once per four columns in forward mode. A function's rule
@@ -102,11 +101,8 @@ impl fmt::Debug for Matrix {
 /// assert_eq!(m[1], [1.0, 1.0]);
 /// ```
 #[track_caller]
-pub fn jacobian<X: Input + ?Sized, Y: Differentiable, Way>(
-    f: impl FnMut(&X) -> Y,
-    x: &(impl Point<X, Y, Way> + ?Sized),
-) -> Matrix {
-    jacobian_of(f, x.input())
+pub fn jacobian(f: impl FnMut(&[f64]) -> Vec<f64>, x: &[f64]) -> Matrix {
+    jacobian_of(f, x)
 }
 
 /// As [`jacobian`], from any [`Differentiable`] type to any other.

@@ -5,8 +5,6 @@ use crate::differentiable::{Contents, Differentiable, Walker};
 
 macro_rules! tuple {
     ($($field:ident $index:tt)+) => {
-        impl<$($field),+> crate::point::Composite for ($($field,)+) {}
-
         // SAFETY: every field is compared and walked.
         unsafe impl<$($field: Differentiable),+> Differentiable for ($($field,)+) {
             const CONTENTS: Contents =

@@ -94,9 +94,9 @@ struct Arm {
 #[test]
 fn a_jacobian_counts_floats_in_the_order_of_fields() {
     let arm = Arm { scale: 2.0, name: "left".into(), joints: vec![3.0, 5.0] };
-    let wide = jacobian(|it: &Arm| (it.joints[0] * it.joints[1], it.scale * it.scale), &arm);
+    let wide = jacobian_of(|it: &Arm| (it.joints[0] * it.joints[1], it.scale * it.scale), &arm);
     assert_eq!(wide.as_slice(), [0.0, 5.0, 3.0, 4.0, 0.0, 0.0]);
-    assert_eq!(jacobian(|(a, b)| [a * b], &(2.0_f64, 3.0_f64)).as_slice(), [3.0, 2.0]);
+    assert_eq!(jacobian_of(|(a, b)| [a * b], &(2.0_f64, 3.0_f64)).as_slice(), [3.0, 2.0]);
     // rustc may move the array to the front.
     let pairs = [(2.0, [3.0, 5.0]); 2];
     let m = jacobian_of(|it: &[(f64, [f64; 2]); 2]| it[1].0 * it[0].1[1], &pairs);
@@ -123,6 +123,7 @@ fn a_jacobian_counts_floats_in_the_order_of_fields() {
 fn a_jacobian_on_slices_infers_its_types() {
     let (vector, shared) = (vec![0.0; 2], Rc::<[f64]>::from([0.0; 2]));
     assert_eq!(jacobian(|x| x.iter().map(|v| v.sin()).collect(), &[0.0, 0.0])[1], [0.0, 1.0]);
+    assert_eq!(jacobian(|x| vec![x[1].sin()], vector.as_ref())[0], [0.0, 1.0]);
     assert_eq!(jacobian(|x| vec![x.iter().sum()], &[]).columns(), 0);
     let copy = |x: &[f64]| x.to_vec();
     for matrix in [jacobian(copy, &vector), jacobian(copy, &shared), jacobian(copy, &&vector[..])] {
