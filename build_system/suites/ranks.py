@@ -23,13 +23,14 @@ PROGRAMS = (*USUAL, "batches", "second", "refused", "unknown")
 # A deadlock ends here.
 SECONDS = 300
 
-# What each case of `refused` must say after "cannot differentiate the call to".
+# What each case of `refused` must say after "cannot differentiate".
 REFUSALS = {
-    "bytes": "`MPI_Sendrecv`: it sends active floats as bytes or integers",
-    "unfinished": "`MPI_Irecv`: the function returns before this receive is complete",
-    "one_end": "`MPI_Recv`: only one end of a message of floats is inside a derivative",
-    "modes": "`MPI_Recv`: the sender's derivative has another mode or width",
-    "operation": "`MPI_Allreduce`: it reduces active floats by an operation that has no rule",
+    "bytes": "the call to `MPI_Sendrecv`: it sends active floats as bytes or integers",
+    "unfinished": "the call to `MPI_Irecv`: the function returns before this receive is complete",
+    "one_end": "the call to `MPI_Recv`: only one end of a message of floats is inside a derivative",
+    "modes": "the call to `MPI_Recv`: the sender's derivative has another mode or width",
+    "operation": "the call to `MPI_Allreduce`: it reduces active floats by an operation that has",
+    "check_gradient": "where floats pass between processes",
 }
 
 
@@ -97,7 +98,7 @@ class Job:
         self.build("refused")
         for case, words in REFUSALS.items():
             done = self.launch(2, "refused", case)
-            message = f"cannot differentiate the call to {words}\n  --> .*src/bin/refused.rs:"
+            message = f"cannot differentiate {words}\n  --> .*src/bin/refused.rs:"
             is_said = re.search(message, done.stderr) is not None
             self.record(f"refused/{case}", done.returncode != 0 and is_said, done)
 

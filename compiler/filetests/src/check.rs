@@ -192,6 +192,7 @@ impl<'f> Checker<'f> {
                 is_split: mode.is_split,
                 transposes_rules: mode.transposes_rules,
                 is_structural: mode.is_structural,
+                is_local: false,
                 is_nested: mode.is_nested,
             },
             wants_remarks: true,

@@ -40,8 +40,8 @@ pub use instruction::{
 pub use listing::{Datum, Listing, SymbolData, TemplateData};
 pub use math::Math;
 pub use program::{
-    Derivative, Finding, Mixture, Pointee, Position, Program, Refusal, RefusalKind, Remark, Role,
-    SlowMemory,
+    Derivative, Finding, Mixture, Pause, Pointee, Position, Program, Refusal, RefusalKind, Remark,
+    Role, SlowMemory,
 };
 pub use record::Recorder;
 pub use remap::Remap;

@@ -44,6 +44,17 @@ pub enum Role {
     Outside,
 }
 
+/// How a call with [`Role::Inactive`] gives another thread the time to answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pause {
+    /// It may block until something outside happens, as a read from a pipe does.
+    Blocks,
+    /// It asks for something that changes by itself, such as the time. Only a loop of that waits.
+    Polls,
+    /// It leaves code to run when its thread ends, and that code may hand a value over.
+    AtExit,
+}
+
 /// An address in a constant global's initial value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Pointee {
@@ -110,6 +121,11 @@ pub trait Program {
     /// Whether the atomic operation or the pause at the start of a trace waits for what another thread
     /// has to say. The host knows that only of some libraries.
     fn waits(&self, _trace: &[Location]) -> Option<bool> {
+        None
+    }
+
+    /// How a direct call may stand for waiting, although its role does not say so.
+    fn pause(&self, _call: Template) -> Option<Pause> {
         None
     }
 

@@ -23,6 +23,7 @@ mod lift;
 mod lower;
 mod lowered;
 mod markers;
+mod pauses;
 mod positions;
 mod prepare;
 mod program;

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use autodiff_ir::{
-    Function, Location, Marker, Pointee, Position, Program, Refusal, Role, Symbol, Template,
+    Function, Location, Marker, Pause, Pointee, Position, Program, Refusal, Role, Symbol, Template,
 };
 
 use crate::api::{Node, Opcode};
@@ -74,6 +74,10 @@ impl Program for Host {
 
     fn waits(&self, trace: &[Location]) -> Option<bool> {
         known::waits(trace.iter().map(|&location| self.locations[location]))
+    }
+
+    fn pause(&self, call: Template) -> Option<Pause> {
+        self.judge_pause(self.templates[call])
     }
 
     fn describe(&self, template: Template) -> String {

@@ -13,6 +13,8 @@ pub struct Options {
     pub transposes_rules: bool,
     /// Whether a tangent is no slope, but names a node in the graph of what depends on what.
     pub is_structural: bool,
+    /// Whether no float may pass to another process. Only the run asks.
+    pub is_local: bool,
 }
 
 impl Options {

@@ -107,6 +107,7 @@ impl Deriver {
                 is_split: description.is_split,
                 transposes_rules: description.lone_rule == LoneRule::Transposed,
                 is_structural: description.is_structural,
+                is_local: description.is_local,
                 is_nested: thunk.is_nested,
             },
             wants_remarks: self.settings.report.is_some() && !thunk.is_nested,

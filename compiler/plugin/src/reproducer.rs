@@ -22,8 +22,9 @@ pub fn record(host: &mut dyn Program, request: &Request, off: &Passes) -> String
     _ = dispatcher::with_default(&Dispatch::none(), run);
 
     let Request { name, thunk, options, .. } = *request;
-    let Options { reverse, directions, is_split, is_nested, transposes_rules, is_structural } =
-        options;
+    let Options {
+        reverse, directions, is_split, is_nested, transposes_rules, is_structural, ..
+    } = options;
     let mode = if reverse { "reverse" } else { "forward" };
     let mut text = format!("request \"{name}\" {thunk} {mode} directions {directions}");
     let words = [

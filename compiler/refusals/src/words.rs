@@ -110,8 +110,8 @@ pub fn explain(program: &dyn Program, points_to: &PointsTo, site: Site, hazard: 
             "pass both ways through the memory that its argument points to",
         ),
         Hazard::Answer => threads(
-            "this reads a float that an older thread may have computed from an active value",
-            "start that thread inside the function or use rayon, or hand it the value after `stop_gradient`",
+            "this reads a float that an older thread, or the destructor of a thread-local, may have computed from an active value",
+            "compute it in the body of a thread that the function starts or use rayon, or hand it the value after `stop_gradient`",
         ),
         Hazard::Outliving => threads(
             "this thread can reach active data, and outlives the function",

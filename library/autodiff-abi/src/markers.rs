@@ -50,6 +50,18 @@ pub struct Surroundings {
     /// The user's line that leads here, as a text that lasts as long as the program.
     pub place: *const u8,
     pub length: usize,
+    /// Not zero if the derivative takes this process's inputs for the whole problem.
+    pub is_local: usize,
+}
+
+impl Surroundings {
+    /// What the engine is given to fill in.
+    pub const UNKNOWN: Surroundings = Surroundings {
+        context: core::ptr::null_mut(),
+        place: core::ptr::null(),
+        length: 0,
+        is_local: 0,
+    };
 }
 
 /// Where [`compute_f64`] finds the shadow of some floats. Without a twin or pages, they are constant.

@@ -66,8 +66,9 @@ pub fn library_diagnostic(_: TokenStream, item: TokenStream) -> TokenStream {
 
 /// Declares the site of one of the library's own functions:
 /// `library_site!(Grad, grad, Reverse, Duplicated, Active)`. `split` before the type leaves the
-/// reverse sweep for a later call. `transposing` there has a rule for either mode serve this one,
-/// and `transposing_if_refused` does so only where the bodies cannot be differentiated.
+/// reverse sweep for a later call, and `local` refuses floats that pass between processes.
+/// `transposing` has a rule for either mode serve this one, and `transposing_if_refused` does so
+/// only where the bodies cannot be differentiated.
 #[doc(hidden)]
 #[proc_macro]
 pub fn library_site(input: TokenStream) -> TokenStream {

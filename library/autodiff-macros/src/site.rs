@@ -20,6 +20,7 @@ pub fn describe(arguments: &Arguments, function: String) -> Description {
         line: 0,
         is_split: false,
         is_structural: false,
+        is_local: false,
         lone_rule: LoneRule::Ignored,
         column: 0,
         mode: arguments.mode,
@@ -42,10 +43,12 @@ pub fn declare(site: &Ident, description: &Description) -> TokenStream {
 
 pub fn library(input: ParseStream) -> Result<TokenStream> {
     syn::custom_keyword!(split);
+    syn::custom_keyword!(local);
     syn::custom_keyword!(structural);
     syn::custom_keyword!(transposing);
     syn::custom_keyword!(transposing_if_refused);
     let is_split = input.parse::<Option<split>>()?.is_some();
+    let is_local = input.parse::<Option<local>>()?.is_some();
     let is_structural = input.parse::<Option<structural>>()?.is_some();
     let lone_rule = if input.parse::<Option<transposing>>()?.is_some() {
         LoneRule::Transposed
@@ -58,5 +61,5 @@ pub fn library(input: ParseStream) -> Result<TokenStream> {
     input.parse::<Token![,]>()?;
     let arguments = Arguments::parse(input, None)?;
     let plain = describe(&arguments, "f".to_owned());
-    Ok(declare(&site, &Description { is_split, is_structural, lone_rule, ..plain }))
+    Ok(declare(&site, &Description { is_split, is_structural, is_local, lone_rule, ..plain }))
 }

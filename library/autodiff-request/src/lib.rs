@@ -5,7 +5,7 @@
 use serde::{Deserialize, Serialize};
 
 /// Changes whenever the description or `autodiff-abi` does.
-pub const PROTOCOL: u32 = 7;
+pub const PROTOCOL: u32 = 8;
 
 /// The direction in which derivatives flow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,6 +43,8 @@ pub struct Description {
     pub is_split: bool,
     /// Whether it finds what each float depends on, and not its slope.
     pub is_structural: bool,
+    /// Whether it takes this process's inputs for the whole problem, so that no float may pass to another.
+    pub is_local: bool,
     pub lone_rule: LoneRule,
     /// The activities as written, the result's last.
     pub activities: Vec<String>,

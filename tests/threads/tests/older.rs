@@ -1,5 +1,6 @@
 //! Threads that were there before the call, and so know nothing of derivatives.
 
+use std::cell::Cell;
 use std::sync::{Mutex, OnceLock, mpsc};
 use std::thread;
 
@@ -38,6 +39,23 @@ fn an_answer_in_another_lock_is_refused() {
 }
 
 #[test]
+fn what_a_thread_local_hands_over_as_it_is_dropped_is_refused() {
+    static TOTAL: Mutex<f64> = Mutex::new(0.0);
+    struct Partial(Cell<f64>);
+    impl Drop for Partial {
+        fn drop(&mut self) {
+            *TOTAL.lock().unwrap() += self.0.get();
+        }
+    }
+    thread_local!(static PARTIAL: Partial = const { Partial(Cell::new(0.0)) });
+    let f = |&x: &f64| {
+        thread::spawn(move || PARTIAL.with(|it| it.0.set(x * x))).join().unwrap();
+        std::mem::take(&mut *TOTAL.lock().unwrap()) + x
+    };
+    assert_refused(|| grad(f, &3.0));
+}
+
+#[test]
 fn scratch_in_a_lock_goes_with_constants_in_others() {
     static TABLE: OnceLock<[f64; 2]> = OnceLock::new();
     let (scratch, rate) = (Mutex::new(vec![1.0; 2]), Mutex::new(5.0));
@@ -62,7 +80,54 @@ fn a_logger_may_be_sent_active_values() {
 
 #[cfg(feature = "full")]
 mod full {
+    use std::cell::RefCell;
+    use std::io::{Read, Write};
+    use std::time::{Duration, Instant};
+
     use super::*;
+
+    #[test]
+    fn a_thread_local_that_is_only_freed_is_no_answer() {
+        thread_local!(static SCRATCH: RefCell<Vec<f64>> = const { RefCell::new(Vec::new()) });
+        let data = vec![2.0, 3.0];
+        let work = |x: f64| {
+            SCRATCH.with_borrow_mut(|scratch| {
+                scratch.extend(data.iter().map(|it| it * x));
+                scratch.iter().product::<f64>() * data[0]
+            })
+        };
+        let f = |&x: &f64| thread::scope(|scope| scope.spawn(|| work(x)).join().unwrap());
+        assert_eq!(grad(f, &1.0), 24.0);
+    }
+
+    #[test]
+    fn an_answer_after_a_pipe_or_a_clock_is_refused() {
+        let (question, answer) = (Mutex::new(None::<f64>), Mutex::new(0.0));
+        let (reader, mut writer) = std::io::pipe().unwrap();
+        let by_pipe = |x: &f64| {
+            *question.lock().unwrap() = Some(*x);
+            _ = (&reader).read(&mut [0]).unwrap();
+            *answer.lock().unwrap() + x
+        };
+        let by_clock = |x: &f64| {
+            *question.lock().unwrap() = Some(*x);
+            let start = Instant::now();
+            while start.elapsed() < Duration::from_millis(20) {}
+            *answer.lock().unwrap() + x
+        };
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                for _ in 0..2 {
+                    let x = std::iter::repeat_with(|| question.lock().unwrap().take());
+                    *answer.lock().unwrap() = x.flatten().next().unwrap().powi(2);
+                    writer.write_all(&[1]).unwrap();
+                }
+            });
+            let messages =
+                [panic_message(|| grad(by_pipe, &3.0)), panic_message(|| grad(by_clock, &3.0))];
+            assert!(messages.iter().all(|it| it.contains("an older thread")), "{messages:?}");
+        });
+    }
 
     #[test]
     fn an_answer_on_a_channel_is_refused() {

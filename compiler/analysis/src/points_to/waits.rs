@@ -1,10 +1,14 @@
 //! Finds where a function waits for another thread to do something, rather than only for a lock.
 //!
 //! It does so where it receives from a channel, sleeps, or reads an atomic in an *idle* loop: one that
-//! has no count, and computes nothing from the inputs.
+//! has no count, and computes nothing from the inputs. A pipe or a clock serves as well, in a function that
+//! also has a lock or an atomic for the answer. And the destructors of a thread's thread-locals run after
+//! the derivative has left it, so they are like another thread that is waited for.
+
+use std::cell::LazyCell;
 
 use autodiff_ir::flow::{Loop, closure};
-use autodiff_ir::{Effect, IntOp, Op, Program, Role, Value};
+use autodiff_ir::{Callee, Effect, IntOp, Op, Pause, Program, Role, Value};
 use cranelift_entity::EntitySet;
 
 use super::result::PointsTo;
@@ -17,6 +21,12 @@ use crate::site::{Instance, Site};
 pub fn waits(program: &dyn Program, found: &PointsTo, test: &dyn Fn(Object) -> bool) -> Vec<Site> {
     let instances = &found.instances;
     let (has_threads, mut idling) = (instances.spawns().next().is_some(), None);
+    let synchronises = |site: Site| {
+        instances.instruction(site).op.reads_atomically()
+            && found.objects(instances.arg(site, 0)).any(test)
+            && program.waits(&instances.trace(site)) != Some(false)
+    };
+    let may_meet = LazyCell::new(|| instances.sites().any(synchronises));
     let waits = |site: Site| {
         let instruction = instances.instruction(site);
         let watches = |at: usize| found.objects(instances.arg(site, at)).any(test);
@@ -30,6 +40,15 @@ pub fn waits(program: &dyn Program, found: &PointsTo, test: &dyn Fn(Object) -> b
                 }
                 true
             }
+            Op::Call(ref call) if matches!(instances.role(site), Some(Role::Inactive { .. })) => {
+                let Callee::Direct(_, call) = call.callee else { return Vec::new() };
+                match program.pause(call) {
+                    Some(Pause::Blocks) if *may_meet => true,
+                    Some(Pause::Polls) if *may_meet => false,
+                    Some(Pause::AtExit) if is_on_own_thread(found, site) => return vec![site],
+                    _ => return Vec::new(),
+                }
+            }
             _ => return Vec::new(),
         };
         // Trying an exchange again and again waits for nothing but a lock, or its own turn.
@@ -42,6 +61,13 @@ pub fn waits(program: &dyn Program, found: &PointsTo, test: &dyn Fn(Object) -> b
         sites
     };
     instances.sites().filter(|&site| !instances.is_probe(site)).flat_map(waits).collect()
+}
+
+fn is_on_own_thread(found: &PointsTo, site: Site) -> bool {
+    let all = &found.instances.all;
+    let mut calls =
+        closure([site], |it: Site| all[it.instance].callers.iter().copied()).into_iter();
+    calls.any(|call| all[call.instance].spawns.contains(&call.value))
 }
 
 struct Idling<'a> {

@@ -279,6 +279,7 @@ impl<'a> Pack<'a> {
             width: self.directions as u32,
             is_split: false,
             is_structural: false,
+            is_local: false,
             lone_rule: LoneRule::Ignored,
             activities: Vec::new(),
         };

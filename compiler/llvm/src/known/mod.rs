@@ -25,7 +25,7 @@ pub use idioms::{
 };
 pub use maths::{Known, Pair, c_name, own_name, recognise as maths, unclaimed_name};
 pub use names::{is_std, readable};
-pub use roles::{filled_buffer, is_rust_allocator};
+pub use roles::{filled_buffer, is_rust_allocator, of as role, pause};
 pub use stand_ins::{
     copies, entry_to_keep, fits_entry, foreign_original, has_inner_path, identity, is_registration,
     is_written_in, seam_family, shown,

@@ -1,6 +1,6 @@
 //! Says what a global is to the engine: by its whole name, and by who defines it.
 
-use autodiff_ir::{Marker, Role};
+use autodiff_ir::{Marker, Pause, Role};
 
 use super::{c, maths, mpi, names, symbols, threads};
 use crate::api::Node;
@@ -149,6 +149,23 @@ pub fn of(global: Node) -> Role {
         true => Role::Bodiless,
         false => Role::Defined,
     })
+}
+
+/// How a call of an inactive function may stand for waiting.
+pub fn pause(function: Node) -> Option<Pause> {
+    const BLOCKS: &str = "read recv poll flock nanosleep clock_nanosleep";
+    const POLLS: &str = "clock_gettime gettimeofday time stat stat64 lstat lstat64 statx open open64 \
+        std::time::Instant::now std::time::Instant::elapsed std::time::SystemTime::now \
+        std::sys::fs::unix::try_statx std::env::_var std::env::_var_os std::sys::env::unix::getenv";
+    let path = names::path(&function.is_function().then(|| function.name())?);
+    let registers = is_within(&["std::sys::thread_local::destructors"], &path)
+        || path == "__cxa_thread_atexit_impl";
+    let kinds = [
+        (has_word(BLOCKS, &path), Pause::Blocks),
+        (has_word(POLLS, &path), Pause::Polls),
+        (registers, Pause::AtExit),
+    ];
+    kinds.into_iter().find(|it| it.0).map(|it| it.1)
 }
 
 /// The argument that a C function fills with as many bytes as it returns.

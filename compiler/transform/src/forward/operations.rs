@@ -18,6 +18,10 @@ impl Sweep<'_> {
         self.answer(to, offset_of!(Surroundings, context), self.context());
         self.answer(to, offset_of!(Surroundings, place), place);
         self.answer(to, offset_of!(Surroundings, length), length);
+        if self.job.analysis.options.is_local {
+            let yes = self.builder().size(1);
+            self.answer(to, offset_of!(Surroundings, is_local), yes);
+        }
     }
 
     pub(super) fn tell_shadow(&mut self, call: Value, width: Width) {

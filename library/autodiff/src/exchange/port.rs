@@ -127,8 +127,8 @@ impl Port {
 pub struct Meeting {
     pub(super) run: Derivative,
     pub(super) is_reverse: bool,
-    /// Its tangents are then numbers that mean nothing to another process.
-    pub(super) is_structural: bool,
+    /// It picks its own modes and seeds, which those of another process would disturb.
+    pub(super) is_local: bool,
 }
 
 impl Meeting {
@@ -249,9 +249,10 @@ impl Message {
     unsafe fn new(port: Port, pieces: Vec<Piece>, meeting: Meeting) -> Message {
         let run = meeting.run;
         assert!(
-            !meeting.is_structural || pieces.iter().all(|it| it.floats() == 0),
-            "cannot differentiate for a sparsity pattern where floats pass between processes\n  \
-             --> {}\nhelp: find the pattern of each process's own part",
+            !meeting.is_local || pieces.iter().all(|it| it.floats() == 0),
+            "cannot differentiate where floats pass between processes, since this derivative takes one \
+             process's inputs for the whole problem\n  --> {}\nhelp: give it each process's own part, or \
+             use `grad`, `jvp`, `vjp` or `hvp`",
             run.place()
         );
         let (mut doubles, mut singles) = (Floats::new(port.f64, run), Floats::new(port.f32, run));

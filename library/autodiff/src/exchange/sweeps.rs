@@ -3,7 +3,7 @@
 use alloc::boxed::Box;
 use core::any::TypeId;
 use core::mem::{ManuallyDrop, MaybeUninit};
-use core::ptr::{null, null_mut};
+use core::ptr::null_mut;
 
 use super::contract::{Exchange, Ledger};
 use super::port::Meeting;
@@ -23,7 +23,6 @@ struct Start<E: Exchange> {
     surroundings: Surroundings,
     directions: usize,
     is_reverse: bool,
-    is_structural: bool,
     output: MaybeUninit<E::Output>,
     record: *mut u8,
 }
@@ -50,10 +49,9 @@ fn differentiate<E: Exchange, const IS_REVERSE: bool>(call: E) -> E::Output {
     unsafe {
         let mut start = Start {
             call: ManuallyDrop::new(call),
-            surroundings: Surroundings { context: null_mut(), place: null(), length: 0 },
+            surroundings: Surroundings::UNKNOWN,
             directions: markers::width(1),
             is_reverse: IS_REVERSE,
-            is_structural: !IS_REVERSE && markers::graph(0) != 0,
             output: MaybeUninit::uninit(),
             record: null_mut(),
         };
@@ -73,8 +71,11 @@ unsafe extern "C-unwind" fn begin<E: Exchange>(data: *mut u8) {
         let start = &mut *data.cast::<Start<E>>();
         let run = Derivative::new(start.surroundings, start.directions);
         let (ledger, is_first) = apart(|| find_ledger::<E::Ledger>(run));
-        let meeting =
-            Meeting { run, is_reverse: start.is_reverse, is_structural: start.is_structural };
+        let meeting = Meeting {
+            run,
+            is_reverse: start.is_reverse,
+            is_local: start.surroundings.is_local != 0,
+        };
         let (output, kept) =
             apart(|| ManuallyDrop::take(&mut start.call).record(&mut *ledger, meeting));
         start.output.write(output);

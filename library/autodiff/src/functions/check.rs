@@ -95,7 +95,7 @@ pub fn check_gradient<X: Input + ?Sized, Y: Float>(
     mut f: impl FnMut(&X) -> Y,
     x: &X,
 ) -> Result<(), GradientMismatch> {
-    library_site!(transposing Gradient, check_gradient, Reverse, Duplicated, Active);
+    library_site!(local transposing Gradient, check_gradient, Reverse, Duplicated, Active);
     let (value, gradient) = pull_back(Gradient, &mut f, x);
     let gradient = entries::read::<X>(gradient.borrow());
     let point = entries::read(x);
@@ -139,7 +139,7 @@ fn explained<X: Input + ?Sized, Y: Float>(
     let (mut moved, mut direction) = (x.zero_gradient(), x.zero_gradient());
     entries::write::<X>(direction.borrow_mut(), |position| f64::from(position == entry));
     // The body's own slope says more about a wrong rule than that rule's transpose.
-    library_site!(transposing_if_refused Tangent, check_gradient, Forward, Dual, DualOnly);
+    library_site!(local transposing_if_refused Tangent, check_gradient, Forward, Dual, DualOnly);
     let role = dual_shared::<X>("x", direction.borrow());
     mismatch.forward = differentiate(Tangent, x, role, with_tangent(), &mut *f).0.1.widen();
     let mut run = |step: f64, trace: &mut Trace| {

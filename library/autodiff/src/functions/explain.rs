@@ -19,7 +19,7 @@ pub fn traced_tangent<X: Differentiable + ?Sized, Y: Float>(
     dx: &X,
     trace: Option<&mut Trace>,
 ) -> f64 {
-    library_site!(transposing Traced, check_gradient, Forward, Dual, DualOnly);
+    library_site!(local transposing Traced, check_gradient, Forward, Dual, DualOnly);
     let trace = trace.map_or(core::ptr::null_mut(), core::ptr::from_mut);
     let traced = move |x: &X| {
         // SAFETY: the trace is borrowed until the derivative returns.

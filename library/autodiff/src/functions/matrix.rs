@@ -122,8 +122,8 @@ pub fn jacobian_of<X: Input + ?Sized, Y: Differentiable>(
     mut f: impl FnMut(&X) -> Y,
     x: &X,
 ) -> Matrix {
-    library_site!(transposing ByRows, jacobian, Reverse, 4, Duplicated, ActiveOnly);
-    library_site!(transposing ByColumns, jacobian, Forward, 4, Dual, DualOnly);
+    library_site!(local transposing ByRows, jacobian, Reverse, 4, Duplicated, ActiveOnly);
+    library_site!(local transposing ByColumns, jacobian, Forward, 4, Dual, DualOnly);
     let value = f(x);
     let (rows, columns) = (Extent::of(&value).count(), Extent::of(x).count());
     let mut matrix = Matrix::zeros(rows, columns);
@@ -162,8 +162,8 @@ pub fn jacobian_of<X: Input + ?Sized, Y: Differentiable>(
 /// assert_eq!(m.as_slice(), [6.0, 4.0, 4.0, 0.0]);
 /// ```
 pub fn hessian(mut f: impl FnMut(&[f64]) -> f64, x: &[f64]) -> Matrix {
-    library_site!(transposing ByRows, hessian, Forward, 4, Dual, DualOnly);
-    library_site!(transposing Gradient, hessian, Reverse, Duplicated, ActiveOnly);
+    library_site!(local transposing ByRows, hessian, Forward, 4, Dual, DualOnly);
+    library_site!(local transposing Gradient, hessian, Reverse, Duplicated, ActiveOnly);
     let mut matrix = Matrix::zeros(x.len(), x.len());
     for first in (0..x.len()).step_by(WIDTH) {
         let (_, products) = push_forward(ByRows, |x| pull_back(Gradient, &mut f, x).1, x, first);

@@ -20,7 +20,7 @@ pub fn forward<X: Differentiable>(
     point: &[f64],
     direction: &[f64],
 ) -> (X, X) {
-    library_site!(transposing Forward, implicit, Forward, Dual, Dual);
+    library_site!(local transposing Forward, implicit, Forward, Dual, Dual);
     let (point, direction) = (entries::shaped(like, point), entries::shaped(like, direction));
     differentiate(Forward, &point, dual_shared("x", &direction), with_tangent(), residual).0
 }
@@ -33,7 +33,7 @@ pub fn reverse<X: Differentiable, R: Fn(&X) -> X>(
     like: &X,
     point: &[f64],
 ) -> impl Fn(&Vec<f64>) -> Vec<f64> + use<X, R> {
-    library_site!(split transposing Reverse, implicit, Reverse, Duplicated, Active);
+    library_site!(split local transposing Reverse, implicit, Reverse, Duplicated, Active);
     let (residual, like) = (&raw const *residual, &raw const *like);
     let flat = move |point: &[f64]| {
         let mut values = vec![0.0; point.len()];

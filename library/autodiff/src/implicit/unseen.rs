@@ -1,7 +1,6 @@
 //! Runs code outside every enclosing derivative, so that none of them has to analyse or rewrite it.
 
 use core::mem::{ManuallyDrop, MaybeUninit};
-use core::ptr::{null, null_mut};
 
 use crate::markers::{self, Surroundings, call_chosen};
 use crate::{Differentiable, stop_gradient};
@@ -55,7 +54,7 @@ fn leave_one<W: FnOnce(usize) -> R, R, const IS_TRUSTED: bool>((left, work): (us
     let is_structural = unsafe { markers::graph(0) } != 0;
     let task = ManuallyDrop::new((left + 1 + usize::from(is_structural), work));
     let mut errand = Errand { task, result: result.as_mut_ptr() };
-    let mut surroundings = Surroundings { context: null_mut(), place: null(), length: 0 };
+    let mut surroundings = Surroundings::UNKNOWN;
     // SAFETY: only the engine chooses this function. `go_on` fills in the result, or unwinds.
     unsafe {
         if const { IS_TRUSTED } {

@@ -89,7 +89,7 @@ fn differentiate<T, P, const I: usize, const O: usize, const IS_REVERSE: bool>(
         let graph = if IS_REVERSE { 0 } else { markers::graph(0) };
         let mut start = Start {
             operands,
-            surroundings: Surroundings { context: null_mut(), place: null(), length: 0 },
+            surroundings: Surroundings::UNKNOWN,
             directions: markers::width(1),
             graph,
             inputs: [nothing; I],

@@ -42,7 +42,7 @@ pub use pattern::Pattern;
 /// assert!(pattern.pairs().eq([(0, 0), (0, 1), (1, 2)]));
 /// ```
 pub fn sparsity(f: impl FnOnce(&[f64]) -> Vec<f64>, x: &[f64]) -> Pattern {
-    library_site!(structural transposing Structure, sparsity, Forward, Dual, DualOnly);
+    library_site!(local structural transposing Structure, sparsity, Forward, Dual, DualOnly);
     let mut graph = Graph::new(x.len(), false);
     let tangents = trace(Structure, f, x, &mut graph);
     let outputs = listed(tangents.into_iter().map(|tangent| node(&graph, tangent)));
@@ -56,7 +56,7 @@ pub fn sparsity(f: impl FnOnce(&[f64]) -> Vec<f64>, x: &[f64]) -> Pattern {
 /// assert!(pattern.pairs().eq([(0, 1), (1, 0), (1, 1)]));
 /// ```
 pub fn hessian_sparsity(f: impl FnOnce(&[f64]) -> f64, x: &[f64]) -> Pattern {
-    library_site!(structural transposing Structure, hessian_sparsity, Forward, Dual, DualOnly);
+    library_site!(local structural transposing Structure, hessian_sparsity, Forward, Dual, DualOnly);
     let mut graph = Graph::new(x.len(), true);
     let tangent = trace(Structure, f, x, &mut graph);
     Pattern::new(reach::hessian(&graph, node(&graph, tangent)), true)
@@ -111,8 +111,8 @@ pub fn sparse_jacobian(
     x: &[f64],
     pattern: &Pattern,
 ) -> SparseMatrix {
-    library_site!(transposing ByColumns, sparse_jacobian, Forward, 8, Dual, DualOnly);
-    library_site!(transposing ByRows, sparse_jacobian, Reverse, 4, Duplicated, ActiveOnly);
+    library_site!(local transposing ByColumns, sparse_jacobian, Forward, 8, Dual, DualOnly);
+    library_site!(local transposing ByRows, sparse_jacobian, Reverse, 4, Duplicated, ActiveOnly);
     const { assert!(FORWARD_WIDTH == 8 && REVERSE_WIDTH == 4) };
     let (rows, columns) = (pattern.rows(), pattern.columns());
     assert!(
@@ -163,8 +163,8 @@ pub fn sparse_hessian(
     x: &[f64],
     pattern: &Pattern,
 ) -> SparseMatrix {
-    library_site!(transposing ByColumns, sparse_hessian, Forward, 4, Dual, DualOnly);
-    library_site!(transposing Gradient, sparse_hessian, Reverse, Duplicated, ActiveOnly);
+    library_site!(local transposing ByColumns, sparse_hessian, Forward, 4, Dual, DualOnly);
+    library_site!(local transposing Gradient, sparse_hessian, Reverse, Duplicated, ActiveOnly);
     const { assert!(HESSIAN_WIDTH == 4) };
     let (size, rows, columns) = (x.len(), pattern.rows(), pattern.columns());
     assert!(

@@ -1,6 +1,6 @@
 //! Calls that end the job, each under its name. The suite knows their messages.
 
-use autodiff::{grad, inactive, jvp};
+use autodiff::{check_gradient, grad, inactive, jvp};
 use mpi::collective::SystemOperation;
 use mpi::point_to_point::send_receive_into;
 use mpi::request::StaticScope;
@@ -45,6 +45,8 @@ fn main() {
     let f = |x: &f64| misuse(&name, &world, x);
     if name == "modes" && world.rank() == 0 {
         _ = jvp(f, &1.5, &1.0);
+    } else if name == "check_gradient" {
+        _ = check_gradient(f, &1.5);
     } else {
         grad(f, &1.5);
     }
