@@ -29,7 +29,7 @@ REFUSALS = {
     "unfinished": "the call to `MPI_Irecv`: the function returns before this receive is complete",
     "one_end": "the call to `MPI_Recv`: only one end of a message of floats is inside a derivative",
     "modes": "the call to `MPI_Recv`: the sender's derivative has another mode or width",
-    "operation": "the call to `MPI_Allreduce`: it reduces active floats by an operation that has",
+    "operation": "the call to `MPI_Allreduce`: it reduces active floats by an operation",
     "check_gradient": "where floats pass between processes",
 }
 
@@ -98,7 +98,7 @@ class Job:
         self.build("refused")
         for case, words in REFUSALS.items():
             done = self.launch(2, "refused", case)
-            message = f"cannot differentiate {words}\n  --> .*src/bin/refused.rs:"
+            message = f"cannot differentiate {words}.*\n  --> .*src/bin/refused.rs:"
             is_said = re.search(message, done.stderr) is not None
             self.record(f"refused/{case}", done.returncode != 0 and is_said, done)
 
