@@ -18,6 +18,11 @@ pub struct Reached {
 }
 
 impl Host {
+    /// Takes the program's own stand-ins out of the module. All that follows needs them.
+    pub fn read_stand_ins(&mut self) {
+        self.stand_ins.read(self.module, false);
+    }
+
     /// It is `None` if the program asks for no derivative.
     pub fn reached(&self) -> Option<Reached> {
         let (module, roots) = (self.module, self.stand_ins.functions());
@@ -50,7 +55,7 @@ impl Host {
     pub fn add_rules(&mut self, bitcode: &[u8]) -> Result<(), String> {
         let rules = self.module.context().parse(bitcode).ok_or("LLVM cannot read their bitcode")?;
         link(self.module, rules, true)?;
-        self.stand_ins.read_more(self.module);
+        self.stand_ins.read(self.module, true);
         Ok(())
     }
 }

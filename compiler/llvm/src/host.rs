@@ -74,7 +74,7 @@ impl Host {
             formatters: FxHashMap::default(),
             copies: Copies::default(),
             thunks: Thunks::default(),
-            stand_ins: StandIns::read(module),
+            stand_ins: StandIns::default(),
             targets: Targets::default(),
             derived: Derived::default(),
             engine: None,

@@ -38,6 +38,10 @@ impl Plugin for Autodiff {
     fn link(mut host: Host) {
         let (settings, faults) = Settings::from_environment();
         log::start(&settings);
+        if let Some(outcome) = c::export_runtime(&host) {
+            stop_compiler(outcome.is_err().into());
+        }
+        host.read_stand_ins();
         let keeps_lines = settings.keeps_lines;
         let (advice, c_faults) = c::take_in(&mut host);
         let deriver = Rc::new(Deriver::new(settings, advice));
@@ -51,9 +55,6 @@ impl Plugin for Autodiff {
             faults.into_iter().for_each(|fault| deriver.say(fault));
             deriver.emit_diagnostics();
             stop_compiler(1);
-        }
-        if let Some(outcome) = c::export_runtime(&host) {
-            stop_compiler(outcome.is_err().into());
         }
         let outcome = failure::catch(|| match host.derive_all(deriver.clone()) {
             true => {

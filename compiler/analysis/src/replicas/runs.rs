@@ -111,8 +111,13 @@ impl Usage<'_> {
             Some(Holds::Unclear) if !has_source => Some(Holds::Floats(Width::F32)),
             holds => holds,
         };
-        let guess =
-            |width| if has_source { Holds::PerhapsFloats(width) } else { Holds::Floats(width) };
+        // A copy through `void *` hints at no width, so only the function's arithmetic can.
+        let is_blind = extent.align < 4 && !matches!(self.widths, F32 | F64);
+        let guess = |width| match has_source {
+            true if is_blind => Holds::Unclear,
+            true => Holds::PerhapsFloats(width),
+            false => Holds::Floats(width),
+        };
         let is_wide = extent.grain != 4 || extent.bytes.is_some();
         let likely = match self.widths {
             F32 => Width::F32,

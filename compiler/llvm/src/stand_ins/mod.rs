@@ -29,13 +29,9 @@ pub struct StandIns {
 }
 
 impl StandIns {
-    pub fn read(module: Module) -> StandIns {
-        StandIns { registrations: registration::take_all(module, false), ..StandIns::default() }
-    }
-
-    /// Reads those of the built-in rules, which come after the program's own.
-    pub fn read_more(&mut self, module: Module) {
-        self.registrations.extend(registration::take_all(module, true));
+    /// Those of the built-in rules must come after the program's own.
+    pub fn read(&mut self, module: Module, is_built_in: bool) {
+        self.registrations.extend(registration::take_all(module, is_built_in));
     }
 
     pub fn functions(&self) -> FxHashSet<Node> {
