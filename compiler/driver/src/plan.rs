@@ -74,6 +74,16 @@ fn keep_bitcode_and_lines(call: &mut Arguments) {
     }
 }
 
+/// Each link of a dev build reads all of the library's own bitcode, so there should be little of it.
+pub fn keep_small(library: &mut Arguments) {
+    library.push("-C", "debuginfo=line-tables-only");
+    if library.codegen("opt-level").is_none_or(|level| level == "0") && !library.has("-O") {
+        library.push("-C", "codegen-units=1");
+        // Its functions are then compiled by the crates that call them.
+        library.push("-Z", "hint-mostly-unused");
+    }
+}
+
 fn with_fat_lto(mut call: Arguments, artifacts: &[&str]) -> Arguments {
     call.push("-C", "lto=fat");
     if artifacts.iter().any(|kind| matches!(*kind, "dylib" | "proc-macro")) {

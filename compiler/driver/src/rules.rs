@@ -22,8 +22,8 @@ pub const PROGRAM: &str = "autodiff-driver";
 /// The options of the link that the rules must share with it.
 const SHARED: [&str; 4] = ["--target", "--sysroot", "--remap-path-prefix", "-L"];
 #[rustfmt::skip]
-const SHARED_CODEGEN: [&str; 10] = [
-    "opt-level", "panic", "target-cpu", "target-feature", "debuginfo", "debug-assertions",
+const SHARED_CODEGEN: [&str; 9] = [
+    "opt-level", "panic", "target-cpu", "target-feature", "debug-assertions",
     "relocation-model", "code-model", "force-frame-pointers", "force-unwind-tables",
 ];
 
@@ -41,8 +41,8 @@ pub fn command(toolchain: &Toolchain, link: &Arguments, library: &Path) -> Strin
     }
     let program = toolchain.shim(PROGRAM);
     let paths = [program.to_string_lossy(), library.to_string_lossy()];
-    let levels = ["-O", "-g"].into_iter().filter(|flag| link.has(flag));
-    let words = paths.iter().map(|it| &**it).chain(shared.words()).chain(levels);
+    let level = link.has("-O").then_some("-O");
+    let words = paths.iter().map(|it| &**it).chain(shared.words()).chain(level);
     words.collect::<Vec<_>>().join("\n")
 }
 

@@ -32,7 +32,10 @@ pub fn run(toolchain: &Toolchain, compiler: &str, words: &[OsString]) -> Result<
     let is_final = plan::has_final_artifact(&arguments);
     let library = if is_final { dependencies::library(toolchain, &arguments)? } else { None };
     let links_autodiff = library.is_some() || is_final && dependencies::is_library(&arguments);
-    let calls = plan::calls(&arguments, links_autodiff);
+    let mut calls = plan::calls(&arguments, links_autodiff);
+    if !is_final && dependencies::is_library(&arguments) {
+        calls.iter_mut().for_each(plan::keep_small);
+    }
     if let ([only], "rustc", false) = (&calls[..], compiler, links_autodiff)
         && let Some(known) = Known::find(toolchain, only)
     {
