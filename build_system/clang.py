@@ -4,8 +4,9 @@ import os
 import shutil
 import sys
 
+from . import system_packages
 from .layout import WORK
-from .shell import Environment, Failure, exit_status, output, progress
+from .shell import Environment, exit_status
 
 DEBIAN = ("clang", "cmake", "make", "libeigen3-dev")
 CONDA = ("clangxx=22", "cmake", "make", "eigen=3")
@@ -26,21 +27,7 @@ def find() -> Environment | None:
 
 
 def install() -> None:
-    if find() is not None:
-        return
-    if os.geteuid() == 0 and shutil.which("apt-get"):
-        progress("Installing", ", ".join(DEBIAN))
-        output(["apt-get", "update"])
-        command = ["apt-get", "install", "--yes", "--no-install-recommends", *DEBIAN]
-        output(command, env={"DEBIAN_FRONTEND": "noninteractive"})
-    elif shutil.which("micromamba"):
-        progress("Installing", f"clang in {PREFIX}")
-        output(["micromamba", "create", "--yes", "--prefix", PREFIX, "-c", "conda-forge", *CONDA])
-    if find() is None:
-        raise Failure(
-            f"clang, CMake and Eigen are needed; install them (in Debian, {', '.join(DEBIAN)}), "
-            "or put `micromamba` on PATH"
-        )
+    system_packages.install("clang, CMake and Eigen", find, DEBIAN, CONDA, PREFIX)
 
 
 if __name__ == "__main__":

@@ -7,8 +7,9 @@ from ctypes.util import find_library
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import system_packages
 from .layout import WORK
-from .shell import Environment, Failure, capture, exit_status, output, progress
+from .shell import Environment, capture, exit_status
 
 DEBIAN = ("libopenmpi-dev", "openmpi-bin", "libclang-dev")
 CONDA = ("openmpi", "libclang", "clang")
@@ -68,21 +69,7 @@ def _has_libclang() -> bool:
 
 
 def install() -> None:
-    if find():
-        return
-    if os.geteuid() == 0 and shutil.which("apt-get"):
-        progress("Installing", ", ".join(DEBIAN))
-        output(["apt-get", "update"])
-        command = ["apt-get", "install", "--yes", "--no-install-recommends", *DEBIAN]
-        output(command, env={"DEBIAN_FRONTEND": "noninteractive"})
-    elif shutil.which("micromamba"):
-        progress("Installing", f"Open MPI and libclang in {PREFIX}")
-        output(["micromamba", "create", "--yes", "--prefix", PREFIX, "-c", "conda-forge", *CONDA])
-    if not find():
-        raise Failure(
-            f"MPI and libclang are needed; install them (in Debian, {', '.join(DEBIAN)}), "
-            "or put `micromamba` on PATH"
-        )
+    system_packages.install("MPI and libclang", lambda: find() or None, DEBIAN, CONDA, PREFIX)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,13 @@
 """Finds OpenBLAS and LAPACKE, for the suite that needs them. Run as a module, it installs them."""
 
 import os
-import shutil
 import sys
 import tempfile
 from pathlib import Path
 
+from . import system_packages
 from .layout import WORK
-from .shell import Environment, Failure, capture, exit_status, output, progress
+from .shell import Environment, capture, exit_status
 
 DEBIAN = ("libopenblas-dev", "liblapacke-dev")
 CONDA = ("openblas", "liblapacke", "libblas=*=*openblas")
@@ -31,21 +31,7 @@ def find() -> Environment | None:
 
 
 def install() -> None:
-    if find() is not None:
-        return
-    if os.geteuid() == 0 and shutil.which("apt-get"):
-        progress("Installing", " and ".join(DEBIAN))
-        output(["apt-get", "update"])
-        command = ["apt-get", "install", "--yes", "--no-install-recommends", *DEBIAN]
-        output(command, env={"DEBIAN_FRONTEND": "noninteractive"})
-    elif shutil.which("micromamba"):
-        progress("Installing", f"OpenBLAS in {PREFIX}")
-        output(["micromamba", "create", "--yes", "--prefix", PREFIX, "-c", "conda-forge", *CONDA])
-    if find() is None:
-        raise Failure(
-            f"OpenBLAS and LAPACKE are needed; install them (in Debian, {' and '.join(DEBIAN)}), "
-            "or put `micromamba` on PATH"
-        )
+    system_packages.install("OpenBLAS and LAPACKE", find, DEBIAN, CONDA, PREFIX)
 
 
 if __name__ == "__main__":

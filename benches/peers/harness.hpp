@@ -1,14 +1,11 @@
-// Follows a port, and does for Enzyme's gradient what harness.rs does for ours. It performs the
-// task on each line of the input, and prints the numbers that result on one line.
+// Follows a port, and does for its gradient what harness.rs does for Rust's. It performs the task on
+// each line of the input, and prints the numbers that result on one line.
 #pragma once
 
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <cstring>
-
-// The package has declared `enzyme::tensor`, `__enzyme_autodiff` and most markers by now.
-extern "C" int enzyme_primal_return;
 
 constexpr int MIN_ROUNDS = 7;
 constexpr double MIN_SECONDS = 1.5;
@@ -22,8 +19,8 @@ static double wrapped(const double *__restrict x, const Data *__restrict data) {
 static double primal(const double *x, double *, const Data &data) { return wrapped(x, &data); }
 
 static double gradient(const double *__restrict x, double *__restrict dx, const Data &data) {
-    return enzyme::__enzyme_autodiff<double>(wrapped, enzyme_primal_return, enzyme_dup, x, dx,
-                                             enzyme_const, &data);
+    return __enzyme_autodiff<double>(wrapped, enzyme_primal_return, enzyme_dup, x, dx, enzyme_const,
+                                     &data);
 }
 
 // Volatile, so that no call is inlined into the timing loop or moved out of it.
@@ -59,9 +56,9 @@ static Floats times(const Floats &x, const Data &data) {
 }
 
 // The size comes at run time, so that it is no more a constant here than in Rust.
-void serve(enzyme::tensor<float, 1> &done, const enzyme::tensor<float, 1> &large) {
+static void perform_tasks(bool large) {
     Floats x;
-    Data data = setup(large[0] != 0, x);
+    Data data = setup(large, x);
     for (char task[16]; std::fgets(task, sizeof task, stdin);) {
         bool is_time = std::strcmp(task, "time\n") == 0;
         for (double number : is_time ? times(x, data) : results(x, data)) {
@@ -70,5 +67,4 @@ void serve(enzyme::tensor<float, 1> &done, const enzyme::tensor<float, 1> &large
         std::printf("\n");
         std::fflush(stdout);
     }
-    done[0] = 1;
 }

@@ -16,7 +16,7 @@ def main(port: str, size: str, *options: str) -> None:
     jax, enzyme = importlib.import_module("jax"), importlib.import_module("enzyme_ad.jax")
     # Stay on the main thread, whose allocator is the one that an ordinary program has.
     jax.config.update("jax_cpu_enable_async_dispatch", False)
-    source = f'#include "{port}"\n#include "{Path(port).with_name("harness.hpp")}"\n'
+    source = f'#include "{port}"\n#include "{Path(port).with_name("enzyme_main.hpp")}"\n'
     shapes = [jax.core.ShapedArray([1], "float32")]
 
     def serve(large: object) -> object:

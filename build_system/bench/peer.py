@@ -8,9 +8,10 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from .. import clang
 from ..files import update
 from ..layout import WORK
 from ..shell import Command, Failure, capture, output, progress
@@ -19,10 +20,13 @@ from .figures import Row
 from .programs import Built, Setup
 
 ENVIRONMENT = WORK / "peers"
+PYTHON = ENVIRONMENT / "bin" / "python"
 HOST = Path(__file__).with_name("enzyme_host.py")
 SECONDS = 900
-# The two gradients live in different processes, which take turns.
+# The gradients live in different processes, which take turns.
 ROUNDS = 2
+
+Perform = Callable[[str], list[float]]
 
 
 class WrongDerivative(Failure):
@@ -42,32 +46,53 @@ def install(peer: Group) -> None:
 
 def enzyme(built: Built) -> Row:
     port = PORTS / f"{built.benchmark.source.stem}.cpp"
-    return _measure(built, ["-P", HOST, port, built.setup.size, *_clang_options(built.setup)])
+    host: Command = [PYTHON, "-P", HOST, port, built.setup.size, *_clang_options(built.setup)]
+    if (tools := clang.find()) is None:
+        return _measure(built, host)
+    with tempfile.TemporaryDirectory() as folder:
+        program, setup = Path(folder) / "port", built.setup
+        command: Command = [
+            *("rustup", "run", "enzyme", "autodiff-c++", "-std=c++17", "-O3", "-ffp-contract=off"),
+            *(["-march=native"] if setup.native else []),
+            *("-include", port, PORTS / "autodiff_main.cpp", "-o", program),
+        ]
+        cache = {"AUTODIFF_CACHE": str(setup.sandbox.target / "c")}
+        output(command, env={**setup.sandbox.env, **tools, **cache})
+        return _measure(built, host, [program, setup.size])
 
 
 def jax(built: Built) -> Row:
-    return _measure(built, [PORTS / "harness.py", built.benchmark.source.stem, built.setup.size])
+    kernel = built.benchmark.source.stem
+    return _measure(built, [PYTHON, PORTS / "harness.py", kernel, built.setup.size])
 
 
-def _measure(built: Built, host: Command) -> Row:
+def _measure(built: Built, host: Command, our_port: Command | None = None) -> Row:
+    """`our_port` is the peer's source, as this toolchain differentiates it."""
     name, title = built.benchmark.group.name, PEERS[built.benchmark.group]
     value, *gradient = built.perform("results")
-    with _serving(title, host) as perform:
-        port_value, peer_value, *peer_gradient = perform("results")
-        if (error := _distance([port_value], [value])) > built.tolerance:
-            raise Failure(f"the port's objective is wrong: relative error {error:.1e}")
-        error = max(_distance([peer_value], [value]), _distance(peer_gradient, gradient))
-        if error > built.tolerance:
-            raise WrongDerivative(f"{title} is wrong: relative error {error:.1e}")
-        rounds = [built.perform("time") + perform("time") for _ in range(ROUNDS)]
-    objective, by_hand, ours, port, peer = map(min, zip(*rounds, strict=True))
+    with ExitStack() as stack:
+
+        def start(title: str, command: Command, wrong: type[Failure]) -> Perform:
+            perform = stack.enter_context(_serving(title, command))
+            port_value, its_value, *its_gradient = perform("results")
+            if (error := _distance([port_value], [value])) > built.tolerance:
+                raise Failure(f"the port's objective is wrong: relative error {error:.1e}")
+            error = max(_distance([its_value], [value]), _distance(its_gradient, gradient))
+            if error > built.tolerance:
+                raise wrong(f"{title} is wrong: relative error {error:.1e}")
+            return perform
+
+        own = [start("autodiff-c++", our_port, Failure)] if our_port else []
+        runners = [built.perform, start(title, host, WrongDerivative), *own]
+        rounds = [[time for run in runners for time in run("time")] for _ in range(ROUNDS)]
+    objective, by_hand, ours, port, peer, *from_port = map(min, zip(*rounds, strict=True))
     return {
         "port/objective": port / objective,
         f"{name}/port": peer / port,
         f"{name}/by_hand": peer / by_hand,
         "gradient/by_hand": ours / by_hand,
         f"{name}/gradient": peer / ours,
-    }
+    } | ({f"{name}/autodiff-c++": peer / from_port[1]} if from_port else {})
 
 
 def _distance(actual: Sequence[float], expected: Sequence[float]) -> float:
@@ -78,9 +103,9 @@ def _distance(actual: Sequence[float], expected: Sequence[float]) -> float:
 
 
 @contextmanager
-def _serving(title: str, host: Command) -> Iterator[Callable[[str], list[float]]]:
+def _serving(title: str, host: Command) -> Iterator[Perform]:
     """Compiles the port once, and gives a function that has it perform a task."""
-    command: Command = ["timeout", str(SECONDS), ENVIRONMENT / "bin" / "python", *host]
+    command: Command = ["timeout", str(SECONDS), *host]
     pipe = subprocess.PIPE
     with (
         tempfile.TemporaryFile() as log,

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from .. import mpi
+from .. import clang, mpi
 from ..files import update
 from ..layout import EXAMPLES, ROOT
 from ..shell import Failure, capture, output, show
@@ -19,7 +19,7 @@ from .session import Session
 TESTS = ROOT / "tests" / "mpi"
 HALO = EXAMPLES / "halo"
 USUAL = ("first", "halo")
-PROGRAMS = (*USUAL, "batches", "second", "refused", "unknown")
+PROGRAMS = (*USUAL, "batches", "second", "refused", "unknown", "c")
 # A deadlock ends here.
 SECONDS = 300
 
@@ -46,7 +46,7 @@ def run(session: Session) -> None:
         job = Job(session, library)
         job.switch()
         for name in PROGRAMS if "all" in names else names or USUAL:
-            special = {"halo": job.halo, "refused": job.refused, "unknown": job.unknown}
+            special = {"halo": job.halo, "refused": job.refused, "unknown": job.unknown, "c": job.c}
             special.get(name, partial(job.cases, name))()
 
 
@@ -93,6 +93,18 @@ class Job:
         for ranks in (1, 2, 4):
             done = self.launch(ranks, "halo")
             self.record(f"halo on {ranks} ranks", done.returncode == 0, done)
+
+    def c(self) -> None:
+        if (tools := clang.find()) is None:
+            raise Failure("this test needs clang; run `python3 -m build_system.clang`")
+        target = self.session.sandbox.target
+        wrapped = dict.fromkeys(("OMPI_CC", "MPICH_CC"), "rustup run enzyme autodiff-cc")
+        env = {**self.env, **tools, **wrapped, "AUTODIFF_CACHE": str(target / "c")}
+        (target / "debug").mkdir(parents=True, exist_ok=True)
+        output([self.library.env["MPICC"], TESTS / "ring.c", "-o", target / "debug/ring"], env=env)
+        for ranks in (1, 3):
+            done = self.launch(ranks, "ring")
+            self.record(f"ring.c on {ranks} ranks", done.returncode == 0, done)
 
     def refused(self) -> None:
         self.build("refused")
