@@ -44,6 +44,8 @@ pub struct Host {
     pub(crate) module: Module,
     /// Whether the build optimises.
     pub(crate) optimised: bool,
+    /// Whether it has C or C++, which nothing has optimised yet.
+    pub(crate) has_c: bool,
     pub(crate) symbols: Numbering<Symbol, Node>,
     pub(crate) templates: Numbering<Template, Node>,
     pub(crate) locations: Numbering<Location, Metadata>,
@@ -67,6 +69,7 @@ impl Host {
             session,
             module,
             optimised,
+            has_c: false,
             symbols: Numbering::new(),
             templates: Numbering::new(),
             locations: Numbering::new(),

@@ -23,7 +23,7 @@ use crate::{Fault, Host, known};
 impl Host {
     /// Makes requests of the calls in a C or C++ program, and gives what is wrong with them.
     pub fn take_c_calls(&mut self, is_optimised: bool) -> Vec<Fault> {
-        self.optimised = is_optimised;
+        (self.optimised, self.has_c) = (is_optimised, true);
         let (has_rules, mut faults) = rules::install(self.module);
         self.session.run_on_module("globaldce");
         bridges::add(self.module);
@@ -85,6 +85,7 @@ impl Host {
     /// so the linker never asks for that object, and each static exists once.
     pub fn add_c(&mut self, files: &[Vec<u8>]) -> Result<(), String> {
         let context = self.module.context();
+        self.has_c = true;
         for bitcode in files {
             let unit = context.parse(bitcode).ok_or("LLVM cannot read its bitcode")?;
             for function in unit.functions().filter(|it| !it.is_declaration()) {

@@ -66,7 +66,9 @@ impl Host {
     pub(crate) fn canonical_copy(&mut self, original: Node) -> Result<Node, String> {
         let (copy, session) = (self.prepare(original)?.function, self.session);
         let start = Instant::now();
-        let is_reducible = self.copies.is_reducible(copy, || simplify::canonicalise(session, copy));
+        let unswitches = self.has_c;
+        let is_reducible =
+            self.copies.is_reducible(copy, || simplify::canonicalise(session, copy, unswitches));
         self.preparing += start.elapsed();
         if is_reducible {
             Ok(copy)

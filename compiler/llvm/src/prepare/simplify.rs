@@ -24,6 +24,10 @@ const LOOPS: &str = "constraint-elimination,\
     loop-unroll<O3;full-unroll-max=8;no-partial;no-peeling;no-profile-peeling;no-runtime;no-upperbound>,\
     sroa<modify-cfg>";
 
+/// Takes tests such as that for an empty inner loop out of the outer one. Optimised Rust has had this
+/// before the link.
+const UNSWITCH: &str = "loop-mssa(licm<allowspeculation>,simple-loop-unswitch<nontrivial;trivial>)";
+
 /// These follow `gvn`. Partial redundancies stay: removing one carries a value between iterations
 /// that were independent.
 const REDUNDANCIES: &str = "sccp,instcombine<no-verify-fixpoint>,\
@@ -73,8 +77,11 @@ pub fn simplify(session: Session, function: Node) {
 }
 
 /// Brings a simplified function into the form that is lifted. Says whether it is reducible.
-pub fn canonicalise(session: Session, function: Node) -> bool {
+pub fn canonicalise(session: Session, function: Node, unswitches: bool) -> bool {
     if Shape::new(function).has_loops() {
+        if unswitches && !is_huge(function) {
+            session.run(function, UNSWITCH);
+        }
         // Unrolling and forwarding stores uncover trip counts and invariants.
         simplify(session, function);
     }
