@@ -15,6 +15,7 @@ from .sandbox import SHARED_TARGET, open_sandbox
 from .shell import Failure, progress
 from .suites.corpus import OPT_LEVELS
 from .suites.session import Options
+from .targets import TARGETS
 
 # Returns the exit status, if that can be other than 0. Its docstring is its help.
 Action = Callable[[argparse.Namespace], int | None]
@@ -47,7 +48,9 @@ def test(options: argparse.Namespace) -> int:
     words = list(dict.fromkeys(options.words))
     names = [word for word in words if word not in suites.SUITES]
     chosen = [word for word in words if word in suites.SUITES]
-    settings = Options(names, options.opt, options.bless, options.valgrind, options.base)
+    settings = Options(
+        names, options.opt, options.bless, options.valgrind, options.base, options.target
+    )
     return 0 if suites.run(chosen, settings) else 1
 
 
@@ -115,6 +118,7 @@ def _add_test_options(parser: argparse.ArgumentParser) -> None:
     add("--bless", action="store_true", help="rewrite pinned texts and the corpus's lock file")
     add("--opt", type=_opt_levels, default=[], help="the corpus's opt-levels, such as 1,2,s,z")
     add("--base", metavar="TOOLCHAIN", help="test on this installed Rust, not on the pinned one")
+    add("--target", choices=TARGETS, metavar="TRIPLE", help=f"test on one of {', '.join(TARGETS)}")
     add("--valgrind", action="store_true", help="check the corpus for invalid accesses and leaks")
 
 

@@ -14,7 +14,8 @@ from . import engine, releases, toolchain
 from .files import update
 from .layout import WORK
 from .rustup import Rust, Rustup
-from .shell import locked
+from .shell import Failure, locked
+from .targets import Target
 
 # The base toolchain's name in a private rustup home.
 BASE = "base"
@@ -31,11 +32,19 @@ class Sandbox:
     parts: toolchain.Parts
     rustup: Rustup
     target: Path = SHARED_TARGET
+    # What programs are built for, if not for this machine.
+    cross: Target | None = None
+
+    @property
+    def runner(self) -> list[str]:
+        """What goes before a program's path, to run it."""
+        return list(self.cross.runner if self.cross else ())
 
     @property
     def env(self) -> dict[str, str]:
         """Under this, plain `cargo` is the base and `cargo +enzyme` is ours."""
-        return self.rustup.env | {"RUSTUP_TOOLCHAIN": BASE, "CARGO_TARGET_DIR": str(self.target)}
+        ours = {"RUSTUP_TOOLCHAIN": BASE, "CARGO_TARGET_DIR": str(self.target)}
+        return self.rustup.env | ours | (self.cross.env if self.cross else {})
 
 
 def private_rustup(home: Path, rust: Rust) -> Rustup:
@@ -48,14 +57,15 @@ def private_rustup(home: Path, rust: Rust) -> Rustup:
 
 
 @contextmanager
-def open_sandbox(base_name: str | None = None) -> Iterator[Sandbox]:
+def open_sandbox(base_name: str | None = None, cross: Target | None = None) -> Iterator[Sandbox]:
     FOLDER.mkdir(parents=True, exist_ok=True)
     with locked(FOLDER):
         rust = Rustup.of_user().find(base_name) if base_name else engine.pinned_rust()
         releases.check(rust)
-        sandbox = Sandbox(
-            FOLDER, rust, engine.build_for(rust), private_rustup(FOLDER / "rustup", rust)
-        )
+        if cross and (lack := cross.lack(rust)):
+            raise Failure(f"cannot test {cross.triple}: {lack}; run `python3 -m build_system.targets`")
+        rustup = private_rustup(FOLDER / "rustup", rust)
+        sandbox = Sandbox(FOLDER, rust, engine.build_for(rust), rustup, cross=cross)
         base = replace(rust, name=BASE)
         toolchain.install(sandbox.parts, base, sandbox.rustup, FOLDER, toolchain.DEFAULT_NAME)
         _drop_other_engines_output(sandbox)

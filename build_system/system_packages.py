@@ -9,7 +9,11 @@ from .shell import Failure, output, progress
 
 
 def install(
-    what: str, find: Callable[[], object], debian: Sequence[str], conda: Sequence[str], prefix: Path
+    what: str,
+    find: Callable[[], object],
+    debian: Sequence[str],
+    conda: Sequence[str] = (),
+    prefix: Path | None = None,
 ) -> None:
     """`find` gives `None` while something is missing. conda-forge's packages go in `prefix`."""
     if find() is not None:
@@ -19,11 +23,9 @@ def install(
         output(["apt-get", "update"])
         command = ["apt-get", "install", "--yes", "--no-install-recommends", *debian]
         output(command, env={"DEBIAN_FRONTEND": "noninteractive"})
-    elif shutil.which("micromamba"):
+    elif prefix and shutil.which("micromamba"):
         progress("Installing", f"{what} in {prefix}")
         output(["micromamba", "create", "--yes", "--prefix", prefix, "-c", "conda-forge", *conda])
     if find() is None:
-        raise Failure(
-            f"{what} are needed; install them (in Debian, {', '.join(debian)}), "
-            "or put `micromamba` on PATH"
-        )
+        other = ", or put `micromamba` on PATH" if prefix else ""
+        raise Failure(f"{what} are needed; install them (in Debian, {', '.join(debian)}){other}")

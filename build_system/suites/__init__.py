@@ -7,6 +7,7 @@ from dataclasses import replace
 from .. import engine
 from ..sandbox import open_sandbox
 from ..shell import Failure
+from ..targets import TARGETS
 from . import (
     cargo_tests,
     corpus,
@@ -52,6 +53,8 @@ SUITES = {
     "fuzz": Suite(random_programs.run, "generated programs against dual numbers", WORKSPACE),
     "toolchain": Suite(habits.run, "installing, and every cargo habit", (Queue.PROJECTS,)),
 }
+# These can run on another target.
+PORTABLE = ("api", "types", "threads", "corpus")
 
 
 def run(names: Sequence[str], options: Options) -> bool:
@@ -63,13 +66,15 @@ def run(names: Sequence[str], options: Options) -> bool:
         )
     if (options.opt_levels or options.valgrind) and names and "corpus" not in names:
         raise Failure("--opt and --valgrind apply to the corpus; add `corpus` or leave them out")
+    if options.target and (options.valgrind or not names or set(names) - set(PORTABLE)):
+        raise Failure(f"--target needs some of the suites {', '.join(PORTABLE)}, and no --valgrind")
     chosen = {name: SUITES[name] for name in names} or _usual()
     engine.check_plans()
     if list(chosen) == ["filetests"]:
         start = time.monotonic()
         outcomes = [Outcome("filetests", filetests.check(options), time.monotonic() - start)]
     else:
-        with open_sandbox(options.base) as sandbox:
+        with open_sandbox(options.base, TARGETS.get(options.target or "")) as sandbox:
             outcomes = queues.run(chosen, sandbox, options)
     total = Tally()
     for name in chosen:

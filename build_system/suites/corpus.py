@@ -92,6 +92,8 @@ def _select(names: Sequence[str]) -> list[Case]:
 
 def _runnable(cases: list[Case], session: Session) -> list[Case]:
     features = set(Path("/proc/cpuinfo").read_text().split())
+    if session.sandbox.cross:
+        features = set()
     if session.options.valgrind:
         # Its simulated processor has no AVX-512.
         features = {feature for feature in features if not feature.startswith("avx512")}
@@ -144,7 +146,7 @@ def _run_level(session: Session, cases: list[Case], level: str) -> None:
                     again.append(rest)
             else:
                 again += _split(group)
-        problems = in_parallel(lambda pair: _problem(*pair, session.options.valgrind), built)
+        problems = in_parallel(lambda pair: _problem(*pair, session), built)
         for (check, _), problem in zip(built, problems, strict=True):
             name = f"{check.case.folder}/{check.case.name} {check.mode} opt-level={level}"
             session.tally.record(name, problem)
@@ -220,13 +222,13 @@ pub fn run() {{ {body} }}
 """
 
 
-def _problem(check: Check, program: Program, valgrind: bool) -> str | None:
-    recorded = check.case.refusals(check.mode)
+def _problem(check: Check, program: Program, session: Session) -> str | None:
+    recorded, valgrind = check.case.refusals(check.mode), session.options.valgrind
     if not program.executable:
         return refusal_problem(recorded, program.errors)
     done = capture(
-        [*(VALGRIND if valgrind else ()), program.executable, _module(check)],
-        env={"RUST_BACKTRACE": "0"},
+        [*(VALGRIND if valgrind else session.sandbox.runner), program.executable, _module(check)],
+        env={"RUST_BACKTRACE": "0", "WINEDEBUG": "-all"},
         timeout=VALGRIND_SECONDS if valgrind else RUN_SECONDS,
     )
     # The peak of such a case is valgrind's own, so there only its errors count.

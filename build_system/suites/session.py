@@ -41,6 +41,8 @@ class Options:
     valgrind: bool = False
     # The Rust to test on, if not the pinned one.
     base: str | None = None
+    # The target to test on, if not this machine.
+    target: str | None = None
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ use crate::{Builder, Cast, Function, IntOp, Op, Type, Value};
 
 const DEEPEST: u32 = 10;
 
-/// A sum of multiples of 64-bit values, modulo 2⁶⁴. The constant term has no value.
+/// A sum of multiples of words, modulo their range. The constant term has no value.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Affine(pub BTreeMap<Option<Value>, i64>);
 
@@ -27,7 +27,7 @@ impl Affine {
         let operand = |index: usize| Affine::expand(function, instruction.args[index], depth - 1);
         let by = || function.signed_of(instruction.args[1]);
         match instruction.op {
-            _ if depth == 0 || instruction.ty.bits() != 64 || instruction.ty.lanes.is_some() => {
+            _ if depth == 0 || !instruction.ty.is_word_sized() => {
                 None
             }
             Op::Int(IntOp::Add, _) | Op::Offset(_) => Some(operand(0).plus(&operand(1), 1)),
@@ -42,9 +42,10 @@ impl Affine {
 
     /// Adds a multiple of another sum.
     pub fn plus(mut self, other: &Affine, times: i64) -> Affine {
+        let spare = 64 - Type::word().bits();
         for (&value, &factor) in &other.0 {
             let sum = self.0.entry(value).or_default();
-            *sum = sum.wrapping_add(factor.wrapping_mul(times));
+            *sum = sum.wrapping_add(factor.wrapping_mul(times)) << spare >> spare;
         }
         self.0.retain(|_, factor| *factor != 0);
         self
@@ -58,11 +59,11 @@ impl Affine {
         self.0.keys().all(Option::is_none).then(|| self.0.get(&None).copied().unwrap_or(0))
     }
 
-    /// Computes it, as an `i64`.
+    /// Computes it, as a word.
     pub fn build(&self, builder: &mut Builder) -> Value {
         self.0.iter().fold(builder.size(0), |sum, (&value, &factor)| {
             let value = value.unwrap_or_else(|| builder.size(1));
-            let value = builder.reinterpret(value, Type::I64);
+            let value = builder.reinterpret(value, Type::word());
             let term = builder.int_by(IntOp::Mul, value, factor);
             builder.int(IntOp::Add, sum, term)
         })

@@ -64,7 +64,12 @@ impl<'f> Builder<'f> {
     }
 
     pub fn size(&mut self, number: u64) -> Value {
-        self.function.bits(Type::I64, number.into())
+        self.function.bits(Type::word(), number.into())
+    }
+
+    /// A constant that the runtime takes as 64 bits on every target.
+    pub fn code(&mut self, bits: u64) -> Value {
+        self.function.bits(Type::I64, bits.into())
     }
 
     pub fn float(&mut self, ty: Type, number: f64) -> Value {
@@ -227,7 +232,7 @@ impl<'f> Builder<'f> {
     }
 
     pub fn offset_by(&mut self, pointer: Value, bytes: i64) -> Value {
-        let bytes = self.integer(Type::I64, bytes);
+        let bytes = self.integer(Type::word(), bytes);
         self.offset(pointer, bytes)
     }
 

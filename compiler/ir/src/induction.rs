@@ -101,7 +101,7 @@ impl Scan<'_> {
                 continue;
             };
             let Induction { start, stride } = self.induction(function, phi)?;
-            if function[phi].ty.bits() != 64 {
+            if !function[phi].ty.is_word_sized() {
                 return None;
             }
             first = first.plus(&Affine::of(function, start), factor);
@@ -179,13 +179,13 @@ impl Scan<'_> {
         let [(step, is_added)] = stride[..] else { return None };
         if !is_added && predicate == UnsignedGreaterOrEqual && step == bound {
             let first = add_up(builder, start, &ahead);
-            return (builder.ty(first) == Type::I64).then(|| whole_chunks(builder, first, step));
+            return (builder.ty(first) == Type::word()).then(|| whole_chunks(builder, first, step));
         }
         let step = builder.function.signed_of(step)?.checked_mul(if is_added { 1 } else { -1 })?;
         let (ty, is_unit) = (builder.ty(moving), step.unsigned_abs() == 1);
         let is_exact = match predicate {
-            // A longer step that missed its bound would have to go round all of 64 bits.
-            NotEqual => is_unit || step != 0 && ty.bits() == 64 && (is_sole || ty.is_pointer()),
+            // A longer step that missed its bound would have to go round all of a word.
+            NotEqual => is_unit || step != 0 && ty.is_word_sized() && (is_sole || ty.is_pointer()),
             UnsignedLess | SignedLess => step == 1,
             UnsignedGreater | SignedGreater => step == -1,
             _ => false,
@@ -203,7 +203,13 @@ impl Scan<'_> {
                 (builder.compare(predicate, first, bound), builder.zero(ty.as_int()));
             repeats = builder.select(starts, repeats, none);
         }
-        Some(builder.resize(repeats, Type::I64))
+        if ty.bits() > Type::word().bits() {
+            let most = builder.size(u64::MAX);
+            let most = builder.resize(most, ty);
+            let is_less = builder.compare(UnsignedLess, repeats, most);
+            repeats = builder.select(is_less, repeats, most);
+        }
+        Some(builder.resize(repeats, Type::word()))
     }
 }
 

@@ -45,5 +45,5 @@ pub use program::{
 };
 pub use record::Recorder;
 pub use remap::Remap;
-pub use types::{Scalar, Type};
+pub use types::{Scalar, Type, set_pointer_bits};
 pub use verify::verify;

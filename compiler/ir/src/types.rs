@@ -1,7 +1,17 @@
 //! Types say how many bytes a value has and which instructions take it, never what the bytes mean.
 
+use std::sync::atomic::{AtomicU16, Ordering};
+
 use autodiff_abi::helpers::Kind;
 use autodiff_abi::markers::Width;
+
+/// The host's, until the engine is told of a target. One process compiles for one target.
+static POINTER_BITS: AtomicU16 = AtomicU16::new(usize::BITS as u16);
+
+/// Says how wide the target's pointers are. It must come before any IR is made.
+pub fn set_pointer_bits(bits: u16) {
+    POINTER_BITS.store(bits, Ordering::Relaxed);
+}
 
 /// The type of one lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -30,6 +40,16 @@ impl Type {
     pub const F32: Type = Type::float(Width::F32);
     pub const F64: Type = Type::float(Width::F64);
     pub const POINTER: Type = Type::of(Scalar::Pointer);
+
+    /// The target's `usize`: the type of sizes, offsets, counts and distances to twins.
+    pub fn word() -> Type {
+        Type::POINTER.as_int()
+    }
+
+    /// Whether it is a pointer, or an integer of that size.
+    pub fn is_word_sized(self) -> bool {
+        self == Type::POINTER || self == Type::word()
+    }
 
     pub const fn of(scalar: Scalar) -> Type {
         Type { scalar, lanes: None }
@@ -66,7 +86,7 @@ impl Type {
             Scalar::Void => 0,
             Scalar::Int(bits) => bits.into(),
             Scalar::Float(width) => 8 * width.bytes(),
-            Scalar::Pointer => 64,
+            Scalar::Pointer => POINTER_BITS.load(Ordering::Relaxed).into(),
         }
     }
 
@@ -104,7 +124,8 @@ impl From<Kind> for Type {
     fn from(kind: Kind) -> Type {
         match kind {
             Kind::Pointer => Type::POINTER,
-            Kind::Word => Type::I64,
+            Kind::Word => Type::word(),
+            Kind::Bits => Type::I64,
             Kind::Float => Type::F64,
         }
     }

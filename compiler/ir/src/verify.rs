@@ -248,17 +248,18 @@ impl<'f> Verifier<'f> {
                     && in_range
                     && ty == Type { lanes: Some(mask.len() as u16), ..a }
             }
-            (Op::Offset(_), [Type::POINTER, Type::I64]) | (Op::ThreadLocal(_), []) => {
-                ty == Type::POINTER
-            }
+            (Op::Offset(_), &[Type::POINTER, by]) => by == Type::word() && ty == Type::POINTER,
+            (Op::ThreadLocal(_), []) => ty == Type::POINTER,
             (Op::Stack { align, .. }, []) => ty == Type::POINTER && align.is_power_of_two(),
             (Op::Load(access), [Type::POINTER]) => {
                 ty != Type::VOID && access.align.is_power_of_two()
             }
-            (Op::Store(access), [Type::POINTER, _])
-            | (Op::Copy { access, .. }, [Type::POINTER, Type::POINTER, Type::I64])
-            | (Op::Fill(access), [Type::POINTER, Type::I8, Type::I64]) => {
+            (Op::Store(access), [Type::POINTER, _]) => {
                 ty == Type::VOID && access.align.is_power_of_two()
+            }
+            (Op::Copy { access, .. }, &[Type::POINTER, Type::POINTER, bytes])
+            | (Op::Fill(access), &[Type::POINTER, Type::I8, bytes]) => {
+                bytes == Type::word() && ty == Type::VOID && access.align.is_power_of_two()
             }
             (Op::Call(call), args) if let crate::Callee::Runtime(helper) = call.callee => {
                 let takes = helper.parameters().iter().map(|&kind| Type::from(kind));
@@ -276,7 +277,7 @@ fn fits_constant(constant: &Constant, ty: Type) -> bool {
         Constant::Bits(_) | Constant::Opaque(_) => ty != Type::VOID,
         Constant::Lanes(lanes) => ty.lanes.map(usize::from) == Some(lanes.len()),
         Constant::Function(_) => ty == Type::POINTER,
-        Constant::Address(..) | Constant::Text(_) => ty == Type::POINTER || ty == Type::I64,
+        Constant::Address(..) | Constant::Text(_) => ty.is_word_sized(),
     }
 }
 
@@ -298,8 +299,8 @@ fn fits_cast(cast: Cast, from: Type, to: Type) -> bool {
         Cast::Bits => return from.bits() == to.bits() && !from.is_pointer() && !to.is_pointer(),
         Cast::Truncate => integers && to.bits() < from.bits(),
         Cast::ZeroExtend | Cast::SignExtend => integers && to.bits() > from.bits(),
-        Cast::PointerToInt => from.is_pointer() && to.scalar == Scalar::Int(64),
-        Cast::IntToPointer => from.scalar == Scalar::Int(64) && to.is_pointer(),
+        Cast::PointerToInt => from.is_pointer() && to.lane() == Type::word(),
+        Cast::IntToPointer => from.lane() == Type::word() && to.is_pointer(),
         Cast::SignedToFloat | Cast::UnsignedToFloat => from.is_int() && to.width().is_some(),
         Cast::FloatToSigned | Cast::FloatToUnsigned => from.width().is_some() && to.is_int(),
     };

@@ -41,7 +41,7 @@ impl Batch {
     }
 
     fn position(self, builder: &mut Builder, index: Value, direction: u64) -> Value {
-        let index = builder.resize(index, Type::I64);
+        let index = builder.resize(index, Type::word());
         let first = builder.int_by(IntOp::Mul, index, self.0 as i64);
         builder.int_by(IntOp::Add, first, direction as i64)
     }

@@ -45,14 +45,14 @@ pub fn add(
 pub fn for_thread(start: &Function, signature: &Signature) -> Function {
     let mut adapter = Function::new(format!("{}::thread", start.name), start.origin);
     let [argument, shadow, result, context, top] =
-        [Type::POINTER, Type::I64, Type::POINTER, Type::POINTER, Type::POINTER]
+        [Type::POINTER, Type::word(), Type::POINTER, Type::POINTER, Type::POINTER]
             .map(|ty| adapter.add_parameter(ty));
     adapter.results = vec![Type::POINTER];
     let (block, tape) = (adapter.entry, signature.reverse.map(|_| top));
     let builder = &mut Builder::new(&mut adapter, block);
     let args = Vec::from_iter([argument, context, shadow].into_iter().chain(tape));
     let results = builder.call(Callee::Derived(signature.forward), &args, &start.results, None);
-    builder.store(Access::aligned(8), result, results[0]);
+    builder.store(Access::aligned(Type::POINTER.bytes()), result, results[0]);
     builder.end(Terminator::Return(vec![tape.map_or(top, |_| results[results.len() - 1])]));
     adapter
 }

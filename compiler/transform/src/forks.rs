@@ -129,7 +129,7 @@ fn wrap(job: &Job, fork: &Fork, functions: &mut Functions) {
     let top = reverse.map_or(null, |_| given[given.len() - 1]);
     let (seeds, width) =
         seeds(job, fork, builder, &given).filter(|_| reverse.is_some()).unwrap_or((null, 0));
-    let code = builder.size(fork::code(width, job.batch.0, job.analysis.options.is_split));
+    let code = builder.code(fork::code(width, job.batch.0, job.analysis.options.is_split));
     let [forward, backward] = [Some(adapter), reverse].map(|it| address(builder, it));
     let [context, from, to, pool, threads] = [CONTEXT, FROM, TO, POOL, THREADS].map(|at| given[at]);
     let args = [context, top, forward, backward, record, from, to, pool, threads, seeds, code];
@@ -147,7 +147,7 @@ fn seeds(job: &Job, fork: &Fork, builder: &mut Builder, given: &[Value]) -> Opti
         return None;
     };
     let at = job.signatures[&fork.tasks].parameters.bytes.iter().position(|it| it.0 == RESULTS)?;
-    let primal = builder.cast(Cast::PointerToInt, given[RESULTS], Type::I64);
+    let primal = builder.cast(Cast::PointerToInt, given[RESULTS], Type::word());
     let scaled = builder.int_by(IntOp::Mul, primal, job.batch.0 as i64);
     let twin = builder.int(IntOp::Add, scaled, given[CONTEXT + 1 + at]);
     let (twin, null) =
@@ -160,7 +160,7 @@ fn seeds(job: &Job, fork: &Fork, builder: &mut Builder, given: &[Value]) -> Opti
 fn adapter(model: &Function, inner: FunctionId, has_tape: bool) -> Function {
     let mut adapter = Function::new(format!("{}::task", model.name), model.origin);
     let [record, from, to, context, top] =
-        [Type::POINTER, Type::I64, Type::I64, Type::POINTER, Type::POINTER]
+        [Type::POINTER, Type::word(), Type::word(), Type::POINTER, Type::POINTER]
             .map(|ty| adapter.add_parameter(ty));
     adapter.results = vec![Type::POINTER];
     let block = adapter.entry;

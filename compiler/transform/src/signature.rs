@@ -76,7 +76,7 @@ pub fn signatures(analysis: &Analysis, plan: &Plan) -> FxHashMap<Instance, Signa
         };
         if analysis.is_replayed(instance) || signature.adapter.is_some() {
             // The runtime passes the first argument's shadow, needed or not.
-            signature.parameters.bytes = vec![(0, Type::I64)];
+            signature.parameters.bytes = vec![(0, Type::word())];
         }
         (instance, signature)
     };

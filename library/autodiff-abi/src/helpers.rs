@@ -4,7 +4,7 @@
 //! [`Filling`] that takes only a function of that signature. A `context` is the memory of the running
 //! derivative, and a `text` or `place` with its `length` is a message that lasts as long as the program.
 
-use self::table::{Float, Pointer, Word, helpers};
+use self::table::{Bits, Float, Pointer, Word, helpers};
 pub use self::table::{Kind, Passed};
 
 mod table;
@@ -38,11 +38,11 @@ helpers! {
     /// The same for `f64`s.
     MoveAdjoints64 move_adjoints_64(to: Pointer, from: Pointer, bytes: Word);
     /// Gives a new ticket for a float of `width` bytes.
-    Issue issue(context: Pointer, width: Word, directions: Word) -> Word;
+    Issue issue(context: Pointer, width: Word, directions: Word) -> Bits;
     /// Gives the adjoint in a ticket's slot.
-    Collect collect(context: Pointer, width: Word, ticket: Word, direction: Word) -> Float;
+    Collect collect(context: Pointer, width: Word, ticket: Bits, direction: Word) -> Float;
     /// Adds to a ticket's slot.
-    Redeem redeem(context: Pointer, width: Word, ticket: Word, direction: Word, derivative: Float);
+    Redeem redeem(context: Pointer, width: Word, ticket: Bits, direction: Word, derivative: Float);
     /// Fills memory with new tickets, and gives the first.
     IssueRun issue_run(
         context: Pointer, width: Word, directions: Word, tickets: Pointer, bytes: Word
@@ -58,11 +58,11 @@ helpers! {
     );
     /// Gives the shadow of integer arithmetic on what may be a float's bits. See `codes::edit`.
     Edit edit(
-        context: Pointer, code: Word, left: Word, left_shadow: Word, right: Word,
-        right_shadow: Word, result: Word, text: Pointer, length: Word
-    ) -> Word;
+        context: Pointer, code: Bits, left: Bits, left_shadow: Bits, right: Bits,
+        right_shadow: Bits, result: Bits, text: Pointer, length: Word
+    ) -> Bits;
     /// Refuses a tangent that an edit spoiled.
-    Check check(context: Pointer, tangent: Word);
+    Check check(context: Pointer, tangent: Bits);
     /// The same for tangents in memory.
     CheckRun check_run(context: Pointer, width: Word, tangents: Pointer, bytes: Word);
     /// Panics.
@@ -79,7 +79,7 @@ helpers! {
     /// As `LastingTwin`, and zeroed again for each further reverse sweep.
     Derivatives derivatives(context: Pointer, bytes: Word) -> Pointer;
     /// Gives the tangent in a ticket's slot.
-    LookUp look_up(context: Pointer, width: Word, ticket: Word, direction: Word) -> Float;
+    LookUp look_up(context: Pointer, width: Word, ticket: Bits, direction: Word) -> Float;
     /// Puts tangents, which may be null, in the slots from `first` on.
     FillRun fill_run(
         context: Pointer, width: Word, directions: Word, first: Word, tangents: Pointer, bytes: Word
@@ -112,7 +112,7 @@ helpers! {
     /// Says where the next two write.
     StartTrace start_trace(context: Pointer, trace: Pointer);
     /// Notes which way a decision went.
-    Decide decide(context: Pointer, outcome: Word, place: Pointer, length: Word);
+    Decide decide(context: Pointer, outcome: Bits, place: Pointer, length: Word);
     /// Notes whether a tangent, and whether a slope, is NaN or infinite.
     NoteWild note_wild(context: Pointer, tangent: Word, slope: Word, place: Pointer, length: Word);
     /// Does the work of the `graph` marker in a structural derivative.
@@ -206,7 +206,7 @@ helpers! {
     /// that are only summed. See `codes::fork`.
     Fork fork(
         context: Pointer, top: Pointer, forward: Pointer, reverse: Pointer, record: Pointer, from: Word,
-        to: Word, pool: Pointer, threads: Word, seeds: Pointer, code: Word
+        to: Word, pool: Pointer, threads: Word, seeds: Pointer, code: Bits
     ) -> Pointer;
     /// The transpose of that, which runs `reverse(lane, top)` for each task.
     Unfork unfork(context: Pointer, top: Pointer, reverse: Pointer) -> Pointer;
@@ -222,7 +222,7 @@ helpers! {
     MoveShared move_shared(context: Pointer, width: Word, to: Pointer, from: Pointer, bytes: Word);
     /// As `Redeem`, for a ticket that a lane has not issued itself.
     RedeemInLane redeem_in_lane(
-        context: Pointer, width: Word, ticket: Word, direction: Word, derivative: Float
+        context: Pointer, width: Word, ticket: Bits, direction: Word, derivative: Float
     );
     /// As `FreeTwin`, for one that need not be the lane's own.
     FreeTwinInLane free_twin_in_lane(context: Pointer, twin: Pointer);

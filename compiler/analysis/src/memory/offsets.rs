@@ -113,7 +113,7 @@ impl Offsets {
         1 << (self.anchor | self.stride | 8).trailing_zeros()
     }
 
-    /// What a 64-bit integer can be, judging by the arithmetic that makes it.
+    /// What a word can be, judging by the arithmetic that makes it.
     pub fn of(function: &Function, value: Value) -> Offsets {
         Offsets::estimate(function, value, 6)
     }

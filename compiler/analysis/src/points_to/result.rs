@@ -75,7 +75,7 @@ impl PointsTo {
     pub fn is_tally(&self, site: Site) -> bool {
         let function = self.instances.function(site);
         matches!(function.parts(site.value), (Op::Int(IntOp::Add | IntOp::Sub, _), &[word, step])
-            if function[word].ty == Type::I64
+            if function[word].ty == Type::word()
                 && matches!(function.signed_of(step), Some(1 | -1))
                 && self.objects(site.with(word)).eq([Object::FOREIGN]))
     }

@@ -207,7 +207,7 @@ impl ShadowLayout {
             }
             _ if self.force_general || self.uncut.contains(&site) => false,
             // A ticket would make a counter in foreign memory look active.
-            _ if ty == Type::I64
+            _ if ty == Type::word()
                 && content.objects().any(|it| it == Object::FOREIGN)
                 && self.of_object(Object::FOREIGN) == Form::Bytes =>
             {

@@ -4,7 +4,7 @@ use autodiff_ir::{Effect, Role};
 
 use super::idioms::source_file;
 use super::names;
-use crate::api::{Metadata, Node};
+use crate::api::{Metadata, Module, Node};
 
 /// The files of channels, by a part of their paths.
 const CHANNELS: [&str; 2] = ["std/src/sync/mpmc/", "/crossbeam-channel-"];
@@ -29,13 +29,30 @@ pub fn is_scheduler(function: Node) -> bool {
 }
 
 /// What a call does, if it is one of Linux's `futex`.
-pub fn futex(call: Node, function: Node) -> Option<Effect> {
-    const FUTEX: u128 = if cfg!(target_arch = "x86_64") { 202 } else { 98 };
+pub fn futex(module: Module, call: Node, function: Node) -> Option<Effect> {
     const WAKE: u128 = 1;
     let number = |at| call.arguments().nth(at).and_then(Node::bits);
     let wakes = || number(2).is_some_and(|operation| operation & 0x7f == WAKE);
-    (function.name() == "syscall" && number(0) == Some(FUTEX))
+    (function.name() == "syscall" && number(0).is_some_and(|it| is_futex(module, it)))
         .then(|| if wakes() { Effect::Barrier } else { Effect::Wait })
+}
+
+/// Each architecture numbers its system calls. Those of 32 bits have a second `futex` for longer times.
+fn is_futex(module: Module, number: u128) -> bool {
+    const NUMBERS: [(&str, &[u128]); 9] = [
+        ("x86_64", &[202]),
+        ("aarch64", &[98]),
+        ("riscv64", &[98]),
+        ("loongarch64", &[98]),
+        ("powerpc64", &[221]),
+        ("i586", &[240, 422]),
+        ("i686", &[240, 422]),
+        ("arm", &[240, 422]),
+        ("thumb", &[240, 422]),
+    ];
+    let triple = module.triple();
+    let is_listed = |it: &(&str, &[u128])| triple.starts_with(it.0) && it.1.contains(&number);
+    triple.contains("-linux") && NUMBERS.iter().any(is_listed)
 }
 
 /// The file and the last word of the function, for a location and for those that it is inlined in.

@@ -47,7 +47,7 @@ impl Lifter<'_> {
                 Some(Marker::Outside) | None => {}
                 Some(marker) => return self.make_call(call, Callee::Marker(marker), None, None),
             }
-            if let Some(effect) = known::futex(call, function) {
+            if let Some(effect) = known::futex(self.host.module, call, function) {
                 return self.opaque(call, effect);
             }
             if let Some(name) = known::bulk_memory(call, function) {
@@ -73,7 +73,7 @@ impl Lifter<'_> {
         if let Some(buffer) = known::filled_buffer(function).filter(|_| is_known) {
             let buffer = self.operand(call, buffer)?;
             let mut at = self.at();
-            let (count, nothing) = (at.cast(Cast::SignExtend, results[0], Type::I64), at.size(0));
+            let (count, nothing) = (at.cast(Cast::SignExtend, results[0], Type::word()), at.size(0));
             let has_failed = at.compare(IntPredicate::SignedLess, count, nothing);
             let args = [buffer, at.select(has_failed, nothing, count)];
             at.call(Callee::Marker(Marker::Overwritten), &args, &[], None);
@@ -108,7 +108,7 @@ impl Lifter<'_> {
         let owner = alias_tags::owner(call);
         let access = |align| Access { volatile, owner, ..Access::aligned(align) };
         let mut at = self.at();
-        let bytes = at.resize(args[2], Type::I64);
+        let bytes = at.resize(args[2], Type::word());
         let (op, source) = if name.starts_with("memset") {
             (Op::Fill(access(align(0))), at.resize(args[1], Type::I8))
         } else {

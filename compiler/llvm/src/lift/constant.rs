@@ -1,6 +1,6 @@
 //! Lifts constants.
 
-use autodiff_ir::Constant;
+use autodiff_ir::{Constant, Type};
 use smallvec::smallvec;
 
 use super::{Lifted, Lifter, Parts};
@@ -29,18 +29,21 @@ impl Lifter<'_> {
     }
 
     fn address(&mut self, node: Node) -> Option<Constant> {
-        let is_cast = is_expression(node, Opcode::LLVMPtrToInt) && node.ty().int_bits() == 64;
+        let is_cast = is_expression(node, Opcode::LLVMPtrToInt) && lift_type(node.ty()) == Ok(Type::word());
         let (base, offset) =
             self.host.module.strip_offsets(if is_cast { node.operand(0) } else { node });
         if base.is_global() {
             Some(Constant::Address(self.host.symbol(base), offset))
         } else if base != node {
-            Some(Constant::Bits((bits(base)? as u64).wrapping_add_signed(offset).into()))
+            let address = bits(base)?.wrapping_add_signed(offset.into());
+            Some(Constant::Bits(address % (1 << Type::word().bits())))
         } else if is_expression(node, Opcode::LLVMAdd) {
             let Constant::Address(symbol, offset) = self.address(node.operand(0))? else {
                 return None;
             };
-            Some(Constant::Address(symbol, offset.wrapping_add(node.operand(1).bits()? as i64)))
+            let spare = 64 - Type::word().bits();
+            let added = (node.operand(1).bits()? as i64) << spare >> spare;
+            Some(Constant::Address(symbol, offset.wrapping_add(added)))
         } else {
             None
         }

@@ -193,11 +193,11 @@ impl Lifter<'_> {
             if let Some(index) = known {
                 constant = constant.wrapping_add(index.wrapping_mul(stride as i64));
             } else if stride != 0 {
-                let before = self.at().integer(Type::I64, std::mem::take(&mut constant));
+                let before = self.at().integer(Type::word(), std::mem::take(&mut constant));
                 pointer = advance(self, pointer, before);
-                let cast =
-                    if self.ty(index).bits() < 64 { Cast::SignExtend } else { Cast::Truncate };
-                let mut bytes = self.at().cast(cast, index, Type::I64);
+                let is_narrow = self.ty(index).bits() < Type::word().bits();
+                let cast = if is_narrow { Cast::SignExtend } else { Cast::Truncate };
+                let mut bytes = self.at().cast(cast, index, Type::word());
                 if stride != 1 {
                     let stride = self.at().size(stride);
                     bytes = self.same_type(Op::Int(IntOp::Mul, wrapping), &[bytes, stride]);
@@ -205,7 +205,7 @@ impl Lifter<'_> {
                 pointer = advance(self, pointer, bytes);
             }
         }
-        let rest = self.at().integer(Type::I64, constant);
+        let rest = self.at().integer(Type::word(), constant);
         advance(self, pointer, rest)
     }
 }

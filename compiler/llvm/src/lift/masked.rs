@@ -37,7 +37,7 @@ impl Lifter<'_> {
         let (mut at, mut next) = (self.at(), start);
         let address = |lane| {
             let is_set = at.lane(mask, lane);
-            let count = at.resize(is_set, Type::I64);
+            let count = at.resize(is_set, Type::word());
             let bytes = at.int_by(IntOp::Mul, count, ty.lane().bytes() as i64);
             let after = at.offset(next, bytes);
             std::mem::replace(&mut next, after)

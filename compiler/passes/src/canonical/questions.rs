@@ -34,7 +34,7 @@ pub fn answer(
         };
         let answer = match function[call].op.marker() {
             Some(Marker::Choose) => function[call].args[choice],
-            Some(Marker::Directions) => function.bits(Type::I64, options.directions.into()),
+            Some(Marker::Directions) => function.bits(Type::word(), options.directions.into()),
             _ => continue,
         };
         answers.insert(value, answer);

@@ -130,7 +130,7 @@ impl Nest {
         let phis: Vec<Value> = function.phis(header).collect();
         let mut members = vec![Remap::default(); GROUP];
         members[0].open_phis(function, &phis, head);
-        let done = function.add_phi(head, Type::I64, []);
+        let done = function.add_phi(head, Type::word(), []);
         let (early, late): (Vec<_>, Vec<_>) = [header, latch]
             .into_iter()
             .flat_map(|block| non_phis(function, block))

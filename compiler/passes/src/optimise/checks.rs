@@ -60,7 +60,7 @@ fn add_unchecked_copy(
             let stays = scan.stays(function, block)?;
             let builder = &mut Builder::new(function, test);
             // It may be poison if an earlier branch leaves at once.
-            let stays = builder.push(Op::Freeze, &[stays], Type::I64);
+            let stays = builder.push(Op::Freeze, &[stays], Type::word());
             count = Some(count.map_or(stays, |count| {
                 let is_fewer = builder.compare(IntPredicate::UnsignedLess, stays, count);
                 builder.select(is_fewer, stays, count)
@@ -83,7 +83,7 @@ fn add_unchecked_copy(
     }
     function[rest].end = Terminator::Jump(header);
 
-    let index = function.add_phi(body, Type::I64, []);
+    let index = function.add_phi(body, Type::word(), []);
     let builder = &mut Builder::new(function, body);
     let (zero, next) = (builder.size(0), builder.int_by(IntOp::Add, index, 1));
     builder.function.set_incoming(index, [(test, zero), (body, next)]);

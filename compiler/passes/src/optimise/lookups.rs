@@ -117,7 +117,7 @@ fn replace(
 
 /// Numbers the iterations of a loop of one block from zero.
 fn count(function: &mut Function, preheader: Block, header: Block) -> Value {
-    let index = function.add_phi(header, Type::I64, []);
+    let index = function.add_phi(header, Type::word(), []);
     let builder = &mut Builder::new(function, header);
     let (zero, next) = (builder.size(0), builder.int_by(IntOp::Add, index, 1));
     function.set_incoming(index, [(preheader, zero), (header, next)]);

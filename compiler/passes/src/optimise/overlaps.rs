@@ -44,7 +44,7 @@ impl Overlaps {
                     .filter(|it| it.1 == step)?;
                 let mut gap = first.plus(&start, -1);
                 let mut shift = gap.0.remove(&None).unwrap_or(0);
-                if gap.0.is_empty() || shift.unsigned_abs() > 1 << 32 {
+                if gap.0.is_empty() || shift.unsigned_abs() > 1 << (Type::word().bits() / 2) {
                     return None;
                 }
                 if gap.times(-1) < gap {

@@ -21,7 +21,7 @@ const SMALLEST_REUSED: u128 = 512;
 impl Sweep<'_> {
     /// A twin for `bytes` of primal memory.
     pub(super) fn new_twin(&mut self, bytes: Value, form: Form) -> Value {
-        let bytes = self.twin_bytes(bytes, form);
+        let bytes = self.bytes_to_allocate(bytes, form);
         let helper = match (self.job.mode, form) {
             // An enclosing derivative could not tell recycled twins apart.
             (Mode::Forward, _) if self.scale(form) > 1 && !self.job.is_nested => {
@@ -45,7 +45,7 @@ impl Sweep<'_> {
             return self.new_twin(bytes, form);
         }
         let (bytes, kind) =
-            (self.twin_bytes(bytes, form), self.builder().size(holds_adjoints.into()));
+            (self.bytes_to_allocate(bytes, form), self.builder().size(holds_adjoints.into()));
         let twin = self.ask_helper(Helper::ReusedTwin, &[bytes, kind]);
         if holds_adjoints {
             self.note(Linear::Runtime { helper: Helper::ClearTwin, args: vec![twin, bytes] });
@@ -119,6 +119,18 @@ impl Sweep<'_> {
     pub(super) fn twin_bytes(&mut self, bytes: Value, form: Form) -> Value {
         let scale = self.scale(form);
         self.builder().int_by(IntOp::Mul, bytes, scale)
+    }
+
+    /// The twin of a batch can be too large for 32 bits, and must then fail to find room.
+    fn bytes_to_allocate(&mut self, mut bytes: Value, form: Form) -> Value {
+        let scale = self.scale(form) as u64;
+        if scale > 1 && Type::word() == Type::I32 {
+            let builder = &mut self.builder();
+            let most = builder.size(u64::from(u32::MAX) / scale);
+            let fits = builder.compare(IntPredicate::UnsignedLess, bytes, most);
+            bytes = builder.select(fits, bytes, most);
+        }
+        self.twin_bytes(bytes, form)
     }
 
     pub(super) fn form_made(&self, maker: Value) -> Option<Form> {
@@ -238,7 +250,7 @@ impl Sweep<'_> {
     fn clear_pages_beside(&mut self, old: [Value; 2], kept: [Value; 2], form: Form) {
         let builder = &mut self.builder();
         let [(start, end), (kept_start, kept_end)] = [old, kept].map(|[pointer, bytes]| {
-            let start = builder.reinterpret(pointer, Type::I64);
+            let start = builder.reinterpret(pointer, Type::word());
             (start, builder.int(IntOp::Add, start, bytes))
         });
         let [below, above] = [kept_start, kept_end].map(|edge| {

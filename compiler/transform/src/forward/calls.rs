@@ -55,10 +55,10 @@ impl Sweep<'_> {
     fn unmark(&mut self, result: Value) {
         let function = self.source.function();
         let first = function[function[result].args[0]].args[0];
-        let both = [first, self.function().zero(Type::I64)];
+        let both = [first, self.function().zero(Type::word())];
         let (op, args) = match function[result].ty {
             Type::POINTER => (Op::Offset(Flags::NONE), &both[..]),
-            Type::I64 => (Op::Int(IntOp::Add, Flags::NONE), &both[..]),
+            ty if ty == Type::word() => (Op::Int(IntOp::Add, Flags::NONE), &both[..]),
             _ => (Op::Cast(Cast::Bits, Flags::NONE), &both[..1]),
         };
         (self.function()[result].op, self.function()[result].args) = (op, args.into());

@@ -59,8 +59,10 @@ impl Sweep<'_> {
         let constant = function.bits_of(args[1]);
         // The run cannot tell an `f32`'s shadow from half a distance, so the operation decides.
         let suits_floats = ty.lane_bits() < 64 || is_bitwise && ty.lanes.is_some();
+        // Where that is a whole distance, the run judges a sum by its other operand.
+        let is_sum = ty == Type::word() && matches!(op, IntOp::Add | IntOp::Sub) && constant.is_none();
         let is_address = self.job.analysis.is_address(self.site(value))
-            && (!suits_floats || constant.is_some_and(|it| masks::suits_address(op, it)));
+            && (!suits_floats || is_sum || constant.is_some_and(|it| masks::suits_address(op, it)));
         let low_bytes =
             constant.filter(|_| is_address && op == IntOp::And).and_then(masks::low_bytes);
         let natural = floats.origin().filter(|_| !is_address).map(|width| 8 * width.bytes());
@@ -100,7 +102,7 @@ impl Sweep<'_> {
                 let lane = builder.lane(input, index);
                 builder.resize(lane, Type::I64)
             });
-            let args = [&[context, builder.size(code)], &inputs[..], &text].concat();
+            let args = [&[context, builder.code(code)], &inputs[..], &text].concat();
             let shadow = builder.ask(Helper::Edit, &args);
             let shadow = low_bytes.map_or(shadow, |bytes| {
                 // Only a distance comes back unchanged.
@@ -154,7 +156,7 @@ impl Sweep<'_> {
                 let lane = builder.lane(input, index);
                 builder.resize(lane, Type::I64)
             });
-            let [code, kept, zero] = [code, kept, 0].map(|it| builder.size(it));
+            let [code, kept, zero] = [code, kept, 0].map(|it| builder.code(it));
             let args = [context, code, bits, shadow, kept, zero, zero, text, length];
             let shadow = builder.ask(Helper::Edit, &args);
             builder.resize(shadow, ty.lane())
@@ -216,9 +218,11 @@ impl Sweep<'_> {
     }
 
     /// Marks a shadow as spoiled, unless it is zero or an address's.
-    pub(super) fn spoil_floats(&mut self, at: Value, shadow: Value) -> Value {
+    pub(super) fn spoil_floats(&mut self, at: Value, shadow: Value, is_address: bool) -> Value {
         let ty = self.ty(shadow);
-        let code = EditOp::Other as u64 | if ty == Type::I64 { edit::ADDRESSES } else { 0 };
+        // A short distance cannot be told from an `f32`'s shadow, so the analysis must allow for one.
+        let may_be_address = ty == Type::I64 || ty == Type::word() && is_address;
+        let code = EditOp::Other as u64 | if may_be_address { edit::ADDRESSES } else { 0 };
         let marked = self.mark(code, shadow, at, Hazard::BitArithmetic);
         self.builder().resize(marked, ty)
     }
@@ -226,7 +230,7 @@ impl Sweep<'_> {
     fn mark(&mut self, code: u64, shadow: Value, at: Value, why: Hazard) -> Value {
         let [text, length] = self.message(at, why);
         let builder = &mut self.builder();
-        let (code, zero) = (builder.size(code), builder.size(0));
+        let (code, zero) = (builder.code(code), builder.code(0));
         let shadow = builder.resize(shadow, Type::I64);
         self.ask_helper(Helper::Edit, &[code, zero, shadow, zero, zero, zero, text, length])
     }

@@ -1,7 +1,7 @@
 //! The markers by which derivatives enter and leave.
 
 use autodiff_analysis::{Analysis, Form, borrows_kept};
-use autodiff_ir::{Helper, IntOp, Marker, Value, Width};
+use autodiff_ir::{Helper, IntOp, Marker, Type, Value, Width};
 
 use super::sweep::Sweep;
 use crate::job::Mode;
@@ -30,9 +30,10 @@ impl Sweep<'_> {
             Marker::Lend(width) => self.lend(call, width, result),
             Marker::LendRaw(_) | Marker::Pair => args[1],
             Marker::Link => {
-                let (distance, bytes) = (self.bytes(args[1]), self.builder().size(8));
+                let word = Type::word().bytes();
+                let (distance, bytes) = (self.bytes(args[1]), self.builder().size(word));
                 self.witness(args[0], bytes);
-                return self.write_bytes(args[0], distance, 8);
+                return self.write_bytes(args[0], distance, word);
             }
             Marker::Seed(width) | Marker::Detach(width) => {
                 let from =

@@ -212,7 +212,9 @@ impl Sweep<'_> {
         let builder = &mut self.builder();
         let [before, given] = [before, given].map(|bits| builder.reinterpret(bits, ty.as_int()));
         let either = builder.int(IntOp::Or, before, given);
-        let after = self.spoil_floats(value, either);
+        let mut results = self.source.code.results_of(value);
+        let is_address = results.any(|it| self.job.analysis.is_address(self.site(it.1)));
+        let after = self.spoil_floats(value, either, is_address);
         self.builder().reinterpret(after, ty)
     }
 }

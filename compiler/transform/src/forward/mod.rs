@@ -129,7 +129,7 @@ impl Sweep<'_> {
         if catches.handled.is_empty() {
             return;
         }
-        let message = [Type::POINTER, Type::I64].map(|ty| self.function().variables.push(ty));
+        let message = [Type::POINTER, Type::word()].map(|ty| self.function().variables.push(ty));
         for &(block, landing) in &catches.handled {
             self.block = block;
             let text = self.message(landing, Hazard::CaughtPanic);

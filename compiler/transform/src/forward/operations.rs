@@ -57,9 +57,10 @@ impl Sweep<'_> {
         }
     }
 
+    /// `offset` is the host's. Each field of a record is a word.
     fn answer(&mut self, record: Value, offset: usize, value: Value) {
-        let builder = &mut self.builder();
-        let field = builder.offset_by(record, offset as i64);
+        let (builder, words) = (&mut self.builder(), offset / size_of::<usize>());
+        let field = builder.offset_by(record, (words as u64 * Type::word().bytes()) as i64);
         builder.store(Access::aligned(1), field, value);
     }
 }

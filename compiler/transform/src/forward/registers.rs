@@ -10,7 +10,7 @@ use crate::linear::{Linear, Target};
 use crate::rules::{Partial, bits_partial, partial};
 use crate::signature::bytes_type;
 
-/// The top bits of a pointer that no address uses.
+/// The top bits of a 64-bit pointer that no address uses.
 const TAG_BITS: i64 = 16;
 
 impl Sweep<'_> {
@@ -153,7 +153,8 @@ impl Sweep<'_> {
                     shadow = with_negative_zero(&mut self.builder(), shadow);
                 }
                 let is_computed = matches!(self.function()[moved[0]].op, Op::Int(..));
-                if is_computed && instruction.ty == Type::POINTER && self.scale_behind(value) == 1 {
+                let has_room = Type::word() == Type::I64;
+                if is_computed && has_room && instruction.ty == Type::POINTER && self.scale_behind(value) == 1 {
                     // An address that was shifted to make room for a tag has lost its top bytes,
                     // and so has its distance, where they held the sign.
                     let builder = &mut self.builder();

@@ -72,7 +72,7 @@ impl Sweep<'_> {
         let shadow = match self.runs(load)[..] {
             [Run { holds, .. }] if from.shadow.address.paged.is_none() => match holds {
                 Holds::Integers => Some(self.function().zero(ty)),
-                Holds::Pointers if ty == Type::I64 => {
+                Holds::Pointers if ty == Type::word() => {
                     Some(self.load_distance(load, address, pointer))
                 }
                 _ if holds.width().is_none() || self.job.uses_tickets => None,
@@ -90,9 +90,9 @@ impl Sweep<'_> {
 
     /// A replica's pointer that is null, or is the primal's, leads to constants.
     fn load_distance(&mut self, load: Value, address: Address, pointer: Value) -> Value {
-        let replica = self.load_shadow(address, pointer, Type::I64);
+        let replica = self.load_shadow(address, pointer, Type::word());
         let builder = &mut self.builder();
-        let primal = builder.reinterpret(load, Type::I64);
+        let primal = builder.reinterpret(load, Type::word());
         let (is_null, zero) = (builder.equals_zero(replica), builder.size(0));
         let distance = builder.int(IntOp::Sub, replica, primal);
         let distance = builder.select(is_null, zero, distance);
@@ -135,7 +135,7 @@ impl Sweep<'_> {
                 let distance = self.bytes(stored);
                 let builder = &mut self.builder();
                 let [primal, distance] =
-                    [stored, distance].map(|it| builder.reinterpret(it, Type::I64));
+                    [stored, distance].map(|it| builder.reinterpret(it, Type::word()));
                 let replica = builder.int(IntOp::Add, primal, distance);
                 let replica = builder.cast(Cast::IntToPointer, replica, Type::POINTER);
                 self.store_shadow(address, replica);
@@ -286,7 +286,7 @@ impl Sweep<'_> {
                     .run(Helper::ReadPointers, &[distances.address.twin, replica, primal, bytes]);
                 if builder.function.bits_of(bytes).is_some() {
                     let [primal, distance] = [primal, distances.address.twin]
-                        .map(|it| builder.load(Access::aligned(1), it, Type::I64));
+                        .map(|it| builder.load(Access::aligned(1), it, Type::word()));
                     self.require_replica(read.0, read.1, primal, distance);
                 }
             }

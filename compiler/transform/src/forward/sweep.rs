@@ -293,7 +293,7 @@ impl<'a> Sweep<'a> {
     fn scaled_address(&mut self, pointer: Value, address: Value) -> Value {
         let scale = self.scale_behind(pointer);
         let builder = &mut self.builder();
-        let address = builder.cast(Cast::PointerToInt, address, Type::I64);
+        let address = builder.cast(Cast::PointerToInt, address, Type::word());
         builder.int_by(IntOp::Mul, address, scale)
     }
 
@@ -312,7 +312,7 @@ impl<'a> Sweep<'a> {
     pub fn define_twin(&mut self, pointer: Value, primal: Value, twin: Value) {
         let from = self.scaled_address(pointer, primal);
         let builder = &mut self.builder();
-        let to = builder.cast(Cast::PointerToInt, twin, Type::I64);
+        let to = builder.cast(Cast::PointerToInt, twin, Type::word());
         self.bytes[pointer] = Some(builder.int(IntOp::Sub, to, from));
         self.twins[pointer] = Some(twin);
     }

@@ -58,7 +58,7 @@ fn outcome(builder: &mut Builder, decision: Value) -> Value {
         _ => decision,
     };
     let ty = builder.ty(result);
-    (0..ty.lane_count()).fold(builder.size(0), |word, index| {
+    (0..ty.lane_count()).fold(builder.code(0), |word, index| {
         let lane = builder.lane(result, index);
         let lane = builder.reinterpret(lane, ty.lane().as_int());
         let (lane, word) = (builder.resize(lane, Type::I64), builder.int_by(IntOp::Mul, word, 31));
@@ -70,7 +70,7 @@ fn any_not_finite(builder: &mut Builder, floats: &[Value]) -> Value {
     floats.iter().fold(builder.size(0), |any, &float| {
         let nan_unless_finite = builder.math(Math::Sub, &[float, float]);
         let is_wild = builder.any_lane(FloatPredicate::UNORDERED, nan_unless_finite);
-        let is_wild = builder.resize(is_wild, Type::I64);
+        let is_wild = builder.resize(is_wild, Type::word());
         builder.int(IntOp::Or, any, is_wild)
     })
 }

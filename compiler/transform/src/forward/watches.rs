@@ -85,6 +85,6 @@ impl Sweep<'_> {
             }
             _ => self.length(value).unwrap_or(args[args.len() - 1]),
         };
-        [self.builder().cast(Cast::PointerToInt, pointer, Type::I64), bytes]
+        [self.builder().cast(Cast::PointerToInt, pointer, Type::word()), bytes]
     }
 }

@@ -61,7 +61,7 @@ pub fn reverse(job: &Job, instance: Instance, mut swept: Swept) -> Parts {
         let entry = function.entry;
         let rest = std::mem::take(&mut function[entry].body);
         let builder = &mut Builder::new(&mut function, entry);
-        let bottom = builder.load(Access::aligned(8), context, Type::POINTER);
+        let bottom = builder.load(Access::aligned(Type::POINTER.bytes()), context, Type::POINTER);
         builder.set(tape, bottom);
         function[entry].body.extend(rest);
         function[exit].end = Terminator::Jump(start);

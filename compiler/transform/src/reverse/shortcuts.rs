@@ -235,7 +235,7 @@ impl Shortcuts<'_> {
         let builder = &mut Builder::new(function, header);
         let (zero, one) = (builder.size(0), builder.size(1));
         let no_wrap = Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP;
-        let next = builder.push(Op::Int(IntOp::Add, no_wrap), &[counter, one], Type::I64);
+        let next = builder.push(Op::Int(IntOp::Add, no_wrap), &[counter, one], Type::word());
         let is_last = builder.compare(IntPredicate::Equal, counter, last);
         function[header].end.args_mut()[0] = is_last;
         function.set_incoming(counter, [(exit, zero), (header, next)]);

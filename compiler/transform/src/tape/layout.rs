@@ -107,7 +107,7 @@ impl Sweeps<'_> {
         for (outside, repeats, counter, is_forward) in sweeps {
             let builder = &mut Builder::new(function, outside);
             // A length whose size would overflow must still fail to find room.
-            let most = builder.size((1 << 60) / total);
+            let most = builder.size((1 << (Type::word().bits() - 1).min(60)) / total);
             let is_modest = builder.compare(autodiff_ir::IntPredicate::UnsignedLess, repeats, most);
             let repeats = builder.select(is_modest, repeats, most);
             let length = builder.int_by(IntOp::Add, repeats, 1);
@@ -132,7 +132,7 @@ impl Sweeps<'_> {
                 let column = builder.offset(base, start);
                 builder.block = if is_forward { slot.block } else { opening(slot.block) };
                 let size = builder.size(size_of(builder.function, slot));
-                let row = builder.push(Op::Int(IntOp::Mul, NO_WRAP), &[counter, size], Type::I64);
+                let row = builder.push(Op::Int(IntOp::Mul, NO_WRAP), &[counter, size], Type::word());
                 let address = builder.push(Op::Offset(IN_BOUNDS), &[column, row], Type::POINTER);
                 match is_forward {
                     true => self.save(builder, slot, address),

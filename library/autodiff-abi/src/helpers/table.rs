@@ -1,15 +1,18 @@
 //! Turns the list of helpers into the engine's view of them, and the runtime's.
 
 pub type Pointer = *mut u8;
-pub type Word = u64;
+pub type Word = usize;
+pub type Bits = u64;
 pub type Float = f64;
 
 /// How an argument or a result is passed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Pointer,
-    /// An integer of 64 bits.
+    /// A `usize`.
     Word,
+    /// A `u64`.
+    Bits,
     /// An `f64`.
     Float,
 }
@@ -20,7 +23,7 @@ pub trait Passed<As> {}
 impl Passed<()> for () {}
 impl Passed<Float> for f64 {}
 impl Passed<Word> for usize {}
-impl Passed<Word> for u64 {}
+impl Passed<Bits> for u64 {}
 impl<T> Passed<Pointer> for *const T {}
 impl<T> Passed<Pointer> for *mut T {}
 impl<T> Passed<Pointer> for &mut T {}

@@ -16,7 +16,7 @@ pub struct Floats<T> {
     /// Those that the floats had when they left.
     tickets: Vec<T>,
     /// The first of those that they got when they arrived.
-    first: u64,
+    first: usize,
     run: Derivative,
 }
 

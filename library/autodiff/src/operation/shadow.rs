@@ -108,7 +108,7 @@ pub struct Staged<T: 'static> {
     /// The shadow's bytes before the operation, unless they are the derivatives in a twin.
     gathered: Vec<T>,
     /// The first of an output's new tickets.
-    first: u64,
+    first: usize,
     /// What the rule works on: by columns, with the directions side by side.
     staged: Vec<T>,
 }

@@ -25,7 +25,7 @@ pub(super) struct Cells {
     /// Addresses between two fields, around the last access that missed them.
     gap: Range<usize>,
     /// The only path whose shadow is right, for each grain that has one. In order.
-    owners: Vec<(usize, u64)>,
+    owners: Vec<(usize, usize)>,
 }
 
 impl Cells {
@@ -37,13 +37,13 @@ impl Cells {
 
     /// Whether the access reads what another path has written.
     #[inline]
-    pub fn note(&mut self, range: Range<usize>, kind: usize, path: u64) -> bool {
+    pub fn note(&mut self, range: Range<usize>, kind: usize, path: usize) -> bool {
         let misses = kind != DECLARE && self.gap.start <= range.start && range.end <= self.gap.end;
         !misses && self.note_outside_gap(range, kind, path)
     }
 
     #[inline(never)]
-    fn note_outside_gap(&mut self, range: Range<usize>, kind: usize, path: u64) -> bool {
+    fn note_outside_gap(&mut self, range: Range<usize>, kind: usize, path: usize) -> bool {
         if kind == DECLARE {
             (self.is_sorted, self.gap) = (false, 0..0);
             push(&mut self.fields, range);

@@ -120,8 +120,8 @@ impl Tickets {
     }
 
     /// The slots from that of ticket number `first` on.
-    pub fn slots_from(&mut self, first: u64) -> &mut [f64] {
-        &mut self.slots[first as usize - 1..]
+    pub fn slots_from(&mut self, first: usize) -> &mut [f64] {
+        &mut self.slots[first - 1..]
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! Keeps the number of objects that a pointer can lead to small, which keeps the analysis quick.
 
-use autodiff_ir::{Role, Symbol};
+use autodiff_ir::{Role, Symbol, Type};
 use cranelift_entity::EntitySet;
 use rustc_hash::FxHashSet;
 
@@ -32,7 +32,7 @@ impl Solver<'_> {
                 for pointee in self.cloner.program.pointees(symbol) {
                     let (at, content) =
                         (pointee.at as i64, self.address(pointee.symbol, pointee.offset));
-                    self.found.memory.write(object, Offsets::exactly(at), 8, &content);
+                    self.found.memory.write(object, Offsets::exactly(at), Type::POINTER.bytes(), &content);
                 }
             }
         }

@@ -101,7 +101,7 @@ impl Lifter<'_> {
         let mut at = self.at();
         let address = |lane| {
             let index = at.lane(indices, lane);
-            let index = at.cast(Cast::SignExtend, index, Type::I64);
+            let index = at.cast(Cast::SignExtend, index, Type::word());
             let bytes = at.int_by(IntOp::Mul, index, scale);
             at.offset(base, bytes)
         };

@@ -114,7 +114,7 @@ impl Survey<'_> {
             Op::IntCompare(IntPredicate::NotEqual) => next == otherwise,
             _ => false,
         };
-        are_equal && then != otherwise && self.function[args[0]].ty.bits() == 64 && {
+        are_equal && then != otherwise && self.function[args[0]].ty.is_word_sized() && {
             let zero = self.as_sum(args[0]).plus(&self.as_sum(args[1]), -1);
             let leading = |sum: &Affine| sum.0.values().next_back().copied();
             let ratio =

@@ -9,7 +9,7 @@ pub(super) unsafe extern "C-unwind" fn use_cell(
     address: usize,
     bytes: usize,
     kind: usize,
-    path: u64,
+    path: usize,
     text: *const u8,
     length: usize,
 ) {

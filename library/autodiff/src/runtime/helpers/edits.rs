@@ -79,10 +79,22 @@ impl Edit {
     fn as_address(&self) -> Option<u64> {
         let (left, right) = (self.left.shadow, self.right.shadow);
         let is_distance = |shadow: u64| (shadow as i64).unsigned_abs() < 1 << 56;
+        if usize::BITS == 32 && matches!(self.op, Op::Add | Op::Sub) && !self.moves_short_address() {
+            return None;
+        }
         (is_distance(left) && is_distance(right)).then(|| match self.op {
             Op::Sub => left.wrapping_sub(right),
             _ => left.wrapping_add(right),
         })
+    }
+
+    /// Whether a sum or a difference makes sense for addresses of 32 bits, whose distances look just like
+    /// the shadows of `f32`s. What changes only an exponent is meant for a float.
+    fn moves_short_address(&self) -> bool {
+        match self.touched() {
+            Some((own, by)) => !is_spoiled(own.shadow) && (by == 0 || by.trailing_zeros() < 23),
+            None => self.op == Op::Sub && self.left.shadow == self.right.shadow,
+        }
     }
 
     /// The only operand with a shadow, and the bits of it that the other may change, carries aside.

@@ -87,21 +87,21 @@ impl Derivative {
     }
 
     /// Fills a run with new tickets, and gives the first.
-    pub fn issue<T>(self, tickets: &mut [T]) -> u64 {
+    pub fn issue<T>(self, tickets: &mut [T]) -> usize {
         let (bytes, tickets) = (size_of_val(tickets), tickets.as_mut_ptr().cast());
         // SAFETY: the run has that many bytes.
         unsafe { runs::issue(self.context(), size_of::<T>(), self.directions, tickets, bytes) }
     }
 
     /// Puts tangents in the slots from `first` on.
-    pub fn fill<T>(self, first: u64, tangents: &mut [T]) {
+    pub fn fill<T>(self, first: usize, tangents: &mut [T]) {
         let (bytes, run) = (size_of_val(tangents) / self.directions, tangents.as_mut_ptr().cast());
         // SAFETY: the run has all directions of that many bytes.
         unsafe { runs::fill(self.context(), size_of::<T>(), self.directions, first, run, bytes) }
     }
 
     /// Adds the slots from `first` on to adjoints.
-    pub fn collect<T>(self, first: u64, adjoints: &mut [T]) {
+    pub fn collect<T>(self, first: usize, adjoints: &mut [T]) {
         let (bytes, run) = (size_of_val(adjoints) / self.directions, adjoints.as_mut_ptr().cast());
         // SAFETY: as in `fill`.
         unsafe { runs::collect(self.context(), size_of::<T>(), self.directions, first, run, bytes) }

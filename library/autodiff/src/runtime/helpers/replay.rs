@@ -10,9 +10,9 @@ use crate::runtime::tape::Tape;
 pub(super) unsafe extern "C-unwind" fn replay(
     context: *mut Context,
     journal_length: usize,
-    step: unsafe extern "C-unwind" fn(*const u8, *mut u8, *mut Context, u64),
+    step: unsafe extern "C-unwind" fn(*const u8, *mut u8, *mut Context, usize),
     closure: *const u8,
-    shadow: u64,
+    shadow: usize,
     record: *mut u8,
     next: unsafe extern "C-unwind" fn(*mut u8) -> bool,
 ) {

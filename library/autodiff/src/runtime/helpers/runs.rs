@@ -46,20 +46,20 @@ pub(super) unsafe extern "C-unwind" fn issue(
     directions: usize,
     tickets: *mut u8,
     bytes: usize,
-) -> u64 {
+) -> usize {
     let first = context.tickets.add(bytes / width * directions);
     for index in 0..bytes / width {
         // SAFETY: the run has `bytes`.
         unsafe { write(tickets, width, index, encode(first + (index * directions) as u32, width)) };
     }
-    first.into()
+    first as usize
 }
 
 pub(super) unsafe extern "C-unwind" fn fill(
     context: &mut Context,
     width: usize,
     directions: usize,
-    first: u64,
+    first: usize,
     tangents: *mut u8,
     bytes: usize,
 ) {
@@ -74,7 +74,7 @@ pub(super) unsafe extern "C-unwind" fn collect(
     context: &mut Context,
     width: usize,
     directions: usize,
-    first: u64,
+    first: usize,
     adjoints: *mut u8,
     bytes: usize,
 ) {

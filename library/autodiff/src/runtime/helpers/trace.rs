@@ -25,8 +25,8 @@ pub(super) unsafe extern "C-unwind" fn decide(
 #[inline]
 pub(super) unsafe extern "C-unwind" fn note_wild(
     context: &mut Context,
-    tangent: u64,
-    slope: u64,
+    tangent: usize,
+    slope: usize,
     text: *const u8,
     length: usize,
 ) {

@@ -20,18 +20,18 @@ pub(super) extern "C-unwind" fn spawn(
     _: Pointer,
     _: Pointer,
     _: Pointer,
-    _: u64,
+    _: usize,
     _: Pointer,
-    _: u64,
-) -> u64 {
+    _: usize,
+) -> usize {
     panic!("{WHY}");
 }
 
-pub(super) extern "C-unwind" fn leave(_: Pointer) -> u64 {
+pub(super) extern "C-unwind" fn leave(_: Pointer) -> usize {
     panic!("{WHY}");
 }
 
-pub(super) extern "C-unwind" fn resume(_: Pointer, _: u64) {
+pub(super) extern "C-unwind" fn resume(_: Pointer, _: usize) {
     panic!("{WHY}");
 }
 

@@ -29,7 +29,7 @@ const PATIENCE: Duration = Duration::from_secs(3);
 const OFFERS: usize = 1 << 10;
 
 type Forward =
-    unsafe extern "C-unwind" fn(*mut u8, u64, *mut *mut c_void, *mut Context, *mut u8) -> *mut u8;
+    unsafe extern "C-unwind" fn(*mut u8, usize, *mut *mut c_void, *mut Context, *mut u8) -> *mut u8;
 
 /// # Safety
 ///
@@ -126,7 +126,7 @@ struct Errand {
     /// The context may be freed as soon as the thread has said that it ends.
     baton: Arc<Baton>,
     seat: usize,
-    forward: Option<(Forward, *mut u8, u64)>,
+    forward: Option<(Forward, *mut u8, usize)>,
 }
 
 pub(super) unsafe extern "C-unwind" fn spawn(
@@ -136,10 +136,10 @@ pub(super) unsafe extern "C-unwind" fn spawn(
     forward: Forward,
     reverse: Option<Reverse>,
     argument: *mut u8,
-    shadow: u64,
+    shadow: usize,
     text: *const u8,
     length: usize,
-) -> u64 {
+) -> usize {
     // SAFETY: it is this thread's turn, and the rest is what the program gave `pthread_create`.
     unsafe {
         let (baton, stack) = (baton(context), system::stack_size(attributes));
@@ -152,7 +152,7 @@ pub(super) unsafe extern "C-unwind" fn spawn(
             drop(Box::from_raw(errand));
             baton.end(seat, None);
         }
-        error as u64
+        error as usize
     }
 }
 
