@@ -19,6 +19,8 @@ class Target:
     # What goes before a program's path, to run it here.
     runner: Sequence[str] = ()
     debian: Sequence[str] = ()
+    # The program that the runner starts, if that is a script.
+    emulator: str | None = None
 
     @property
     def env(self) -> dict[str, str]:
@@ -28,12 +30,11 @@ class Target:
             "CARGO_BUILD_TARGET": self.triple,
             f"{prefix}_LINKER": self.linker,
             f"{prefix}_RUNNER": " ".join(self.runner),
-            "WINEDEBUG": "-all",
         }
         return {name: value for name, value in settings.items() if value}
 
     def missing_program(self) -> str | None:
-        needed = filter(None, [self.linker, *self.runner[:1]])
+        needed = filter(None, [self.linker, self.emulator, *self.runner[:1]])
         return next((program for program in needed if not shutil.which(program)), None)
 
     def lack(self, rust: Rust) -> str | None:
@@ -49,21 +50,24 @@ def _emulated(triple: str, gnu: str, processor: str, debian: str) -> Target:
     return Target(triple, f"{gnu}-gcc", (f"qemu-{processor}", "-L", f"/usr/{gnu}"), packages)
 
 
-NODE = ("node", "--no-warnings", str(ROOT / "tests" / "targets" / "run.mjs"))
+RUNNERS = ROOT / "tests" / "targets"
+NODE = ("node", "--no-warnings", str(RUNNERS / "run.mjs"))
 TARGETS = {
     target.triple: target
     for target in (
         _emulated("aarch64-unknown-linux-gnu", "aarch64-linux-gnu", "aarch64", "arm64"),
         _emulated("armv7-unknown-linux-gnueabihf", "arm-linux-gnueabihf", "arm", "armhf"),
         _emulated("i686-unknown-linux-gnu", "i686-linux-gnu", "i386", "i386"),
+        Target("thumbv7em-none-eabihf", None, ("qemu-arm",), ("qemu-user",)),
         Target("x86_64-unknown-linux-musl"),
         Target("wasm32-wasip1", None, NODE, ("nodejs",)),
         Target("wasm32-unknown-unknown", None, NODE, ("nodejs",)),
         Target(
             "x86_64-pc-windows-gnu",
             "x86_64-w64-mingw32-gcc",
-            ("wine",),
+            (str(RUNNERS / "wine.sh"),),
             ("gcc-mingw-w64-x86-64", "wine", "wine64"),
+            emulator="wine",
         ),
     )
 }

@@ -15,6 +15,7 @@ from . import (
     diagnostics,
     filetests,
     habits,
+    other_targets,
     programs,
     queues,
     random_programs,
@@ -42,6 +43,7 @@ SUITES = {
         cargo_tests.threads_in_full, "by name: all of those", by_name=DEV + RELEASE
     ),
     "cxx": Suite(cxx.run, "C and C++, under clang and from Rust", DEV),
+    "targets": Suite(other_targets.run, "one program on each other target", by_name=RELEASE),
     "stand-ins": Suite(cargo_tests.stand_ins, "`#[instead_of]`, on a second crate", DEV),
     "doctests": Suite(cargo_tests.doctests, "the examples in the library's documentation", DEV),
     "docs": Suite(cargo_tests.docs, "the Rust blocks in README.md and docs/", DEV),

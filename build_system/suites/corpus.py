@@ -39,6 +39,8 @@ SLOW_IN_RELEASE = (
 )
 # In one program, each case with threads would be analysed with the others' too.
 BUILT_ALONE = ("limits", "threads")
+# What the emulators of these architectures offer. Linux calls NEON `asimd`.
+VECTORS = {"aarch64": "asimd", "wasm32": "simd128"}
 RUN_SECONDS = 30
 VALGRIND_SECONDS = 600
 VALGRIND_ERROR = 99
@@ -92,14 +94,21 @@ def _select(names: Sequence[str]) -> list[Case]:
 
 def _runnable(cases: list[Case], session: Session) -> list[Case]:
     features = set(Path("/proc/cpuinfo").read_text().split())
-    if session.sandbox.cross:
-        features = set()
+    cross = session.sandbox.cross
+    parts = set((cross.triple if cross else session.sandbox.rust.host).split("-"))
+    if cross and "x86_64" not in parts:
+        features = {VECTORS[part] for part in parts if part in VECTORS}
     if session.options.valgrind:
         # Its simulated processor has no AVX-512.
         features = {feature for feature in features if not feature.startswith("avx512")}
-    lacking = [case for case in cases if not features.issuperset(case.headers("cpu"))]
+    lacking = [
+        case
+        for case in cases
+        if not features.issuperset(case.headers("cpu"))
+        or parts.intersection(" ".join(case.headers("not on")).split())
+    ]
     for case in lacking if session.profile == "dev" else ():
-        progress("Skipping", f"{case.folder}/{case.name}: this processor cannot run it")
+        progress("Skipping", f"{case.folder}/{case.name}: this target or processor cannot run it")
     return [case for case in cases if case not in lacking]
 
 
@@ -228,7 +237,7 @@ def _problem(check: Check, program: Program, session: Session) -> str | None:
         return refusal_problem(recorded, program.errors)
     done = capture(
         [*(VALGRIND if valgrind else session.sandbox.runner), program.executable, _module(check)],
-        env={"RUST_BACKTRACE": "0", "WINEDEBUG": "-all"},
+        env={"RUST_BACKTRACE": "0"},
         timeout=VALGRIND_SECONDS if valgrind else RUN_SECONDS,
     )
     # The peak of such a case is valgrind's own, so there only its errors count.

@@ -59,7 +59,7 @@ class Case:
         return self.headers("refused") + self.headers(f"refused in {mode}")
 
     def _validate(self) -> None:
-        keys = ["cpu", "needs", *(["refused"] if self.folder in REFUSABLE else [])]
+        keys = ["cpu", "not on", "needs", *(["refused"] if self.folder in REFUSABLE else [])]
         needed, optional = {MAIN}, set()
         if MAIN not in self.offers:
             needed, optional = {"X", "f"}, {"GRADIENT"}

@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::api::{Node, Opcode};
+use crate::api::{Cursor, Linkage, Module, Node, Opcode};
 use crate::{Host, known, markers, protect};
 
 const CLEAN_UP: &str = "sroa<modify-cfg>,early-cse,adce,simplifycfg";
@@ -43,6 +43,7 @@ impl Host {
         }
         self.stand_ins.remove(self.module);
         markers::dissolve(self.module);
+        supply_personality(self.module);
         protect::release(self.module);
         if !keeps_lines {
             self.module.strip_debug_information();
@@ -110,6 +111,16 @@ impl Host {
                 call.inline_call();
             }
         }
+    }
+}
+
+/// Without a system nothing unwinds, and nothing defines the function that the runtime's landing pads name.
+fn supply_personality(module: Module) {
+    let is_bare = module.triple().split('-').any(|part| part == "none");
+    let personality = module.function(known::PERSONALITY).filter(|it| it.is_declaration());
+    if let Some(function) = personality.filter(|_| is_bare) {
+        Cursor::at_end(function.add_block()).unreachable();
+        function.set_linkage(Linkage::LLVMWeakAnyLinkage);
     }
 }
 

@@ -112,9 +112,9 @@ impl Program for Host {
 fn describe_call(call: Node) -> String {
     let callee = call.callee();
     match callee.intrinsic_name() {
-        Some(name) => match name.strip_prefix("x86.") {
-            Some(name) => format!("the processor instruction `{name}`"),
-            None => format!("the built-in operation `{name}`"),
+        Some(name) => match name.split_once('.') {
+            Some(("x86" | "aarch64" | "arm" | "wasm", name)) => format!("the processor instruction `{name}`"),
+            _ => format!("the built-in operation `{name}`"),
         },
         None if callee.is_assembly() => "inline assembly".to_owned(),
         None if callee.is_global() => format!("the call to `{}`", known::name(callee)),

@@ -1,5 +1,6 @@
 //! Formatting and I/O that write: a sink that holds floats' bytes, a `Debug` that scales what it
 //! shows, and a file that is read over active floats.
+//! not on: wasm32 windows
 
 use std::cell::Cell;
 use std::fmt;

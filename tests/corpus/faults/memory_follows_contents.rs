@@ -1,5 +1,6 @@
 //! Vectors with far more room than they use: made in each round and read in a nest of loops, a
 //! little longer each round, beside a counter, and one that is huge.
+//! not on: wasm32 windows
 
 use std::hint::black_box;
 

@@ -1,4 +1,5 @@
 //! A vector with room for 256 MB holds two floats, and its shadow must not fill that room.
+//! not on: wasm32 windows
 
 use autodiff::{autodiff, vjp};
 

@@ -37,7 +37,9 @@ impl Metadata {
         let [directory, name] = [LLVMDIFileGetDirectory, LLVMDIFileGetFilename].map(|read| {
             let mut length = 0;
             // SAFETY: LLVM gives the text with its length.
-            unsafe { copy_text(read(self.raw(), &mut length), length as usize) }
+            let text = unsafe { copy_text(read(self.raw(), &mut length), length as usize) };
+            // The std of Windows was built there.
+            text.replace('\\', "/")
         });
         (directory.into(), name.into())
     }

@@ -29,6 +29,18 @@ pub fn unclaimed_name(module: Module, math: Math, ty: Ty) -> Option<String> {
         .then(|| format!("{}f{}", math.name(), if is_single(ty) { 32 } else { 64 }))
 }
 
+/// The name of the Bessel function in the derivative of `math`, if the program has taken it and there is
+/// no other. Whoever defines one of the longer names, such as `cos`, means that function.
+pub fn claimed_bessel(module: Module, math: Math) -> Option<&'static str> {
+    let names = match math {
+        Math::BesselJ0 | Math::BesselJ1 => ["j0", "j1", "j0f", "j1f"],
+        Math::BesselY0 | Math::BesselY1 => ["y0", "y1", "y0f", "y1f"],
+        _ => return None,
+    };
+    let is_taken = |name: &&str| module.function(name).is_some_and(|it| !it.is_declaration());
+    names.into_iter().find(is_taken).filter(|_| !module.triple().contains("-linux-gnu"))
+}
+
 /// What a float function computes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Known {
@@ -81,7 +93,15 @@ pub fn recognise(function: Node) -> Option<Known> {
             single().or_else(|| c_function(&name).filter(|_| !is_c || !is_single))?
         }
     };
-    fits(known, &parameters, signature.result()).then_some(known)
+    let result = signature.result();
+    let is_packed = matches!(known, Known::Plain(_)) && is_bytes_of(result, parameters[0]);
+    fits(known, &parameters, if is_packed { parameters[0] } else { result }).then_some(known)
+}
+
+/// On 32-bit x86, Rust returns a float as a vector of bytes, which keeps it out of the x87's registers.
+fn is_bytes_of(result: Ty, float: Ty) -> bool {
+    let bytes = if is_single(float) { 4 } else { 8 };
+    !float.is_vector() && result == float.context().int(8).vector(bytes)
 }
 
 /// The last part of the name of a function of the `libm` crate.

@@ -2,7 +2,7 @@
 
 use autodiff_ir::{Marker, Pause, Role};
 
-use super::{c, maths, mpi, names, symbols, threads};
+use super::{c, maths, mpi, names, symbols, systems, threads};
 use crate::api::Node;
 
 /// C functions that move no float, run no code of the program, and write nothing that it can see.
@@ -139,6 +139,7 @@ pub fn of(global: Node) -> Role {
         allocator(&path)
             .or_else(|| mpi::role(&path))
             .or_else(|| of_c(global, &path))
+            .or_else(|| systems::role(global, &path))
             .or_else(|| c::of_cxx(&global.name()))
     } else if c::is_aligned_allocator(&path) {
         allocator("malloc")
@@ -153,8 +154,9 @@ pub fn of(global: Node) -> Role {
 
 /// How a call of an inactive function may stand for waiting.
 pub fn pause(function: Node) -> Option<Pause> {
-    const BLOCKS: &str = "read recv poll flock nanosleep clock_nanosleep";
+    const BLOCKS: &str = "read recv poll flock nanosleep clock_nanosleep WaitForSingleObject";
     const POLLS: &str = "clock_gettime gettimeofday time stat stat64 lstat lstat64 statx open open64 \
+        QueryPerformanceCounter GetSystemTimePreciseAsFileTime \
         std::time::Instant::now std::time::Instant::elapsed std::time::SystemTime::now \
         std::sys::fs::unix::try_statx std::env::_var std::env::_var_os std::sys::env::unix::getenv";
     let path = names::path(&function.is_function().then(|| function.name())?);

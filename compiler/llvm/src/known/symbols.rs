@@ -38,6 +38,9 @@ pub fn is_errno(pointer: Node) -> bool {
         && pointer.callee().name() == "__errno_location"
 }
 
+/// The function that guides a panic through Rust's landing pads.
+pub const PERSONALITY: &str = "rust_eh_personality";
+
 /// Only std's panic hook points to these, and they lead to more code than most programs have.
 pub fn prints_backtrace(function: Node) -> bool {
     let symbol = function.name();

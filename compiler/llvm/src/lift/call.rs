@@ -10,7 +10,7 @@ use super::{Lifted, Lifter, Parts};
 use crate::alias_tags;
 use crate::api::{Node, Place};
 use crate::known::{self, Assembly, Known, Pair};
-use crate::layout::flatten;
+use crate::layout::{flatten, lift_type};
 use crate::spelling;
 
 impl Lifter<'_> {
@@ -77,6 +77,10 @@ impl Lifter<'_> {
             let has_failed = at.compare(IntPredicate::SignedLess, count, nothing);
             let args = [buffer, at.select(has_failed, nothing, count)];
             at.call(Callee::Marker(Marker::Overwritten), &args, &[], None);
+        }
+        if let Some(bytes) = known::fresh_bytes(function) {
+            let args = [results[0], self.operand(call, bytes)?];
+            self.at().call(Callee::Marker(Marker::Overwritten), &args, &[], None);
         }
         Ok(results)
     }
@@ -150,7 +154,13 @@ impl Lifter<'_> {
                 let surrogate = at.math(Math::Asinh, &[x]);
                 Ok(smallvec![at.math(Math::StraightThrough, &[surrogate, value])])
             }
-            Known::Plain(math) => Ok(smallvec![self.math_like(call, math)?]),
+            Known::Plain(math) if let Some(name) = known::claimed_bessel(self.host.module, math) => {
+                Err(format!("its derivative needs the C library's `{name}`, and the program exports a function of that name"))
+            }
+            Known::Plain(math) => {
+                let (value, ty) = (self.math_like(call, math)?, lift_type(call.ty())?);
+                Ok(smallvec![self.at().reinterpret(value, ty)])
+            }
             Known::Discrete => self.opaque(call, Effect::Discrete),
             Known::Pair(pair) if call.ty().is_struct() => {
                 Ok(self.returned_pair(call, pair)?.into())

@@ -46,6 +46,10 @@ impl Lifter<'_> {
             "threadlocal.address" => Some(self.thread_local(call)?),
             _ if name.starts_with("masked.") => return self.masked(call, name),
             _ if name.starts_with("x86.") => return self.x86(call, &name["x86.".len()..]),
+            _ if let Some(name) = name.strip_prefix("aarch64.").or(name.strip_prefix("arm.")) => {
+                return self.neon(call, name);
+            }
+            _ if let Some(name) = name.strip_prefix("wasm.") => return self.wasm(call, name),
             _ => {
                 let args = self.operands(call)?;
                 match name.strip_prefix("vector.reduce.") {
@@ -60,6 +64,12 @@ impl Lifter<'_> {
     pub(super) fn unknown_intrinsic(&mut self, call: Node) -> Lifted {
         let is_pure = call.callee().touches_no_memory();
         self.opaque(call, if is_pure { Effect::Pure } else { Effect::Unknown })
+    }
+
+    /// The call's own result, with the derivative of a formula.
+    pub(super) fn with_slope_of(&mut self, call: Node, formula: Value) -> Lifted {
+        let result = self.opaque(call, Effect::Discrete)?[0];
+        Ok(smallvec![self.at().math(Math::StraightThrough, &[formula, result])])
     }
 
     fn thread_local(&mut self, call: Node) -> Lifted<Value> {

@@ -7,7 +7,10 @@ mod call;
 mod constant;
 mod instruction;
 mod intrinsic;
+mod lanes;
 mod masked;
+mod neon;
+mod wasm;
 mod x86;
 
 use autodiff_ir::{

@@ -4,6 +4,7 @@ use autodiff_ir::{Block, Call, Callee, Effect, Marker, Op, Program, Role, Type};
 
 use super::Lowerer;
 use crate::api::{BasicBlock, Cursor, Node, Opcode, PASSING, Place, Ty};
+use crate::known::PERSONALITY;
 use crate::layout::{flatten, is_dataless, lift_type};
 
 const BEHAVIOUR: &[&str] =
@@ -201,11 +202,10 @@ impl Lowerer<'_> {
     }
 
     fn personality(&self, landing: Option<Node>) -> Node {
-        const NAME: &str = "rust_eh_personality";
         let module = self.host.module;
         let known = landing
             .map(|landing| landing.function().personality())
-            .or_else(|| module.function(NAME));
-        known.unwrap_or_else(|| module.add_function(NAME, self.context.int(32).function(&[])))
+            .or_else(|| module.function(PERSONALITY));
+        known.unwrap_or_else(|| module.add_function(PERSONALITY, self.context.int(32).function(&[])))
     }
 }

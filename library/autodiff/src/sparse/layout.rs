@@ -1,5 +1,10 @@
 //! Where the entries of a sparse matrix are, row by row.
 
+// The smallest processors cannot count references atomically.
+#[cfg(not(target_has_atomic = "ptr"))]
+pub use alloc::rc::Rc as Shared;
+#[cfg(target_has_atomic = "ptr")]
+pub use alloc::sync::Arc as Shared;
 use alloc::vec::Vec;
 use core::ops::Range;
 

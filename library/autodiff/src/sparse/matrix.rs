@@ -1,10 +1,9 @@
 //! A pattern's entries with their values.
 
-use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::fmt;
 
-use super::layout::Layout;
+use super::layout::{Layout, Shared};
 
 /// A sparse Jacobian or Hessian. It stores every entry of its pattern, even one that is zero.
 ///
@@ -21,7 +20,7 @@ use super::layout::Layout;
 /// ```
 #[derive(Clone, PartialEq)]
 pub struct SparseMatrix {
-    pub(super) layout: Arc<Layout>,
+    pub(super) layout: Shared<Layout>,
     pub(super) values: Vec<f64>,
 }
 

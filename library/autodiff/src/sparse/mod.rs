@@ -15,13 +15,12 @@ mod reach;
 mod strays;
 mod sweep;
 
-use alloc::sync::Arc;
 use alloc::vec::Vec;
 
 use autodiff_macros::library_site;
 
 use self::crossing::{Lanes, Stream};
-use self::layout::Layout;
+use self::layout::{Layout, Shared};
 use self::plan::{FORWARD_WIDTH, Filled, HESSIAN_WIDTH, REVERSE_WIDTH};
 use crate::boundary::outcome::with_tangent;
 use crate::boundary::role::dual_shared;
@@ -183,7 +182,7 @@ pub fn sparse_hessian(
 }
 
 #[track_caller]
-fn finish(layout: &Arc<Layout>, filled: Filled, [name, finder]: [&str; 2]) -> SparseMatrix {
+fn finish(layout: &Shared<Layout>, filled: Filled, [name, finder]: [&str; 2]) -> SparseMatrix {
     match filled {
         Ok(values) => SparseMatrix { layout: layout.clone(), values },
         Err([row, column]) => panic!(

@@ -1,13 +1,12 @@
 //! The entries that a derivative can have, with the plans for filling them.
 
-use alloc::sync::Arc;
 #[cfg(not(feature = "std"))]
 use core::cell::OnceCell as Once;
 use core::fmt;
 #[cfg(feature = "std")]
 use std::sync::OnceLock as Once;
 
-use super::layout::Layout;
+use super::layout::{Layout, Shared};
 use super::plan::{HessianPlan, JacobianPlan};
 use crate::runtime::listed;
 
@@ -26,16 +25,16 @@ use crate::runtime::listed;
 /// ```
 #[derive(Clone)]
 pub struct Pattern {
-    pub(super) layout: Arc<Layout>,
+    pub(super) layout: Shared<Layout>,
     is_hessian: bool,
-    plans: Arc<(Once<JacobianPlan>, Once<HessianPlan>)>,
+    plans: Shared<(Once<JacobianPlan>, Once<HessianPlan>)>,
 }
 
 impl Pattern {
     // Without `std`, a pattern stays on its thread.
-    #[cfg_attr(not(feature = "std"), expect(clippy::arc_with_non_send_sync))]
+    #[cfg_attr(not(feature = "std"), allow(clippy::arc_with_non_send_sync))]
     pub(super) fn new(layout: Layout, is_hessian: bool) -> Pattern {
-        Pattern { layout: Arc::new(layout), is_hessian, plans: Arc::new(Default::default()) }
+        Pattern { layout: Shared::new(layout), is_hessian, plans: Shared::new(Default::default()) }
     }
 
     /// A pattern of this shape, with an entry at each `(row, column)`.

@@ -1,11 +1,10 @@
 //! Chooses the sweeps that fill a pattern, and runs them.
 
-use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::cmp::Reverse;
 
 use super::colouring::{self, Colouring, NONE};
-use super::layout::Layout;
+use super::layout::{Layout, Shared};
 use super::strays;
 use super::sweep::{Product, Sink, Sweep};
 use crate::runtime::{listed, note, zeros};
@@ -118,16 +117,16 @@ impl JacobianPlan {
 /// Each entry of a Hessian, or its mirror image, comes from forward mode over reverse mode.
 pub struct HessianPlan {
     /// It has both triangles.
-    pub layout: Arc<Layout>,
+    pub layout: Shared<Layout>,
     sweep: Sweep,
     /// The slots that the sweep does not show, each with that of its mirror image.
     mirrored: Vec<[u32; 2]>,
 }
 
 impl HessianPlan {
-    pub fn new(given: &Arc<Layout>) -> HessianPlan {
+    pub fn new(given: &Shared<Layout>) -> HessianPlan {
         let (size, both) = (given.rows(), given.merged(&given.transposed()));
-        let layout = if both == **given { given.clone() } else { Arc::new(both) };
+        let layout = if both == **given { given.clone() } else { Shared::new(both) };
         let diagonal = Layout::from_pairs(size, size, || (0..size as u32).map(|it| [it; 2]));
         let mut colouring = colouring::of_symmetric(&layout.merged(&diagonal), HESSIAN_WIDTH - 1);
         colouring.count *= u32::from(layout.count() > 0);

@@ -6,9 +6,9 @@
 use autodiff_ir::{Cast, FloatPredicate, IntOp, Math, Type, Value};
 
 use super::Intrinsic;
-use super::lanes::group_lanes;
 use crate::api::Node;
 use crate::lift::Lifter;
+use crate::lift::lanes::group_lanes;
 
 /// The value of AVX-512's last operand that asks for the usual rounding.
 const USUAL_ROUNDING: u128 = 4;

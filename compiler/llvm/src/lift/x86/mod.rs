@@ -3,7 +3,6 @@
 //! Most of `std::arch` is generic LLVM IR already. These are the rest.
 
 mod arithmetic;
-mod lanes;
 mod logic;
 mod moves;
 

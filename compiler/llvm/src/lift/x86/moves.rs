@@ -3,9 +3,9 @@
 use autodiff_ir::{Access, Cast, Constant, IntOp, Type, Value};
 
 use super::Intrinsic;
-use super::lanes::group_lanes;
 use super::logic::ternary;
 use crate::lift::Lifter;
+use crate::lift::lanes::group_lanes;
 
 impl Lifter<'_> {
     /// Lifts a store, and says whether the instruction is one.

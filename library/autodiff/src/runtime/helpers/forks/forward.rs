@@ -116,6 +116,18 @@ impl Tasks {
         }
     }
 
+    fn take_task(&self) -> usize {
+        #[cfg(target_has_atomic = "ptr")]
+        return self.next.fetch_add(1, Relaxed);
+        // No pool of threads builds for such a processor.
+        #[cfg(not(target_has_atomic = "ptr"))]
+        {
+            let task = self.next.load(Relaxed);
+            self.next.store(task + 1, Relaxed);
+            task
+        }
+    }
+
     /// Runs tasks in one lane until none is left.
     ///
     /// # Safety
@@ -128,7 +140,7 @@ impl Tasks {
             // A twin of an earlier fork may be shared by now.
             (*context).forget_spare_twins();
             loop {
-                let task = self.next.fetch_add(1, Relaxed);
+                let task = self.take_task();
                 if task >= self.end {
                     break;
                 }

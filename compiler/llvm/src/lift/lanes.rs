@@ -2,7 +2,7 @@
 
 use autodiff_ir::{IntOp, IntPredicate, Op, Scalar, Type, Value};
 
-use crate::lift::Lifter;
+use super::Lifter;
 
 impl Lifter<'_> {
     /// Whether the top bit of each lane is set. A plain integer is a mask of one bit a lane.
@@ -75,6 +75,15 @@ impl Lifter<'_> {
             let index = at.int_by(IntOp::Add, index, (lane - lane % group) as i64);
             at.push(Op::ExtractLane, &[vector, index], ty.lane())
         })
+    }
+
+    /// Picks each byte from a table of 16. An index beyond it gives zero.
+    pub(super) fn look_up_bytes(&mut self, table: Value, indices: Value) -> Value {
+        let (ty, picked) = (self.ty(indices), self.permute(table, indices, 16));
+        let mut at = self.at();
+        let (end, zero) = (at.integer(ty, 16), at.zero(ty));
+        let is_within = at.compare(IntPredicate::UnsignedLess, indices, end);
+        at.select(is_within, picked, zero)
     }
 }
 
