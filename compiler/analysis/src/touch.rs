@@ -1,6 +1,6 @@
 //! Says what an instruction does to memory, in the same words for every analysis.
 
-use autodiff_ir::{Access, Callee, Cast, Effect, Function, IntOp, Marker, Op, Value, Width, Type};
+use autodiff_ir::{Access, Callee, Cast, Effect, Function, IntOp, Marker, Op, Type, Value, Width};
 
 use crate::memory::{Extent, Offsets};
 
@@ -75,9 +75,9 @@ pub fn touch(function: &Function, value: Value) -> Option<Touch> {
                 |count: Value, width: Width| run(function, count, width.bytes(), width.bytes());
             match marker {
                 Marker::Link => {
-let bytes = Type::POINTER.bytes();
-write(Extent::fixed(bytes, bytes), Source::Value(args[1]), false)
-}
+                    let bytes = Type::POINTER.bytes();
+                    write(Extent::fixed(bytes, bytes), Source::Value(args[1]), false)
+                }
                 Marker::Seed(width) => write(floats(args[2], width), Source::Inputs(width), false),
                 Marker::Detach(width) => write(floats(args[1], width), Source::Constants, false),
                 Marker::Overwritten | Marker::DetachBytes => {

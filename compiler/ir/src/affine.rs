@@ -27,9 +27,7 @@ impl Affine {
         let operand = |index: usize| Affine::expand(function, instruction.args[index], depth - 1);
         let by = || function.signed_of(instruction.args[1]);
         match instruction.op {
-            _ if depth == 0 || !instruction.ty.is_word_sized() => {
-                None
-            }
+            _ if depth == 0 || !instruction.ty.is_word_sized() => None,
             Op::Int(IntOp::Add, _) | Op::Offset(_) => Some(operand(0).plus(&operand(1), 1)),
             Op::Int(IntOp::Sub, _) => Some(operand(0).plus(&operand(1), -1)),
             Op::Int(IntOp::Mul, _) => by().map(|factor| operand(0).times(factor)),

@@ -65,7 +65,9 @@ pub struct Host {
 
 impl Host {
     pub(crate) fn new(session: Session, module: Module, optimised: bool) -> Host {
-        autodiff_ir::set_pointer_bits(8 * module.target().size_of(module.context().pointer()) as u16);
+        autodiff_ir::set_pointer_bits(
+            8 * module.target().size_of(module.context().pointer()) as u16,
+        );
         Host {
             session,
             module,

@@ -113,7 +113,9 @@ fn describe_call(call: Node) -> String {
     let callee = call.callee();
     match callee.intrinsic_name() {
         Some(name) => match name.split_once('.') {
-            Some(("x86" | "aarch64" | "arm" | "wasm", name)) => format!("the processor instruction `{name}`"),
+            Some(("x86" | "aarch64" | "arm" | "wasm", name)) => {
+                format!("the processor instruction `{name}`")
+            }
             _ => format!("the built-in operation `{name}`"),
         },
         None if callee.is_assembly() => "inline assembly".to_owned(),

@@ -147,8 +147,7 @@ fn seeds(job: &Job, fork: &Fork, builder: &mut Builder, given: &[Value]) -> Opti
         return None;
     };
     let at = job.signatures[&fork.tasks].parameters.bytes.iter().position(|it| it.0 == RESULTS)?;
-    let primal = builder.cast(Cast::PointerToInt, given[RESULTS], Type::word());
-    let scaled = builder.int_by(IntOp::Mul, primal, job.batch.0 as i64);
+    let scaled = job.scaled_address(builder, given[RESULTS], job.batch.0 as i64);
     let twin = builder.int(IntOp::Add, scaled, given[CONTEXT + 1 + at]);
     let (twin, null) =
         (builder.cast(Cast::IntToPointer, twin, Type::POINTER), builder.zero(Type::POINTER));

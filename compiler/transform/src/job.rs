@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use autodiff_analysis::{Analysis, Instance, Site};
 use autodiff_checker::Reloaded;
-use autodiff_ir::{Access, Owner, Program};
+use autodiff_ir::{Access, Builder, Cast, IntOp, Owner, Program, Type, Value};
 use autodiff_passes::{Pass, Pipeline};
 use rustc_hash::FxHashMap;
 
@@ -65,5 +65,16 @@ impl<'a> Job<'a> {
     pub fn access(&self, owner: Owner, align: u64) -> Access {
         let owner = if self.is_nested { owner } else { Owner::Program };
         Access { owner, ..Access::aligned(align) }
+    }
+
+    /// What the distance to a twin counts from. Scaling keeps that distance the same throughout an allocation.
+    pub fn scaled_address(&self, builder: &mut Builder, pointer: Value, scale: i64) -> Value {
+        let address = builder.cast(Cast::PointerToInt, pointer, Type::word());
+        let scaled = builder.int_by(IntOp::Mul, address, scale);
+        // Within 32 bits a twin could lie just there, at a distance that would say that there is none.
+        // No twin is so badly aligned.
+        let may_meet = scale > 1 && Type::word() == Type::I32;
+        let keeps_low_bytes = self.analysis.layout.cut_addresses.is_empty();
+        builder.int_by(IntOp::Add, scaled, if may_meet && keeps_low_bytes { 2 } else { 0 })
     }
 }

@@ -80,7 +80,10 @@ pub fn assembly(call: Node) -> Option<Assembly> {
     let is_unary = call.argument_count() == 1 && call.operand(0).ty() == call.ty();
     let is_root = matches!(
         text.trim(),
-        "sqrtsd ${0:x}, ${0:x}" | "sqrtss ${0:x}, ${0:x}" | "fsqrt ${0:d}, ${0:d}" | "fsqrt ${0:s}, ${0:s}"
+        "sqrtsd ${0:x}, ${0:x}"
+            | "sqrtss ${0:x}, ${0:x}"
+            | "fsqrt ${0:d}, ${0:d}"
+            | "fsqrt ${0:s}, ${0:s}"
     );
     (is_root && is_unary && call.ty().is_float() && !call.ty().is_vector())
         .then_some(Assembly::SquareRoot)

@@ -24,13 +24,17 @@ pub use idioms::{
     Assembly, FENCE, assembly, ends_asinh, is_fence, is_in_float_method, is_intrinsic,
     is_zeroing_test,
 };
-pub use maths::{Known, Pair, c_name, claimed_bessel, own_name, recognise as maths, unclaimed_name};
+pub use maths::{
+    Known, Pair, c_name, claimed_bessel, own_name, recognise as maths, unclaimed_name,
+};
 pub use names::{is_std, readable};
 pub use roles::{filled_buffer, is_rust_allocator, of as role, pause};
 pub use stand_ins::{
     copies, entry_to_keep, fits_entry, foreign_original, has_inner_path, identity, is_registration,
     is_written_in, seam_family, shown,
 };
-pub use symbols::{PERSONALITY, bulk_memory, is_errno, leads_to_backtrace, marker, name, prints_backtrace};
+pub use symbols::{
+    PERSONALITY, bulk_memory, is_errno, leads_to_backtrace, marker, name, prints_backtrace,
+};
 pub use systems::fresh_bytes;
 pub use threads::{futex, is_bookkeeping, is_scheduler, role_in_seam, waits};

@@ -73,7 +73,8 @@ impl Lifter<'_> {
         if let Some(buffer) = known::filled_buffer(function).filter(|_| is_known) {
             let buffer = self.operand(call, buffer)?;
             let mut at = self.at();
-            let (count, nothing) = (at.cast(Cast::SignExtend, results[0], Type::word()), at.size(0));
+            let (count, nothing) =
+                (at.cast(Cast::SignExtend, results[0], Type::word()), at.size(0));
             let has_failed = at.compare(IntPredicate::SignedLess, count, nothing);
             let args = [buffer, at.select(has_failed, nothing, count)];
             at.call(Callee::Marker(Marker::Overwritten), &args, &[], None);
@@ -154,8 +155,12 @@ impl Lifter<'_> {
                 let surrogate = at.math(Math::Asinh, &[x]);
                 Ok(smallvec![at.math(Math::StraightThrough, &[surrogate, value])])
             }
-            Known::Plain(math) if let Some(name) = known::claimed_bessel(self.host.module, math) => {
-                Err(format!("its derivative needs the C library's `{name}`, and the program exports a function of that name"))
+            Known::Plain(math)
+                if let Some(name) = known::claimed_bessel(self.host.module, math) =>
+            {
+                Err(format!(
+                    "its derivative needs the C library's `{name}`, and the program exports a function of that name"
+                ))
             }
             Known::Plain(math) => {
                 let (value, ty) = (self.math_like(call, math)?, lift_type(call.ty())?);

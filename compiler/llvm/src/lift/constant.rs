@@ -29,7 +29,8 @@ impl Lifter<'_> {
     }
 
     fn address(&mut self, node: Node) -> Option<Constant> {
-        let is_cast = is_expression(node, Opcode::LLVMPtrToInt) && lift_type(node.ty()) == Ok(Type::word());
+        let is_cast =
+            is_expression(node, Opcode::LLVMPtrToInt) && lift_type(node.ty()) == Ok(Type::word());
         let (base, offset) =
             self.host.module.strip_offsets(if is_cast { node.operand(0) } else { node });
         if base.is_global() {

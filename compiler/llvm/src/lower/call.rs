@@ -206,6 +206,7 @@ impl Lowerer<'_> {
         let known = landing
             .map(|landing| landing.function().personality())
             .or_else(|| module.function(PERSONALITY));
-        known.unwrap_or_else(|| module.add_function(PERSONALITY, self.context.int(32).function(&[])))
+        known
+            .unwrap_or_else(|| module.add_function(PERSONALITY, self.context.int(32).function(&[])))
     }
 }

@@ -142,7 +142,8 @@ impl Bounds {
         builder.end(Terminator::Jump(body));
 
         builder.block = body;
-        let [index, so_far] = [Type::word(), self.ty].map(|ty| builder.function.add_phi(body, ty, []));
+        let [index, so_far] =
+            [Type::word(), self.ty].map(|ty| builder.function.add_phi(body, ty, []));
         let mut squares = None;
         for (((_, step), &load), start) in streams.iter().zip(starts) {
             let distance = builder.int_by(IntOp::Mul, index, step.abs());

@@ -60,7 +60,8 @@ impl Sweep<'_> {
         // The run cannot tell an `f32`'s shadow from half a distance, so the operation decides.
         let suits_floats = ty.lane_bits() < 64 || is_bitwise && ty.lanes.is_some();
         // Where that is a whole distance, the run judges a sum by its other operand.
-        let is_sum = ty == Type::word() && matches!(op, IntOp::Add | IntOp::Sub) && constant.is_none();
+        let is_sum =
+            ty == Type::word() && matches!(op, IntOp::Add | IntOp::Sub) && constant.is_none();
         let is_address = self.job.analysis.is_address(self.site(value))
             && (!suits_floats || is_sum || constant.is_some_and(|it| masks::suits_address(op, it)));
         let low_bytes =

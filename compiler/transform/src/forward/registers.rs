@@ -154,7 +154,11 @@ impl Sweep<'_> {
                 }
                 let is_computed = matches!(self.function()[moved[0]].op, Op::Int(..));
                 let has_room = Type::word() == Type::I64;
-                if is_computed && has_room && instruction.ty == Type::POINTER && self.scale_behind(value) == 1 {
+                if is_computed
+                    && has_room
+                    && instruction.ty == Type::POINTER
+                    && self.scale_behind(value) == 1
+                {
                     // An address that was shifted to make room for a tag has lost its top bytes,
                     // and so has its distance, where they held the sign.
                     let builder = &mut self.builder();

@@ -49,7 +49,8 @@ impl Sweep<'_> {
         let size = self.builder().size(bytes + align);
         let start = self.ask_helper(Helper::LastingTwin, &[size]);
         let builder = &mut self.builder();
-        let (address, zero) = (builder.cast(Cast::PointerToInt, start, Type::word()), builder.size(0));
+        let (address, zero) =
+            (builder.cast(Cast::PointerToInt, start, Type::word()), builder.size(0));
         let back = builder.int(IntOp::Sub, zero, address);
         let padding = builder.int_by(IntOp::And, back, align.max(1) as i64 - 1);
         builder.function[slot].op = Op::Offset(Flags::NONE);

@@ -288,13 +288,9 @@ impl<'a> Sweep<'a> {
         memory.map_or(1, |it| self.scale(it.form))
     }
 
-    /// What the distance to the twin of `pointer` counts from. Scaling keeps that distance the same
-    /// throughout an allocation.
     fn scaled_address(&mut self, pointer: Value, address: Value) -> Value {
-        let scale = self.scale_behind(pointer);
-        let builder = &mut self.builder();
-        let address = builder.cast(Cast::PointerToInt, address, Type::word());
-        builder.int_by(IntOp::Mul, address, scale)
+        let (scale, job) = (self.scale_behind(pointer), self.job);
+        job.scaled_address(&mut self.builder(), address, scale)
     }
 
     /// Sets the shadow bytes of a value and, if it is a pointer, finds its twin from them.

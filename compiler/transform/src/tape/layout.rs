@@ -132,7 +132,8 @@ impl Sweeps<'_> {
                 let column = builder.offset(base, start);
                 builder.block = if is_forward { slot.block } else { opening(slot.block) };
                 let size = builder.size(size_of(builder.function, slot));
-                let row = builder.push(Op::Int(IntOp::Mul, NO_WRAP), &[counter, size], Type::word());
+                let row =
+                    builder.push(Op::Int(IntOp::Mul, NO_WRAP), &[counter, size], Type::word());
                 let address = builder.push(Op::Offset(IN_BOUNDS), &[column, row], Type::POINTER);
                 match is_forward {
                     true => self.save(builder, slot, address),

@@ -127,6 +127,13 @@ pub fn zeros(count: usize) -> Vec<f64> {
     floats
 }
 
+/// `Vec::with_capacity`, likewise.
+pub fn room(count: usize) -> Vec<f64> {
+    let floats = with_room(count, "shadows");
+    prefer_huge_pages(&floats);
+    floats
+}
+
 /// For a vector that will be filled. An allocator takes a large one from the system each time, and in small
 /// pages that can take longer than the derivative.
 fn prefer_huge_pages<T>(items: &Vec<T>) {

@@ -28,7 +28,8 @@ use autodiff_abi::codes::borrows;
 use autodiff_abi::markers;
 
 pub(crate) use self::fallible::{
-    boxed, boxed_shadow, filled, listed, note, note_all, push, reserved, shadows, table, zeros,
+    boxed, boxed_shadow, filled, listed, note, note_all, push, reserved, room, shadows, table,
+    zeros,
 };
 pub(crate) use self::graph::Graph;
 pub(crate) use self::helpers::Derivative;

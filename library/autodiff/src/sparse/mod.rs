@@ -5,6 +5,7 @@
 
 mod colouring;
 mod crossing;
+mod direct;
 #[cfg(any(feature = "faer", feature = "nalgebra-sparse", feature = "sprs"))]
 mod foreign;
 mod layout;

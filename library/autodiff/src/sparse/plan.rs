@@ -4,13 +4,14 @@ use alloc::vec::Vec;
 use core::cmp::Reverse;
 
 use super::colouring::{self, Colouring, NONE};
+use super::direct::Direct;
 use super::layout::{Layout, Shared};
 use super::strays;
 use super::sweep::{Product, Sink, Sweep};
 use crate::runtime::{listed, note, zeros};
 
 /// The widths of the batches. Seven colours and the weights are enough for a grid in three dimensions.
-pub const FORWARD_WIDTH: usize = 8;
+pub const FORWARD_WIDTH: usize = Direct::WIDTH;
 pub const REVERSE_WIDTH: usize = 4;
 pub const HESSIAN_WIDTH: usize = 4;
 
@@ -22,6 +23,7 @@ pub struct JacobianPlan {
     count: usize,
     forward: Option<Sweep>,
     reverse: Option<Sweep>,
+    direct: Option<Direct>,
 }
 
 /// The colourings for one choice of long rows.
@@ -92,7 +94,9 @@ impl JacobianPlan {
         let reverse = reverse.map(|(columns, colouring)| {
             Sweep::new(REVERSE_WIDTH, &columns, colouring, |_, _| NONE, |j, i| layout.find(i, j))
         });
-        JacobianPlan { count: layout.count(), forward, reverse }
+        let whole = forward.as_ref().filter(|_| reverse.is_none());
+        let direct = whole.and_then(|sweep| Direct::new(layout, sweep));
+        JacobianPlan { count: layout.count(), forward, reverse, direct }
     }
 
     pub fn colours(&self) -> usize {
@@ -101,11 +105,14 @@ impl JacobianPlan {
 
     /// `product` is told whether to multiply by the transpose.
     pub fn fill(&self, product: &mut dyn FnMut(bool, &[f64], Sink)) -> Filled {
-        let mut values = zeros(self.count);
+        let mut values = zeros(if self.direct.is_some() { 0 } else { self.count });
         for (sweep, is_reverse) in [(&self.forward, false), (&self.reverse, true)] {
             let Some(sweep) = sweep else { continue };
             let product: Product = &mut |seeds, sink| product(is_reverse, seeds, sink);
-            let doubts = sweep.fill(&mut values, product);
+            let doubts = match &self.direct {
+                Some(direct) => direct.fill(sweep, &mut values, product),
+                None => sweep.fill(&mut values, product),
+            };
             if let Some([line, index]) = strays::find(sweep, &values, &doubts, product) {
                 return Err(if is_reverse { [index, line] } else { [line, index] });
             }

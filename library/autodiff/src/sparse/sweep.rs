@@ -33,12 +33,12 @@ pub struct Sweep {
     /// How many of the colours each line shows the entries of. Zero says that it is another sweep's.
     pub limits: Vec<u32>,
     /// Where each line starts among the entries, and where the last ends.
-    starts: Vec<u32>,
+    pub starts: Vec<u32>,
     /// Within a line, by colour.
     entries: Vec<Entry>,
     pub weights: Vec<f64>,
     /// Those of the first batch, which is mostly the only one.
-    seeds: Vec<f64>,
+    pub seeds: Vec<f64>,
 }
 
 impl Sweep {
@@ -62,7 +62,10 @@ impl Sweep {
             entries.sort_unstable_by_key(|entry| colours[entry.index as usize]);
             note(&mut starts, lines.slots(line).end as u32);
         }
-        let weight = |(index, &colour)| if colour == NONE { 0.0 } else { weight(index) };
+        let weight = |(index, &colour)| match colour {
+            NONE => 0.0,
+            _ => f64::from(key(index, colour as usize + 1)) / f64::from(1 << 30),
+        };
         let weights = listed((0..).zip(colours).map(weight));
         let limits = listed((0..lines.rows()).map(|line| limit(line, &colouring)));
         let mut sweep =
@@ -159,13 +162,24 @@ impl Sweep {
             let term = value(entry) * self.weights[entry.index as usize];
             (rest, size) = (rest - term, size + term.abs());
         }
-        size < f64::INFINITY && rest.abs() <= 32.0 * f64::EPSILON * size
+        is_rounding(rest, size)
     }
 }
 
-/// Between one and two in size, and unlike any simple combination of the others.
-fn weight(index: u64) -> f64 {
-    let stir = |bits: u64| (bits ^ bits >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    let bits = stir(stir(stir(index + 1)));
-    f64::from_bits(bits & 1 << 63 | 1.0_f64.to_bits() | bits >> 11 & ((1 << 52) - 1))
+/// Whether `rest` could be left of a short sum of terms, whose magnitudes add up to `size`.
+#[inline]
+pub fn is_rounding(rest: f64, size: f64) -> bool {
+    size < f64::INFINITY && rest.abs() <= 32.0 * f64::EPSILON * size
+}
+
+/// An index's weight times 2³⁰, whose lowest three bits are those of its lane.
+///
+/// A weight is between one and two in size, and unlike any simple combination of the others. No two of
+/// 2²⁸ indices in a row have the same.
+pub fn key(index: u32, lane: usize) -> i32 {
+    const MASK: u32 = (1 << 28) - 1;
+    let stir = |bits: u32| (bits ^ bits >> 13).wrapping_mul(0x9e37_79b1) & MASK;
+    let bits = stir(stir(stir((index + 1) & MASK))).cast_signed();
+    let size = (1 << 27) | (bits >> 1);
+    (if bits & 1 == 0 { size } else { !size }) << 3 | lane as i32 & 7
 }

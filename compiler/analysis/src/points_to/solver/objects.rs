@@ -32,7 +32,12 @@ impl Solver<'_> {
                 for pointee in self.cloner.program.pointees(symbol) {
                     let (at, content) =
                         (pointee.at as i64, self.address(pointee.symbol, pointee.offset));
-                    self.found.memory.write(object, Offsets::exactly(at), Type::POINTER.bytes(), &content);
+                    self.found.memory.write(
+                        object,
+                        Offsets::exactly(at),
+                        Type::POINTER.bytes(),
+                        &content,
+                    );
                 }
             }
         }

@@ -11,8 +11,13 @@ use crate::differentiable::{Contents, Differentiable, Order, Walker};
 use crate::layout::{confirm, mirror};
 
 /// How many control bytes the table reads at once.
-const GROUP: usize =
-    if cfg!(any(target_feature = "sse2", target_feature = "lsx")) { 16 } else { 8 };
+const GROUP: usize = if cfg!(any(target_feature = "sse2", target_feature = "lsx")) {
+    16
+} else if cfg!(target_arch = "wasm32") {
+    8
+} else {
+    size_of::<usize>()
+};
 
 /// The mirror of a map.
 struct Map<S> {

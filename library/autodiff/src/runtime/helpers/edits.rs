@@ -79,7 +79,8 @@ impl Edit {
     fn as_address(&self) -> Option<u64> {
         let (left, right) = (self.left.shadow, self.right.shadow);
         let is_distance = |shadow: u64| (shadow as i64).unsigned_abs() < 1 << 56;
-        if usize::BITS == 32 && matches!(self.op, Op::Add | Op::Sub) && !self.moves_short_address() {
+        if usize::BITS == 32 && matches!(self.op, Op::Add | Op::Sub) && !self.moves_short_address()
+        {
             return None;
         }
         (is_distance(left) && is_distance(right)).then(|| match self.op {

@@ -43,7 +43,11 @@ pub(super) unsafe extern "C-unwind" fn align_twin(
         unsafe { context.twins.free(twin) };
     }
     let holds_adjoints = is_reverse != 0 && holds_derivatives != 0;
-    context.twins.allocate_aligned(bytes.saturating_mul(scale), 1 << (8 * zero_bytes), holds_adjoints)
+    context.twins.allocate_aligned(
+        bytes.saturating_mul(scale),
+        1 << (8 * zero_bytes),
+        holds_adjoints,
+    )
 }
 
 pub(super) unsafe extern "C-unwind" fn free_twin(context: &mut Context, twin: *mut u8) {

@@ -100,7 +100,8 @@ pub(super) unsafe extern "C-unwind" fn verify(
             if part.clone().any(has_changed) {
                 let whole = <[u8; WORD]>::try_from(&*shadow).map(i64::from_ne_bytes);
                 // Any bits may be a distance of 32.
-                let is_distance = usize::BITS < 64 || whole.is_ok_and(|it| it.unsigned_abs() < 1 << 56);
+                let is_distance =
+                    usize::BITS < 64 || whole.is_ok_and(|it| it.unsigned_abs() < 1 << 56);
                 // Each half of the mark is NaN and no ticket: an error only on the way to an output.
                 let mark = if is_distance { 0 } else { 0x7fff_ffff_7fff_ffff_u64 };
                 shadow.copy_from_slice(&mark.to_ne_bytes()[part]);
