@@ -10,6 +10,7 @@ use std::cell::LazyCell;
 use autodiff_ir::flow::{Loop, closure};
 use autodiff_ir::{Callee, Effect, IntOp, Op, Pause, Program, Role, Value};
 use cranelift_entity::EntitySet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::result::PointsTo;
 use crate::instance::InstanceData;
@@ -74,6 +75,9 @@ struct Idling<'a> {
     found: &'a PointsTo,
     /// The instances that compute with a varied float, or call one that does.
     busy: EntitySet<Instance>,
+    /// What has been looked at. Many atomics lie below the same calls, in the same loops.
+    seen: FxHashSet<Site>,
+    verdicts: FxHashMap<(Instance, Loop), bool>,
 }
 
 impl<'a> Idling<'a> {
@@ -82,16 +86,20 @@ impl<'a> Idling<'a> {
         let workers = instances.sites().filter(|&it| computes(found, it)).map(|it| it.instance);
         let mut busy = EntitySet::new();
         busy.extend(closure(workers, |it| instances.all[it].callers.iter().map(|it| it.instance)));
-        Idling { found, busy }
+        Idling { found, busy, seen: FxHashSet::default(), verdicts: FxHashMap::default() }
     }
 
-    /// Of an instruction and the calls that lead to it, those that stand in an idle loop.
-    fn around(&self, site: Site) -> Vec<Site> {
+    /// Of an instruction and the calls that lead to it, those that stand in an idle loop and are new.
+    fn around(&mut self, site: Site) -> Vec<Site> {
         let all = &self.found.instances.all;
-        let calls = |it: Site| all[it.instance].callers.iter().copied();
-        let on_its_thread =
-            |it: Site| calls(it).filter(|call| !all[call.instance].spawns.contains(&call.value));
-        let mut sites = Vec::from_iter(closure([site], on_its_thread));
+        let is_on_its_thread = |call: &Site| !all[call.instance].spawns.contains(&call.value);
+        let (mut sites, mut pending) = (Vec::new(), vec![site]);
+        while let Some(site) = pending.pop() {
+            if self.seen.insert(site) {
+                sites.push(site);
+                pending.extend(all[site.instance].callers.iter().copied().filter(is_on_its_thread));
+            }
+        }
         sites.sort_unstable();
         sites.retain(|site| {
             let data = &all[site.instance];
@@ -101,14 +109,16 @@ impl<'a> Idling<'a> {
         sites
     }
 
-    fn is_idle(&self, instance: Instance, id: Loop) -> bool {
+    fn is_idle(&mut self, instance: Instance, id: Loop) -> bool {
         let data = &self.found.instances.all[instance];
         let works = |value: Value| {
             computes(self.found, Site { instance, value })
                 || data.callees.get(&value).is_some_and(|&it| self.busy.contains(it))
         };
-        !is_counted(data, id)
-            && !data.function().instructions(&data.loops.all[id].blocks).any(works)
+        *self.verdicts.entry((instance, id)).or_insert_with(|| {
+            !is_counted(data, id)
+                && !data.function().instructions(&data.loops.all[id].blocks).any(works)
+        })
     }
 }
 
