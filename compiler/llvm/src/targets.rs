@@ -6,6 +6,8 @@ use crate::api::{Module, Node, Opcode, Ty};
 use crate::known;
 use crate::uses::addresses_in;
 
+const SLOT: &str = "autodiff.slot";
+
 /// The functions that a pointer can lead to, found before any copy is made.
 #[derive(Default)]
 pub struct Targets {
@@ -65,8 +67,21 @@ fn lies_only_in(value: Node, variables: &FxHashSet<Node>) -> bool {
     value.users().into_iter().all(|user| lies_only_in(user, variables))
 }
 
+/// Has the copy of a call in a derivative remember the slot that the original went through. Its load has
+/// lost what showed that, and an enclosing derivative would have to follow every function of its signature.
+pub fn pass_slot_on(module: Module, original: Node, copy: Node) {
+    if let Some(slot) = vtable_slot(module, original) {
+        let context = module.context();
+        let note = context.metadata_tuple(&[context.int(64).constant(slot.into()).as_metadata()]);
+        copy.set_metadata(context.metadata_kind(SLOT), Some(context.metadata_value(note)));
+    }
+}
+
 /// The offset in a vtable from which a call's target was loaded.
 fn vtable_slot(module: Module, call: Node) -> Option<u64> {
+    if let Some(note) = call.metadata(module.context().metadata_kind(SLOT)) {
+        return note.operand(0).bits().map(|slot| slot as u64);
+    }
     let load = Some(call.callee()).filter(|callee| callee.is(Opcode::LLVMLoad))?;
     load.metadata(module.context().metadata_kind("invariant.load"))?;
     let (table, offset) = module.strip_offsets(load.operand(0));

@@ -6,6 +6,7 @@ use super::Lowerer;
 use crate::api::{BasicBlock, Cursor, Node, Opcode, PASSING, Place, Ty};
 use crate::known::PERSONALITY;
 use crate::layout::{flatten, is_dataless, lift_type};
+use crate::targets;
 
 const BEHAVIOUR: &[&str] =
     &["memory", "nounwind", "willreturn", "noreturn", "nobuiltin", "cold", "strictfp"];
@@ -25,7 +26,10 @@ impl Lowerer<'_> {
                 unwind,
             ),
             Callee::Indirect(template) => {
-                self.call_like(self.host.templates[template], args[0], &args[1..], unwind)
+                let template = self.host.templates[template];
+                let call = self.call_like(template, args[0], &args[1..], unwind);
+                targets::pass_slot_on(self.host.module, template, call);
+                call
             }
             Callee::Derived(id) => self.cursor.call(self.family.functions[id], args, unwind),
             Callee::Runtime(helper) => {

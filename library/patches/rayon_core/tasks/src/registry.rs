@@ -1,6 +1,14 @@
 use crate::__autodiff::threads::unseen;
 use crate::__tasks::place;
 
+impl ThreadBuilder {
+    /// Executes the main loop for this thread, until the pool is dropped.
+    // A thread whose closure is not known could otherwise be a worker, and run any job of the program.
+    pub fn run(self) {
+        unseen(move || self.plain_run())
+    }
+}
+
 impl Registry {
     pub(super) fn current() -> Arc<Registry> {
         unseen(|| match place::installed() {
