@@ -25,6 +25,7 @@ passes! {
     CutCatches "cut-catches" req "Keeps a caught panic from leading to a return.",
     MergeReturns "merge-returns" req "Leaves one return.",
     FoldNullTests "fold-null-tests" opt "Drops tests of pointers that cannot be null.",
+    SplitLoads "split-loads" req "Keeps apart the loads of a variable and of other memory.",
     SpellOutMoves "spell-out-moves" req "Shows the moves of bits that look like arithmetic.",
     CancelRoots "cancel-roots" req "Gives a squared root its radicand's derivatives.",
     AlignKinks "align-kinks" req "Has the kinks of one quantity take the same side.",

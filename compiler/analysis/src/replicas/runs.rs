@@ -75,6 +75,9 @@ impl Usage<'_> {
                 if site != value { content.floats.pure().map_or(0, of_width) } else { uses.direct };
             return settle(self.judge(value, direct));
         }
+        if instruction.ty.bytes() < 8 && self.is_piece_of_double(site, value, pointer, extent) {
+            return Some(Holds::Unclear);
+        }
         if instruction.ty.bytes() < 4 {
             // A loop may copy floats byte by byte.
             let is_moved = uses.direct == 0 && matches!(instruction.op, Op::Load(_));
@@ -99,10 +102,24 @@ impl Usage<'_> {
         by_weight.into_iter().find_map(|uses| settle(self.judge(value, uses)))
     }
 
+    /// Whether a narrow integer is a part of an `f64`. Taken for an integer, it would lose its derivative.
+    fn is_piece_of_double(&self, site: Site, value: Site, pointer: Site, extent: Extent) -> bool {
+        if site == value {
+            let uses = self.of_value(value);
+            return uses.direct & F64 != 0 || uses.direct == 0 && uses.stored == F64;
+        }
+        let is_double =
+            |distance| self.of_memory(pointer, distance, extent.bytes).best() & F64 != 0;
+        let was_cut = self.program.content(value).floats.origin() == Some(Width::F64);
+        // A member of a union would begin where the `f64` does.
+        let is_edit = matches!(self.program.instances.instruction(value).op, Op::Int(..));
+        is_double(0) && (was_cut || is_edit && is_double(-4))
+    }
+
     /// Splits an access by what is known of the memory on its `sides`.
     fn by_words(&self, sides: &[Site], extent: Extent, has_source: bool) -> Vec<Run> {
         let at = |distance: u64, bytes: Option<u64>, is_sharp: bool| {
-            let found = sides.iter().map(|&side| self.of_memory(side, distance, bytes));
+            let found = sides.iter().map(|&side| self.of_memory(side, distance as i64, bytes));
             let (sharp, all) = found.fold((0, 0), |sum, it| (sum.0 | it.sharp, sum.1 | it.all));
             if is_sharp && sharp != 0 { sharp } else { all }
         };

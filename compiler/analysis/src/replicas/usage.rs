@@ -136,10 +136,10 @@ impl<'a> Usage<'a> {
     }
 
     /// What is known of `bytes` that start `distance` past where `pointer` leads.
-    pub fn of_memory(&self, pointer: Site, distance: u64, bytes: Option<u64>) -> Evidence {
+    pub fn of_memory(&self, pointer: Site, distance: i64, bytes: Option<u64>) -> Evidence {
         let mut found = Evidence::default();
         for (object, offsets) in self.program.places(pointer) {
-            let offsets = offsets.plus(Offsets::exactly(distance as i64));
+            let offsets = offsets.plus(Offsets::exactly(distance));
             let meets = |note: &&Note| note.offsets.overlaps(note.bytes, offsets, bytes);
             for note in self.notes[object].iter().filter(meets) {
                 let are_exact = note.offsets.only().and(offsets.only()).is_some();

@@ -3,6 +3,7 @@
 //! - It has at most one return, whose block has a phi for each result and nothing else.
 //! - No caught panic leads back to a return. [`catches`] says what happens instead.
 //! - No branch tests whether a pointer into an allocation is null.
+//! - No load stands for one of a local variable on one way and one of other memory on another.
 //! - A blend by a mask is spelled with `and` and `or`, and a repeated float with shifts.
 //! - Kinks of one quantity take the same side, and a squared root has its radicand's derivatives.
 //!   In a structural derivative, a kink has those of both its sides instead.
@@ -13,6 +14,7 @@
 mod both_sides;
 mod catches;
 mod kinks;
+mod loads;
 mod loops;
 mod moves;
 mod null_tests;
@@ -63,6 +65,8 @@ impl Canonical {
         pipeline.show(Pass::MergeReturns, &function);
         pipeline.run(Pass::FoldNullTests, &mut function, null_tests::fold);
         prune_phis(&mut function);
+        loads::split(&mut function);
+        pipeline.show(Pass::SplitLoads, &function);
         moves::spell_out(&mut function);
         pipeline.show(Pass::SpellOutMoves, &function);
         if !is_inactive && options.is_structural {
