@@ -126,6 +126,7 @@ fn a_jacobian_on_slices_infers_its_types() {
     assert_eq!(jacobian(|x| vec![x[1].sin()], vector.as_ref())[0], [0.0, 1.0]);
     assert_eq!(jacobian(|x| vec![x.iter().sum()], &[]).columns(), 0);
     let copy = |x: &[f64]| x.to_vec();
+    #[expect(clippy::needless_borrow, reason = "the released signature takes it")]
     for matrix in [jacobian(copy, &vector), jacobian(copy, &shared), jacobian(copy, &&vector[..])] {
         assert_eq!(matrix[1], [0.0, 1.0]);
     }
