@@ -63,7 +63,9 @@ def open_sandbox(base_name: str | None = None, cross: Target | None = None) -> I
         rust = Rustup.of_user().find(base_name) if base_name else engine.pinned_rust()
         releases.check(rust)
         if cross and (lack := cross.lack(rust)):
-            raise Failure(f"cannot test {cross.triple}: {lack}; run `python3 -m build_system.targets`")
+            raise Failure(
+                f"cannot test {cross.triple}: {lack}; run `python3 -m build_system.targets`"
+            )
         rustup = private_rustup(FOLDER / "rustup", rust)
         sandbox = Sandbox(FOLDER, rust, engine.build_for(rust), rustup, cross=cross)
         base = replace(rust, name=BASE)
