@@ -19,8 +19,9 @@ use crate::runtime::{boxed, push};
 
 /// A tape or a copy of so many bytes costs too little to think about.
 const SMALL: usize = 1 << 16;
-/// About how many bytes of a copy are looked through in a nanosecond.
-const SCAN_RATE: usize = 8;
+/// How many bytes of a copy are worth looking through for each nanosecond of the forward sweep. All
+/// threads look, and the reverse sweep that they then share takes about twice as long as that one.
+const SCAN_RATE: usize = 32;
 
 type Forward = unsafe extern "C-unwind" fn(*mut u8, usize, usize, *mut Context, *mut u8) -> *mut u8;
 
