@@ -79,7 +79,7 @@ def run_fuzz(options: argparse.Namespace) -> int:
     campaign = fuzz.Campaign(
         options.seed, options.count, options.jobs, options.shrinks, options.disable
     )
-    with open_sandbox() as sandbox:
+    with open_sandbox(cross=TARGETS.get(options.target)) as sandbox:
         passed, failed = fuzz.run(sandbox, campaign)
     print(f"{passed} passed, {failed} failed")
     return 1 if failed else 0
@@ -110,6 +110,11 @@ def _opt_levels(text: str) -> list[str]:
     return levels
 
 
+def _add_target_option(parser: argparse.ArgumentParser) -> None:
+    about = f"run on one of {', '.join(TARGETS)}"
+    parser.add_argument("--target", choices=TARGETS, metavar="TRIPLE", help=about)
+
+
 def _add_test_options(parser: argparse.ArgumentParser) -> None:
     parser.formatter_class = argparse.RawDescriptionHelpFormatter
     parser.epilog = "suites:\n" + "\n".join(f"  {n:15}{s.about}" for n, s in suites.SUITES.items())
@@ -118,7 +123,7 @@ def _add_test_options(parser: argparse.ArgumentParser) -> None:
     add("--bless", action="store_true", help="rewrite pinned texts and the corpus's lock file")
     add("--opt", type=_opt_levels, default=[], help="the corpus's opt-levels, such as 1,2,s,z")
     add("--base", metavar="TOOLCHAIN", help="test on this installed Rust, not on the pinned one")
-    add("--target", choices=TARGETS, metavar="TRIPLE", help=f"test on one of {', '.join(TARGETS)}")
+    _add_target_option(parser)
     add("--valgrind", action="store_true", help="check the corpus for invalid accesses and leaks")
 
 
@@ -160,7 +165,9 @@ def main() -> int:
     )
     _add_test_options(command("test", test))
     _add_bench_options(command("bench", bench))
-    fuzz.add_options(command("fuzz", run_fuzz))
+    generator = command("fuzz", run_fuzz)
+    fuzz.add_options(generator)
+    _add_target_option(generator)
     command("env", env)
     options = parser.parse_args()
     return shell.exit_status(lambda: options.action(options))

@@ -84,7 +84,8 @@ def run(sandbox: Sandbox, campaign: Campaign) -> tuple[int, int]:
     numbers = (seeds, campaign.count, campaign.jobs, campaign.shrinks, campaign.disable)
     arguments = map(str, (rustc.strip(), sandbox.target, WORK / "fuzz", *numbers))
     command, summary = [str(TARGET / "release" / CRATE), *arguments], None
-    with subprocess.Popen(command, stdout=subprocess.PIPE, errors="replace") as generator:
+    env = {**os.environ, **(sandbox.cross.env if sandbox.cross else {})}
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, errors="replace") as generator:
         for line in generator.stdout or ():
             if not (summary := SUMMARY.match(line)):
                 print(line, end="", flush=True)

@@ -128,10 +128,8 @@ impl Prints<'_> {
         let print = match (self.forward_homes[value], self.reverse_homes[value]) {
             (Some(home), _) => self.of_forward(value, home)?,
             (_, Some(home)) => self.of_reverse(value, home)?,
-            _ => match self.function.bits_of(value) {
-                Some(bits) if bits >> 64 == 0 => bits as u64,
-                _ => hash(value),
-            },
+            // With its sign, so that sums of short words wrap as they do here.
+            _ => self.function.signed_of(value).map_or_else(|| hash(value), |it| it as u64),
         };
         self.known.insert(value, print);
         Ok(print)

@@ -1,11 +1,9 @@
 //! Builds and runs programs, many to a binary, since a link costs as much as dozens of them.
 
-use std::fmt;
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::rc::Rc;
+use std::{env, fmt, fs, io};
 
 use crate::ast::Program;
 use crate::check::Observed;
@@ -165,11 +163,14 @@ impl Workshop<'_> {
         fs::create_dir_all(&self.folder)?;
         fs::write(self.folder.join("batch.rs"), batch)?;
         let (profile, level) = if build == Build::Release { ("release", 3) } else { ("debug", 0) };
-        let library = self.libraries.join(profile);
+        let target = env::var("CARGO_BUILD_TARGET").ok();
+        let library = self.libraries.join(target.as_deref().unwrap_or("")).join(profile);
         Command::new("timeout")
             .arg(BUILD_SECONDS)
             .arg(self.rustc)
-            .args(["batch.rs", "--edition=2024", "-Cstrip=debuginfo"])
+            .args(["batch.rs", "-o", "batch", "--edition=2024", "-Cstrip=debuginfo"])
+            .args(target.map(|triple| format!("--target={triple}")))
+            .args(target_setting("LINKER").map(|linker| format!("-Clinker={linker}")))
             .arg(format!("-Copt-level={level}"))
             .args(QUICK_BACKEND.map(|option| format!("-Cllvm-args={option}")))
             .arg(format!("--extern=autodiff={}", library.join("libautodiff.rlib").display()))
@@ -179,6 +180,7 @@ impl Workshop<'_> {
                     .then(|| format!("--extern=rayon={}", library.join("librayon.rlib").display())),
             )
             .arg(format!("-Ldependency={}", library.join("deps").display()))
+            .arg(format!("-Ldependency={}", self.libraries.join(profile).join("deps").display()))
             .env("AUTODIFF_DISABLE", self.disabled)
             .env("AUTODIFF_FORCE_GENERAL", if build == Build::General { "1" } else { "0" })
             .current_dir(&self.folder)
@@ -189,6 +191,7 @@ impl Workshop<'_> {
     fn execute(&self, index: usize) -> io::Result<Result<Observed, String>> {
         let done = Command::new("timeout")
             .arg(RUN_SECONDS)
+            .args(target_setting("RUNNER").unwrap_or_default().split_whitespace())
             .arg(self.folder.join("batch"))
             .arg(index.to_string())
             .env("RUST_BACKTRACE", "0")
@@ -199,6 +202,12 @@ impl Workshop<'_> {
             Err(complaint("the run", &done))
         })
     }
+}
+
+/// What cargo would use for another target.
+fn target_setting(name: &str) -> Option<String> {
+    let triple = env::var("CARGO_BUILD_TARGET").ok()?.to_uppercase().replace('-', "_");
+    env::var(format!("CARGO_TARGET_{triple}_{name}")).ok()
 }
 
 /// For each program of a batch, the first of rustc's errors that points into it.

@@ -63,7 +63,12 @@ fn on_a_thread(x: &[f64]) -> f64 {
 fn through_assembly(x: f64) -> f64 {
     let mut bits = x.to_bits();
     // SAFETY: the template holds no instruction.
-    unsafe { std::arch::asm!("/* {0} */", inout(reg) bits) };
+    #[cfg(target_pointer_width = "64")]
+    unsafe {
+        std::arch::asm!("/* {0} */", inout(reg) bits);
+    }
+    #[cfg(not(target_pointer_width = "64"))]
+    std::hint::black_box(&mut bits);
     f64::from_bits(bits)
 }
 
