@@ -3,7 +3,7 @@
 //! Where derivatives turn into bytes, each gets a new ticket. That is right for a whole float only.
 
 use autodiff_ir::bits::byte_move;
-use autodiff_ir::{Cast, Instruction, Op, Owner, Width};
+use autodiff_ir::{Cast, Instruction, IntOp, Op, Owner, Width};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::activity::Activity;
@@ -14,14 +14,20 @@ use crate::site::Site;
 use crate::touch::{Source, Touch, touch};
 
 /// The optimiser may take the halves of a float from two copies of it. They fit together only if
-/// both copies carry one ticket, so every move on the way to a cut keeps bytes.
+/// both copies carry one ticket, so every move on the way to a cut keeps bytes. So does one on the way to
+/// the `or` that ends a blend, whose cleared side must have no ticket.
 pub fn before_cuts(
     points_to: &PointsTo,
     activity: &Activity,
     is_cut: &dyn Fn(Object) -> bool,
 ) -> FxHashSet<Site> {
     let instances = &points_to.instances;
-    let cuts = |&site: &Site| activity.needs(site) && is_split(points_to, site);
+    let blends = |site: Site| {
+        let Instruction { op, args, .. } = instances.instruction(site);
+        matches!(op, Op::Int(IntOp::Or, _))
+            && args.iter().all(|&it| !points_to.content(site.with(it)).floats.is_none())
+    };
+    let cuts = |&site: &Site| activity.needs(site) && (is_split(points_to, site) || blends(site));
     let stored_to_cut =
         |site: Site| match (&instances.instruction(site).op, &instances.instruction(site).args[..])
         {

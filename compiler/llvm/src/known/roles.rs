@@ -69,6 +69,7 @@ const STD_READERS: &[&str] = &[
     "std::sys::sync::rwlock::futex::RwLock::wake_writer_or_readers",
     "std::sys::sync::once::futex::CompletionGuard as core::ops::drop::Drop",
     "std::sys::pal::unix::futex",
+    "std::sys::pal::windows::futex",
 ];
 
 /// Those that fill a buffer of their caller's, who is std too, with digits.
@@ -154,7 +155,7 @@ pub fn of(global: Node) -> Role {
 
 /// How a call of an inactive function may stand for waiting.
 pub fn pause(function: Node) -> Option<Pause> {
-    const BLOCKS: &str = "read recv poll flock nanosleep clock_nanosleep WaitForSingleObject";
+    const BLOCKS: &str = "read recv poll flock nanosleep clock_nanosleep";
     const POLLS: &str = "clock_gettime gettimeofday time stat stat64 lstat lstat64 statx open open64 \
         QueryPerformanceCounter GetSystemTimePreciseAsFileTime \
         std::time::Instant::now std::time::Instant::elapsed std::time::SystemTime::now \

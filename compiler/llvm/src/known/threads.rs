@@ -83,8 +83,12 @@ pub fn is_bookkeeping(instruction: Node) -> bool {
 /// As [`autodiff_ir::Program::waits`].
 pub fn waits(trace: impl Iterator<Item = Metadata>) -> Option<bool> {
     // A thread that parks does so in a loop, which shows what it waits for.
-    const INCIDENTAL: [&str; 3] =
-        ["std/src/sys/sync/thread_parking/", "std/src/sys/weak", "std/src/thread/id.rs"];
+    const INCIDENTAL: [&str; 4] = [
+        "std/src/sys/sync/thread_parking/",
+        "std/src/sys/thread_local/key/",
+        "std/src/sys/weak",
+        "std/src/thread/id.rs",
+    ];
     let mut is_in_channel = false;
     for (depth, location) in trace.enumerate() {
         for (file, function) in frames(Some(location)) {
