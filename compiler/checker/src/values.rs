@@ -213,12 +213,16 @@ impl Prints<'_> {
     fn compute(&self, value: Value, args: &[u64]) -> u64 {
         let instruction = &self.function[value];
         let is_scalar = instruction.ty.lanes.is_none();
+        let is_counter =
+            |value| self.carried.counters.iter().any(|it| [*it.0, *it.1].contains(&value));
         match (&instruction.op, args) {
             (Op::Int(IntOp::Add, _) | Op::Offset(_), &[a, b]) if is_scalar => a.wrapping_add(b),
             (Op::Int(IntOp::Sub, _), &[a, b]) if is_scalar => a.wrapping_sub(b),
             (Op::Int(IntOp::Mul, _), &[a, b]) if is_scalar => a.wrapping_mul(b),
             // A ring of fewer bits keeps every equation, so nothing need be cut off.
             (Op::Cast(Cast::Truncate, _), &[a]) if is_scalar => a,
+            // A counter never wraps.
+            (Op::Cast(Cast::ZeroExtend, _), &[a]) if is_counter(instruction.args[0]) => a,
             (op, args) => hash((op, instruction.ty, args)),
         }
     }

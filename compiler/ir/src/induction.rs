@@ -184,13 +184,13 @@ impl Scan<'_> {
         let step = builder.function.signed_of(step)?.checked_mul(if is_added { 1 } else { -1 })?;
         let (ty, is_unit) = (builder.ty(moving), step.unsigned_abs() == 1);
         let is_exact = match predicate {
-            // A longer step that missed its bound would have to go round all of a word.
-            NotEqual => is_unit || step != 0 && ty.is_word_sized() && (is_sole || ty.is_pointer()),
+            // A longer step that missed its bound would have to go round all of 64 bits, or leave its allocation.
+            NotEqual => is_unit || step != 0 && (ty.is_pointer() || ty.bits() == 64 && is_sole),
             UnsignedLess | SignedLess => step == 1,
             UnsignedGreater | SignedGreater => step == -1,
             _ => false,
         };
-        if !is_exact || !self.is_invariant(bound) || ty.bits() > 64 {
+        if !is_exact || !self.is_invariant(bound) || ty.bits() > Type::word().bits() {
             return None;
         }
         let [start, bound] = [start, bound].map(|it| builder.reinterpret(it, ty.as_int()));
@@ -202,12 +202,6 @@ impl Scan<'_> {
             let (starts, none) =
                 (builder.compare(predicate, first, bound), builder.zero(ty.as_int()));
             repeats = builder.select(starts, repeats, none);
-        }
-        if ty.bits() > Type::word().bits() {
-            let most = builder.size(u64::MAX);
-            let most = builder.resize(most, ty);
-            let is_less = builder.compare(UnsignedLess, repeats, most);
-            repeats = builder.select(is_less, repeats, most);
         }
         Some(builder.resize(repeats, Type::word()))
     }

@@ -99,14 +99,16 @@ impl<'a> Mirror<'a> {
     }
 
     fn count(&mut self, function: &mut Function, frame: Frame) {
-        let zero = function.zero(Type::word());
-        let forward = function.add_phi(frame.header, Type::word(), []);
+        // A loop of unknown length may go round more often than 32 bits can count.
+        let ty = if self.repeats[frame.id].is_some() { Type::word() } else { Type::I64 };
+        let zero = function.zero(ty);
+        let forward = function.add_phi(frame.header, ty, []);
         let next = Builder::new(function, frame.latch).int_by(IntOp::Add, forward, 1);
         function.set_incoming(forward, [(frame.preheader, zero), (frame.latch, next)]);
 
         let [before, header, latch, exit] =
             [frame.preheader, frame.header, frame.latch, frame.exit].map(|it| self.image(it));
-        let reverse = function.add_phi(latch, Type::word(), []);
+        let reverse = function.add_phi(latch, ty, []);
         let builder = &mut Builder::new(function, header);
         let (is_first, earlier) =
             (builder.equals_zero(reverse), builder.int_by(IntOp::Sub, reverse, 1));

@@ -4,7 +4,7 @@
 //! out, and back on its way in. An integer is written as it is, so that the user can go on using the replica.
 
 use autodiff_analysis::{Form, Holds, Run, Source, Touch, touch};
-use autodiff_ir::{Access, Cast, Helper, IntOp, Marker, Role, Type, Value, Width};
+use autodiff_ir::{Access, Cast, Helper, IntOp, Marker, Op, Role, Type, Value, Width};
 use autodiff_refusals::Hazard;
 
 use super::memory::Shadow;
@@ -172,7 +172,18 @@ impl Sweep<'_> {
         let (to, from) = (self.end(primal, align), from.map(|it| (it, self.end(it, align))));
         let is_mixed = |end: End| end.is_replica && end.shadow.address.paged.is_some();
         if !is_mixed(to) && !from.is_some_and(|it| is_mixed(it.1)) {
-            return self.transfer(copy, to, from.map(|it| it.1), primal, bytes);
+            let (runs, from) = (self.runs(copy), from.map(|it| it.1));
+            // One run could overwrite what the next has yet to read.
+            let may_overlap =
+                matches!(self.source.function()[copy].op, Op::Copy { may_overlap: true, .. });
+            let Some(from) =
+                from.filter(|it| may_overlap && runs.len() > 1 && it.is_replica && to.is_replica)
+            else {
+                return self.transfer(copy, to, from, primal, bytes);
+            };
+            if !self.job.uses_tickets && runs.iter().any(|it| it.holds == Holds::Unclear) {
+                return self.copy(to.shadow, Some(from.shadow), bytes);
+            }
         }
         let staged = self.staging(bytes);
         match from {

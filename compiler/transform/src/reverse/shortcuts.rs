@@ -233,9 +233,15 @@ impl Shortcuts<'_> {
         let (header, exit) = (self.mirror.image(frame.header), self.mirror.image(frame.exit));
         let Some(last) = function.incoming_from(counter, exit) else { return };
         let builder = &mut Builder::new(function, header);
-        let (zero, one) = (builder.size(0), builder.size(1));
-        let no_wrap = Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP;
-        let next = builder.push(Op::Int(IntOp::Add, no_wrap), &[counter, one], Type::word());
+        let ty = builder.ty(counter);
+        let [zero, one] = [0, 1].map(|it| builder.integer(ty, it));
+        // A count of 32 bits may pass its sign.
+        let signed = if ty == Type::I64 { Flags::NO_SIGNED_WRAP } else { Flags::NONE };
+        let next = builder.push(
+            Op::Int(IntOp::Add, signed | Flags::NO_UNSIGNED_WRAP),
+            &[counter, one],
+            ty,
+        );
         let is_last = builder.compare(IntPredicate::Equal, counter, last);
         function[header].end.args_mut()[0] = is_last;
         function.set_incoming(counter, [(exit, zero), (header, next)]);

@@ -3,11 +3,10 @@
 use alloc::alloc::{Layout, alloc_zeroed, dealloc};
 use alloc::vec::Vec;
 
-use super::twins::{most_padding, padding};
+use super::twins::{ALIGN, most_padding, padding};
 use super::{out_of_memory, push};
 use crate::markers::is_differentiated;
 
-const ALIGN: usize = 16;
 const SMALLEST_CHUNK: usize = 1 << 14;
 const PAGE: usize = 1 << 12;
 

@@ -8,11 +8,11 @@ use alloc::alloc::{Layout, alloc_zeroed, dealloc};
 use alloc::vec::Vec;
 use core::ptr;
 
+use super::twins::ALIGN;
 use super::{out_of_memory, push};
 
 /// Spans start and end at multiples of this.
 const GRAIN: usize = 1 << 10;
-const ALIGN: usize = 16;
 const RECENT: usize = 16;
 
 #[derive(Clone, Copy)]

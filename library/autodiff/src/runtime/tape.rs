@@ -4,8 +4,8 @@ use alloc::alloc::{Layout, alloc, dealloc, realloc};
 use core::ptr;
 
 use super::out_of_memory;
+use super::twins::ALIGN;
 
-const ALIGN: usize = 16;
 const SMALLEST: usize = 1 << 12;
 
 #[repr(C)]

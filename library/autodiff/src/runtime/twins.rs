@@ -10,7 +10,9 @@ use core::mem::ManuallyDrop;
 use super::{out_of_memory, push};
 
 /// Stands just before each twin.
-#[repr(C, align(16))]
+#[repr(C)]
+#[cfg_attr(target_pointer_width = "64", repr(align(16)))]
+#[cfg_attr(not(target_pointer_width = "64"), repr(align(8)))]
 struct Header {
     layout_size: usize,
     position: usize,
@@ -19,6 +21,9 @@ struct Header {
     align: u32,
     holds_adjoints: bool,
 }
+
+/// What the system's allocator gives anyway. Asked for more, it writes every zero itself.
+pub(super) const ALIGN: usize = align_of::<Header>();
 
 /// The optimiser drops the lowest byte of an address that is aligned to this, and so that of its
 /// distance to the twin, which must therefore be zero too.
@@ -33,7 +38,7 @@ pub(super) fn most_padding(bytes: usize) -> usize {
     }
 }
 
-/// How far past `start`, which is aligned to 16, a twin of `bytes` must begin.
+/// How far past `start`, which is aligned to [`ALIGN`], a twin of `bytes` must begin.
 pub(super) fn padding(start: *mut u8, bytes: usize) -> usize {
     start.addr().wrapping_neg() & most_padding(bytes)
 }
