@@ -105,6 +105,12 @@ impl Host {
             .then_some(callee)
     }
 
+    /// Whether the program is for 32-bit x86, where Rust returns floats as bytes and aligns an `f64` to
+    /// four. The engine would miss kinks there.
+    pub fn is_for_32_bit_x86(&self) -> bool {
+        ["i386", "i586", "i686"].iter().any(|it| self.module.triple().starts_with(it))
+    }
+
     /// The LLVM IR of a function's simplified copy, if it has one.
     pub fn print_prepared(&self, function: Symbol) -> Option<String> {
         Some(self.copies.get(self.symbols[function])?.function.print())

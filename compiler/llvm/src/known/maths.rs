@@ -93,15 +93,7 @@ pub fn recognise(function: Node) -> Option<Known> {
             single().or_else(|| c_function(&name).filter(|_| !is_c || !is_single))?
         }
     };
-    let result = signature.result();
-    let is_packed = matches!(known, Known::Plain(_)) && is_bytes_of(result, parameters[0]);
-    fits(known, &parameters, if is_packed { parameters[0] } else { result }).then_some(known)
-}
-
-/// On 32-bit x86, Rust returns a float as a vector of bytes, which keeps it out of the x87's registers.
-fn is_bytes_of(result: Ty, float: Ty) -> bool {
-    let bytes = if is_single(float) { 4 } else { 8 };
-    !float.is_vector() && result == float.context().int(8).vector(bytes)
+    fits(known, &parameters, signature.result()).then_some(known)
 }
 
 /// The last part of the name of a function of the `libm` crate.

@@ -10,7 +10,7 @@ use super::{Lifted, Lifter, Parts};
 use crate::alias_tags;
 use crate::api::{Node, Place};
 use crate::known::{self, Assembly, Known, Pair};
-use crate::layout::{flatten, lift_type};
+use crate::layout::flatten;
 use crate::spelling;
 
 impl Lifter<'_> {
@@ -162,10 +162,7 @@ impl Lifter<'_> {
                     "its derivative needs the C library's `{name}`, and the program exports a function of that name"
                 ))
             }
-            Known::Plain(math) => {
-                let (value, ty) = (self.math_like(call, math)?, lift_type(call.ty())?);
-                Ok(smallvec![self.at().reinterpret(value, ty)])
-            }
+            Known::Plain(math) => Ok(smallvec![self.math_like(call, math)?]),
             Known::Discrete => self.opaque(call, Effect::Discrete),
             Known::Pair(pair) if call.ty().is_struct() => {
                 Ok(self.returned_pair(call, pair)?.into())

@@ -70,7 +70,7 @@ impl Lowerer<'_> {
             // Of the functions with two results, only `sincos` has a second that is float arithmetic.
             match call.ty().is_struct() {
                 true => lowerer.cursor.extract_member(call, u32::from(math == Math::Cos)),
-                false => lowerer.cursor.cast(Opcode::LLVMBitCast, call, args[0].ty()),
+                false => call,
             }
         };
         if template.operand(0).ty().is_vector() {
