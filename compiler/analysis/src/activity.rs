@@ -50,7 +50,8 @@ impl Activity {
             walk.found.effects.insert(site);
             walk.need_memory(points_to.instances.arg(site, 0));
         }
-        let mut open = points_to.memory.reach(points_to.answers.first().map(|_| Object::FOREIGN));
+        let mut open =
+            points_to.memory.reach(points_to.may_get_answer().then_some(Object::FOREIGN));
         loop {
             if let Some(site) = walk.pending_values.pop() {
                 walk.follow_value(site);

@@ -160,7 +160,12 @@ impl Analysis {
     /// Whether an instance may wait for an answer that the derivative would use. It need not get to
     /// do so, if the answer is there at the first look.
     pub fn may_wait(&self, instance: Instance) -> bool {
-        !self.answers.is_empty() && self.points_to.answers.iter().any(|it| it.instance == instance)
+        !self.answers.is_empty() && self.points_to.waits.iter().any(|it| it.instance == instance)
+    }
+
+    /// Whether what an atomic instruction guards may be active, if the run must hear of it.
+    pub fn visit(&self, site: Site) -> Option<bool> {
+        self.points_to.guards.atomics.get(&site).copied().filter(|_| !self.answers.is_empty())
     }
 
     /// Whether the derivative has threads of its own.

@@ -11,7 +11,7 @@ use cranelift_entity::{EntitySet, PrimaryMap};
 use rustc_hash::FxHashMap;
 
 use crate::site::{Instance, Site};
-use crate::touch::{Touch, touch};
+use crate::touch::{Source, Touch, touch};
 
 /// An instance that stands for an indirect call: it compares the pointer with each target found,
 /// and calls the one that matches directly.
@@ -173,6 +173,18 @@ impl Instances {
 
     pub fn role(&self, call: Site) -> Option<Role> {
         self.all[call.instance].role(call.value)
+    }
+
+    /// The pointer through which an instruction reads, and how many bytes.
+    pub fn read(&self, site: Site) -> Option<(Site, Option<u64>)> {
+        match self.touch(site)? {
+            Touch::Read { pointer, extent }
+            | Touch::Write { pointer, extent, also_reads: true, .. }
+            | Touch::Write { source: Source::Memory(pointer), extent, .. } => {
+                Some((site.with(pointer), extent.bytes))
+            }
+            Touch::Write { .. } => None,
+        }
     }
 
     /// The pointer through which an instruction writes, moves or frees, and how many bytes.

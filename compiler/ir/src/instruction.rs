@@ -309,6 +309,10 @@ impl Op {
         }
     }
 
+    pub fn is_atomic(&self) -> bool {
+        self.reads_atomically() || matches!(self, Op::Store(access) if access.ordering != 0)
+    }
+
     /// Whether it must run even if nothing uses it.
     pub fn has_effect(&self) -> bool {
         match self {

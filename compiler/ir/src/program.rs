@@ -2,7 +2,7 @@
 
 use cranelift_entity::PrimaryMap;
 
-use crate::{Function, FunctionId, Location, Symbol, Template};
+use crate::{Function, FunctionId, Location, Symbol, Template, Width};
 
 /// What a symbol is to the engine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -116,6 +116,11 @@ pub trait Program {
     /// process although it is given only constants.
     fn may_communicate(&self) -> bool {
         false
+    }
+
+    /// Whether C code could ever put floats of this width in memory, or find them there.
+    fn keeps_floats(&self, _width: Width) -> bool {
+        true
     }
 
     /// Whether the atomic operation or the pause at the start of a trace waits for what another thread

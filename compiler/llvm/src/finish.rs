@@ -34,7 +34,7 @@ impl Host {
     /// Leaves an ordinary program, or says why LLVM rejects it.
     ///
     /// Source lines have served their purpose by now, and slow the rest down unless they are kept.
-    pub fn finish(self, keeps_lines: bool) -> Result<(), String> {
+    pub fn finish(mut self, keeps_lines: bool) -> Result<(), String> {
         let derived = self.derived.functions().to_vec();
         let helpers = self.use_copies(&derived);
         for (thunk, entry) in self.thunks.entries() {
@@ -52,6 +52,7 @@ impl Host {
             return Ok(());
         }
         tracing::info!(prepare = ?self.preparing, lift = ?self.lifting, "in all");
+        self.announce_atomics();
         self.session.run_on_module("globaldce");
         let live: FxHashSet<Node> = self.module.functions().collect();
         for function in derived.into_iter().filter(|function| live.contains(function)) {

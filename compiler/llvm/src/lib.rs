@@ -34,6 +34,7 @@ mod stand_ins;
 mod targets;
 mod thunks;
 mod uses;
+mod visits;
 
 pub use api::PluginInfo;
 pub use hooks::{Plugin, plugin_info};

@@ -22,6 +22,8 @@ pub struct Derived {
     functions: Vec<Node>,
     unoptimised: FxHashSet<Node>,
     texts: FxHashMap<String, Node>,
+    /// The runtime's function that must hear of every atomic instruction, if any derivative needs that.
+    pub notice: Option<Node>,
 }
 
 impl Derived {

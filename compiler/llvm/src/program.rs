@@ -4,9 +4,11 @@ use std::time::Instant;
 
 use autodiff_ir::{
     Function, Location, Marker, Pause, Pointee, Position, Program, Refusal, Role, Symbol, Template,
+    Type, Width,
 };
 
 use crate::api::{Node, Opcode};
+use crate::layout::lower_type;
 use crate::positions::positions;
 use crate::uses::addresses_in;
 use crate::{Host, known, lift};
@@ -70,6 +72,18 @@ impl Program for Host {
 
     fn may_communicate(&self) -> bool {
         self.thunks.markers().iter().any(|it| it.1 == Marker::Communicate)
+    }
+
+    fn keeps_floats(&self, width: Width) -> bool {
+        let ty = lower_type(self.module.context(), Type::float(width));
+        let moves = |it: Node| {
+            it.is(Opcode::LLVMLoad) && it.ty().lane() == ty
+                || it.is(Opcode::LLVMStore) && it.operand(0).ty().lane() == ty
+        };
+        // The callers of a shared library could keep any.
+        let is_exported = |it: Node| !it.is_private() && it.name() != "main";
+        let mut functions = self.module.functions().filter(|&it| known::is_c_definition(it));
+        functions.any(|it| is_exported(it) || it.instructions().any(moves))
     }
 
     fn waits(&self, trace: &[Location]) -> Option<bool> {

@@ -117,6 +117,16 @@ pub mod fork {
     }
 }
 
+/// The flags of the `visit` helper, which say what an atomic instruction does.
+pub mod visit {
+    pub const READS: usize = 1;
+    pub const WRITES: usize = 2;
+    /// What it writes may be active.
+    pub const PUBLISHES: usize = 4;
+    /// The memory that it guards may be active.
+    pub const GUARDS: usize = 8;
+}
+
 /// For the `detach_bytes` marker: what becomes of the floats that a value only borrows.
 pub mod borrows {
     /// They are no part of the value, and stay as they are.

@@ -173,10 +173,16 @@ helpers! {
     /// Notes that the call may wait for a thread that was there before it.
     ExpectAnswer expect_answer(context: Pointer);
     /// Has such a call end in a panic, if it has left an active value for other threads, and these
-    /// bytes are constants that it did not write itself.
+    /// bytes are constants that it did not write itself. If a lock or an atomic guards them, it need
+    /// not have waited, so long as another thread did come.
     RequireOwn require_own(
-        context: Pointer, twin: Pointer, address: Pointer, bytes: Word, text: Pointer, length: Word
+        context: Pointer, twin: Pointer, address: Pointer, bytes: Word, is_guarded: Word,
+        text: Pointer, length: Word
     );
+    /// Announces an atomic instruction of the derivative's. See `codes::visit`.
+    Visit visit(context: Pointer, address: Pointer, code: Word);
+    /// In a program that has a `Visit`, the host calls this after every atomic instruction.
+    Notice notice(address: Pointer);
     /// As `EnterAlone`, for a derivative with threads. Only the one whose turn it is uses the context.
     EnterInTurns enter_in_turns(body: Pointer, data: Pointer);
     /// The same for `Suspend`.
@@ -244,6 +250,12 @@ helpers! {
     /// Panics if a replica, which may be null, seems to hold something else than floats.
     RequireFloats require_floats(
         replica: Pointer, width: Word, bytes: Word, text: Pointer, length: Word
+    );
+    /// Adds `sign` times the number of adjoints other than zero in two replicas, which may be null, to
+    /// a sum. The call ends in a panic unless that comes to zero.
+    CountAdjoints count_adjoints(
+        context: Pointer, to: Pointer, from: Pointer, width: Word, bytes: Word, sign: Word,
+        text: Pointer, length: Word
     );
     /// A zeroed twin from C's allocator.
     NewReplica new_replica(context: Pointer, bytes: Word, is_reverse: Word) -> Pointer;

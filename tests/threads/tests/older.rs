@@ -1,6 +1,8 @@
 //! Threads that were there before the call, and so know nothing of derivatives.
 
 use std::cell::Cell;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Mutex, OnceLock, mpsc};
 use std::thread;
 
@@ -35,6 +37,59 @@ fn an_answer_in_another_lock_is_refused() {
         });
         assert_refused(|| grad(f, &3.0));
         assert_refused(|| jvp(f, &3.0, &1.0));
+    });
+}
+
+/// Computes until `look` finds something, so that nothing shows it to be waiting.
+fn work_until(x: f64, look: impl Fn() -> Option<f64>) -> f64 {
+    let mut work = x;
+    loop {
+        work = std::hint::black_box(work.sin());
+        if let Some(found) = look() {
+            return found + 0.0 * work;
+        }
+    }
+}
+
+#[test]
+fn an_answer_that_is_found_while_computing_is_refused() {
+    let (question, answer) = (Mutex::new(None), Mutex::new(None::<Vec<f64>>));
+    let f = |&x: &f64| {
+        *question.lock().unwrap() = Some(x);
+        work_until(x, || answer.lock().unwrap().take().map(|it| it[0])) + x
+    };
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            let x = std::iter::repeat_with(|| question.lock().unwrap().take()).flatten();
+            x.take(2).for_each(|x: f64| *answer.lock().unwrap() = Some(vec![x * x]));
+        });
+        let messages = [panic_message(|| grad(f, &3.0)), panic_message(|| jvp(f, &3.0, &1.0))];
+        assert!(messages.iter().all(|it| it.contains("an older thread")), "{messages:?}");
+    });
+}
+
+#[test]
+fn a_thread_may_look_at_active_values_in_a_lock() {
+    let (progress, looks) = (Mutex::new(0.0), AtomicUsize::new(0));
+    let data = vec![2.0, 3.0];
+    let f = |x: &f64| {
+        let mut y = *x;
+        for weight in &data {
+            *progress.lock().unwrap() = y;
+            let before = looks.load(SeqCst);
+            y = work_until(y, || (looks.load(SeqCst) > before + 1).then_some(y)) * weight;
+        }
+        y
+    };
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            while *progress.lock().unwrap() >= 0.0 {
+                looks.fetch_add(1, SeqCst);
+            }
+        });
+        let gradient = std::panic::catch_unwind(|| grad(f, &5.0));
+        *progress.lock().unwrap() = -1.0;
+        assert_eq!(gradient.unwrap(), 6.0);
     });
 }
 
@@ -82,6 +137,8 @@ fn a_logger_may_be_sent_active_values() {
 mod full {
     use std::cell::RefCell;
     use std::io::{Read, Write};
+    use std::sync::atomic::AtomicU64;
+    use std::sync::{Arc, RwLock};
     use std::time::{Duration, Instant};
 
     use super::*;
@@ -127,6 +184,60 @@ mod full {
                 [panic_message(|| grad(by_pipe, &3.0)), panic_message(|| grad(by_clock, &3.0))];
             assert!(messages.iter().all(|it| it.contains("an older thread")), "{messages:?}");
         });
+    }
+
+    #[test]
+    fn an_answer_in_an_atomic_is_refused() {
+        static SLOTS: [AtomicU64; 2] = [const { AtomicU64::new(0) }; 2];
+        let read = |at: usize| Some(f64::from_bits(SLOTS[at].load(SeqCst))).filter(|&it| it != 0.0);
+        let worker = thread::spawn(move || {
+            SLOTS[1].store(work_until(1.0, || read(0)).powi(2).to_bits(), SeqCst);
+        });
+        let f = |x: &f64| (SLOTS[0].store(x.to_bits(), SeqCst), work_until(*x, || read(1))).1;
+        assert_refused(|| grad(f, &3.0));
+        worker.join().unwrap();
+    }
+
+    #[test]
+    fn an_answer_that_is_looked_for_only_once_is_refused() {
+        let (question, answer) = (RwLock::new(None::<f64>), OnceLock::<Arc<f64>>::new());
+        let is_done = AtomicUsize::new(0);
+        #[autodiff::inactive]
+        fn pass_time(is_done: &AtomicUsize) -> f64 {
+            work_until(1.0, || (is_done.load(SeqCst) != 0).then_some(0.0))
+        }
+        let f = |&x: &f64| {
+            *question.write().unwrap() = Some(x);
+            pass_time(&is_done) + x + answer.get().map_or(0.0, |it| **it)
+        };
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                let x = work_until(1.0, || *question.read().unwrap());
+                answer.set(Arc::new(x * x)).unwrap();
+                is_done.store(1, SeqCst);
+            });
+            assert_refused(|| grad(f, &3.0));
+        });
+    }
+
+    #[test]
+    fn constants_may_lie_beside_a_lock_that_no_other_thread_takes() {
+        struct Solver {
+            scratch: Mutex<Vec<f64>>,
+            grid: Vec<f64>,
+        }
+        let solver = Solver { scratch: Mutex::new(vec![0.0]), grid: vec![2.0, 3.0] };
+        let solver = std::hint::black_box(&solver);
+        let f = |x: &f64| {
+            let step = |y: f64, at: usize| {
+                let mut scratch = solver.scratch.lock().unwrap();
+                scratch[0] = y * x;
+                std::hint::black_box(&scratch)[0] * solver.grid[at]
+            };
+            (0..solver.grid.len()).fold(1.0, step)
+        };
+        assert_eq!(grad(f, &5.0), 60.0);
+        assert_eq!(autodiff::hvp(f, &5.0, &1.0), 12.0);
     }
 
     #[test]

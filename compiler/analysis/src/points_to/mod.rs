@@ -9,6 +9,7 @@
 
 mod calls;
 mod cloner;
+mod guards;
 mod instructions;
 mod pairs;
 mod probes;

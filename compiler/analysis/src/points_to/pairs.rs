@@ -148,6 +148,9 @@ impl Solver<'_> {
     /// Makes one object of all that may share bytes, and finds those whose replicas can be seen.
     pub(super) fn join_pairs(&mut self) {
         let Some(hub) = self.found.replicas.paired else { return };
+        let widths = [Width::F32, Width::F64].into_iter();
+        self.found.replicas.kept =
+            widths.filter(|&it| self.cloner.program.keeps_floats(it)).collect();
         let is_written = |(_, child): &(_, &Object)| self.pairs.written.contains(**child);
         self.found.replicas.written_through =
             self.pairs.children.iter().filter(is_written).map(|it| *it.0).collect();

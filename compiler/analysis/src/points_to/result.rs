@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use autodiff_ir::{IntOp, Op, Symbol, Type, Value};
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::instance::Instances;
 use crate::memory::{Content, Extent, Floats, Memory, Object, Origin};
@@ -20,6 +20,15 @@ pub enum Obstacle {
     Messaging(Symbol),
     /// Inline assembly or an unknown intrinsic.
     Opaque,
+}
+
+/// It is empty unless the function may leave something varied behind a guard.
+#[derive(Default)]
+pub struct Guards {
+    /// The atomic instructions on open memory, and whether what each guards may be varied.
+    pub atomics: FxHashMap<Site, bool>,
+    /// The instructions that may read guarded memory.
+    pub reads: FxHashSet<Site>,
 }
 
 #[derive(Default)]
@@ -40,7 +49,8 @@ pub struct PointsTo {
     /// The instances whose outside code does only what their markers declare.
     pub operations: EntitySet<Instance>,
     /// Where the function may wait for a thread that is not followed, and that can reach a varied float.
-    pub answers: Vec<Site>,
+    pub waits: Vec<Site>,
+    pub guards: Guards,
     /// Whether the `trace` marker was met.
     pub is_traced: bool,
     pub replicas: Replicas,
@@ -49,6 +59,11 @@ pub struct PointsTo {
 impl PointsTo {
     pub fn content(&self, site: Site) -> &Content {
         &self.contents[site.instance][site.value]
+    }
+
+    /// Whether a thread that is not followed may compute with a varied float, and hand back the result.
+    pub fn may_get_answer(&self) -> bool {
+        !self.waits.is_empty() || !self.guards.reads.is_empty()
     }
 
     /// Whether a probe allocated the object.

@@ -3,6 +3,7 @@
 use autodiff_ir::{Constant, Op, Role};
 
 use super::calls::anywhere;
+use super::result::Guards;
 use super::solver::Solver;
 use super::waits::waits;
 use crate::memory::{Content, Object};
@@ -43,7 +44,7 @@ impl Solver<'_> {
     }
 
     /// Lets a thread that was there before leave what it has computed wherever it can reach, if the
-    /// function may wait for that. Says whether that changed anything.
+    /// function may wait for that or find it behind a guard. Says whether that changed anything.
     pub(super) fn admit_answers(&mut self) -> bool {
         let memory = &self.found.memory;
         let open = memory.reach([Object::FOREIGN]);
@@ -53,8 +54,9 @@ impl Solver<'_> {
         if answer.floats.is_none() {
             return false;
         }
-        self.found.answers = waits(self.cloner.program, &self.found, &|it| open.contains(&it));
-        if self.found.answers.is_empty() {
+        self.found.waits = waits(self.cloner.program, &self.found, &|it| open.contains(&it));
+        self.found.guards = Guards::find(self.cloner.program, &self.found, &open);
+        if !self.found.may_get_answer() {
             return false;
         }
         open.into_iter().for_each(|object| self.write(object, &anywhere(answer.clone())));

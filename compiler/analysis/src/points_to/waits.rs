@@ -8,7 +8,7 @@
 use std::cell::LazyCell;
 
 use autodiff_ir::flow::{Loop, closure};
-use autodiff_ir::{Callee, Effect, IntOp, Op, Pause, Program, Role, Value};
+use autodiff_ir::{Callee, Effect, IntOp, Op, Owner, Pause, Program, Role, Value};
 use cranelift_entity::EntitySet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -32,6 +32,7 @@ pub fn waits(program: &dyn Program, found: &PointsTo, test: &dyn Fn(Object) -> b
         let instruction = instances.instruction(site);
         let watches = |at: usize| found.objects(instances.arg(site, at)).any(test);
         let is_sure = match instruction.op {
+            Op::Load(access) if access.owner != Owner::Program => return Vec::new(),
             Op::Opaque { effect: Effect::Wait, .. } if watches(1) => true,
             ref op if op.reads_atomically() && watches(0) => false,
             // A function with threads of its own most likely waits for those.

@@ -58,6 +58,8 @@ pub struct Replicas {
     pub runs: FxHashMap<Site, Vec<Run>>,
     /// The reads of a pointer through which varied floats are written, and its place in each read.
     pub written_through: FxHashSet<(Site, u64)>,
+    /// The widths of the floats that the whole program may keep in memory.
+    pub kept: Vec<Width>,
     /// The calls of the `reveal` marker.
     pub reveals: Vec<Site>,
     /// Whether the `rehearse` marker was met.
@@ -68,9 +70,14 @@ impl Replicas {
     /// The width, if an access moves nothing but floats of one width.
     pub fn only_floats(&self, access: Site) -> Option<Width> {
         match self.runs.get(&access)?[..] {
-            [only] => only.holds.width(),
+            [only] if !self.may_be_other_width(only.holds) => only.holds.width(),
             _ => None,
         }
+    }
+
+    /// Whether the width is a guess that may be wrong. That does no harm until two adjoints are added.
+    pub fn may_be_other_width(&self, holds: Holds) -> bool {
+        matches!(holds, Holds::PerhapsFloats(width) if self.kept.iter().any(|&it| it != width))
     }
 
     /// The object under whose name the bytes of `object` can be reached as well.

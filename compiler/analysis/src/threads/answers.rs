@@ -1,4 +1,4 @@
-//! Finds the reads that may take a float from a thread which the function has waited for.
+//! Finds the reads that may take a float from a thread which was there before the call.
 //!
 //! Such a float looks like a constant, but may have been computed from an active value that the
 //! function left where the thread could reach it. The run refuses it, if the function did leave one.
@@ -25,9 +25,8 @@ pub fn answers(
         Op::Math(..) => activity.needs(site),
         op => matches!(op.marker(), Some(Marker::Harvest(_) | Marker::Compute(_))),
     };
-    let is_waiting = !points_to.answers.is_empty();
     let mut pending: Vec<Site> =
-        instances.sites().take_while(|_| is_waiting).filter(is_use).collect();
+        instances.sites().take_while(|_| points_to.may_get_answer()).filter(is_use).collect();
     let (mut seen, mut found) = (FxHashSet::default(), FxHashSet::default());
     while let Some(site) = pending.pop() {
         if !seen.insert(site) {
@@ -44,21 +43,16 @@ pub fn answers(
             Op::Result(0) => pending.push(instances.arg(site, 0)),
             _ => {}
         }
-        let read = match instances.touch(site) {
-            Some(Touch::Read { pointer, extent })
-            | Some(Touch::Write { pointer, extent, also_reads: true, .. })
-            | Some(Touch::Write { source: Source::Memory(pointer), extent, .. }) => {
-                Some((points_to.content(site.with(pointer)), extent.bytes))
-            }
-            Some(Touch::Write { source: Source::Value(value), .. }) => {
-                values.push(site.with(value));
-                None
-            }
-            _ => None,
-        };
+        let read = instances.read(site).map(|(pointer, bytes)| (points_to.content(pointer), bytes));
+        if let Some(Touch::Write { source: Source::Value(value), .. }) = instances.touch(site) {
+            values.push(site.with(value));
+        }
         pending.extend(values.into_iter().filter(|&it| !points_to.content(it).floats.is_none()));
         let Some((place, bytes)) = read else { continue };
-        found.extend(place.objects().any(|it| shared.contains(it)).then_some(site));
+        let may_be_answer = !points_to.waits.is_empty() || points_to.guards.reads.contains(&site);
+        found.extend(
+            (may_be_answer && place.objects().any(|it| shared.contains(it))).then_some(site),
+        );
         // Foreign memory is one object, so there only the type tells a float from the rest.
         let fills = |&write: &Site| {
             let Some((pointer, length)) = instances.written(write) else { return false };

@@ -40,7 +40,7 @@ pub fn shared_objects(points_to: &PointsTo, activity: &Activity) -> EntitySet<Ob
                 _ => locks.any(|it| activity.twinned.contains(it) && open.contains(&it)),
             }
     };
-    let is_shared = !points_to.answers.is_empty() || points_to.instances.sites().any(guards_active);
+    let is_shared = points_to.may_get_answer() || points_to.instances.sites().any(guards_active);
     let is_raw = |it: Object| {
         matches!(points_to.memory.objects[it].origin, Origin::LentRaw(_) | Origin::Paired(_))
     };

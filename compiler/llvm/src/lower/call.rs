@@ -1,6 +1,6 @@
 //! Lowers calls, opaque instructions and unwinding.
 
-use autodiff_ir::{Block, Call, Callee, Effect, Marker, Op, Program, Role, Type};
+use autodiff_ir::{Block, Call, Callee, Effect, Helper, Marker, Op, Program, Role, Type};
 
 use super::Lowerer;
 use crate::api::{BasicBlock, Cursor, Node, Opcode, PASSING, Place, Ty};
@@ -33,8 +33,10 @@ impl Lowerer<'_> {
             }
             Callee::Derived(id) => self.cursor.call(self.family.functions[id], args, unwind),
             Callee::Runtime(helper) => {
-                let entry = self.family.runtime[helper as usize];
-                let entry = self.host.prepare(entry).map_or(entry, |copy| copy.function);
+                if helper == Helper::Visit {
+                    self.host.derived.notice = Some(self.helper(Helper::Notice));
+                }
+                let entry = self.helper(helper);
                 self.cursor.call(entry, args, unwind)
             }
             Callee::Marker(marker) => {
@@ -51,6 +53,11 @@ impl Lowerer<'_> {
         let agree = results.iter().map(|result| result.ty()).eq(expected);
         assert!(agree, "{:?} does not give {:?}", call.callee, call.results);
         results
+    }
+
+    fn helper(&mut self, helper: Helper) -> Node {
+        let entry = self.family.runtime[helper as usize];
+        self.host.prepare(entry).map_or(entry, |copy| copy.function)
     }
 
     /// Calls `callee` as the template calls its own. Operands beyond `args` stay the template's,

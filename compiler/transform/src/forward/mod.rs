@@ -101,6 +101,7 @@ impl Sweep<'_> {
             self.check_write(value);
         }
         self.watch(value);
+        self.announce_visit(value);
         self.verify_shared(value);
         if analysis.is_guarded(site) {
             self.preserve(value);

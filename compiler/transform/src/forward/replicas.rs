@@ -115,6 +115,7 @@ impl Sweep<'_> {
         let (to, ty) = (self.end(pointer, align), self.ty(stored));
         let address = to.shadow.address;
         let only = match self.runs(store)[..] {
+            [only] if self.counts_adjoints(only.holds) => Holds::Unclear,
             [only] if to.shadow.address.paged.is_none() => only.holds,
             _ => Holds::Unclear,
         };
@@ -255,10 +256,36 @@ impl Sweep<'_> {
                 Holds::Integers => self.copy(to.shadow, None, bytes),
                 _ => {
                     self.check_guess(access, holds, to, bytes);
+                    self.count_adjoints(access, holds, (to, from), bytes, -1);
                     self.copy(to.shadow, from.map(|it| it.shadow), bytes);
+                    self.count_adjoints(access, holds, (to, from), bytes, 1);
                 }
             }
         }
+    }
+
+    fn counts_adjoints(&self, holds: Holds) -> bool {
+        let replicas = &self.job.analysis.points_to.replicas;
+        self.job.mode == Mode::Reverse && replicas.may_be_other_width(holds)
+    }
+
+    /// Counts on one side of a move, so that the run can tell if it has added floats of a guessed width.
+    fn count_adjoints(
+        &mut self,
+        access: Value,
+        holds: Holds,
+        (to, from): (End, Option<End>),
+        bytes: Value,
+        sign: i64,
+    ) {
+        let width = holds.width().filter(|_| self.counts_adjoints(holds));
+        let Some((width, from)) = width.zip(from) else { return };
+        let [to, from] =
+            [to, from].map(|it| self.runtime_place(it.is_replica.then_some(it.shadow))[0]);
+        let [width, sign] = [width.bytes(), sign as u64].map(|it| self.builder().size(it));
+        let [text, length] = self.message(access, Hazard::UnclearBytes);
+        let args = vec![self.context(), to, from, width, bytes, sign, text, length];
+        self.note(Linear::Runtime { helper: Helper::CountAdjoints, args });
     }
 
     /// The part of a shadow that begins at `start`.

@@ -1,6 +1,7 @@
 //! Shows the runtime the accesses of which only the run can tell whether they meet.
 
 use autodiff_analysis::{Path, Source, Touch, touch, touches_primal};
+use autodiff_ir::codes::visit;
 use autodiff_ir::{Cast, Helper, Marker, Role, Type, Value};
 use autodiff_refusals::Hazard;
 
@@ -28,6 +29,22 @@ impl Sweep<'_> {
         }
     }
 
+    /// Tells the runtime of an atomic instruction, so that it does not take it for another thread's.
+    pub(super) fn announce_visit(&mut self, value: Value) {
+        let Some(guards) = self.job.analysis.visit(self.site(value)) else { return };
+        let (op, args) = self.source.function().parts(value);
+        let stored = args[1..].last();
+        let flags = [
+            (op.reads_atomically(), visit::READS),
+            (stored.is_some(), visit::WRITES),
+            (stored.is_some_and(|&it| self.form(it).is_some()), visit::PUBLISHES),
+            (guards, visit::GUARDS),
+        ];
+        let code: usize = flags.iter().filter(|it| it.0).map(|it| it.1).sum();
+        let code = self.builder().size(code as u64);
+        self.run_helper(Helper::Visit, &[args[0], code]);
+    }
+
     /// Looks for another thread's changes to what an instruction is about to read.
     pub(super) fn verify_shared(&mut self, value: Value) {
         let (analysis, function) = (self.job.analysis, self.source.function());
@@ -51,7 +68,10 @@ impl Sweep<'_> {
             let [twin, _] = self.runtime_place(shadow);
             if analysis.answers.contains(&self.site(value)) {
                 let [text, length] = self.message(value, Hazard::Answer);
-                self.run_helper(Helper::RequireOwn, &[twin, pointer, bytes, text, length]);
+                let is_guarded = analysis.points_to.guards.reads.contains(&self.site(value));
+                let is_guarded = self.builder().size(is_guarded.into());
+                let args = [twin, pointer, bytes, is_guarded, text, length];
+                self.run_helper(Helper::RequireOwn, &args);
             }
             self.run_helper(Helper::Verify, &[twin, pointer, bytes, text, length]);
         }

@@ -50,6 +50,7 @@ fn needs_rewriting(analysis: &Analysis, deferred: &Deferred, instance: Instance)
                 .instances
                 .written(site)
                 .is_some_and(|it| analysis.is_shared(it.0))
+            || analysis.visit(site).is_some()
             || is_decision(analysis, site);
         is_spent
             || is_checked

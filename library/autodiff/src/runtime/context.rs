@@ -18,6 +18,7 @@ use super::tape::Tape;
 use super::tickets::{self, Tickets};
 use super::trace::Trace;
 use super::twins::Twins;
+use super::visits::Visits;
 use super::watch::Watch;
 use super::{boxed, push};
 
@@ -55,6 +56,9 @@ pub(super) struct Context {
     /// Whether a shadow has been left where other threads can reach its primal.
     pub has_published: bool,
     pub expects_answer: bool,
+    pub visits: Visits,
+    /// How many adjoints the reversal of untyped copies has lost, and the message if it is any.
+    pub merged: (isize, &'static str),
     /// The threads that take turns with this context, or null.
     pub crew: *mut u8,
     /// What it has to do with tasks that run side by side, or null.
@@ -134,6 +138,8 @@ impl Context {
             ledgers: core::ptr::null_mut(),
             has_published: false,
             expects_answer: false,
+            visits: Visits::default(),
+            merged: (0, ""),
             crew: core::ptr::null_mut(),
             lane: core::ptr::null_mut(),
             postponed: Vec::new(),
@@ -157,6 +163,8 @@ impl Context {
         self.pages.clear();
         self.spans.clear();
         self.tickets.clear();
+        self.visits.clear();
+        self.merged.0 = 0;
         self.trace = core::ptr::null_mut();
         self.graph = core::ptr::null_mut();
         self.lane = core::ptr::null_mut();
@@ -167,7 +175,8 @@ impl Context {
     /// Panics if the sweep that has just ended was refused.
     #[inline]
     pub fn raise_refusal(&self) {
-        if let Some(refusal) = self.refusal {
+        let merged = (self.merged.0 != 0).then_some(self.merged.1);
+        if let Some(refusal) = self.refusal.or(self.visits.refusal()).or(merged) {
             panic!("{refusal}");
         }
         if let Some(undefined @ Undefined { is_needed: true, .. }) = self.undefined {

@@ -20,6 +20,7 @@ mod tape;
 mod tickets;
 mod trace;
 mod twins;
+mod visits;
 mod watch;
 
 use core::slice;

@@ -1,5 +1,7 @@
 //! Serves C: shadows that are replicas of the user's structures, and memory from `malloc`.
 
+use core::slice;
+
 use super::pages;
 use crate::runtime::context::Context;
 use crate::runtime::{message, out_of_memory, refuse};
@@ -81,6 +83,30 @@ pub(super) unsafe extern "C-unwind" fn require_floats(
             refuse(text, length);
         }
     }
+}
+
+/// A move keeps the number of adjoints that are not zero. It falls only where two are added.
+pub(super) unsafe extern "C-unwind" fn count_adjoints(
+    context: &mut Context,
+    to: *const u8,
+    from: *const u8,
+    width: usize,
+    bytes: usize,
+    sign: usize,
+    text: *const u8,
+    length: usize,
+) {
+    let floats = |run: *const u8| {
+        let starts = (0..if run.is_null() { 0 } else { bytes / width }).map(move |it| it * width);
+        starts.map(move |start| run.wrapping_add(start))
+    };
+    let is_apart = |it: &*const u8| to.is_null() || it.addr().wrapping_sub(to.addr()) >= bytes;
+    // SAFETY: each run that is not null has `bytes`.
+    let is_set = |&it: &*const u8| unsafe { slice::from_raw_parts(it, width) } != &[0; 8][..width];
+    let count = floats(to).chain(floats(from).filter(is_apart)).filter(is_set).count();
+    // SAFETY: the engine passes one of its messages.
+    let message = unsafe { message(text, length) };
+    context.merged = (context.merged.0 + sign as isize * count as isize, message);
 }
 
 /// No program knows the address of a twin, so its byte in the pages is free to say whose it is.

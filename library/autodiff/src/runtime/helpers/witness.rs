@@ -6,9 +6,11 @@
 use core::ops::Range;
 use core::{ptr, slice};
 
+use autodiff_abi::codes::visit;
+
 use super::pages;
 use crate::runtime::context::Context;
-use crate::runtime::message;
+use crate::runtime::{message, plain, visits};
 
 const WORD: usize = 8;
 
@@ -123,15 +125,29 @@ pub(super) extern "C-unwind" fn expect_answer(context: &mut Context) {
     context.expects_answer = true;
 }
 
+pub(super) extern "C-unwind" fn visit(context: &mut Context, address: *const u8, code: usize) {
+    let (visits, is) = (&mut context.visits, |flag: usize| code & flag != 0);
+    let is_claimed = visits.announce(plain(address.addr() as u64) as usize, is(visit::GUARDS));
+    visits.has_acquired |= visits.has_released && is(visit::READS);
+    visits.has_released |=
+        is_claimed && (is(visit::PUBLISHES) || is(visit::WRITES) && context.has_published);
+}
+
+pub(super) extern "C-unwind" fn notice(address: *const u8) {
+    visits::notice(address.addr());
+}
+
 pub(super) unsafe extern "C-unwind" fn require_own(
     context: &mut Context,
     twin: *mut u8,
     start: *const u8,
     bytes: usize,
+    is_guarded: usize,
     text: *const u8,
     length: usize,
 ) {
-    let is_at_risk = context.has_published && context.expects_answer;
+    let may_have_come = is_guarded != 0 && context.visits.has_acquired;
+    let is_at_risk = context.has_published && (context.expects_answer || may_have_come);
     for (word, mut part) in words(context, start, if is_at_risk { bytes } else { 0 }) {
         // SAFETY: as in `verify`.
         unsafe {
@@ -144,7 +160,9 @@ pub(super) unsafe extern "C-unwind" fn require_own(
                     && record.bytes[at] == start.with_addr(word + at).read_volatile()
             };
             if !part.all(is_own) {
-                context.refusal.get_or_insert(message(text, length));
+                let Context { refusal, visits, expects_answer, .. } = context;
+                let verdict = if *expects_answer { refusal } else { &mut visits.doubt };
+                verdict.get_or_insert(message(text, length));
             }
         }
     }

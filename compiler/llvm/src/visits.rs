@@ -1,0 +1,43 @@
+//! Shows the runtime every atomic instruction of the program, so that it learns of other threads.
+
+use rustc_hash::FxHashSet;
+
+use crate::Host;
+use crate::api::{Cursor, Node, Opcode, Ordering};
+use crate::known::Special;
+
+impl Host {
+    /// Follows each by a call with its address, if a derivative needs that. The runtime's own are left out.
+    pub(crate) fn announce_atomics(&mut self) {
+        let Some(notice) = self.derived.notice else { return };
+        let (functions, mut exempt) =
+            (Vec::from_iter(self.module.functions()), FxHashSet::default());
+        for &function in &functions {
+            if self.facts(function).special == Some(Special::Runtime) {
+                exempt.extend(self.copies.get(function).map(|it| it.function));
+                exempt.insert(function);
+            }
+        }
+        for function in functions.into_iter().filter(|it| !exempt.contains(it)) {
+            // A call that can be inlined needs a location, if its function has any.
+            let anywhere = function.instructions().find_map(Node::location);
+            for instruction in Vec::from_iter(function.instructions()) {
+                let Some(address) = atomic_address(instruction) else { continue };
+                let next = instruction.next_instruction().expect("it ends no block");
+                let cursor = Cursor::before(next);
+                cursor.set_location(instruction.location().or(anywhere));
+                cursor.call(notice, &[address], None);
+            }
+        }
+    }
+}
+
+fn atomic_address(instruction: Node) -> Option<Node> {
+    let is_ordered = || instruction.ordering() != Ordering::LLVMAtomicOrderingNotAtomic;
+    match instruction.opcode() {
+        Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg => Some(instruction.operand(0)),
+        Opcode::LLVMLoad if is_ordered() => Some(instruction.operand(0)),
+        Opcode::LLVMStore if is_ordered() => Some(instruction.operand(1)),
+        _ => None,
+    }
+}
