@@ -82,7 +82,7 @@ impl Program for Host {
         };
         // The callers of a shared library could keep any.
         let is_exported = |it: Node| !it.is_private() && it.name() != "main";
-        let mut functions = self.module.functions().filter(|&it| known::is_c_definition(it));
+        let mut functions = self.module.functions().filter(|&it| known::is_defined_in_c(it));
         functions.any(|it| is_exported(it) || it.instructions().any(moves))
     }
 

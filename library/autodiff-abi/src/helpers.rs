@@ -232,6 +232,8 @@ helpers! {
     );
     /// As `FreeTwin`, for one that need not be the lane's own.
     FreeTwinInLane free_twin_in_lane(context: Pointer, twin: Pointer);
+    /// As `ClearTwin`, with the help of the threads that have run tasks.
+    ClearShared clear_shared(context: Pointer, twin: Pointer, bytes: Word);
     /// Zeroes the adjoints in the twins that lanes have made.
     ClearLanes clear_lanes(context: Pointer);
     /// Gives a new twin back, or another if the primal's address has more zero bytes at its end.

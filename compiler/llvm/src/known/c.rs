@@ -79,11 +79,6 @@ pub const RUNTIME_TABLE: &str = "__autodiff_runtime";
 /// Marks the functions that were compiled from C or C++ for a Rust program.
 pub const FROM_C: &str = "autodiff-from-c";
 
-/// Whether a function of a C program has a body, and is no part of the runtime.
-pub fn is_c_definition(function: Node) -> bool {
-    !function.is_declaration() && rustc_demangle::try_demangle(&function.name()).is_err()
-}
-
 /// Whether a value is a function with a body whose name is not Rust's.
 pub fn is_defined_in_c(value: Node) -> bool {
     value.is_function()

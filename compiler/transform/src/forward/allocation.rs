@@ -48,7 +48,11 @@ impl Sweep<'_> {
             (self.bytes_to_allocate(bytes, form), self.builder().size(holds_adjoints.into()));
         let twin = self.ask_helper(Helper::ReusedTwin, &[bytes, kind]);
         if holds_adjoints {
-            self.note(Linear::Runtime { helper: Helper::ClearTwin, args: vec![twin, bytes] });
+            let (helper, args) = match self.job.plan.forks.inside.is_empty() {
+                true => (Helper::ClearTwin, vec![twin, bytes]),
+                false => (Helper::ClearShared, vec![self.context(), twin, bytes]),
+            };
+            self.note(Linear::Runtime { helper, args });
         }
         twin
     }

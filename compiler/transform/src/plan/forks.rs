@@ -125,8 +125,7 @@ impl<'a> Tasks<'a> {
             let (op, traffic) = (&instances.instruction(site).op, self.traffic(site));
             let mut shadows =
                 traffic.into_iter().flatten().filter_map(|it| analysis.shadow_memory(it));
-            let is_atomic =
-                op.reads_atomically() || matches!(op, Op::Store(it) if it.ordering != 0);
+            let is_atomic = op.is_atomic();
             let is_read =
                 || analysis.instance(site.instance).code.results_of(site.value).next().is_some();
             match op {
@@ -143,6 +142,7 @@ impl<'a> Tasks<'a> {
             let is_wait = matches!(op, Op::Opaque { effect: Effect::Wait, .. });
             if is_atomic && analysis.has_effect(site)
                 || is_wait
+                || analysis.answers.contains(&site)
                 || shadows.any(|it| it.route == Route::TwinOrPages)
                 || op.marker().is_some_and(|it| !is_harmless(it))
                 || instances.role(site) == Some(Role::Outside)

@@ -113,6 +113,7 @@ pub static TABLE: Table = Table::EMPTY
     .move_shared(forks::move_shared)
     .redeem_in_lane(forks::redeem)
     .free_twin_in_lane(forks::free_twin)
+    .clear_shared(forks::clear_shared)
     .clear_lanes(forks::clear_lanes)
     .align_twin(memory::align_twin)
     .read_pointers(replicas::read_pointers)

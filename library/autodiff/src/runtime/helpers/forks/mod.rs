@@ -16,4 +16,4 @@ pub(super) use self::access::{
     claim, clear_lanes, free_twin, list_twin, move_shared, redeem, share, shift,
 };
 pub(super) use self::forward::fork;
-pub(super) use self::reverse::unfork;
+pub(super) use self::reverse::{clear_shared, unfork};

@@ -7,7 +7,8 @@ use super::lane::{Fork, Lane, Trail};
 use super::{access, floats};
 use crate::runtime::context::Context;
 use crate::runtime::helpers::suspended::Reverse;
-use crate::runtime::push;
+use crate::runtime::helpers::memory;
+use crate::runtime::{arena, push};
 
 /// Copies of fewer bytes than this are added by one thread.
 const LARGE: usize = 1 << 18;
@@ -164,16 +165,39 @@ unsafe fn undo(lane: *mut Lane, trail: &mut Trail, reverse: Reverse) {
 ///
 /// No task may be running.
 unsafe fn add_copies(fork: &Fork, copies: &[Copy]) {
-    let is_large = copies.iter().map(|it| it.bytes).sum::<usize>() >= LARGE;
-    let parts = if is_large { fork.trails.len() } else { 1 };
+    let parts = parts_for(fork, copies.iter().map(|it| it.bytes).sum());
     let add = |part: usize| {
         for copy in copies {
-            let length = copy.bytes.div_ceil(parts).next_multiple_of(LINE);
-            let [start, end] = [part, part + 1].map(|it| copy.bytes.min(it * length));
+            let [start, end] = bounds(copy.bytes, part, parts);
             // SAFETY: all copies of one twin are cut in the same places, so the parts do not meet.
             unsafe { floats::drain(copy.to + start, copy.from + start, end - start, copy.width) };
         }
     };
     // SAFETY: as above.
     unsafe { fork.pool.run(parts, &add) }
+}
+
+pub unsafe extern "C-unwind" fn clear_shared(context: *mut Context, twin: *mut u8, bytes: usize) {
+    // SAFETY: the context is this thread's, its forks last as long as it, and the parts do not meet.
+    unsafe {
+        let lane = (*context).lane.cast::<Lane>().as_ref();
+        let Some(&fork) = lane.and_then(|it| it.forks.last()) else {
+            return memory::clear_twin(twin, bytes);
+        };
+        let parts = parts_for(&*fork, bytes);
+        (*fork).pool.run(parts, &|part| {
+            let [start, end] = bounds(bytes, part, parts);
+            arena::clear(twin.add(start), end - start);
+        });
+    }
+}
+
+/// How many threads share the work on so many bytes.
+fn parts_for(fork: &Fork, bytes: usize) -> usize {
+    if bytes >= LARGE { fork.trails.len() } else { 1 }
+}
+
+fn bounds(bytes: usize, part: usize, parts: usize) -> [usize; 2] {
+    let length = bytes.div_ceil(parts).next_multiple_of(LINE);
+    [part, part + 1].map(|it| bytes.min(it * length))
 }
