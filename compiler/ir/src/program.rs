@@ -155,6 +155,8 @@ pub struct Derivative {
     pub entry: FunctionId,
     /// Whether accesses have alias classes, so that the entry must not be inlined.
     pub has_alias_classes: bool,
+    /// Whether it is worth compiling a second time, for a processor with wider vectors.
+    pub wants_wide_vectors: bool,
     /// The functions that should not be optimised, because there is too much code.
     pub unoptimised: Vec<FunctionId>,
     /// Things that the user should know, in the form of a refusal without its opening words.

@@ -73,6 +73,7 @@ impl Engine for RoundTrip {
             functions,
             entry,
             has_alias_classes: false,
+            wants_wide_vectors: false,
             unoptimised: Vec::new(),
             remarks: Vec::new(),
             slow_memory: Vec::new(),

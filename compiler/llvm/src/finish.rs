@@ -53,7 +53,11 @@ impl Host {
         }
         tracing::info!(prepare = ?self.preparing, lift = ?self.lifting, "in all");
         self.announce_atomics();
+        // Nothing calls the tests of the processor yet.
+        let tests = Vec::from_iter(self.derived.widenings.iter().map(|it| it.test));
+        tests.iter().for_each(|it| it.set_linkage(Linkage::LLVMExternalLinkage));
         self.session.run_on_module("globaldce");
+        tests.iter().for_each(|it| it.make_internal());
         let live: FxHashSet<Node> = self.module.functions().collect();
         for function in derived.into_iter().filter(|function| live.contains(function)) {
             let is_optimised = self.optimised && self.derived.is_worth_optimising(function);
@@ -68,6 +72,7 @@ impl Host {
                 ["noinline", "optnone"].into_iter().for_each(|flag| function.add_flag(flag));
             }
         }
+        self.add_wide_versions(&live);
         // C comes as clang wrote it, and the link's pipeline expects code that has been simplified.
         for function in
             self.module.functions().filter(|it| self.optimised && it.has_flag(known::FROM_C))

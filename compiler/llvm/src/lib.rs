@@ -35,6 +35,7 @@ mod targets;
 mod thunks;
 mod uses;
 mod visits;
+mod wide;
 
 pub use api::PluginInfo;
 pub use hooks::{Plugin, plugin_info};

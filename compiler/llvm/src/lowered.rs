@@ -17,8 +17,17 @@ impl Lowered {
     }
 }
 
+/// A derivative that should also be compiled for wider vectors.
+pub struct Widening {
+    pub entry: Node,
+    pub functions: Vec<Node>,
+    /// The runtime's function that says whether the processor has them.
+    pub test: Node,
+}
+
 #[derive(Default)]
 pub struct Derived {
+    pub widenings: Vec<Widening>,
     functions: Vec<Node>,
     unoptimised: FxHashSet<Node>,
     texts: FxHashMap<String, Node>,

@@ -4,6 +4,7 @@ use std::fmt;
 
 use autodiff_analysis::{Analysis, Instance};
 use autodiff_checker::check_memory;
+use autodiff_ir::flow::{Graph, Loops};
 use autodiff_ir::{Derivative, Function, FunctionId, Program, Refusal, Symbol};
 use autodiff_passes::{Options, Pass, Pipeline, optimise};
 use cranelift_entity::PrimaryMap;
@@ -15,6 +16,8 @@ use crate::{entry, forks, forward, frees, lanes, plan, reverse};
 
 /// Optimising a derivative with more instructions than this would take many minutes.
 const MOST_OPTIMISED: usize = 300_000;
+/// A larger one is not compiled a second time.
+const MOST_WIDENED: usize = 40_000;
 
 /// One derivative to write.
 pub struct Request<'a> {
@@ -84,11 +87,17 @@ pub fn differentiate(
         fmt::from_fn(|f| functions.iter().try_for_each(|(id, it)| writeln!(f, "; {id}\n{it}")));
     pipeline.show_all(Pass::PromptFrees..=Pass::Emit, all);
     let size = |it: &Function| it.blocks.values().map(|block| block.body.len()).sum::<usize>();
-    let is_huge = functions.values().map(size).sum::<usize>() > MOST_OPTIMISED;
+    let size: usize = functions.values().map(size).sum();
+    let is_huge = size > MOST_OPTIMISED;
+    let has_loops = |it: &Function| !Loops::new(&Graph::returning(it)).all.is_empty();
+    let wants_wide_vectors = size <= MOST_WIDENED
+        && functions.values().any(has_loops)
+        && pipeline.fires(Pass::WideVectors);
     Ok(Derivative {
         unoptimised: functions.keys().skip(1).filter(|&id| is_huge && id != entry).collect(),
         functions,
         entry,
+        wants_wide_vectors,
         has_alias_classes: job.uses_alias_classes,
         warnings: autodiff_refusals::warnings(program, &analysis),
         slow_memory: remarks.as_ref().map(Remarks::slow_memory).unwrap_or_default(),

@@ -74,6 +74,8 @@ helpers! {
     /// Runs `forward(data, context, top)`, and leaves at the start of `data` what it takes to run
     /// `reverse(context, top)`.
     Suspend suspend(forward: Pointer, reverse: Pointer, data: Pointer);
+    /// Whether the processor has AVX2. Only the host calls this.
+    HasWideVectors has_wide_vectors() -> Word;
     /// Runs `plain(data)`.
     Run run(plain: Pointer, data: Pointer);
     /// As `LastingTwin`, and zeroed again for each further reverse sweep.

@@ -83,6 +83,16 @@ impl Node {
         (!found.is_null()).then_some(Attribute(found))
     }
 
+    /// What a function's attribute of text says.
+    pub fn text_attribute(self, name: &str) -> Option<String> {
+        let (found, mut length) = (self.attribute(Place::Function, name)?, 0);
+        // SAFETY: LLVM gives the text with its length.
+        unsafe {
+            let start = LLVMGetStringAttributeValue(found.0, &mut length);
+            Some(super::copy_text(start, length as usize))
+        }
+    }
+
     pub fn add_attribute(self, place: Place, attribute: Attribute) {
         let add =
             if self.is_function() { LLVMAddAttributeAtIndex } else { LLVMAddCallSiteAttribute };

@@ -34,9 +34,9 @@ impl Lowerer<'_> {
             Callee::Derived(id) => self.cursor.call(self.family.functions[id], args, unwind),
             Callee::Runtime(helper) => {
                 if helper == Helper::Visit {
-                    self.host.derived.notice = Some(self.helper(Helper::Notice));
+                    self.host.derived.notice = Some(self.host.helper(self.family.runtime, Helper::Notice));
                 }
-                let entry = self.helper(helper);
+                let entry = self.host.helper(self.family.runtime, helper);
                 self.cursor.call(entry, args, unwind)
             }
             Callee::Marker(marker) => {
@@ -53,11 +53,6 @@ impl Lowerer<'_> {
         let agree = results.iter().map(|result| result.ty()).eq(expected);
         assert!(agree, "{:?} does not give {:?}", call.callee, call.results);
         results
-    }
-
-    fn helper(&mut self, helper: Helper) -> Node {
-        let entry = self.family.runtime[helper as usize];
-        self.host.prepare(entry).map_or(entry, |copy| copy.function)
     }
 
     /// Calls `callee` as the template calls its own. Operands beyond `args` stay the template's,

@@ -10,7 +10,7 @@ mod math;
 
 use autodiff_ir::flow::Graph;
 use autodiff_ir::{
-    Block, Derivative, Function, FunctionId, Location, Marker, Op, Terminator, Type, Value,
+    Block, Derivative, Function, FunctionId, Helper, Location, Marker, Op, Terminator, Type, Value,
     Variable, variables,
 };
 use cranelift_entity::{PrimaryMap, SecondaryMap};
@@ -18,6 +18,7 @@ use rustc_hash::FxHashMap;
 
 use crate::api::{BasicBlock, Context, Cursor, Metadata, Node, Place, Ty};
 use crate::layout::lower_type;
+use crate::lowered::Widening;
 use crate::{Host, Lowered, Thunk};
 
 /// What a derived function takes over from its origin.
@@ -75,9 +76,18 @@ impl Host {
         if !functions.iter().all(|function| function.is_valid_function()) {
             self.module.verify()?;
         }
+        if derivative.wants_wide_vectors && self.optimised {
+            let test = self.helper(&thunk.runtime, Helper::HasWideVectors);
+            self.derived.widenings.push(Widening { entry, functions: functions.clone(), test });
+        }
         let lowered = Lowered { entry, functions };
         self.derived.add(&lowered, derivative.unoptimised.iter().map(|&id| family.functions[id]));
         Ok(lowered)
+    }
+
+    fn helper(&mut self, runtime: &[Node], helper: Helper) -> Node {
+        let entry = runtime[helper as usize];
+        self.prepare(entry).map_or(entry, |copy| copy.function)
     }
 
     fn declare(&self, function: &Function, thunk: Node) -> Node {

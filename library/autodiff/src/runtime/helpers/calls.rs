@@ -84,6 +84,13 @@ pub(super) unsafe extern "C-unwind" fn enter_alone(
     context.raise_refusal();
 }
 
+pub(super) extern "C-unwind" fn has_wide_vectors() -> usize {
+    #[cfg(all(feature = "std", target_arch = "x86_64"))]
+    return std::is_x86_feature_detected!("avx2").into();
+    #[cfg(not(all(feature = "std", target_arch = "x86_64")))]
+    return 0;
+}
+
 #[inline]
 pub(super) unsafe extern "C-unwind" fn run(plain: Thunk, data: *mut u8) {
     // SAFETY: these are the arguments of the `backward` marker.

@@ -58,6 +58,7 @@ pub static TABLE: Table = Table::EMPTY
     .prefetch(tape::prefetch)
     .enter_alone(calls::enter_alone)
     .suspend(suspended::suspend)
+    .has_wide_vectors(calls::has_wide_vectors)
     .run(calls::run)
     .derivatives(memory::derivatives)
     .look_up(tickets::look_up)
