@@ -5,10 +5,10 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::api::{Cursor, Node, LLVMIntPredicate, Place, Ty};
+use crate::Host;
+use crate::api::{Cursor, LLVMIntPredicate, Node, Place, Ty};
 use crate::lowered::Widening;
 use crate::prepare::Shape;
-use crate::Host;
 
 /// Fused products would gain little, and would change how C rounds and which derivatives cancel exactly.
 const FEATURES: &str = "+avx2";
@@ -25,7 +25,10 @@ impl Host {
         for Widening { entry, mut functions, test } in std::mem::take(&mut self.derived.widenings) {
             functions.retain(|it| live.contains(it));
             let has_loops = || functions.iter().any(|&it| Shape::new(it).has_loops());
-            if live.contains(&entry) && functions.iter().all(|&it| can_widen(it, &functions)) && has_loops() {
+            if live.contains(&entry)
+                && functions.iter().all(|&it| can_widen(it, &functions))
+                && has_loops()
+            {
                 let wide = self.widen(&functions)[&entry];
                 self.dispatch(test, wide, entry);
             }
@@ -43,7 +46,10 @@ impl Host {
             clone.add_attribute(Place::Function, features);
             for instruction in clone.instructions() {
                 for (at, operand) in (0..).zip(instruction.operands()) {
-                    clones.get(&operand).into_iter().for_each(|&it| instruction.set_operand(at, it));
+                    clones
+                        .get(&operand)
+                        .into_iter()
+                        .for_each(|&it| instruction.set_operand(at, it));
                 }
             }
             self.session.run_freely(clone, UNROLL);
@@ -53,11 +59,17 @@ impl Host {
 
     /// Puts a function in the place of `plain` that calls `wide` instead, if `test` says so.
     fn dispatch(&self, test: Node, wide: Node, plain: Node) {
-        let choice = self.module.add_function(&format!("{}.any", plain.name()), plain.content_type());
+        let choice =
+            self.module.add_function(&format!("{}.any", plain.name()), plain.content_type());
         choice.make_internal();
-        choice.copy_attributes(plain, Place::Function, &["uwtable", "target-cpu", "target-features"]);
+        choice.copy_attributes(
+            plain,
+            Place::Function,
+            &["uwtable", "target-cpu", "target-features"],
+        );
         plain.replace_uses(choice);
-        let (cursor, args) = (Cursor::at_end(choice.add_block()), Vec::from_iter(choice.parameters()));
+        let (cursor, args) =
+            (Cursor::at_end(choice.add_block()), Vec::from_iter(choice.parameters()));
         let answer = cursor.call(test, &[], None);
         let is_wide = cursor.compare(LLVMIntPredicate::LLVMIntNE, answer, answer.ty().zero());
         let blocks = [choice.add_block(), choice.add_block()];

@@ -102,7 +102,7 @@ helpers! {
         context: Pointer, memory: Pointer, bytes: Word, align: Word, new_bytes: Word
     ) -> Pointer;
     /// Rolls the journal back to `mark`, and runs `step(closure, record, context, shadow)` while
-    /// `next(record)` holds.
+    /// `next(record, held)` holds.
     Replay replay(
         context: Pointer, mark: Word, step: Pointer, closure: Pointer, shadow: Word,
         record: Pointer, next: Pointer

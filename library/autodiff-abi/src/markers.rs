@@ -189,13 +189,14 @@ extern "C-unwind" {
     Backward => fn backward(plain: Thunk, data: *mut u8, discard: Discard);
 
     /// In reverse mode, has the reverse sweep run and reverse `step(closure, record)` for as long as
-    /// `next(record)`, which runs outside, is true. What `closure` and `state` reach is then as it
-    /// is now. The markers below work in `step` as they do in a thunk.
+    /// `next(record, held)`, which runs outside, is true. `held` is the memory that the last step took,
+    /// in bytes. What `closure` and `state` reach is then as it is now. The markers below work in `step`
+    /// as they do in a thunk.
     Replay => fn replay(
         closure: *const u8,
         record: *mut u8,
         step: unsafe extern "C-unwind" fn(closure: *const u8, record: *mut u8),
-        next: unsafe extern "C-unwind" fn(record: *mut u8) -> bool,
+        next: unsafe extern "C-unwind" fn(record: *mut u8, held: usize) -> bool,
         state: *const u8,
     );
 }

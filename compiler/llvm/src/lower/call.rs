@@ -34,7 +34,8 @@ impl Lowerer<'_> {
             Callee::Derived(id) => self.cursor.call(self.family.functions[id], args, unwind),
             Callee::Runtime(helper) => {
                 if helper == Helper::Visit {
-                    self.host.derived.notice = Some(self.host.helper(self.family.runtime, Helper::Notice));
+                    self.host.derived.notice =
+                        Some(self.host.helper(self.family.runtime, Helper::Notice));
                 }
                 let entry = self.host.helper(self.family.runtime, helper);
                 self.cursor.call(entry, args, unwind)

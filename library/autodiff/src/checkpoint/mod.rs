@@ -1,14 +1,15 @@
 //! Trades time for memory in long loops.
 //!
 //! In reverse mode the steps first run outside the derivative, on a copy of the state. The reverse
-//! sweep then has the engine run and reverse one step at a time, last first. Where the engine cannot
-//! be sure that a step would do the same again, it differentiates the plain loop instead.
+//! sweep then has the engine run and reverse one *stretch* of steps at a time, last first. Where the
+//! engine cannot be sure that a step would do the same again, it differentiates the plain loop instead.
 
 mod digest;
 mod schedule;
 
 use alloc::boxed::Box;
 use core::mem::ManuallyDrop;
+use core::ops::Range;
 use core::panic::Location;
 
 use self::digest::Digest;
@@ -136,14 +137,14 @@ struct Record<S, F> {
     replay: Option<Replay<S>>,
 }
 
-/// The step that is being reversed.
+/// The stretch that is being reversed.
 struct Replay<S> {
-    index: usize,
-    /// The step takes it over.
+    steps: Range<usize>,
+    /// Its first step takes it over.
     state: ManuallyDrop<S>,
     before: (Lanes, Digest),
     after: (Lanes, Digest),
-    /// What the step has made of the state. It is dropped outside, so that the engine does not take
+    /// What the steps have made of the state. It is dropped outside, so that the engine does not take
     /// the count of an `Rc` in it for something that steps read and write.
     result: Option<S>,
 }
@@ -173,7 +174,7 @@ where
         markers::outside(first_pass::<S, F>, (&raw mut start).cast());
         Lanes::harvest(&raw const (*record).initial, &*state);
         let (closure, reached) = ((&raw const *step).cast(), (&raw const *state).cast());
-        markers::replay(closure, record.cast(), one_step::<S, F>, next_step::<S, F>, reached);
+        markers::replay(closure, record.cast(), one_stretch::<S, F>, next_stretch::<S, F>, reached);
         markers::backward(forget_replay::<S, F>, record.cast(), discard::<S, F>);
         let last = (&raw const (*record).last).cast::<S>();
         *state = Lanes::enter::<S, false>(&raw const (*record).seeds, last).read();
@@ -212,8 +213,9 @@ where
     }
 }
 
-/// Makes ready the step before the last one reversed, or else hands over the gradient.
-unsafe extern "C-unwind" fn next_step<S, F>(record: *mut u8) -> bool
+/// Makes ready the stretch before the last one reversed, which took `held` bytes, or else hands over the
+/// gradient.
+unsafe extern "C-unwind" fn next_stretch<S, F>(record: *mut u8, held: usize) -> bool
 where
     S: Differentiable + Clone,
     F: Fn(&mut S, usize) -> bool,
@@ -225,34 +227,45 @@ where
         (record, step)
     };
     let (end, after) = match record.replay.take() {
-        Some(done) => (done.index, done.before),
+        Some(done) => {
+            record.schedule.adapt(done.steps.len(), held, done.before.0.count() * size_of::<f64>());
+            (done.steps.start, done.before)
+        }
         None => (record.steps, (record.seeds.take_copy(), record.outcome)),
     };
-    let Some(index) = end.checked_sub(1) else {
+    if end == 0 {
         record.initial.copy_from(&after.0);
         return false;
-    };
-    let state = record.schedule.state_before(index, step);
+    }
+    let steps = record.schedule.start_before(end)..end;
+    let state = record.schedule.state_before(steps.start, step);
     let before = (Lanes::zeroed(&state, record.directions), Digest::of(&state));
     record.replay =
-        Some(Replay { index, state: ManuallyDrop::new(state), before, after, result: None });
+        Some(Replay { steps, state: ManuallyDrop::new(state), before, after, result: None });
     true
 }
 
-/// The thunk of one step.
-unsafe extern "C-unwind" fn one_step<S, F>(step: *const u8, record: *mut u8)
+/// The thunk of a stretch.
+unsafe extern "C-unwind" fn one_stretch<S, F>(step: *const u8, record: *mut u8)
 where
     S: Differentiable + Clone,
     F: Fn(&mut S, usize) -> bool,
 {
-    // SAFETY: `next_step` has just made a replay, with lanes in the shape of its state. `compare`
-    // returns only if the other lanes fit what the step has made of it.
+    // SAFETY: `next_stretch` has just made a replay, with lanes in the shape of its state. `compare`
+    // returns only if the other lanes fit what the steps have made of it.
     unsafe {
         let replay =
             &raw const *(*record.cast::<Record<S, F>>()).replay.as_ref().unwrap_unchecked();
         let initial = (&raw const (*replay).state).cast::<S>();
         let mut state = Lanes::enter::<S, false>(&raw const (*replay).before.0, initial).read();
-        (*step.cast::<F>())(&mut state, (*replay).index);
+        let Range { start: mut index, end } = (*replay).steps;
+        loop {
+            (*step.cast::<F>())(&mut state, index);
+            index += 1;
+            if index == end {
+                break;
+            }
+        }
         // The record comes to own the state. This copy stays to be harvested.
         let state = ManuallyDrop::new(state);
         conceal::<S>(&state);
@@ -265,7 +278,7 @@ where
 /// Takes over a step's result, and makes sure that it fits the lanes. The digest also catches most
 /// changes by code that the engine cannot see.
 unsafe extern "C-unwind" fn compare<S: Differentiable, F>(data: *mut u8) {
-    // SAFETY: `one_step` passes such a pair, during a replay, and gives up the state.
+    // SAFETY: `one_stretch` passes such a pair, during a replay, and gives up the state.
     let (caller, replay, state) = unsafe {
         let [record, state] = data.cast::<[*mut u8; 2]>().read();
         let record = &mut *record.cast::<Record<S, F>>();
@@ -273,10 +286,11 @@ unsafe extern "C-unwind" fn compare<S: Differentiable, F>(data: *mut u8) {
     };
     assert!(
         !replay.after.1.differs_from(&*replay.result.insert(state)),
-        "cannot differentiate this `checkpoint`: step {} gave another result when it ran again\n \
+        "cannot differentiate this `checkpoint`: step {}{} gave another result when it ran again\n \
          --> {caller}\n\
          help: keep all that changes from step to step, such as a random generator, in the state",
-        replay.index
+        replay.steps.start,
+        if replay.steps.len() > 1 { " or one soon after" } else { "" }
     );
 }
 

@@ -7,21 +7,46 @@ use alloc::vec::Vec;
 
 use crate::runtime::push;
 
+/// Reversing a stretch costs a few passes over the state, however many steps it has. But its tape grows
+/// with them, and an earlier step may need far more than a later one has led us to expect.
+const LONGEST_STRETCH: usize = 8;
+/// A stretch may take so many bytes, or half as many as the snapshots may.
+const LEAST_ROOM: usize = 1 << 16;
+
 pub struct Schedule<S> {
     /// Each with the number of steps before it, in order. The first is never given up.
     snapshots: Vec<(usize, S)>,
     most: usize,
+    /// How many steps to reverse at once.
+    stretch: usize,
 }
 
 impl<S: Clone> Schedule<S> {
     pub fn new(initial: S, most: usize) -> Self {
         let mut snapshots = Vec::new();
         push(&mut snapshots, (0, initial));
-        Self { snapshots, most }
+        Self { snapshots, most, stretch: 1 }
+    }
+
+    /// Learns that a stretch of so many `steps` took `held` bytes, where a state has `bytes`.
+    pub fn adapt(&mut self, steps: usize, held: usize, bytes: usize) {
+        let room = (self.most.saturating_mul(bytes) / 2).max(LEAST_ROOM);
+        if held > room {
+            self.stretch = steps.div_ceil(2);
+        } else if held <= room / 2 {
+            self.stretch = self.stretch.max(2 * steps).min(LONGEST_STRETCH);
+        }
+    }
+
+    /// Where the stretch that ends at `end` starts: at a snapshot, if one is near enough.
+    pub fn start_before(&self, end: usize) -> usize {
+        let earliest = end.saturating_sub(self.stretch);
+        let near = self.snapshots.iter().rev().map(|it| it.0).take_while(|&it| it >= earliest);
+        near.filter(|&it| it < end).last().unwrap_or(earliest)
     }
 
     /// The state before step `target`. It keeps those on the way that suit asking for each earlier
-    /// one in turn, and drops the later ones.
+    /// stretch in turn, and drops the later ones.
     pub fn state_before<R>(&mut self, target: usize, step: impl Fn(&mut S, usize) -> R) -> S {
         while self.snapshots.pop_if(|snapshot| snapshot.0 > target).is_some() {}
         if let Some((_, state)) = self.snapshots.pop_if(|it| it.0 == target && target > 0) {
@@ -30,7 +55,8 @@ impl<S: Clone> Schedule<S> {
         let (mut position, mut state) = self.snapshots[self.snapshots.len() - 1].clone();
         while position < target {
             let usable = self.most - self.snapshots.len() + 1;
-            let end = position + stride(target + 1 - position, usable);
+            let stretches = (target - position).div_ceil(self.stretch);
+            let end = target - (stretches - stride(stretches + 1, usable)) * self.stretch;
             (position..end).for_each(|index| _ = step(&mut state, index));
             position = end;
             if position < target {
@@ -118,6 +144,28 @@ mod tests {
                 taken.get() <= 2 * (optimum(steps, most) + steps),
                 "{steps} steps, {most} snapshots"
             );
+        }
+    }
+
+    #[test]
+    fn stretches_cover_every_step_within_the_snapshots() {
+        for (steps, most) in (1..200).flat_map(|steps| [1, 2, 5, 100].map(|it| (steps, it))) {
+            let (mut schedule, taken) = (Schedule::new(0, most), Cell::new(0));
+            let (mut end, mut longest) = (steps, 0);
+            while end > 0 {
+                let start = schedule.start_before(end);
+                let step = |state: &mut usize, _| (*state += 1, taken.set(taken.get() + 1));
+                assert_eq!(schedule.state_before(start, step), start);
+                assert!(start < end && schedule.snapshots.len() <= most);
+                // Four steps fit, but not eight.
+                schedule.adapt(end - start, (end - start) * LEAST_ROOM / 5, 8);
+                (longest, end) = (longest.max(end - start), start);
+            }
+            assert!(
+                longest <= 4 && (steps < 20 || longest == 4),
+                "{steps} steps, {most} snapshots"
+            );
+            assert!(taken.get() <= optimum(steps, most), "{steps} steps, {most} snapshots");
         }
     }
 

@@ -58,6 +58,12 @@ impl Arena {
         Mark { free: self.free, room: self.room, chunks_used: self.chunks_used }
     }
 
+    /// How many bytes were handed out since `mark`, or passed over.
+    pub fn since(&self, mark: Mark) -> usize {
+        let chunks = self.chunks[mark.chunks_used..self.chunks_used].iter();
+        mark.room + chunks.map(|chunk| chunk.layout.size()).sum::<usize>() - self.room
+    }
+
     /// Takes back all that was handed out since `mark`.
     pub fn release(&mut self, mark: Mark) {
         self.is_fresh = false;

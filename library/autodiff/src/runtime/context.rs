@@ -224,6 +224,17 @@ impl Context {
         }
     }
 
+    /// The bytes of the tape, and of what has been taken since `mark`. The library's records could be of
+    /// any size.
+    pub fn held_since(&self, mark: Mark) -> usize {
+        if self.kept.len() > mark.kept {
+            return usize::MAX;
+        }
+        let postponed: usize = self.postponed[mark.postponed..].iter().map(|it| it.1.size()).sum();
+        let twins = self.arena.since(mark.arena) + self.derivatives.since(mark.derivatives);
+        self.tape.capacity() + twins + postponed
+    }
+
     /// Forgets a stretch of the call that has been both run and reversed.
     pub fn release(&mut self, mark: Mark) {
         self.journal.truncate(mark.journal);

@@ -27,9 +27,12 @@ impl Tape {
         if bytes <= room { top } else { self.grow(top, bytes) }
     }
 
+    pub fn capacity(&self) -> usize {
+        self.end.addr() - self.bottom.addr()
+    }
+
     fn layout(&self) -> Layout {
-        let bytes = self.end.addr() - self.bottom.addr();
-        Layout::from_size_align(bytes, ALIGN).expect("the tape was allocated with it")
+        Layout::from_size_align(self.capacity(), ALIGN).expect("the tape was allocated with it")
     }
 
     #[cold]

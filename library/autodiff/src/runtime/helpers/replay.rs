@@ -14,19 +14,21 @@ pub(super) unsafe extern "C-unwind" fn replay(
     closure: *const u8,
     shadow: usize,
     record: *mut u8,
-    next: unsafe extern "C-unwind" fn(*mut u8) -> bool,
+    next: unsafe extern "C-unwind" fn(*mut u8, usize) -> bool,
 ) {
     // SAFETY: the engine passes the call's context, which only `step` uses meanwhile, and the
     // arguments of the `replay` marker.
     unsafe {
         (*context).journal.roll_back(journal_length);
         let _outer = OuterTape { context, tape: mem::replace(&mut (*context).tape, Tape::new()) };
-        while next(record) {
+        let mut held = 0;
+        while next(record, held) {
             // The reverse sweep may be using those of the function, and those of the last step are gone.
             (*context).forget_spare_twins();
             let mark = (*context).mark();
             (*context).watch.begin_step();
             step(closure, record, context, shadow);
+            held = (*context).held_since(mark);
             (*context).release(mark);
         }
     }

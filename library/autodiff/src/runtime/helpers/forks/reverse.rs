@@ -6,8 +6,8 @@ use core::mem;
 use super::lane::{Fork, Lane, Trail};
 use super::{access, floats};
 use crate::runtime::context::Context;
-use crate::runtime::helpers::suspended::Reverse;
 use crate::runtime::helpers::memory;
+use crate::runtime::helpers::suspended::Reverse;
 use crate::runtime::{arena, push};
 
 /// Copies of fewer bytes than this are added by one thread.
