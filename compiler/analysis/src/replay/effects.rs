@@ -247,13 +247,14 @@ pub fn is_fixed(points_to: &PointsTo, step: Instance, address: Site) -> bool {
     follow(points_to, step, address, DEPTH)
 }
 
-/// Whether an instruction runs once in every call of `step`.
+/// Whether an instruction runs once in every call of `step`, or of a function that `step` repeats.
 pub fn runs_once(points_to: &PointsTo, step: Instance, site: Site) -> bool {
     let is_inside = |&it: &Site| points_to.instances.callee(it) != Some(step);
     points_to.instances.chain(site).take_while(is_inside).all(|it| {
         let data = &points_to.instances.all[it.instance];
         let always_runs = |home| data.graph.dominates(home, data.code.exit);
-        data.homes[it.value].is_some_and(always_runs) && data.depth(it.value) == 0
+        let is_repeated = it.instance == step && it != site;
+        data.homes[it.value].is_some_and(always_runs) && data.depth(it.value) <= is_repeated.into()
     })
 }
 

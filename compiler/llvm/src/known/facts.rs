@@ -26,6 +26,8 @@ pub enum Special {
     BadPointer,
     /// It catches a panic, which its caller may pass on after cleaning up, as `thread::scope` does.
     Catch,
+    /// One step of a checkpoint.
+    Step,
     /// A part of the library's runtime.
     Runtime,
 }
@@ -51,6 +53,9 @@ impl Catalog {
 fn special(function: Node) -> Option<Special> {
     let path = names::path(&function.name());
     if !names::is_std(&function.name()) {
+        if path == "autodiff::checkpoint::take_step" {
+            return Some(Special::Step);
+        }
         return path.starts_with("autodiff::runtime::").then_some(Special::Runtime);
     }
     match &*path {

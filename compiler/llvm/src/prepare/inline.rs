@@ -74,8 +74,9 @@ impl Host {
         let callee = self.direct_callee(call).filter(|callee| !callee.is_declaration())?;
         let facts = self.facts(callee);
         let is_ordinary = facts.role == Role::Defined && facts.maths.is_none();
-        let is_runtime_slow_path =
-            facts.special == Some(Special::Runtime) && callee.has_flag("noinline");
+        let is_runtime_slow_path = facts.special == Some(Special::Runtime)
+            && callee.has_flag("noinline")
+            || facts.special == Some(Special::Step);
         if !is_ordinary
             || is_runtime_slow_path
             || callee.has_flag("naked")

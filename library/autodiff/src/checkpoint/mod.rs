@@ -260,7 +260,7 @@ where
         let mut state = Lanes::enter::<S, false>(&raw const (*replay).before.0, initial).read();
         let Range { start: mut index, end } = (*replay).steps;
         loop {
-            (*step.cast::<F>())(&mut state, index);
+            take_step(&*step.cast::<F>(), &mut state, index);
             index += 1;
             if index == end {
                 break;
@@ -273,6 +273,12 @@ where
         markers::outside(compare::<S, F>, (&raw mut both).cast());
         Lanes::harvest::<S>(&raw const (*replay).after.0, &*state);
     }
+}
+
+/// The engine keeps this a call, and judges it as one step.
+#[inline(never)]
+fn take_step<S>(step: &impl Fn(&mut S, usize) -> bool, state: &mut S, index: usize) {
+    step(state, index);
 }
 
 /// Takes over a step's result, and makes sure that it fits the lanes. The digest also catches most

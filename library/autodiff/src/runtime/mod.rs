@@ -36,6 +36,8 @@ pub(crate) use self::graph::Graph;
 pub(crate) use self::helpers::Derivative;
 pub use self::helpers::{Suspended, TABLE, release_memory};
 pub(crate) use self::trace::Trace;
+#[cfg(feature = "std")]
+pub(crate) use self::twins::SMALLEST_SPARE;
 
 /// Keeps an enclosing derivative from copying large code into each of its callers.
 #[inline(never)]

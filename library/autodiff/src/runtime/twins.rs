@@ -67,7 +67,7 @@ pub(super) struct Twins {
 }
 
 /// An allocator takes memory of this size from the system each time, a page at a time.
-const SMALLEST_SPARE: usize = 1 << 24;
+pub(crate) const SMALLEST_SPARE: usize = 1 << 24;
 
 struct Spare(*mut u8, Layout);
 

@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 
 use super::layout::Layout;
 use super::sweep::{Product, Sweep, is_rounding, key};
-use crate::runtime::{listed, note, room};
+use crate::runtime::{listed, note};
 
 /// For each slot, the key of its column.
 pub struct Direct(Vec<i32>);
@@ -18,7 +18,7 @@ impl Direct {
         (sweep.width == Direct::WIDTH && sweep.batches() == 1).then(|| Direct(listed(keys)))
     }
 
-    /// As [`Sweep::fill`], but it makes the values too.
+    /// As [`Sweep::fill`], but `values` starts empty, with room for them all.
     pub fn fill(
         &self,
         sweep: &Sweep,
@@ -26,7 +26,6 @@ impl Direct {
         product: Product,
     ) -> Vec<(usize, f64)> {
         let mut doubts = Vec::new();
-        *values = room(self.0.len());
         product(&sweep.seeds, &mut |first, lines| {
             let (lines, _) = lines.as_chunks::<{ Direct::WIDTH }>();
             let (starts, mut filled) = (&sweep.starts[first + 1..], values.len());

@@ -23,7 +23,7 @@ impl SparseMatrix {
         for (value, [column, row]) in values.iter_mut().zip(layout.pairs()) {
             *value = self.get(row as usize, column as usize);
         }
-        SparseMatrix { layout: layout.into(), values }.by_rows()
+        SparseMatrix { layout: layout.into(), values, home: Default::default() }.by_rows()
     }
 }
 

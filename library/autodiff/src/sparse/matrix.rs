@@ -4,6 +4,7 @@ use alloc::vec::Vec;
 use core::fmt;
 
 use super::layout::{Layout, Shared};
+use super::spare::Home;
 
 /// A sparse Jacobian or Hessian. It stores every entry of its pattern, even one that is zero.
 ///
@@ -18,10 +19,11 @@ use super::layout::{Layout, Shared};
 /// assert_eq!((m.get(0, 2), m.get(1, 2)), (2.0, 0.0));
 /// assert!(m.triplets().eq([(0, 0, 0.0), (0, 2, 2.0), (1, 1, 1.0)]));
 /// ```
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub struct SparseMatrix {
     pub(super) layout: Shared<Layout>,
     pub(super) values: Vec<f64>,
+    pub(super) home: Home,
 }
 
 impl SparseMatrix {
@@ -69,6 +71,18 @@ impl SparseMatrix {
     #[must_use]
     pub fn values(&self) -> &[f64] {
         &self.values
+    }
+}
+
+impl PartialEq for SparseMatrix {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.layout, &self.values) == (&other.layout, &other.values)
+    }
+}
+
+impl Drop for SparseMatrix {
+    fn drop(&mut self) {
+        self.home.leave(&mut self.values);
     }
 }
 

@@ -13,6 +13,7 @@ mod matrix;
 mod pattern;
 mod plan;
 mod reach;
+mod spare;
 mod strays;
 mod sweep;
 
@@ -23,6 +24,7 @@ use autodiff_macros::library_site;
 use self::crossing::{Lanes, Stream};
 use self::layout::{Layout, Shared};
 use self::plan::{FORWARD_WIDTH, Filled, HESSIAN_WIDTH, REVERSE_WIDTH};
+use self::spare::Home;
 use crate::boundary::outcome::with_tangent;
 use crate::boundary::role::dual_shared;
 use crate::boundary::{Site, differentiate};
@@ -120,7 +122,8 @@ pub fn sparse_jacobian(
         "`sparse_jacobian`: `x` has {} entries, but the pattern has {columns} columns",
         x.len()
     );
-    let filled = pattern.jacobian_plan().fill(&mut |is_reverse, seeds, sink| {
+    let (room, home) = pattern.spare.take();
+    let filled = pattern.jacobian_plan().fill(room, &mut |is_reverse, seeds, sink| {
         if is_reverse {
             // Reverse mode uses its seeds up.
             let (mut used, mut gradients) = (zeros(seeds.len()), zeros(columns * REVERSE_WIDTH));
@@ -138,7 +141,7 @@ pub fn sparse_jacobian(
             differentiate(ByColumns, x, role, outcome, &mut f);
         }
     });
-    finish(&pattern.layout, filled, ["sparse_jacobian", "sparsity"])
+    finish(&pattern.layout, filled, home, ["sparse_jacobian", "sparsity"])
 }
 
 /// The Hessian of `f` at `x`, which must have no entries but those of `pattern` and their mirror images.
@@ -172,20 +175,26 @@ pub fn sparse_hessian(
         "`sparse_hessian`: `x` has {size} entries, but the pattern has {rows} rows and {columns} columns"
     );
     let plan = pattern.hessian_plan();
-    let filled = plan.fill(&mut |seeds, sink| {
+    let (room, home) = pattern.spare.take();
+    let filled = plan.fill(room, &mut |seeds, sink| {
         // SAFETY: the site has this mode and this width.
         let (role, outcome) = unsafe {
             (Lanes::tangents(seeds, HESSIAN_WIDTH), Stream::new(size, HESSIAN_WIDTH, sink))
         };
         differentiate(ByColumns, x, role, outcome, |x| pull_back(Gradient, &mut f, x).1);
     });
-    finish(&plan.layout, filled, ["sparse_hessian", "hessian_sparsity"])
+    finish(&plan.layout, filled, home, ["sparse_hessian", "hessian_sparsity"])
 }
 
 #[track_caller]
-fn finish(layout: &Shared<Layout>, filled: Filled, [name, finder]: [&str; 2]) -> SparseMatrix {
+fn finish(
+    layout: &Shared<Layout>,
+    filled: Filled,
+    home: Home,
+    [name, finder]: [&str; 2],
+) -> SparseMatrix {
     match filled {
-        Ok(values) => SparseMatrix { layout: layout.clone(), values },
+        Ok(values) => SparseMatrix { layout: layout.clone(), values, home },
         Err([row, column]) => panic!(
             "`{name}`: the entry at row {row} and column {column} is not zero, but is outside the \
              pattern\nhelp: a pattern holds for one path through `f`; call `{finder}` at this point \

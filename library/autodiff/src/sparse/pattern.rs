@@ -8,6 +8,7 @@ use std::sync::OnceLock as Once;
 
 use super::layout::{Layout, Shared};
 use super::plan::{HessianPlan, JacobianPlan};
+use super::spare::Spare;
 use crate::runtime::listed;
 
 /// The entries of a Jacobian or a Hessian that can be other than zero.
@@ -28,13 +29,15 @@ pub struct Pattern {
     pub(super) layout: Shared<Layout>,
     is_hessian: bool,
     plans: Shared<(Once<JacobianPlan>, Once<HessianPlan>)>,
+    pub(super) spare: Spare,
 }
 
 impl Pattern {
     // Without `std`, a pattern stays on its thread.
     #[cfg_attr(not(feature = "std"), allow(clippy::arc_with_non_send_sync))]
     pub(super) fn new(layout: Layout, is_hessian: bool) -> Pattern {
-        Pattern { layout: Shared::new(layout), is_hessian, plans: Shared::new(Default::default()) }
+        let (plans, spare) = (Shared::new(Default::default()), Spare::default());
+        Pattern { layout: Shared::new(layout), is_hessian, plans, spare }
     }
 
     /// A pattern of this shape, with an entry at each `(row, column)`.

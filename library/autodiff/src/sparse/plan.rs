@@ -8,7 +8,7 @@ use super::direct::Direct;
 use super::layout::{Layout, Shared};
 use super::strays;
 use super::sweep::{Product, Sink, Sweep};
-use crate::runtime::{listed, note, zeros};
+use crate::runtime::{listed, note, room};
 
 /// The widths of the batches. Seven colours and the weights are enough for a grid in three dimensions.
 pub const FORWARD_WIDTH: usize = Direct::WIDTH;
@@ -17,6 +17,10 @@ pub const HESSIAN_WIDTH: usize = 4;
 
 /// The values of a pattern's slots, or the row and the column of an entry that it lacks.
 pub type Filled = Result<Vec<f64>, [usize; 2]>;
+
+fn with_room(spare: Vec<f64>, count: usize) -> Vec<f64> {
+    if spare.capacity() >= count { spare } else { room(count) }
+}
 
 /// The long rows of a Jacobian come from reverse mode, and the others from forward mode.
 pub struct JacobianPlan {
@@ -104,8 +108,9 @@ impl JacobianPlan {
     }
 
     /// `product` is told whether to multiply by the transpose.
-    pub fn fill(&self, product: &mut dyn FnMut(bool, &[f64], Sink)) -> Filled {
-        let mut values = zeros(if self.direct.is_some() { 0 } else { self.count });
+    pub fn fill(&self, spare: Vec<f64>, product: &mut dyn FnMut(bool, &[f64], Sink)) -> Filled {
+        let mut values = with_room(spare, self.count);
+        values.resize(if self.direct.is_some() { 0 } else { self.count }, 0.0);
         for (sweep, is_reverse) in [(&self.forward, false), (&self.reverse, true)] {
             let Some(sweep) = sweep else { continue };
             let product: Product = &mut |seeds, sink| product(is_reverse, seeds, sink);
@@ -153,8 +158,9 @@ impl HessianPlan {
         self.sweep.colouring.count as usize
     }
 
-    pub fn fill(&self, product: Product) -> Filled {
-        let mut values = zeros(self.layout.count());
+    pub fn fill(&self, spare: Vec<f64>, product: Product) -> Filled {
+        let mut values = with_room(spare, self.layout.count());
+        values.resize(self.layout.count(), 0.0);
         let doubts = self.sweep.fill(&mut values, product);
         for &[slot, image] in &self.mirrored {
             values[slot as usize] = values[image as usize];
