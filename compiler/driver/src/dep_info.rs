@@ -10,8 +10,9 @@ use std::path::{Path, PathBuf};
 use crate::arguments::Arguments;
 use crate::failure::Result;
 
-const SWITCHES: [&str; 7] = [
+const SWITCHES: [&str; 8] = [
     "AUTODIFF_CHECK_PLAN",
+    "AUTODIFF_CHECK_RACES",
     "AUTODIFF_DISABLE",
     "AUTODIFF_PRINT_AFTER",
     "AUTODIFF_DUMP",

@@ -18,7 +18,7 @@ struct RoundTrip;
 impl Plugin for RoundTrip {
     fn link(mut host: Host) {
         assert!(host.derive_all(Rc::new(RoundTrip)));
-        host.finish(true).unwrap();
+        host.finish(true, false).unwrap();
     }
 }
 

@@ -6,7 +6,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::api::{Cursor, Linkage, Module, Node, Opcode};
-use crate::{Host, known, markers, protect};
+use crate::{Host, known, markers, protect, races};
 
 const CLEAN_UP: &str = "sroa<modify-cfg>,early-cse,adce,simplifycfg";
 
@@ -34,7 +34,7 @@ impl Host {
     /// Leaves an ordinary program, or says why LLVM rejects it.
     ///
     /// Source lines have served their purpose by now, and slow the rest down unless they are kept.
-    pub fn finish(mut self, keeps_lines: bool) -> Result<(), String> {
+    pub fn finish(mut self, keeps_lines: bool, checks_races: bool) -> Result<(), String> {
         let derived = self.derived.functions().to_vec();
         let helpers = self.use_copies(&derived);
         for (thunk, entry) in self.thunks.entries() {
@@ -79,6 +79,9 @@ impl Host {
         {
             self.session.run_freely(function, "lower-expect");
             self.session.run_freely(function, OPTIMISE);
+        }
+        if checks_races {
+            races::instrument(self.session, self.module);
         }
         self.module.verify()
     }

@@ -28,6 +28,7 @@ mod positions;
 mod prepare;
 mod program;
 mod protect;
+mod races;
 mod requests;
 mod spelling;
 mod stand_ins;

@@ -42,7 +42,7 @@ impl Plugin for Autodiff {
             stop_compiler(outcome.is_err().into());
         }
         host.read_stand_ins();
-        let keeps_lines = settings.keeps_lines;
+        let Settings { keeps_lines, checks_races, .. } = settings;
         let (advice, c_faults) = c::take_in(&mut host);
         let deriver = Rc::new(Deriver::new(settings, advice));
         let mut faults =
@@ -59,7 +59,9 @@ impl Plugin for Autodiff {
         let outcome = failure::catch(|| match host.derive_all(deriver.clone()) {
             true => {
                 progress::finish();
-                tracing::info_span!("finish").in_scope(|| host.finish(keeps_lines)).map(|()| true)
+                tracing::info_span!("finish")
+                    .in_scope(|| host.finish(keeps_lines, checks_races))
+                    .map(|()| true)
             }
             false => Ok(false),
         });

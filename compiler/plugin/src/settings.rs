@@ -28,6 +28,7 @@ pub struct Settings {
     pub off: Passes,
     pub print_after: Passes,
     pub checks_plan: bool,
+    pub checks_races: bool,
     /// Whether debug information will outlast the link. Only the driver knows.
     pub keeps_lines: bool,
 }
@@ -65,6 +66,7 @@ impl Settings {
             off,
             print_after,
             checks_plan: read("AUTODIFF_CHECK_PLAN").is_some(),
+            checks_races: read("AUTODIFF_CHECK_RACES").is_some(),
         };
         (settings, faults)
     }

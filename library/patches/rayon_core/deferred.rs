@@ -63,7 +63,10 @@ pub(crate) trait Completed {
 impl<S: Completed> Deferring<S> {
     #[inline]
     pub(crate) fn run<R>(make: impl FnOnce() -> S, body: impl FnOnce(&S) -> R) -> R {
-        let whole = Deferring { scope: ManuallyDrop::new(unseen(make)), queue: Queue::default() };
+        // Without the box it may be made in place, and the engine would doubt what the queue holds.
+        let scope = *unseen(|| Box::new(ManuallyDrop::new(make())));
+        let whole = Deferring { scope, queue: Queue::default() };
+        let on_panic = Draining(&whole.queue);
         let address = &whole as *const Self as usize;
         unseen(move || with_open(|open| open.push(address)));
         // SAFETY: the scope is the first field. Its pointer must also lead to the queue.
@@ -72,6 +75,7 @@ impl<S: Completed> Deferring<S> {
             let mut tasks = whole.queue.take_all();
             let (count, all) = (tasks.len(), tasks.as_mut_ptr());
             if count == 0 {
+                std::mem::forget(on_panic);
                 return result;
             }
             // SAFETY: each task takes its own entry, which is `Send`.
@@ -103,8 +107,6 @@ impl<S: Completed> Deferring<S> {
 impl<S: Completed> Drop for Deferring<S> {
     #[inline]
     fn drop(&mut self) {
-        // After a panic, dropping a task joins its thread, which may have spawned more.
-        while !self.queue.take_all().is_empty() {}
         let scope = &mut *self.scope as *mut S;
         // SAFETY: the scope is not used again.
         unseen(move || unsafe {
@@ -112,6 +114,16 @@ impl<S: Completed> Drop for Deferring<S> {
             let _dropped = DropInPlace(scope);
             (*scope).complete();
         })
+    }
+}
+
+/// On the way to a return, the engine would take its loop for waiting.
+struct Draining<'a>(&'a Queue);
+
+impl Drop for Draining<'_> {
+    fn drop(&mut self) {
+        // Dropping a task joins its thread, which may have spawned more.
+        while !self.0.take_all().is_empty() {}
     }
 }
 

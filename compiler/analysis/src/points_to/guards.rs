@@ -6,7 +6,6 @@
 
 use autodiff_ir::flow::closure;
 use autodiff_ir::{Constant, Op, Program, Role, Symbol};
-use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::result::{Guards, PointsTo};
@@ -20,20 +19,34 @@ enum Node {
     Value(Site),
     /// The address of a static, which each function has a constant for.
     Static(Symbol),
+    /// One of an object's cells, by its number.
+    Cell(Object, usize),
 }
+
+/// The flag of an edge says that its two ends lead into one allocation.
+type Edges = FxHashMap<Node, Vec<(Node, bool)>>;
 
 /// Says of each pointer which others it comes from.
 #[derive(Default)]
 struct Descent {
-    /// The flag says that the two lead into one allocation.
-    parents: FxHashMap<Node, Vec<(Node, bool)>>,
-    children: FxHashMap<Node, Vec<Node>>,
+    parents: Edges,
+    children: Edges,
+}
+
+fn follow(
+    edges: &Edges,
+    nodes: impl IntoIterator<Item = Node>,
+    only_same: bool,
+) -> FxHashSet<Node> {
+    closure(nodes, |node| {
+        edges.get(&node).into_iter().flatten().filter(|it| it.1 || !only_same).map(|it| it.0)
+    })
 }
 
 impl Guards {
     /// `open` lists the objects that other threads can reach.
     pub(super) fn find(program: &dyn Program, found: &PointsTo, open: &[Object]) -> Guards {
-        let instances = &found.instances;
+        let (instances, open) = (&found.instances, FxHashSet::from_iter(open));
         let sites = || instances.sites().filter(|&site| !instances.is_probe(site));
         let is_open = |pointer: Site| found.objects(pointer).any(|it| open.contains(&it));
         let address = |site: Site| Node::Value(instances.arg(site, 0));
@@ -50,10 +63,10 @@ impl Guards {
             stored(found, site).is_some_and(|it| !it.floats.is_none() || it.objects().any(is_ours))
                 && is_open(instances.arg(site, 0))
         };
-        let varied = descent.ancestors(sites().filter(publishes).map(address), false);
-        let guards_varied =
-            |site| descent.ancestors([address(site)], true).iter().any(|it| varied.contains(it));
-        let atomics = FxHashMap::from_iter(atomics.into_iter().map(|it| (it, guards_varied(it))));
+        let varied = follow(&descent.parents, sites().filter(publishes).map(address), false);
+        let beside_varied = follow(&descent.children, varied, true);
+        let guards_varied = |site: Site| (site, beside_varied.contains(&address(site)));
+        let atomics = FxHashMap::from_iter(atomics.into_iter().map(guards_varied));
         if !atomics.values().any(|&it| it) {
             return Guards::default();
         }
@@ -62,9 +75,8 @@ impl Guards {
             instances.instruction(*site).op.reads_atomically()
                 && program.waits(&instances.trace(*site)) != Some(false)
         };
-        let bases =
-            descent.ancestors(atomics.keys().copied().filter(may_receive).map(address), true);
-        let guarded = closure(bases, |it| descent.children.get(&it).into_iter().flatten().copied());
+        let receivers = atomics.keys().copied().filter(may_receive).map(address);
+        let guarded = follow(&descent.children, follow(&descent.parents, receivers, true), false);
         let is_guarded = |site: Site| guarded.contains(&Node::Value(site));
         // Foreign memory is one object, so a pointer that is put there could come back from any of it.
         let strays = |site: Site| {
@@ -98,11 +110,6 @@ fn stored(found: &PointsTo, site: Site) -> Option<Content> {
 impl Descent {
     fn find(found: &PointsTo) -> Descent {
         let (instances, mut descent) = (&found.instances, Descent::default());
-        let mut writes = SecondaryMap::<Object, Vec<Site>>::new();
-        for site in instances.sites().filter(|&site| stored(found, site).is_some()) {
-            let own = found.objects(instances.arg(site, 0)).filter(|&it| it != Object::FOREIGN);
-            own.for_each(|object| writes[object].push(site));
-        }
         for (instance, data) in instances.all.iter() {
             for (value, instruction) in data.function().values.iter() {
                 let site = Site { instance, value };
@@ -115,47 +122,57 @@ impl Descent {
                         moved.extend(data.callers.iter().map(|&it| instances.arg(it, at as usize)));
                     }
                     Op::Constant(Constant::Address(symbol, _)) => {
-                        descent.join(Node::Static(symbol), site, true);
+                        descent.join(Node::Static(symbol), Node::Value(site), true);
                     }
                     Op::Result(_) => match instances.returned_to(site) {
                         Some(returned) => moved.push(returned),
-                        None => descent.join(Node::Value(instances.arg(site, 0)), site, false),
+                        None => descent.join(
+                            Node::Value(instances.arg(site, 0)),
+                            Node::Value(site),
+                            false,
+                        ),
                     },
                     _ => {}
                 }
                 for from in moved.into_iter().filter(|&it| !found.content(it).targets.is_empty()) {
-                    descent.join(Node::Value(from), site, true);
+                    descent.join(Node::Value(from), Node::Value(site), true);
                 }
             }
         }
         for site in instances.sites() {
             if let Some(Touch::Write { source: Source::Value(value), .. }) = instances.touch(site) {
-                descent.join(Node::Value(site.with(value)), site, false);
+                descent.join(Node::Value(site.with(value)), Node::Value(site), false);
             }
             if matches!(instances.role(site), Some(Role::Reallocate { .. })) {
-                descent.join(Node::Value(instances.arg(site, 0)), site, false);
+                descent.join(Node::Value(instances.arg(site, 0)), Node::Value(site), false);
             }
-            let Some((pointer, bytes)) = instances.read(site) else { continue };
-            descent.join(Node::Value(pointer), site, false);
-            for &write in found.objects(pointer).flat_map(|it| &writes[it]) {
-                let (to, length) = instances.written(write).expect("it stores something");
-                if found.content(to).overlaps(length, found.content(pointer), bytes) {
-                    descent.join(Node::Value(write), site, false);
-                }
+            if let Some((pointer, bytes)) = instances.read(site) {
+                descent.join(Node::Value(pointer), Node::Value(site), false);
+                cells(found, pointer, bytes)
+                    .for_each(|it| descent.join(it, Node::Value(site), false));
+            }
+            if let Some((pointer, bytes)) = stored(found, site).and(instances.written(site)) {
+                cells(found, pointer, bytes)
+                    .for_each(|it| descent.join(Node::Value(site), it, false));
             }
         }
         descent
     }
 
-    fn join(&mut self, parent: Node, child: Site, is_same: bool) {
-        self.parents.entry(Node::Value(child)).or_default().push((parent, is_same));
-        self.children.entry(parent).or_default().push(Node::Value(child));
+    fn join(&mut self, parent: Node, child: Node, is_same: bool) {
+        self.parents.entry(child).or_default().push((parent, is_same));
+        self.children.entry(parent).or_default().push((child, is_same));
     }
+}
 
-    fn ancestors(&self, nodes: impl IntoIterator<Item = Node>, only_same: bool) -> FxHashSet<Node> {
-        closure(nodes, |node| {
-            let parents = self.parents.get(&node).into_iter().flatten();
-            parents.filter(|it| it.1 || !only_same).map(|it| it.0)
-        })
-    }
+/// The cells outside foreign memory in which an access may meet a pointer.
+fn cells(found: &PointsTo, pointer: Site, bytes: Option<u64>) -> impl Iterator<Item = Node> + '_ {
+    let targets = found.content(pointer).targets.iter().filter(|it| it.0 != Object::FOREIGN);
+    targets.flat_map(move |&(object, offsets)| {
+        let cells = found.memory.objects[object].cells.iter().enumerate();
+        let met = cells.filter(move |(_, cell)| {
+            !cell.content.targets.is_empty() && cell.offsets.overlaps(cell.bytes, offsets, bytes)
+        });
+        met.map(move |(number, _)| Node::Cell(object, number))
+    })
 }

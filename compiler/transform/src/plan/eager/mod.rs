@@ -9,6 +9,7 @@
 //! Only the thunk's own loops qualify, and an inner one only if the loop around it does.
 
 mod iteration;
+mod refills;
 mod scaling;
 mod scratch;
 mod sums;

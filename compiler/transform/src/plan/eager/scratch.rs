@@ -1,9 +1,9 @@
 //! Proves that memory carries nothing from one iteration to the next: each iteration allocates it
-//! anew, or overwrites all of it before reading any.
+//! anew, or overwrites all of it before reading any. `refills` does without the whole.
 
 use autodiff_analysis::{Instance, Object, Origin, Site};
-use autodiff_ir::induction::{Frame, negated, swapped};
-use autodiff_ir::{Affine, Block, IntPredicate, Op, Role, Terminator, Value};
+use autodiff_ir::induction::Frame;
+use autodiff_ir::{Affine, Block, Op, Role, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 
 use super::survey::{Survey, site};
@@ -17,14 +17,6 @@ struct Buffer {
 }
 
 impl Survey<'_> {
-    fn as_sum(&self, value: Value) -> Affine {
-        Affine::of(self.function, value)
-    }
-
-    fn progression(&self, frame: Frame, value: Value) -> Option<(Affine, i64)> {
-        self.scan(frame).progression(self.function, value)
-    }
-
     /// Whether a sum is the address at which a buffer starts. An empty buffer may dangle.
     fn is_start(&self, buffer: &Buffer, address: &Affine) -> bool {
         let [(&Some(value), &1)] = address.0.iter().collect::<Vec<_>>()[..] else { return false };
@@ -46,26 +38,7 @@ impl Survey<'_> {
 
     /// Whether a loop that ends normally has stored to every byte of a buffer.
     fn overwrites(&self, frame: Frame, buffer: &Buffer) -> Option<bool> {
-        let Terminator::Branch(condition, then, _) = self.function[frame.latch].end else {
-            return None;
-        };
-        let (Op::IntCompare(predicate), &[a, b]) = self.function.parts(condition) else {
-            return None;
-        };
-        let predicate = if then == frame.header { *predicate } else { negated(*predicate) };
-        let (moving, predicate, bound) = match self.scan(frame).is_invariant(b) {
-            true => (a, predicate, b),
-            false => (b, swapped(predicate), a),
-        };
-        let (first, step) = self.progression(frame, moving)?;
-        let runs_to_bound = predicate == IntPredicate::NotEqual && step != 0
-            || predicate == IntPredicate::UnsignedLess && step == 1;
-        if !runs_to_bound || !self.scan(frame).is_invariant(bound) || step.unsigned_abs() > 1 << 16
-        {
-            return None;
-        }
-        // The number of iterations, times `step`.
-        let span = self.as_sum(bound).plus(&first, -1).plus(&Affine::term(None, step), 1);
+        let (span, step, _) = self.span(frame)?;
         let mut stores: Vec<(i64, i64, i64)> = Vec::new();
         for writer in &self.writers[buffer.object] {
             let (instruction, home) = (&self.function[writer.value], self.homes[writer.value]?);
@@ -105,22 +78,12 @@ impl Survey<'_> {
 
     /// Whether going from `block` to `next` means that a buffer is empty.
     fn shows_empty(&self, block: Block, next: Block, buffer: &Buffer) -> bool {
-        let Terminator::Branch(condition, then, otherwise) = self.function[block].end else {
-            return false;
-        };
-        let args = &self.function[condition].args;
-        let are_equal = match self.function[condition].op {
-            Op::IntCompare(IntPredicate::Equal) => next == then,
-            Op::IntCompare(IntPredicate::NotEqual) => next == otherwise,
-            _ => false,
-        };
-        are_equal && then != otherwise && self.function[args[0]].ty.is_word_sized() && {
-            let zero = self.as_sum(args[0]).plus(&self.as_sum(args[1]), -1);
+        self.zero_on_edge(block, next).is_some_and(|zero| {
             let leading = |sum: &Affine| sum.0.values().next_back().copied();
             let ratio =
                 leading(&buffer.bytes).zip(leading(&zero)).and_then(|(a, b)| a.checked_div(b));
             ratio.is_some_and(|ratio| zero.times(ratio) == buffer.bytes)
-        }
+        })
     }
 
     /// An object as a buffer, if no pointer to one of its allocations outlives the next.
@@ -159,14 +122,21 @@ impl Survey<'_> {
         after: &EntitySet<Block>,
         object: Object,
     ) -> bool {
+        let is_read_later = |it: &Site| {
+            (it.instance != Instance::ROOT || !self.is_inside(frame.id, it.value))
+                && self.may_follow(frame, after, *it)
+        };
+        !self.readers[object].iter().any(is_read_later)
+            && (self.is_renewed(frame, object) || self.is_refilled(frame, object))
+    }
+
+    fn is_renewed(&self, frame: Frame, object: Object) -> bool {
         let Some(buffer) = self.buffer(object) else { return false };
         let (readers, writers) = (&self.readers[object], &self.writers[object]);
         let is_plain = |it: &Site| {
             it.instance == Instance::ROOT && !matches!(self.function[it.value].op, Op::Call(_))
         };
-        let is_read_later =
-            |it: &Site| !self.is_inside(frame.id, it.value) && self.may_follow(frame, after, *it);
-        if !readers.iter().chain(writers).all(is_plain) || readers.iter().any(is_read_later) {
+        if !readers.iter().chain(writers).all(is_plain) {
             return false;
         }
         // Nothing undoes a renewal, so the edges that go round loops need no second look.

@@ -4,8 +4,8 @@ use autodiff_analysis::{
     Analysis, Form, Instance, InstanceData, Object, Site, Source, Touch, moved_operands, touch,
 };
 use autodiff_ir::flow::{Graph, Homes, Loop, Loops, closure};
-use autodiff_ir::induction::{Frame, Scan};
-use autodiff_ir::{Block, Function, Op, Role, Value};
+use autodiff_ir::induction::{Frame, Scan, negated, swapped};
+use autodiff_ir::{Affine, Block, Function, IntPredicate, Op, Role, Terminator, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use smallvec::SmallVec;
 
@@ -52,6 +52,53 @@ impl<'a> Survey<'a> {
 
     pub fn scan(&self, frame: Frame) -> Scan<'_> {
         Scan { loops: self.loops, homes: self.homes, frame }
+    }
+
+    pub fn as_sum(&self, value: Value) -> Affine {
+        Affine::of(self.function, value)
+    }
+
+    pub fn progression(&self, frame: Frame, value: Value) -> Option<(Affine, i64)> {
+        self.scan(frame).progression(self.function, value)
+    }
+
+    /// For a loop that counts to a bound: its iterations times the counter's step, that step, and the test.
+    pub fn span(&self, frame: Frame) -> Option<(Affine, i64, IntPredicate)> {
+        let Terminator::Branch(condition, then, _) = self.function[frame.latch].end else {
+            return None;
+        };
+        let (Op::IntCompare(predicate), &[a, b]) = self.function.parts(condition) else {
+            return None;
+        };
+        let predicate = if then == frame.header { *predicate } else { negated(*predicate) };
+        let (moving, predicate, bound) = match self.scan(frame).is_invariant(b) {
+            true => (a, predicate, b),
+            false => (b, swapped(predicate), a),
+        };
+        let (first, step) = self.progression(frame, moving)?;
+        let runs_to_bound = predicate == IntPredicate::NotEqual && step != 0
+            || predicate == IntPredicate::UnsignedLess && step == 1;
+        if !runs_to_bound || !self.scan(frame).is_invariant(bound) || step.unsigned_abs() > 1 << 16
+        {
+            return None;
+        }
+        let span = self.as_sum(bound).plus(&first, -1).plus(&Affine::term(None, step), 1);
+        Some((span, step, predicate))
+    }
+
+    /// A sum that is zero whenever control goes from `block` to `next`.
+    pub fn zero_on_edge(&self, block: Block, next: Block) -> Option<Affine> {
+        let Terminator::Branch(condition, then, otherwise) = self.function[block].end else {
+            return None;
+        };
+        let args = &self.function[condition].args;
+        let are_equal = match self.function[condition].op {
+            Op::IntCompare(IntPredicate::Equal) => next == then,
+            Op::IntCompare(IntPredicate::NotEqual) => next == otherwise,
+            _ => false,
+        };
+        (are_equal && then != otherwise && self.function[args[0]].ty.is_word_sized())
+            .then(|| self.as_sum(args[0]).plus(&self.as_sum(args[1]), -1))
     }
 
     pub fn is_inside(&self, id: Loop, value: Value) -> bool {
