@@ -117,7 +117,7 @@ def _add_target_option(parser: argparse.ArgumentParser) -> None:
 
 def _add_test_options(parser: argparse.ArgumentParser) -> None:
     parser.formatter_class = argparse.RawDescriptionHelpFormatter
-    parser.epilog = "suites:\n" + "\n".join(f"  {n:15}{s.about}" for n, s in suites.SUITES.items())
+    parser.epilog = "suites:\n" + "\n".join(f"  {n:16}{s.about}" for n, s in suites.SUITES.items())
     add = parser.add_argument
     add("words", nargs="*", metavar="NAME", help="suites (default: most), or one and its tests")
     add("--bless", action="store_true", help="rewrite pinned texts and the corpus's lock file")

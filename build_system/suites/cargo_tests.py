@@ -64,6 +64,13 @@ def threads_in_full(session: Session) -> None:
     _on_ours(session, ROOT / "tests" / "threads", arguments, {"REPEATS": "200"})
 
 
+def races(session: Session) -> None:
+    """ThreadSanitizer fails the run if it reports anything."""
+    folder = ROOT / "tests" / "threads"
+    env = {"AUTODIFF_CHECK_RACES": "1", "TSAN_OPTIONS": f"suppressions={folder / 'races.txt'}"}
+    _on_ours(session, folder, ["--tests", "--features", "full"], env)
+
+
 def stand_ins(session: Session) -> None:
     """Optimises within the dev profile, so that all levels share one build of the macros."""
     for level in USUAL_OPT_LEVELS:

@@ -20,11 +20,19 @@ pub fn instrument(session: Session, module: Module) {
     }
 }
 
-/// The sanitiser ignores fences. `Arc` and its like follow a releasing update by an acquiring one.
+/// The sanitiser ignores fences. `Arc` has one after a releasing update, and work queues have one before a
+/// relaxed store.
 fn absorb_fence(instruction: Node) {
-    if instruction.is(Opcode::LLVMAtomicRMW)
-        && instruction.ordering() == Ordering::LLVMAtomicOrderingRelease
-    {
-        instruction.set_ordering(Ordering::LLVMAtomicOrderingAcquireRelease);
+    let (weak, strong) = match instruction.opcode() {
+        Opcode::LLVMAtomicRMW => {
+            (Ordering::LLVMAtomicOrderingRelease, Ordering::LLVMAtomicOrderingAcquireRelease)
+        }
+        Opcode::LLVMStore => {
+            (Ordering::LLVMAtomicOrderingMonotonic, Ordering::LLVMAtomicOrderingRelease)
+        }
+        _ => return,
+    };
+    if instruction.ordering() == weak {
+        instruction.set_ordering(strong);
     }
 }

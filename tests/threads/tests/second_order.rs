@@ -7,6 +7,8 @@ use std::sync::Mutex;
 use std::thread;
 
 use autodiff::hvp;
+// It links the sanitiser, when that is asked for.
+use autodiff_thread_tests as _;
 
 #[test]
 fn threads_multiply_under_a_lock() {

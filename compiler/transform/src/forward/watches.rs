@@ -2,7 +2,7 @@
 
 use autodiff_analysis::{Path, Source, Touch, touch, touches_primal};
 use autodiff_ir::codes::visit;
-use autodiff_ir::{Cast, Helper, Marker, Role, Type, Value};
+use autodiff_ir::{Access, Cast, Effect, Helper, Marker, Op, Role, Type, Value};
 use autodiff_refusals::Hazard;
 
 use super::sweep::Sweep;
@@ -83,14 +83,36 @@ impl Sweep<'_> {
             && !matches!(self.source.function()[value].op.marker(), Some(Marker::Import(_)))
         {
             let [_, bytes] = self.touched(value, pointer);
-            self.witness(pointer, bytes);
+            let written = self.written_atomically(value).unwrap_or(pointer);
+            self.run_helper(Helper::Witness, &[pointer, written, bytes]);
         }
+    }
+
+    /// A copy of what an atomic instruction has left in memory, where another thread may replace it at once.
+    fn written_atomically(&mut self, value: Value) -> Option<Value> {
+        let (op, args) = self.source.function().parts(value);
+        let new = *args.last()?;
+        let ty = self.ty(new);
+        let written = match op {
+            Op::Opaque { effect: Effect::CompareSwap, .. } => {
+                let builder = &mut self.builder();
+                let old = builder.push(Op::Result(0), &[value], ty);
+                let succeeded = builder.push(Op::Result(1), &[value], Type::BOOL);
+                builder.select(succeeded, new, old)
+            }
+            Op::Opaque { effect: Effect::Swap, .. } => new,
+            Op::Store(_) if op.is_atomic() => new,
+            _ => return None,
+        };
+        let copy = self.scratch(ty.bytes());
+        self.builder().store(Access::aligned(16), copy, written);
+        Some(copy)
     }
 
     /// Remembers the `bytes` behind a pointer, if another thread may change them.
     pub(super) fn witness(&mut self, pointer: Value, bytes: Value) {
         if self.job.analysis.is_shared(self.site(pointer)) {
-            self.run_helper(Helper::Witness, &[pointer, bytes]);
+            self.run_helper(Helper::Witness, &[pointer, pointer, bytes]);
         }
     }
 

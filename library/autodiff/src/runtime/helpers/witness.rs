@@ -4,11 +4,13 @@
 //! bytes that it writes, and looks for the active ones when it reads them again.
 
 use core::ops::Range;
+use core::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use core::{ptr, slice};
 
 use autodiff_abi::codes::visit;
 
 use super::pages;
+use crate::markers::is_differentiated;
 use crate::runtime::context::Context;
 use crate::runtime::{message, plain, visits};
 
@@ -32,6 +34,19 @@ fn words(
     let end = if bytes == 0 || context.journal.is_rolled_back() { 0 } else { first + bytes };
     let part = move |word: usize| (word, first.max(word) - word..end.min(word + WORD) - word);
     (first & !(WORD - 1)..end).step_by(WORD).map(part)
+}
+
+/// # Safety
+///
+/// The byte must be there. It may be part of an atomic, which other threads write meanwhile.
+unsafe fn peek(byte: *const u8) -> u8 {
+    // SAFETY: the caller's promise. An enclosing derivative would take an atomic for the program's.
+    unsafe {
+        match is_differentiated() {
+            true => byte.read_volatile(),
+            false => AtomicU8::from_ptr(byte.cast_mut()).load(Relaxed),
+        }
+    }
 }
 
 fn record(context: &mut Context, word: usize) -> *mut Record {
@@ -65,6 +80,7 @@ unsafe fn shadow_of<'a>(
 pub(super) unsafe extern "C-unwind" fn witness(
     context: &mut Context,
     start: *const u8,
+    written: *const u8,
     bytes: usize,
 ) {
     for (word, part) in words(context, start, bytes) {
@@ -74,7 +90,7 @@ pub(super) unsafe extern "C-unwind" fn witness(
             context.has_published |= shadow.is_some();
             let record = &mut *record(context, word);
             for at in part {
-                let byte = start.with_addr(word + at).read_volatile();
+                let byte = peek(written.add(word + at - pages::key(start)));
                 (record.bytes[at], record.is_remembered[at]) = (byte, true);
             }
         }
@@ -96,8 +112,7 @@ pub(super) unsafe extern "C-unwind" fn verify(
             let Some(shadow) = shadow_of(context, twin, start, word, &part) else { continue };
             let record = &*record(context, word);
             let has_changed = |at: usize| {
-                record.is_remembered[at]
-                    && record.bytes[at] != start.with_addr(word + at).read_volatile()
+                record.is_remembered[at] && record.bytes[at] != peek(start.with_addr(word + at))
             };
             if part.clone().any(has_changed) {
                 let whole = <[u8; WORD]>::try_from(&*shadow).map(i64::from_ne_bytes);
@@ -156,8 +171,7 @@ pub(super) unsafe extern "C-unwind" fn require_own(
             }
             let record = &*record(context, word);
             let is_own = |at: usize| {
-                record.is_remembered[at]
-                    && record.bytes[at] == start.with_addr(word + at).read_volatile()
+                record.is_remembered[at] && record.bytes[at] == peek(start.with_addr(word + at))
             };
             if !part.all(is_own) {
                 let Context { refusal, visits, expects_answer, .. } = context;
