@@ -42,7 +42,7 @@ SUITES = {
     "threads-in-full": Suite(
         cargo_tests.threads_in_full, "by name: all of those", by_name=DEV + RELEASE
     ),
-    "races": Suite(cargo_tests.races, "by name: those under ThreadSanitizer", by_name=DEV),
+    "races": Suite(cargo_tests.races, "by name: those under ThreadSanitizer", DEV, by_name=DEV),
     "cxx": Suite(cxx.run, "C and C++, under clang and from Rust", DEV),
     "targets": Suite(other_targets.run, "one program on each other target", by_name=RELEASE),
     "stand-ins": Suite(cargo_tests.stand_ins, "`#[instead_of]`, on a second crate", DEV),
