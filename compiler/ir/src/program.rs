@@ -118,9 +118,9 @@ pub trait Program {
         false
     }
 
-    /// Whether C code could ever put floats of this width in memory, or find them there.
-    fn keeps_floats(&self, _width: Width) -> bool {
-        true
+    /// The least alignment with which C code loads or stores floats of this width, if it ever does.
+    fn float_alignment(&self, _width: Width) -> Option<u64> {
+        Some(1)
     }
 
     /// Whether the atomic operation or the pause at the start of a trace waits for what another thread

@@ -74,16 +74,22 @@ impl Program for Host {
         self.thunks.markers().iter().any(|it| it.1 == Marker::Communicate)
     }
 
-    fn keeps_floats(&self, width: Width) -> bool {
+    fn float_alignment(&self, width: Width) -> Option<u64> {
         let ty = lower_type(self.module.context(), Type::float(width));
-        let moves = |it: Node| {
+        let moves = |it: &Node| {
             it.is(Opcode::LLVMLoad) && it.ty().lane() == ty
                 || it.is(Opcode::LLVMStore) && it.operand(0).ty().lane() == ty
         };
         // The callers of a shared library could keep any.
         let is_exported = |it: Node| !it.is_private() && it.name() != "main";
-        let mut functions = self.module.functions().filter(|&it| known::is_defined_in_c(it));
-        functions.any(|it| is_exported(it) || it.instructions().any(moves))
+        let is_ours = |it: Node| self.copies.contains(it) || self.derived.functions().contains(&it);
+        let functions =
+            self.module.functions().filter(|&it| known::is_defined_in_c(it) && !is_ours(it));
+        let least = |function: Node| match is_exported(function) {
+            true => Some(1),
+            false => function.instructions().filter(moves).map(|it| it.align().into()).min(),
+        };
+        functions.filter_map(least).min().map(|it: u64| it.min(width.bytes()))
     }
 
     fn waits(&self, trace: &[Location]) -> Option<bool> {

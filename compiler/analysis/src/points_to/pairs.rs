@@ -148,9 +148,15 @@ impl Solver<'_> {
     /// Makes one object of all that may share bytes, and finds those whose replicas can be seen.
     pub(super) fn join_pairs(&mut self) {
         let Some(hub) = self.found.replicas.paired else { return };
-        let widths = [Width::F32, Width::F64].into_iter();
-        self.found.replicas.kept =
-            widths.filter(|&it| self.cloner.program.keeps_floats(it)).collect();
+        for width in [Width::F32, Width::F64] {
+            let Some(least) = self.cloner.program.float_alignment(width) else { continue };
+            let (instances, replicas) = (&self.found.instances, &mut self.found.replicas);
+            // A copy has the alignment of its type, unless that is `void` or `char`.
+            let fits = |&&site: &&Site| {
+                instances.touch(site).is_some_and(|it| !(4..least).contains(&it.extent().align))
+            };
+            replicas.may_meet.extend(replicas.runs.keys().filter(fits).map(|&it| (it, width)));
+        }
         let is_written = |(_, child): &(_, &Object)| self.pairs.written.contains(**child);
         self.found.replicas.written_through =
             self.pairs.children.iter().filter(is_written).map(|it| *it.0).collect();

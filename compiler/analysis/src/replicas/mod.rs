@@ -58,8 +58,8 @@ pub struct Replicas {
     pub runs: FxHashMap<Site, Vec<Run>>,
     /// The reads of a pointer through which varied floats are written, and its place in each read.
     pub written_through: FxHashSet<(Site, u64)>,
-    /// The widths of the floats that the whole program may keep in memory.
-    pub kept: Vec<Width>,
+    /// The accesses that may meet floats of a width, by all that the program does with those.
+    pub may_meet: FxHashSet<(Site, Width)>,
     /// The calls of the `reveal` marker.
     pub reveals: Vec<Site>,
     /// Whether the `rehearse` marker was met.
@@ -70,14 +70,15 @@ impl Replicas {
     /// The width, if an access moves nothing but floats of one width.
     pub fn only_floats(&self, access: Site) -> Option<Width> {
         match self.runs.get(&access)?[..] {
-            [only] if !self.may_be_other_width(only.holds) => only.holds.width(),
+            [only] if !self.may_be_other_width(access, only.holds) => only.holds.width(),
             _ => None,
         }
     }
 
     /// Whether the width is a guess that may be wrong. That does no harm until two adjoints are added.
-    pub fn may_be_other_width(&self, holds: Holds) -> bool {
-        matches!(holds, Holds::PerhapsFloats(width) if self.kept.iter().any(|&it| it != width))
+    pub fn may_be_other_width(&self, access: Site, holds: Holds) -> bool {
+        let Holds::PerhapsFloats(width) = holds else { return false };
+        self.may_meet.contains(&(access, if width == Width::F32 { Width::F64 } else { Width::F32 }))
     }
 
     /// The object under whose name the bytes of `object` can be reached as well.

@@ -115,7 +115,7 @@ impl Sweep<'_> {
         let (to, ty) = (self.end(pointer, align), self.ty(stored));
         let address = to.shadow.address;
         let only = match self.runs(store)[..] {
-            [only] if self.counts_adjoints(only.holds) => Holds::Unclear,
+            [only] if self.counts_adjoints(store, only.holds) => Holds::Unclear,
             [only] if to.shadow.address.paged.is_none() => only.holds,
             _ => Holds::Unclear,
         };
@@ -264,9 +264,9 @@ impl Sweep<'_> {
         }
     }
 
-    fn counts_adjoints(&self, holds: Holds) -> bool {
+    fn counts_adjoints(&self, access: Value, holds: Holds) -> bool {
         let replicas = &self.job.analysis.points_to.replicas;
-        self.job.mode == Mode::Reverse && replicas.may_be_other_width(holds)
+        self.job.mode == Mode::Reverse && replicas.may_be_other_width(self.site(access), holds)
     }
 
     /// Counts on one side of a move, so that the run can tell if it has added floats of a guessed width.
@@ -278,7 +278,7 @@ impl Sweep<'_> {
         bytes: Value,
         sign: i64,
     ) {
-        let width = holds.width().filter(|_| self.counts_adjoints(holds));
+        let width = holds.width().filter(|_| self.counts_adjoints(access, holds));
         let Some((width, from)) = width.zip(from) else { return };
         let [to, from] =
             [to, from].map(|it| self.runtime_place(it.is_replica.then_some(it.shadow))[0]);
