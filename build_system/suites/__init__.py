@@ -1,5 +1,6 @@
 """The test suites, by name."""
 
+import os
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -73,6 +74,9 @@ def run(names: Sequence[str], options: Options) -> bool:
         raise Failure(f"--target needs some of the suites {', '.join(PORTABLE)}, and no --valgrind")
     chosen = {name: SUITES[name] for name in names} or _usual()
     engine.check_plans()
+    if options.valgrind:
+        # Valgrind 3.19 takes one form of `vmovq` for an illegal instruction.
+        os.environ.setdefault("AUTODIFF_DISABLE", "wide-vectors")
     if list(chosen) == ["filetests"]:
         start = time.monotonic()
         outcomes = [Outcome("filetests", filetests.check(options), time.monotonic() - start)]
