@@ -1,5 +1,7 @@
 //! Shows the runtime every atomic instruction of the program, so that it learns of other threads.
 
+use std::cell::LazyCell;
+
 use rustc_hash::FxHashSet;
 
 use crate::Host;
@@ -20,12 +22,12 @@ impl Host {
         }
         for function in functions.into_iter().filter(|it| !exempt.contains(it)) {
             // A call that can be inlined needs a location, if its function has any.
-            let anywhere = function.instructions().find_map(Node::location);
+            let anywhere = LazyCell::new(|| function.instructions().find_map(Node::location));
             for instruction in Vec::from_iter(function.instructions()) {
                 let Some(address) = atomic_address(instruction) else { continue };
                 let next = instruction.next_instruction().expect("it ends no block");
                 let cursor = Cursor::before(next);
-                cursor.set_location(instruction.location().or(anywhere));
+                cursor.set_location(instruction.location().or_else(|| *anywhere));
                 cursor.call(notice, &[address], None);
             }
         }

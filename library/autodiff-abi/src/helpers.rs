@@ -142,7 +142,10 @@ helpers! {
     /// Panics for want of memory, unless `align` is zero.
     Exhausted exhausted(align: Word, bytes: Word);
     /// Remembers the bytes that have just been put where another thread can reach them. `written` has them too.
-    Witness witness(context: Pointer, address: Pointer, written: Pointer, bytes: Word);
+    /// Only whether `distance` is zero counts, and so whether they have a twin.
+    Witness witness(
+        context: Pointer, address: Pointer, written: Pointer, bytes: Word, distance: Word
+    );
     /// Spoils the shadows of those that have changed since. Without a twin, they are in the pages.
     Verify verify(
         context: Pointer, twin: Pointer, address: Pointer, bytes: Word, text: Pointer, length: Word

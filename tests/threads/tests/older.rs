@@ -249,6 +249,32 @@ mod full {
     }
 
     #[test]
+    fn an_answer_with_the_bits_of_the_question_is_refused() {
+        let (slot, is_done) = (Mutex::new(None::<f64>), AtomicUsize::new(0));
+        let f = |x: &f64| {
+            *slot.lock().unwrap() = Some(*x);
+            while is_done.swap(0, SeqCst) == 0 {}
+            slot.lock().unwrap().take().unwrap()
+        };
+        let double = || {
+            while slot.lock().unwrap().as_mut().map(|it| *it *= 2.0).is_none() {}
+            is_done.store(1, SeqCst);
+        };
+        thread::scope(|scope| (scope.spawn(double), assert_refused(|| grad(f, &0.0))).1);
+        thread::scope(|scope| (scope.spawn(double), assert_refused(|| jvp(f, &0.0, &1.0))).1);
+    }
+
+    #[test]
+    fn a_buffer_that_comes_back_with_the_same_bits_is_refused() {
+        let ((ask, questions), (answer, answers)) = (mpsc::channel::<Vec<f64>>(), mpsc::channel());
+        let double = |mut buffer: Vec<f64>| (buffer[0] *= 2.0, buffer).1;
+        thread::spawn(move || questions.iter().try_for_each(|it| answer.send(double(it))));
+        let f = |x: &f64| (ask.send(vec![*x]).unwrap(), answers.recv().unwrap()[0] + x).1;
+        assert_refused(|| grad(f, &0.0));
+        assert_refused(|| jvp(f, &0.0, &1.0));
+    }
+
+    #[test]
     fn a_job_for_a_pool_that_is_not_known_is_refused() {
         let (submit, jobs) = mpsc::channel::<Box<dyn FnOnce() + Send>>();
         thread::spawn(move || jobs.iter().for_each(|job| job()));

@@ -234,7 +234,7 @@ impl Sweep<'_> {
             let old_bytes = self.builder().select(has_failed, nothing, old_bytes);
             self.clear_pages_beside([old, old_bytes], [pointer, kept], from.form);
         }
-        self.witness(pointer, kept);
+        self.witness(pointer, kept, Some(old));
         if !self.job.analysis.is_guarded(self.site(call)) {
             let ([twin, _], null) =
                 (self.runtime_place(Some(from)), self.function().zero(Type::POINTER));

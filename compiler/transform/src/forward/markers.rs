@@ -32,7 +32,7 @@ impl Sweep<'_> {
             Marker::Link => {
                 let word = Type::word().bytes();
                 let (distance, bytes) = (self.bytes(args[1]), self.builder().size(word));
-                self.witness(args[0], bytes);
+                self.witness(args[0], bytes, Some(args[0]));
                 return self.write_bytes(args[0], distance, word);
             }
             Marker::Seed(width) | Marker::Detach(width) => {
@@ -40,7 +40,7 @@ impl Sweep<'_> {
                     (marker == Marker::Seed(width)).then(|| self.users_shadow(args[1], width));
                 let to = self.shadow_behind(args[0], width.bytes());
                 let bytes = self.run_bytes(args[args.len() - 1], width);
-                self.witness(args[0], bytes);
+                self.witness(args[0], bytes, Some(args[0]));
                 return self.copy(to, from, bytes);
             }
             Marker::Overwritten => {
@@ -106,7 +106,7 @@ impl Sweep<'_> {
         let Analysis { layout, points_to, .. } = self.job.analysis;
         let is_tested = layout.beside_twinless.contains(points_to.allocated[&site]);
         let cut = result.filter(|&it| self.has_cut_address(it));
-        result.into_iter().for_each(|it| self.witness(it, bytes));
+        result.into_iter().for_each(|it| self.witness(it, bytes, None));
         // A thread that outlives the call must not find the user's shadow gone.
         let must_last = self.job.analysis.takes_turns();
         if cut.is_some() || must_last || self.job.uses_tickets && place.form == Form::Bytes {

@@ -45,7 +45,7 @@ impl Sweep<'_> {
 
     pub(super) fn tell_whether_it_lasts(&mut self, call: Value) {
         let args = &self.source.function()[call].args;
-        self.witness(args[0], args[2]);
+        self.witness(args[0], args[2], Some(args[0]));
         let is_reloadable = self.job.plan.reloadable.contains(&self.site(call));
         if is_reloadable {
             self.job.reloaded.borrow_mut().add(self.site(call));

@@ -84,7 +84,8 @@ impl Sweep<'_> {
         {
             let [_, bytes] = self.touched(value, pointer);
             let written = self.written_atomically(value).unwrap_or(pointer);
-            self.run_helper(Helper::Witness, &[pointer, written, bytes]);
+            let distance = self.bytes(pointer);
+            self.run_helper(Helper::Witness, &[pointer, written, bytes, distance]);
         }
     }
 
@@ -109,10 +110,15 @@ impl Sweep<'_> {
         Some(copy)
     }
 
-    /// Remembers the `bytes` behind a pointer, if another thread may change them.
-    pub(super) fn witness(&mut self, pointer: Value, bytes: Value) {
+    /// Remembers the `bytes` behind a pointer, if another thread may change them. They have a twin,
+    /// unless they are `like` memory that has none.
+    pub(super) fn witness(&mut self, pointer: Value, bytes: Value, like: Option<Value>) {
         if self.job.analysis.is_shared(self.site(pointer)) {
-            self.run_helper(Helper::Witness, &[pointer, pointer, bytes]);
+            let distance = match like {
+                Some(like) => self.bytes(like),
+                None => self.builder().size(1),
+            };
+            self.run_helper(Helper::Witness, &[pointer, pointer, bytes, distance]);
         }
     }
 

@@ -20,7 +20,16 @@ const WORD: usize = 8;
 #[repr(C)]
 struct Record {
     bytes: [u8; WORD],
-    is_remembered: [bool; WORD],
+    was: [Was; WORD],
+}
+
+#[derive(Clone, Copy, PartialEq)]
+#[repr(u8)]
+enum Was {
+    NotWritten = 0,
+    Written,
+    /// A pointer that comes back from another thread has lost the way to that twin.
+    WrittenWithTwin,
 }
 
 /// Each aligned word that some memory meets, with the part of it that lies there. There are none
@@ -82,7 +91,9 @@ pub(super) unsafe extern "C-unwind" fn witness(
     start: *const u8,
     written: *const u8,
     bytes: usize,
+    distance: usize,
 ) {
+    let was = if distance == 0 { Was::Written } else { Was::WrittenWithTwin };
     for (word, part) in words(context, start, bytes) {
         // SAFETY: a page holds whole records, and zeros are one. The memory has just been written.
         unsafe {
@@ -91,7 +102,7 @@ pub(super) unsafe extern "C-unwind" fn witness(
             let record = &mut *record(context, word);
             for at in part {
                 let byte = peek(written.add(word + at - pages::key(start)));
-                (record.bytes[at], record.is_remembered[at]) = (byte, true);
+                (record.bytes[at], record.was[at]) = (byte, was);
             }
         }
     }
@@ -112,7 +123,8 @@ pub(super) unsafe extern "C-unwind" fn verify(
             let Some(shadow) = shadow_of(context, twin, start, word, &part) else { continue };
             let record = &*record(context, word);
             let has_changed = |at: usize| {
-                record.is_remembered[at] && record.bytes[at] != peek(start.with_addr(word + at))
+                record.was[at] != Was::NotWritten
+                    && record.bytes[at] != peek(start.with_addr(word + at))
             };
             if part.clone().any(has_changed) {
                 let whole = <[u8; WORD]>::try_from(&*shadow).map(i64::from_ne_bytes);
@@ -167,11 +179,18 @@ pub(super) unsafe extern "C-unwind" fn require_own(
         // SAFETY: as in `verify`.
         unsafe {
             if shadow_of(context, twin, start, word, &part).is_some() {
+                // An answer may have the very bits of the question, as twice zero does.
+                if context.expects_answer && is_guarded != 0 {
+                    context.visits.doubt.get_or_insert(message(text, length));
+                }
                 continue;
             }
             let record = &*record(context, word);
             let is_own = |at: usize| {
-                record.is_remembered[at] && record.bytes[at] == peek(start.with_addr(word + at))
+                let has_lost_twin = record.was[at] == Was::WrittenWithTwin && twin.is_null();
+                record.was[at] != Was::NotWritten
+                    && !has_lost_twin
+                    && record.bytes[at] == peek(start.with_addr(word + at))
             };
             if !part.all(is_own) {
                 let Context { refusal, visits, expects_answer, .. } = context;
