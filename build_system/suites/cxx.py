@@ -14,7 +14,7 @@ from pathlib import Path
 from .. import clang, openblas
 from ..layout import EXAMPLES, ROOT
 from ..shell import Command, Environment, Failure, capture, output, show
-from . import c_programs
+from . import c_programs, c_records
 from .session import Session
 
 FOLDER = ROOT / "tests" / "cxx"
@@ -59,9 +59,9 @@ class Bench:
         else:
             raise Failure("it builds and runs without a message")
 
-    def generated(self, seed: int, level: str) -> None:
+    def generated(self, program: Callable[[int, int], str], seed: int, level: str) -> None:
         source = self.scratch / "generated.c"
-        source.write_text(c_programs.program(seed, FUNCTIONS_IN_A_FILE))
+        source.write_text(program(seed, FUNCTIONS_IN_A_FILE))
         self.case(source, level)
 
     def cmake(self) -> None:
@@ -89,7 +89,7 @@ def _said(source: Path, key: str) -> list[str]:
 
 
 def _tests(bench: Bench, names: Sequence[str], has_blas: bool) -> dict[str, Callable[[], object]]:
-    """`slow` has every case at every level, and `generated` has 2,000 functions."""
+    """`slow` has every case at every level, and `generated` has 2,000 functions of each kind."""
     tests: dict[str, Callable[[], object]] = {}
     is_slow = "slow" in names
     folders = [FOLDER / "cases", *([FOLDER / "slow"] if is_slow else [])]
@@ -101,7 +101,11 @@ def _tests(bench: Bench, names: Sequence[str], has_blas: bool) -> dict[str, Call
     for case in sorted((FOLDER / "errors").iterdir()):
         tests[f"errors/{case.name}"] = partial(bench.error, case)
     for seed in range(50 if "generated" in names else 1):
-        tests[f"generated {seed}"] = partial(bench.generated, seed, "02"[seed % 10 == 9])
+        level = "02"[seed % 10 == 9]
+        tests[f"generated {seed}"] = partial(bench.generated, c_programs.program, seed, level)
+        tests[f"generated structs {seed}"] = partial(
+            bench.generated, c_records.program, seed, level
+        )
     tests["cmake"] = bench.cmake
     for profile in ("dev", "release") if is_slow else ("dev",):
         tests[f"from_rust ({profile})"] = partial(bench.from_rust, profile)

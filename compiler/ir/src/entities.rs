@@ -31,6 +31,11 @@ entity_impl!(Template, "template");
 pub struct Location(u32);
 entity_impl!(Location, "loc");
 
+/// The fields that a C program declares around the start of an access.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Layout(u32);
+entity_impl!(Layout, "layout");
+
 /// A function of a derivative.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FunctionId(u32);

@@ -3,7 +3,8 @@
 use smallvec::SmallVec;
 
 use crate::{
-    Block, FunctionId, Helper, Location, Marker, Math, Symbol, Template, Type, Value, Variable,
+    Block, FunctionId, Helper, Layout, Location, Marker, Math, Symbol, Template, Type, Value,
+    Variable,
 };
 
 pub type Arguments = SmallVec<[Value; 3]>;
@@ -210,6 +211,7 @@ pub struct Access {
     /// Within one call of a derivative, accesses of different classes never alias.
     pub class: Option<u32>,
     pub owner: Owner,
+    pub layout: Option<Layout>,
 }
 
 /// Whose an access is. An inner derivative says so for the one that encloses it.
@@ -225,7 +227,14 @@ pub enum Owner {
 
 impl Access {
     pub fn aligned(align: u64) -> Access {
-        Access { align, volatile: false, ordering: 0, class: None, owner: Owner::Program }
+        Access {
+            align,
+            volatile: false,
+            ordering: 0,
+            class: None,
+            owner: Owner::Program,
+            layout: None,
+        }
     }
 
     /// Whether it is atomic, but orders no other access.

@@ -31,7 +31,7 @@ pub use autodiff_abi::codes;
 pub use autodiff_abi::helpers::Helper;
 pub use autodiff_abi::markers::{Found, Marker, Surroundings, Width};
 pub use builder::Builder;
-pub use entities::{Block, FunctionId, Location, Symbol, Template, Value, Variable};
+pub use entities::{Block, FunctionId, Layout, Location, Symbol, Template, Value, Variable};
 pub use function::{BlockData, Function, Terminator};
 pub use instruction::{
     Access, Arguments, Call, Callee, Cast, Constant, Effect, Flags, FloatPredicate, Instruction,
@@ -40,8 +40,8 @@ pub use instruction::{
 pub use listing::{Datum, Listing, SymbolData, TemplateData};
 pub use math::Math;
 pub use program::{
-    Derivative, Finding, Mixture, Pause, Pointee, Position, Program, Refusal, RefusalKind, Remark,
-    Role, SlowMemory,
+    Derivative, Field, Finding, Kind, Mixture, Pause, Pointee, Position, Program, Refusal,
+    RefusalKind, Remark, Role, SlowMemory,
 };
 pub use record::Recorder;
 pub use remap::Remap;

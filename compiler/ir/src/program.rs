@@ -2,7 +2,7 @@
 
 use cranelift_entity::PrimaryMap;
 
-use crate::{Function, FunctionId, Location, Symbol, Template, Width};
+use crate::{Function, FunctionId, Layout, Location, Symbol, Template, Width};
 
 /// What a symbol is to the engine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -64,6 +64,24 @@ pub struct Pointee {
     pub offset: i64,
 }
 
+/// A part of a [`Layout`]: some scalars of one kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Field {
+    pub start: i64,
+    pub bytes: u64,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Float(Width),
+    Pointer,
+    /// Or padding.
+    Integer,
+    /// A union, say.
+    Unknown,
+}
+
 /// One frame of a [`Location`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Position {
@@ -116,6 +134,11 @@ pub trait Program {
     /// process although it is given only constants.
     fn may_communicate(&self) -> bool {
         false
+    }
+
+    /// Fields overlap if the code takes the memory for several structs.
+    fn fields(&self, _layout: Layout) -> Vec<Field> {
+        Vec::new()
     }
 
     /// The least alignment with which C code loads or stores floats of this width, if it ever does.

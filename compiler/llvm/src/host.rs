@@ -12,6 +12,7 @@ use crate::api::{Metadata, Module, Node, Session};
 use crate::copies::Copies;
 use crate::known::{Catalog, Facts};
 use crate::lowered::{Derived, Lowered};
+use crate::prepare::Structs;
 use crate::stand_ins::{Fault, StandIns};
 use crate::targets::Targets;
 use crate::thunks::{Thunk, Thunks};
@@ -46,6 +47,8 @@ pub struct Host {
     pub(crate) optimised: bool,
     /// Whether it has C or C++, which nothing has optimised yet.
     pub(crate) has_c: bool,
+    /// Only where C asks for the derivatives, whose shadows are replicas.
+    pub(crate) structs: Option<Structs>,
     pub(crate) symbols: Numbering<Symbol, Node>,
     pub(crate) templates: Numbering<Template, Node>,
     pub(crate) locations: Numbering<Location, Metadata>,
@@ -73,6 +76,7 @@ impl Host {
             module,
             optimised,
             has_c: false,
+            structs: None,
             symbols: Numbering::new(),
             templates: Numbering::new(),
             locations: Numbering::new(),

@@ -3,12 +3,11 @@
 use std::time::Instant;
 
 use autodiff_ir::{
-    Function, Location, Marker, Pause, Pointee, Position, Program, Refusal, Role, Symbol, Template,
-    Type, Width,
+    Field, Function, Layout, Location, Marker, Pause, Pointee, Position, Program, Refusal, Role,
+    Symbol, Template, Width,
 };
 
 use crate::api::{Node, Opcode};
-use crate::layout::lower_type;
 use crate::positions::positions;
 use crate::uses::addresses_in;
 use crate::{Host, known, lift};
@@ -74,22 +73,12 @@ impl Program for Host {
         self.thunks.markers().iter().any(|it| it.1 == Marker::Communicate)
     }
 
+    fn fields(&self, layout: Layout) -> Vec<Field> {
+        self.structs.as_ref().map_or_else(Vec::new, |it| it.fields(self.module.target(), layout))
+    }
+
     fn float_alignment(&self, width: Width) -> Option<u64> {
-        let ty = lower_type(self.module.context(), Type::float(width));
-        let moves = |it: &Node| {
-            it.is(Opcode::LLVMLoad) && it.ty().lane() == ty
-                || it.is(Opcode::LLVMStore) && it.operand(0).ty().lane() == ty
-        };
-        // The callers of a shared library could keep any.
-        let is_exported = |it: Node| !it.is_private() && it.name() != "main";
-        let is_ours = |it: Node| self.copies.contains(it) || self.derived.functions().contains(&it);
-        let functions =
-            self.module.functions().filter(|&it| known::is_defined_in_c(it) && !is_ours(it));
-        let least = |function: Node| match is_exported(function) {
-            true => Some(1),
-            false => function.instructions().filter(moves).map(|it| it.align().into()).min(),
-        };
-        functions.filter_map(least).min().map(|it: u64| it.min(width.bytes()))
+        self.structs.as_ref()?.float_alignments[usize::from(width == Width::F64)]
     }
 
     fn waits(&self, trace: &[Location]) -> Option<bool> {

@@ -16,7 +16,8 @@ impl Solver<'_> {
     fn program(&self) -> Program<'_> {
         let found = &self.found;
         let (instances, memory, contents) = (&found.instances, &found.memory, &found.contents);
-        Program { instances, memory, contents, revealed: &self.pairs.revealed }
+        let (host, revealed) = (&*self.cloner.program, &self.pairs.revealed);
+        Program { host, instances, memory, contents, revealed }
     }
 
     pub(super) fn is_untyped(&self, pointer: Site) -> bool {

@@ -6,7 +6,9 @@
 use autodiff_ir::{Op, Width};
 use rustc_hash::FxHashMap;
 
-use super::usage::{F32, F64, FLOAT, INTEGER, POINTER, Program, Usage, Uses, of_width};
+use super::usage::{
+    Evidence, F32, F64, FLOAT, INTEGER, POINTER, Program, UNKNOWN, Usage, Uses, of_width,
+};
 use super::{Holds, Run};
 use crate::memory::{Extent, Object};
 use crate::site::Site;
@@ -36,22 +38,32 @@ fn settle(uses: Uses) -> Option<Holds> {
     })
 }
 
+fn append(runs: &mut Vec<Run>, start: u64, length: u64, holds: Holds) {
+    match runs.last_mut() {
+        Some(Run { bytes: Some(bytes), holds: last, .. }) if *last == holds => *bytes += length,
+        _ => runs.push(Run { start, bytes: Some(length), holds }),
+    }
+}
+
+fn is_clear(declared: Uses) -> bool {
+    declared.is_power_of_two() && declared != UNKNOWN
+}
+
 impl Usage<'_> {
     fn runs(&self, site: Site, touch: Touch) -> Vec<Run> {
         let (pointer, extent) = (site.with(touch.pointer()), touch.extent());
         let value = match touch {
             Touch::Read { .. } => site,
             Touch::Write { source: Source::Value(value), .. } => site.with(value),
-            Touch::Write { source: Source::Memory(from), .. } => {
-                return self.by_words(&[pointer, site.with(from)], extent, true);
+            Touch::Write { source, .. } => {
+                return self.by_words(site, extent, matches!(source, Source::Memory(_)));
             }
-            Touch::Write { .. } => return self.by_words(&[pointer], extent, false),
         };
         let instruction = self.program.instances.instruction(value);
         let is_constant = matches!(instruction.op, Op::Constant(_));
         let mut runs = match self.of_register(site, value, pointer, extent) {
             Some(holds) => vec![Run { start: 0, bytes: extent.bytes, holds }],
-            None => self.by_words(&[pointer], extent, !is_constant),
+            None => self.by_words(site, extent, !is_constant),
         };
         if matches!(touch, Touch::Write { also_reads: true, .. }) {
             let holds =
@@ -75,6 +87,9 @@ impl Usage<'_> {
                 if site != value { content.floats.pure().map_or(0, of_width) } else { uses.direct };
             return settle(self.judge(value, direct));
         }
+        if self.is_packing(site, value) {
+            return None;
+        }
         if instruction.ty.bytes() < 8 && self.is_piece_of_double(site, value, pointer, extent) {
             return Some(Holds::Unclear);
         }
@@ -95,6 +110,7 @@ impl Usage<'_> {
             held,
             memory.sharp & !INTEGER,
             address,
+            Some(self.declared(site, 0, extent.bytes)).filter(|&it| is_clear(it)).unwrap_or(0),
             uses.direct | memory.sharp,
             uses.stored | memory.all,
             if is_computed { INTEGER } else { 0 },
@@ -116,12 +132,23 @@ impl Usage<'_> {
         is_double(0) && (was_cut || is_edit && is_double(-4))
     }
 
-    /// Splits an access by what is known of the memory on its `sides`.
-    fn by_words(&self, sides: &[Site], extent: Extent, has_source: bool) -> Vec<Run> {
+    /// Splits an access by what is known of the memory on its sides.
+    fn by_words(&self, access: Site, extent: Extent, has_source: bool) -> Vec<Run> {
         let at = |distance: u64, bytes: Option<u64>, is_sharp: bool| {
-            let found = sides.iter().map(|&side| self.of_memory(side, distance as i64, bytes));
-            let (sharp, all) = found.fold((0, 0), |sum, it| (sum.0 | it.sharp, sum.1 | it.all));
-            if is_sharp && sharp != 0 { sharp } else { all }
+            let found =
+                self.program.sides(access).map(|it| self.of_memory(it, distance as i64, bytes));
+            let Evidence { sharp, all, declared: around } =
+                found.fold(Evidence::default(), Evidence::or);
+            match self.declared(access, distance, bytes) {
+                // The offsets are too vague to tell the fields apart, and so are those of the uses.
+                declared if around & !declared != 0 => declared & !UNKNOWN,
+                declared if !is_sharp => all | declared & !UNKNOWN,
+                // Use counts more, since any type may hold a float's bits or an address.
+                _ if sharp & !INTEGER != 0 => sharp,
+                declared if is_clear(declared) => declared,
+                _ if sharp != 0 => sharp,
+                declared => all | declared & !UNKNOWN,
+            }
         };
         // Clearing needs no width, and a null pointer is a zero in the replica too.
         let judge = |uses: Uses| match settle(uses) {
@@ -142,31 +169,39 @@ impl Usage<'_> {
             _ if extent.align == 4 || !is_wide => Width::F32,
             _ => Width::F64,
         };
-        let Some(bytes) = extent.bytes.filter(|&it| it <= LONGEST_RECORD) else {
-            let holds = judge(at(0, extent.bytes, false)).unwrap_or(guess(likely));
-            return vec![Run { start: 0, bytes: extent.bytes, holds }];
+        let whole = |start: u64, bytes: Option<u64>| {
+            // An integer at the start, such as a count, says nothing of what follows it.
+            let last = bytes.map_or(LONGEST_RECORD, |it| start + it - 1);
+            let is_known = |&it: &Holds| it != Holds::Integers || at(last, Some(1), false) != 0;
+            judge(at(start, bytes, false)).filter(is_known).unwrap_or(guess(likely))
         };
-        let (mut runs, mut start) = (Vec::<Run>::new(), 0);
+        let Some(bytes) = extent.bytes else {
+            return vec![Run { start: 0, bytes: None, holds: whole(0, None) }];
+        };
+        let (mut runs, mut start) = (Vec::new(), 0);
+        if bytes > LONGEST_RECORD {
+            for end in self.field_ends(access, bytes).into_iter().chain([bytes]) {
+                append(&mut runs, start, end - start, whole(start, Some(end - start)));
+                start = end;
+            }
+        }
         while start < bytes {
             let left = bytes - start;
             let is_free_pair = left >= 8 && at(start, Some(8), true) == 0;
-            let holds = match judge(at(start, Some(left.min(4)), true)) {
-                _ if left < 4 => Holds::Integers,
+            // In a packed struct a float may start anywhere.
+            let is_integer = |&length: &u64| self.declared(access, start, Some(length)) == INTEGER;
+            let step = (1..=left.min(4)).take_while(is_integer).last().unwrap_or(left.min(4));
+            let holds = match judge(at(start, Some(step), true)) {
+                _ if step < 4 => Holds::Integers,
                 Some(Holds::Floats(Width::F64) | Holds::Pointers) if left < 8 => Holds::Unclear,
                 Some(holds) => holds,
                 None if is_free_pair => guess(likely),
-                // Most likely it is padding.
-                None if self.widths == F64 => Holds::Integers,
+                None if !self.has_narrow_floats => Holds::Integers,
                 None => guess(Width::F32),
             };
             let is_long = holds == Holds::Pointers || holds.width() == Some(Width::F64);
-            let length = if is_long { 8 } else { left.min(4) };
-            match runs.last_mut() {
-                Some(Run { bytes: Some(bytes), holds: last, .. }) if *last == holds => {
-                    *bytes += length;
-                }
-                _ => runs.push(Run { start, bytes: Some(length), holds }),
-            }
+            let length = if is_long { 8 } else { step };
+            append(&mut runs, start, length, holds);
             start += length;
         }
         runs

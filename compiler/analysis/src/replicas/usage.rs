@@ -2,10 +2,15 @@
 //!
 //! Arithmetic shows floats and integers, and an access shows a pointer. That knowledge goes back
 //! from each use to where the value was loaded, and from there along copies in both directions.
-//! It only grows, and an object keeps a bounded number of notes, so the rounds end.
+//! The structs that the program declares speak for the fields that it only copies.
+//! Knowledge only grows, and an object keeps a bounded number of notes, so the rounds end.
 
-use autodiff_ir::{Cast, IntOp, Marker, Op, Terminator, Value, Width};
+use std::collections::BTreeSet;
+use std::ops::BitOr;
+
+use autodiff_ir::{Cast, Field, IntOp, Kind, Layout, Marker, Op, Terminator, Value, Width};
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
+use rustc_hash::FxHashMap;
 
 use crate::instance::Instances;
 use crate::memory::{Content, Extent, Memory, Object, Offsets, Origin};
@@ -23,14 +28,26 @@ pub(super) const F64: Uses = 2;
 pub(super) const FLOAT: Uses = F32 | F64;
 pub(super) const POINTER: Uses = 4;
 pub(super) const INTEGER: Uses = 8;
+/// Declared as a union, or as mere bytes.
+pub(super) const UNKNOWN: Uses = 16;
 
 pub(super) fn of_width(width: Width) -> Uses {
     if width == Width::F32 { F32 } else { F64 }
 }
 
+fn of_kind(kind: Kind) -> Uses {
+    match kind {
+        Kind::Float(width) => of_width(width),
+        Kind::Pointer => POINTER,
+        Kind::Integer => INTEGER,
+        Kind::Unknown => UNKNOWN,
+    }
+}
+
 /// What the points-to analysis has found so far.
 #[derive(Clone, Copy)]
 pub struct Program<'a> {
+    pub host: &'a dyn autodiff_ir::Program,
     pub instances: &'a Instances,
     pub memory: &'a Memory,
     pub contents: &'a PrimaryMap<Instance, SecondaryMap<Value, Content>>,
@@ -41,6 +58,25 @@ pub struct Program<'a> {
 impl Program<'_> {
     pub(super) fn content(&self, site: Site) -> &Content {
         &self.contents[site.instance][site.value]
+    }
+
+    fn layout(&self, access: Site) -> Option<Layout> {
+        match self.instances.instruction(access).op {
+            Op::Load(access) | Op::Store(access) | Op::Fill(access) | Op::Copy { access, .. } => {
+                access.layout
+            }
+            _ => None,
+        }
+    }
+
+    /// The pointers through which an access reads and writes.
+    pub(super) fn sides(&self, access: Site) -> impl Iterator<Item = Site> {
+        let touch = self.instances.touch(access);
+        let source = match touch {
+            Some(Touch::Write { source: Source::Memory(from), .. }) => Some(from),
+            _ => None,
+        };
+        touch.map(|it| it.pointer()).into_iter().chain(source).map(move |it| access.with(it))
     }
 
     fn is_paired(&self, object: Object) -> bool {
@@ -80,6 +116,8 @@ struct Note {
     offsets: Offsets,
     bytes: u64,
     uses: Uses,
+    /// Whether only a type says so.
+    is_declared: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -96,9 +134,20 @@ pub(super) struct Evidence {
     /// From accesses that are sure to mean just these bytes.
     pub sharp: Uses,
     pub all: Uses,
+    /// By the structs that they are taken to be a part of.
+    pub declared: Uses,
 }
 
 impl Evidence {
+    pub fn or(self, other: Evidence) -> Evidence {
+        let Evidence { sharp, all, declared } = other;
+        Evidence {
+            sharp: self.sharp | sharp,
+            all: self.all | all,
+            declared: self.declared | declared,
+        }
+    }
+
     pub fn best(self) -> Uses {
         if self.sharp != 0 { self.sharp } else { self.all }
     }
@@ -108,15 +157,20 @@ pub(super) struct Usage<'a> {
     pub program: Program<'a>,
     values: SecondaryMap<Instance, SecondaryMap<Value, ValueUses>>,
     notes: SecondaryMap<Object, Vec<Note>>,
+    fields: FxHashMap<Layout, Vec<Field>>,
     /// The widths of all float arithmetic.
     pub widths: Uses,
+    /// Whether any of the program moves an `f32`.
+    pub has_narrow_floats: bool,
     has_grown: bool,
 }
 
 impl<'a> Usage<'a> {
     pub fn infer(program: Program<'a>) -> Usage<'a> {
-        let (values, notes) = Default::default();
-        let mut usage = Usage { program, values, notes, widths: 0, has_grown: true };
+        let (values, notes, fields) = Default::default();
+        let has_narrow_floats = program.host.float_alignment(Width::F32).is_some();
+        let mut usage =
+            Usage { program, values, notes, fields, widths: 0, has_narrow_floats, has_grown: true };
         for (instance, data) in program.instances.all.iter() {
             for &block in &data.graph.order {
                 if let Terminator::Switch(value, ..) = data.function()[block].end {
@@ -125,6 +179,7 @@ impl<'a> Usage<'a> {
             }
         }
         let sites: Vec<Site> = program.instances.sites().collect();
+        sites.iter().for_each(|&site| usage.note_fields(site));
         while std::mem::take(&mut usage.has_grown) {
             sites.iter().rev().for_each(|&site| usage.visit(site));
         }
@@ -142,6 +197,10 @@ impl<'a> Usage<'a> {
             let offsets = offsets.plus(Offsets::exactly(distance));
             let meets = |note: &&Note| note.offsets.overlaps(note.bytes, offsets, bytes);
             for note in self.notes[object].iter().filter(meets) {
+                if note.is_declared {
+                    found.declared |= note.uses;
+                    continue;
+                }
                 let are_exact = note.offsets.only().and(offsets.only()).is_some();
                 if are_exact || note.offsets == offsets && offsets.alignment() >= 4 {
                     found.sharp |= note.uses;
@@ -150,6 +209,55 @@ impl<'a> Usage<'a> {
             }
         }
         found
+    }
+
+    /// What is declared of `bytes` that start `distance` into an access. Its own layout counts most.
+    pub fn declared(&self, access: Site, distance: u64, bytes: Option<u64>) -> Uses {
+        let part = Offsets::exactly(distance as i64);
+        let met = self
+            .own_fields(access)
+            .filter(|it| Offsets::exactly(it.start).overlaps(it.bytes, part, bytes));
+        let around = |side| self.of_memory(side, distance as i64, bytes).declared;
+        let own = met.map(|it| of_kind(it.kind)).reduce(BitOr::bitor);
+        own.unwrap_or_else(|| self.program.sides(access).map(around).fold(0, BitOr::bitor))
+    }
+
+    /// The places in an access of `bytes` where its own layout has a field end.
+    pub fn field_ends(&self, access: Site, bytes: u64) -> BTreeSet<u64> {
+        let ends = self.own_fields(access).map(|it| it.start + it.bytes as i64);
+        ends.filter(|&it| 0 < it && it < bytes as i64).map(|it| it as u64).collect()
+    }
+
+    fn own_fields(&self, access: Site) -> impl Iterator<Item = &Field> {
+        self.program.layout(access).into_iter().flat_map(|it| &self.fields[&it])
+    }
+
+    /// Whether an integer stands for a float and other fields, as when a struct is passed in registers.
+    pub fn is_packing(&self, access: Site, value: Site) -> bool {
+        let ty = self.program.instances.instruction(value).ty;
+        let [all, first, last] = [(0, ty.bytes()), (0, 1), (ty.bytes() - 1, 1)]
+            .map(|(start, bytes)| self.declared(access, start, Some(bytes)));
+        ty.is_int() && all & (FLOAT | UNKNOWN) != 0 && (first != all || last != all)
+    }
+
+    fn note_fields(&mut self, access: Site) {
+        let Some(layout) = self.program.layout(access) else { return };
+        let fields = self.fields.entry(layout).or_insert_with(|| self.program.host.fields(layout));
+        let sides: Vec<Site> = self.program.sides(access).collect();
+        // Of a copy it is not known which side is the struct.
+        let touch = self.program.instances.touch(access).filter(|_| sides.len() > 1);
+        let length = touch.map(|it| it.extent().bytes.map_or(i64::MAX, |bytes| bytes as i64));
+        for Field { start, bytes, kind } in fields.clone() {
+            let end = start + bytes as i64;
+            let (start, end) = length.map_or((start, end), |it| (start.max(0), end.min(it)));
+            let places =
+                sides.iter().filter(|_| start < end).flat_map(|&it| self.program.places(it));
+            for (object, offsets) in Vec::from_iter(places) {
+                let (offsets, bytes) =
+                    (offsets.plus(Offsets::exactly(start)), (end - start) as u64);
+                self.note(object, Note { offsets, bytes, uses: of_kind(kind), is_declared: true });
+            }
+        }
     }
 
     fn mark(&mut self, site: Site, direct: Uses) {
@@ -172,8 +280,9 @@ impl<'a> Usage<'a> {
         if new.uses == 0 || notes.contains(&new) {
             return;
         }
-        let is_full = notes.len() >= MOST_NOTES;
-        let is_alike = |it: &&mut Note| is_full && (it.uses, it.bytes) == (new.uses, new.bytes);
+        let is_full =
+            notes.iter().filter(|it| it.is_declared == new.is_declared).count() >= MOST_NOTES;
+        let is_alike = |it: &&mut Note| is_full && Note { offsets: new.offsets, ..**it } == new;
         match notes.iter_mut().rfind(is_alike) {
             Some(alike) => self.has_grown |= alike.offsets.join(new.offsets),
             None => {
@@ -187,7 +296,8 @@ impl<'a> Usage<'a> {
     fn note_run(&mut self, pointer: Site, unit: u64, bytes: Option<u64>, uses: Uses) {
         let pieces = if bytes == Some(unit) { Offsets::ZERO } else { Offsets::pieces(unit, bytes) };
         for (object, offsets) in self.program.places(pointer) {
-            self.note(object, Note { offsets: offsets.plus(pieces), bytes: unit, uses });
+            let offsets = offsets.plus(pieces);
+            self.note(object, Note { offsets, bytes: unit, uses, is_declared: false });
         }
     }
 
@@ -248,6 +358,9 @@ impl<'a> Usage<'a> {
             }
             (_, Some(_))
             | (Touch::Write { source: Source::Constants | Source::Inputs(_), .. }, _) => {}
+            (Touch::Read { .. }, _) if self.is_packing(site, site) => {}
+            (Touch::Write { source: Source::Value(it), .. }, _)
+                if self.is_packing(site, site.with(it)) => {}
             (Touch::Read { .. }, _) => {
                 let uses = self.of_value(site);
                 let uses = if uses.direct != 0 { uses.direct } else { uses.stored };

@@ -40,6 +40,7 @@ fn access(line: &mut Line, usual_align: u64) -> Parsed<Access> {
             false => line.number_after("slot")?.map_or(Owner::Program, Owner::Slot),
         },
         class: line.number_after("class")?,
+        layout: None,
     })
 }
 

@@ -129,6 +129,30 @@ impl Cursor {
         })
     }
 
+    /// An assumption that consists of one operand bundle.
+    pub fn assume(&self, tag: &str, values: &[Node]) {
+        let callee = self.block().function().module().intrinsic("llvm.assume", &[]);
+        let (signature, holds) =
+            (callee.content_type().raw(), [callee.context().int(1).constant(1)]);
+        // SAFETY: the arrays have that many live values, and the call copies the bundle.
+        unsafe {
+            let (text, count) = (tag.as_ptr().cast(), values.len() as u32);
+            let mut bundle = LLVMCreateOperandBundle(text, tag.len(), array(values), count);
+            let (callee, args) = (callee.raw(), array(&holds));
+            LLVMBuildCallWithOperandBundles(
+                self.0,
+                signature,
+                callee,
+                args,
+                1,
+                &mut bundle,
+                1,
+                NO_NAME,
+            );
+            LLVMDisposeOperandBundle(bundle);
+        }
+    }
+
     /// Calls a function by its own signature and convention.
     pub fn call(&self, function: Node, args: &[Node], unwind: Option<BasicBlock>) -> Node {
         let call = self.call_as(function.content_type(), function, args, unwind);

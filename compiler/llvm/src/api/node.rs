@@ -246,6 +246,29 @@ impl Node {
         (0..self.argument_count()).map(move |index| self.operand(index))
     }
 
+    /// Whether it is a call whose first operand bundle has this tag.
+    pub fn has_bundle(self, tag: &str) -> bool {
+        // SAFETY: a call that has a bundle gives a copy of it, which is ours to free.
+        unsafe {
+            if !self.is_call() || LLVMGetNumOperandBundles(self.raw()) == 0 {
+                return false;
+            }
+            let (bundle, mut length) = (LLVMGetOperandBundleAtIndex(self.raw(), 0), 0);
+            let found = copy_text(LLVMGetOperandBundleTag(bundle, &mut length), length);
+            LLVMDisposeOperandBundle(bundle);
+            found == tag
+        }
+    }
+
+    /// The function, if this is one's parameter.
+    pub fn parameter_of(self) -> Option<Node> {
+        // SAFETY: only a parameter is asked for its function.
+        unsafe {
+            let is_parameter = !LLVMIsAArgument(self.raw()).is_null();
+            is_parameter.then(|| Node::wrap(LLVMGetParamParent(self.raw())))
+        }
+    }
+
     /// Calls another function of the same type.
     pub fn set_callee(self, callee: Node) {
         self.set_operand(self.operand_count() as u32 - 1, callee);

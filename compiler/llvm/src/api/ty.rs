@@ -1,5 +1,7 @@
 //! Types, their layout and their constants.
 
+use std::ffi::CStr;
+
 use llvm_sys::core::*;
 use llvm_sys::target::*;
 
@@ -100,6 +102,16 @@ impl Ty {
     pub fn is_literal_struct(self) -> bool {
         // SAFETY: the type is a struct.
         self.is_struct() && unsafe { LLVMIsLiteralStruct(self.raw()) != 0 }
+    }
+
+    /// Empty if it has none.
+    pub fn struct_name(self) -> String {
+        if !self.is_struct() {
+            return String::new();
+        }
+        // SAFETY: the type is a struct, which owns its name as a C string, if it has one.
+        let name = unsafe { LLVMGetStructName(self.raw()).as_ref().map(|it| CStr::from_ptr(it)) };
+        name.unwrap_or_default().to_string_lossy().into_owned()
     }
 
     /// The element of a vector, or any other type itself.

@@ -17,6 +17,7 @@ use rustc_hash::FxHashSet;
 
 use crate::api::{Linkage, Node, Place};
 use crate::built_in::link;
+use crate::prepare::Structs;
 use crate::uses::calls_of;
 use crate::{Fault, Host, known};
 
@@ -26,6 +27,7 @@ impl Host {
         (self.optimised, self.has_c) = (is_optimised, true);
         let (has_rules, mut faults) = rules::install(self.module);
         self.session.run_on_module("globaldce");
+        self.structs = Some(Structs::new(self.module));
         bridges::add(self.module);
         faults.extend(calls::replace_all(self.session, self.module, has_rules));
         // Programs declare the markers, and never define them.

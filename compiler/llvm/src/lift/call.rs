@@ -110,8 +110,8 @@ impl Lifter<'_> {
         let align =
             |index| call.attribute(Place::Parameter(index), "align").map_or(1, |it| it.number());
         let volatile = args.get(3).is_some_and(|&flag| self.function.bits_of(flag) == Some(1));
-        let owner = alias_tags::owner(call);
-        let access = |align| Access { volatile, owner, ..Access::aligned(align) };
+        let (owner, layout) = (alias_tags::owner(call), crate::prepare::layout(call));
+        let access = |align| Access { volatile, owner, layout, ..Access::aligned(align) };
         let mut at = self.at();
         let bytes = at.resize(args[2], Type::word());
         let (op, source) = if name.starts_with("memset") {

@@ -8,11 +8,13 @@ mod locals;
 mod shape;
 mod simplify;
 mod stack;
+mod structs;
 
 use std::time::Instant;
 
 use autodiff_ir::Owner;
 pub use shape::Shape;
+pub use structs::{Structs, layout};
 
 use crate::api::{Cursor, Node, Opcode, Place};
 use crate::copies::Prepared;
@@ -48,6 +50,7 @@ impl Host {
             }
             self.annotate_calls(copy);
             simplify::simplify(self.session, copy);
+            self.structs.iter().for_each(|structs| _ = structs.prune(copy));
         }
         if self.facts(original).special == Some(Special::Runtime) {
             let accesses = copy.instructions().filter(|&it| is_access(it));
@@ -66,9 +69,11 @@ impl Host {
     pub(crate) fn canonical_copy(&mut self, original: Node) -> Result<Node, String> {
         let (copy, session) = (self.prepare(original)?.function, self.session);
         let start = Instant::now();
-        let unswitches = self.has_c;
-        let is_reducible =
-            self.copies.is_reducible(copy, || simplify::canonicalise(session, copy, unswitches));
+        let is_reducible = self.copies.is_reducible(copy, || {
+            simplify::simplify_loops(session, copy, self.has_c);
+            self.structs.iter_mut().for_each(|structs| structs.label(copy));
+            simplify::canonicalise(session, copy)
+        });
         self.preparing += start.elapsed();
         if is_reducible {
             Ok(copy)
@@ -91,6 +96,7 @@ impl Host {
             copy.remove_attribute(Place::Parameter(index), "dead_on_return");
         }
         alias_tags::forget_classes(copy);
+        self.structs.iter_mut().for_each(|structs| structs.declare(copy));
         stack::move_to_heap(copy);
         self.drop_undefined_behaviour_checks(copy);
         self.annotate_calls(copy);

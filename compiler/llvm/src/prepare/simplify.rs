@@ -76,8 +76,7 @@ pub fn simplify(session: Session, function: Node) {
     session.run(function, &format!("{GVN},{REDUNDANCIES}"));
 }
 
-/// Brings a simplified function into the form that is lifted. Says whether it is reducible.
-pub fn canonicalise(session: Session, function: Node, unswitches: bool) -> bool {
+pub fn simplify_loops(session: Session, function: Node, unswitches: bool) {
     if Shape::new(function).has_loops() {
         if unswitches && !is_huge(function) {
             session.run(function, UNSWITCH);
@@ -85,6 +84,10 @@ pub fn canonicalise(session: Session, function: Node, unswitches: bool) -> bool 
         // Unrolling and forwarding stores uncover trip counts and invariants.
         simplify(session, function);
     }
+}
+
+/// Brings a simplified function into the form that is lifted. Says whether it is reducible.
+pub fn canonicalise(session: Session, function: Node) -> bool {
     for call in function.instructions().filter(|call| call.opcode() == Opcode::LLVMCall) {
         if call.callee().intrinsic_name().is_some_and(|name| name == "assume") {
             call.erase();

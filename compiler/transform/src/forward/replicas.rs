@@ -245,7 +245,16 @@ impl Sweep<'_> {
                 (self.part(to, start, holds), from.map(|it| self.part(it, start, holds)));
             let is_verbatim =
                 !self.job.uses_tickets && to.is_replica && from.is_some_and(|it| it.is_replica);
+            // Memory that keeps the derivatives of one width has only constants of the other.
+            let is_of_other_width = |end: &End| {
+                let kept = holds.width().map(Form::Derivatives);
+                !end.is_replica
+                    && end.shadow.form != Form::Bytes
+                    && kept.is_some_and(|it| it != end.shadow.form)
+            };
+            let from = from.filter(|it| !is_of_other_width(it));
             match holds {
+                _ if is_of_other_width(&to) => {}
                 Holds::Unclear if !is_verbatim => self.stop_at(access, Hazard::UnclearBytes),
                 Holds::Pointers => self.move_pointers((access, start), to, from, primal, bytes),
                 Holds::Integers if to.is_replica => {
