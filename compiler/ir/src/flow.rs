@@ -1,5 +1,7 @@
 //! The shape of control flow: order, dominators and loops.
 
+use std::cmp::Reverse;
+
 use std::hash::Hash;
 
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, entity_impl};
@@ -120,13 +122,15 @@ impl Graph {
     /// The iterative algorithm of Cooper, Harvey and Kennedy.
     fn find_dominators(&mut self) {
         let root = self.order[0];
-        let mut changed = true;
+        let (mut changed, mut sources) = (true, Vec::new());
         while std::mem::take(&mut changed) {
             for position in 1..self.order.len() {
                 let block = self.order[position];
                 let known = |from: &Block| *from == root || self.dominator[*from].is_some();
-                let sources = self.predecessors[block].iter().copied().filter(known);
-                let dominator = sources.reduce(|a, b| self.common_dominator(a, b));
+                sources.extend(self.predecessors[block].iter().copied().filter(known));
+                // From the last, so that a chain of tests is climbed only once.
+                sources.sort_unstable_by_key(|&it| Reverse(self.rank[it]));
+                let dominator = sources.drain(..).reduce(|a, b| self.common_dominator(a, b));
                 changed |= std::mem::replace(&mut self.dominator[block], dominator) != dominator;
             }
         }

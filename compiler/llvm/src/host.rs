@@ -1,10 +1,11 @@
 //! The whole program, and the numbers by which the engine refers to its parts.
 
+use std::cell::RefCell;
 use std::ops::Index;
 use std::rc::Rc;
 use std::time::Duration;
 
-use autodiff_ir::{Location, Refusal, Symbol, Template};
+use autodiff_ir::{Location, Position, Refusal, Symbol, Template};
 use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::FxHashMap;
 
@@ -52,6 +53,8 @@ pub struct Host {
     pub(crate) symbols: Numbering<Symbol, Node>,
     pub(crate) templates: Numbering<Template, Node>,
     pub(crate) locations: Numbering<Location, Metadata>,
+    /// Each message repeats the frames of all its callers, whose names are slow to demangle.
+    pub(crate) positions: RefCell<FxHashMap<Location, Vec<Position>>>,
     pub(crate) catalog: Catalog,
     /// The functions that were asked whether they only format, with the answers.
     pub(crate) formatters: FxHashMap<Node, bool>,
@@ -80,6 +83,7 @@ impl Host {
             symbols: Numbering::new(),
             templates: Numbering::new(),
             locations: Numbering::new(),
+            positions: RefCell::default(),
             catalog: Catalog::default(),
             formatters: FxHashMap::default(),
             copies: Copies::default(),
@@ -107,12 +111,6 @@ impl Host {
         let (callee, offset) = self.module.strip_offsets(call.callee());
         (offset == 0 && callee.is_function() && callee.content_type() == call.call_type())
             .then_some(callee)
-    }
-
-    /// Whether the program is for 32-bit x86, where Rust returns floats as bytes and aligns an `f64` to
-    /// four. The engine would miss kinks there.
-    pub fn is_for_32_bit_x86(&self) -> bool {
-        ["i386", "i586", "i686"].iter().any(|it| self.module.triple().starts_with(it))
     }
 
     /// The LLVM IR of a function's simplified copy, if it has one.

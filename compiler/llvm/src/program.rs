@@ -106,7 +106,8 @@ impl Program for Host {
     }
 
     fn positions(&self, location: Location) -> Vec<Position> {
-        positions(Some(self.locations[location]))
+        let read = || positions(Some(self.locations[location]));
+        self.positions.borrow_mut().entry(location).or_insert_with(read).clone()
     }
 
     fn locate(&self, trace: &[Location]) -> String {

@@ -8,7 +8,7 @@ use autodiff_ir::{Cast, Flags, Function, IntOp, Op, Value};
 const FAR: i64 = 1 << 60;
 
 /// The numbers in `low..=high` that equal `anchor` modulo `stride`. Stride zero is one number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Offsets {
     low: i64,
     high: i64,

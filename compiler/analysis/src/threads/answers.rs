@@ -5,10 +5,10 @@
 
 use autodiff_ir::{Marker, Op};
 use cranelift_entity::EntitySet;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::activity::Activity;
-use crate::memory::Object;
+use crate::memory::{Content, Object, Offsets};
 use crate::operands::moved_operands;
 use crate::points_to::PointsTo;
 use crate::site::Site;
@@ -25,8 +25,12 @@ pub fn answers(
         Op::Math(..) => activity.needs(site),
         op => matches!(op.marker(), Some(Marker::Harvest(_) | Marker::Compute(_))),
     };
-    let mut pending: Vec<Site> =
-        instances.sites().take_while(|_| points_to.may_get_answer()).filter(is_use).collect();
+    if !points_to.may_get_answer() {
+        return FxHashSet::default();
+    }
+    let mut pending: Vec<Site> = instances.sites().filter(is_use).collect();
+    let (mut writes, mut asked) =
+        (writes_by_object(points_to, activity, shared), FxHashSet::default());
     let (mut seen, mut found) = (FxHashSet::default(), FxHashSet::default());
     while let Some(site) = pending.pop() {
         if !seen.insert(site) {
@@ -53,16 +57,35 @@ pub fn answers(
         found.extend(
             (may_be_answer && place.objects().any(|it| shared.contains(it))).then_some(site),
         );
-        // Foreign memory is one object, so there only the type tells a float from the rest.
-        let fills = |&write: &Site| {
-            let Some((pointer, length)) = instances.written(write) else { return false };
-            let mut written = points_to.content(pointer).clone();
-            let stores_no_float = matches!(instances.touch(write), Some(Touch::Write { source: Source::Value(it), .. })
-                if instances.function(write)[it].ty.width().is_none());
-            written.targets.retain(|it| !(stores_no_float && shared.contains(it.0)));
-            written.overlaps(length, place, bytes)
-        };
-        pending.extend(activity.effects.iter().copied().filter(fills));
+        for &(object, offsets) in place.targets.iter().filter(|it| asked.insert((**it, bytes))) {
+            let Some(writes) = writes.get_mut(&object) else { continue };
+            let read = Content::pointer(object, offsets);
+            let fills = |(_, at, length): &mut (Site, Offsets, Option<u64>)| {
+                Content::pointer(object, *at).overlaps(*length, &read, bytes)
+            };
+            pending.extend(writes.extract_if(.., fills).map(|it| it.0));
+        }
     }
     found
+}
+
+/// The writes to each object that may leave a float there, with their offsets and lengths.
+fn writes_by_object(
+    points_to: &PointsTo,
+    activity: &Activity,
+    shared: &EntitySet<Object>,
+) -> FxHashMap<Object, Vec<(Site, Offsets, Option<u64>)>> {
+    let (instances, mut writes) = (&points_to.instances, FxHashMap::<_, Vec<_>>::default());
+    for &write in &activity.effects {
+        let Some((pointer, length)) = instances.written(write) else { continue };
+        // Foreign memory is one object, so there only the type tells a float from the rest.
+        let stores_no_float = matches!(instances.touch(write), Some(Touch::Write { source: Source::Value(it), .. })
+            if instances.function(write)[it].ty.width().is_none());
+        for &(object, offsets) in &points_to.content(pointer).targets {
+            if !(stores_no_float && shared.contains(object)) {
+                writes.entry(object).or_default().push((write, offsets, length));
+            }
+        }
+    }
+    writes
 }
