@@ -57,6 +57,7 @@ TARGETS = {
     for target in (
         _emulated("aarch64-unknown-linux-gnu", "aarch64-linux-gnu", "aarch64", "arm64"),
         _emulated("armv7-unknown-linux-gnueabihf", "arm-linux-gnueabihf", "arm", "armhf"),
+        _emulated("i686-unknown-linux-gnu", "i686-linux-gnu", "i386", "i386"),
         Target("thumbv7em-none-eabihf", None, ("qemu-arm",), ("qemu-user",)),
         Target("x86_64-unknown-linux-musl"),
         Target("wasm32-wasip1", None, NODE, ("nodejs",)),

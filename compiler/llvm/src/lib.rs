@@ -9,6 +9,7 @@
 mod alias_tags;
 mod api;
 mod built_in;
+mod byte_returns;
 mod c;
 mod copies;
 mod fences;

@@ -23,7 +23,7 @@ pub fn protect(module: Module) {
         if known::seam_family(function).is_some() || known::role_in_seam(function).is_some() {
             hide(function);
         }
-        let is_maths = known::maths(function).is_some();
+        let is_maths = known::maths(function).is_some() || known::is_veiled_maths(function);
         if !is_maths && !known::is_rust_allocator(function) {
             continue;
         }

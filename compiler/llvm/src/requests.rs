@@ -13,7 +13,7 @@ use crate::positions::positions;
 use crate::targets::Targets;
 use crate::thunks::{State, Thunks};
 use crate::uses::{addresses_in, calls_of, leading_bytes};
-use crate::{Engine, Host, Lowered, Thunk, known, markers};
+use crate::{Engine, Host, Lowered, Thunk, byte_returns, known, markers};
 
 impl Host {
     /// Has every derivative that the program needs written, and says whether all were.
@@ -28,6 +28,7 @@ impl Host {
             return false;
         }
         self.stand_ins.install(self.session, self.module);
+        byte_returns::unveil(self.module);
         self.targets = Targets::find(self.module, self.stand_ins.tables());
         self.marker_calls(Marker::Request).into_iter().for_each(markers::call_first_argument);
         let describing = self.marker_calls(Marker::Describe).into_iter().map(Node::function);

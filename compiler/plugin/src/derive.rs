@@ -47,10 +47,6 @@ impl Engine for Deriver {
                 return None;
             }
         };
-        if host.is_for_32_bit_x86() {
-            self.say(report::unserved_target(thunk, &description));
-            return None;
-        }
         let _span = tracing::info_span!("derivative", name = description.name).entered();
         if !thunk.is_nested {
             progress::begin(format!(

@@ -176,15 +176,6 @@ pub fn unreadable_request(error: &DecodeError) -> Diagnostic {
     diagnostic
 }
 
-pub fn unserved_target(thunk: &Thunk, description: &Description) -> Diagnostic {
-    let message = format!("cannot differentiate `{}` for 32-bit x86", description.function);
-    let mut diagnostic = Diagnostic::new(Level::Error, message);
-    diagnostic.span = request_span(thunk, description);
-    diagnostic.notes.push("the engine does not follow how Rust passes floats there".to_owned());
-    diagnostic.help = Some("build for x86-64, or for another target".to_owned());
-    diagnostic
-}
-
 pub fn internal_failure(subject: &str, reason: &str, reproducer: Option<PathBuf>) -> Diagnostic {
     let message =
         format!("cannot differentiate {subject}: internal failure of the autodiff engine");

@@ -75,6 +75,8 @@ pub mod edit {
     pub const NESTED: u64 = 1 << 19;
     /// The left operand is converted to a float, as far as the right one has bits set.
     pub const READ: u64 = 1 << 20;
+    /// It is an inner derivative's, which adds distances to addresses and subtracts addresses.
+    pub const INNER: u64 = 1 << 21;
     /// It only notes where a float's bytes are not those of one ticket.
     pub const TORN: u64 = 1 << 22;
 

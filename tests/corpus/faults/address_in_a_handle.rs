@@ -1,5 +1,5 @@
 //! Addresses are kept divided, shifted beside a tag, or without their lowest byte.
-//! not on: armv7 wasm32
+//! not on: armv7 i686 wasm32
 
 use std::hint::black_box;
 use std::ptr;

@@ -1,6 +1,6 @@
 //! Abstract memory: one object for each place that allocates, and what its bytes may hold.
 
-use autodiff_ir::Symbol;
+use autodiff_ir::{Symbol, Type};
 use cranelift_entity::{EntitySet, PrimaryMap};
 
 use super::content::{Content, Object};
@@ -84,6 +84,8 @@ impl Default for Memory {
 
 impl Memory {
     pub fn add(&mut self, origin: Origin, align: u64) -> Object {
+        // 32-bit x86 aligns an `f64` to four, so there its place counts from the object's start.
+        let align = if align == Type::word().bytes() { 8 } else { align };
         let (cells, unslotted, functions) = Default::default();
         self.objects.push(ObjectData { origin, align, cells, unslotted, functions })
     }

@@ -73,8 +73,19 @@ impl Known {
 }
 
 pub fn recognise(function: Node) -> Option<Known> {
-    let signature = function.content_type();
-    let parameters = signature.parameters();
+    recognise_with(function, function.content_type().result())
+}
+
+/// Whether it would be recognised, if it did not return its float as bytes.
+pub fn is_veiled(function: Node) -> bool {
+    let result = function.content_type().result();
+    result.is_vector()
+        && result.lane() == function.context().int(8)
+        && function.parameters().next().and_then(|it| recognise_with(function, it.ty())).is_some()
+}
+
+fn recognise_with(function: Node, result: Ty) -> Option<Known> {
+    let parameters = function.content_type().parameters();
     if !parameters.first()?.is_float() {
         return None;
     }
@@ -93,7 +104,7 @@ pub fn recognise(function: Node) -> Option<Known> {
             single().or_else(|| c_function(&name).filter(|_| !is_c || !is_single))?
         }
     };
-    fits(known, &parameters, signature.result()).then_some(known)
+    fits(known, &parameters, result).then_some(known)
 }
 
 /// The last part of the name of a function of the `libm` crate.

@@ -25,7 +25,8 @@ pub use idioms::{
     is_zeroing_test,
 };
 pub use maths::{
-    Known, Pair, c_name, claimed_bessel, own_name, recognise as maths, unclaimed_name,
+    Known, Pair, c_name, claimed_bessel, is_veiled as is_veiled_maths, own_name,
+    recognise as maths, unclaimed_name,
 };
 pub use names::{is_std, readable};
 pub use roles::{filled_buffer, is_rust_allocator, of as role, pause};

@@ -39,12 +39,14 @@ pub fn futex(module: Module, call: Node, function: Node) -> Option<Effect> {
 
 /// Each architecture numbers its system calls. Those of 32 bits have a second `futex` for longer times.
 fn is_futex(module: Module, number: u128) -> bool {
-    const NUMBERS: [(&str, &[u128]); 7] = [
+    const NUMBERS: [(&str, &[u128]); 9] = [
         ("x86_64", &[202]),
         ("aarch64", &[98]),
         ("riscv64", &[98]),
         ("loongarch64", &[98]),
         ("powerpc64", &[221]),
+        ("i686", &[240, 422]),
+        ("i586", &[240, 422]),
         ("arm", &[240, 422]),
         ("thumb", &[240, 422]),
     ];

@@ -90,9 +90,13 @@ impl<'a> Survey<'a> {
         for &block in &survey.graph.order {
             for (position, &value) in function[block].body.iter().enumerate() {
                 survey.places[value] = Some((block, position));
-                if !matches!(function[value].op, Op::FloatCompare(_)) {
-                    function[value].args.iter().for_each(|&arg| survey.uses[arg] += 1);
-                }
+                let used = match function.parts(value) {
+                    (Op::FloatCompare(_), _) => &[],
+                    // A kink that follows in an inner derivative must not lead in this one.
+                    (Op::Math(Math::StraightThrough, ..), args) => &args[..1],
+                    (_, args) => args,
+                };
+                used.iter().for_each(|&arg| survey.uses[arg] += 1);
                 if let Op::Math(..) = function[value].op {
                     function[value].args.iter().for_each(|&arg| survey.users[arg].push(value));
                 }

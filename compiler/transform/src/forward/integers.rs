@@ -7,7 +7,10 @@
 use autodiff_analysis::{Floats, Reading};
 use autodiff_ir::bits::byte_move;
 use autodiff_ir::codes::{EditOp, edit};
-use autodiff_ir::{Builder, Helper, IntOp, IntPredicate, Refusal, Scalar, Type, Value, Width};
+use autodiff_ir::{
+    Builder, Helper, Instruction, IntOp, IntPredicate, Op, Owner, Refusal, Scalar, Type, Value,
+    Width,
+};
 use autodiff_refusals::Hazard;
 
 use super::masks;
@@ -89,6 +92,9 @@ impl Sweep<'_> {
         let mut code = edit::code(op, if is_whole { width.bytes() } else { 0 });
         code |= self.edit_mode();
         code |= if is_address { edit::ADDRESSES } else { 0 };
+        let is_own = |it: &Instruction| matches!(it.op, Op::Load(it) | Op::Store(it) if it.owner != Owner::Program);
+        let is_inner = is_address && ty == Type::I32 && function.values.values().any(is_own);
+        code |= if is_inner { edit::INNER } else { 0 };
         let may_be_pair = floats.has(Floats::of(Width::F32)) && bits == 64 && low_bytes.is_none();
         code |= if may_be_pair { edit::PAIRS } else { 0 };
 

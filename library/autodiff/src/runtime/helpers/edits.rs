@@ -9,7 +9,7 @@ use core::hint::black_box;
 
 use autodiff_abi::codes::EditOp as Op;
 use autodiff_abi::codes::edit::{
-    self, ADDRESSES, LEAST_NUMBER_BITS, MOST_INDEX_BITS, NESTED, PAIRS, READ, TICKETS, TORN,
+    self, ADDRESSES, INNER, LEAST_NUMBER_BITS, MOST_INDEX_BITS, NESTED, PAIRS, READ, TICKETS, TORN,
 };
 
 use crate::runtime::bits::{
@@ -76,10 +76,12 @@ impl Edit {
     }
 
     /// The shadow, if the operands' shadows are distances to twins rather than floats'.
-    fn as_address(&self) -> Option<u64> {
+    fn as_address(&self, code: u64) -> Option<u64> {
         let (left, right) = (self.left.shadow, self.right.shadow);
         let is_distance = |shadow: u64| (shadow as i64).unsigned_abs() < 1 << 56;
-        if usize::BITS == 32 && matches!(self.op, Op::Add | Op::Sub) && !self.moves_short_address()
+        if usize::BITS == 32
+            && matches!(self.op, Op::Add | Op::Sub)
+            && !self.moves_short_address(code)
         {
             return None;
         }
@@ -91,9 +93,13 @@ impl Edit {
 
     /// Whether a sum or a difference makes sense for addresses of 32 bits, whose distances look just like
     /// the shadows of `f32`s. What changes only an exponent is meant for a float.
-    fn moves_short_address(&self) -> bool {
+    fn moves_short_address(&self, code: u64) -> bool {
         match self.touched() {
             Some((own, by)) => !is_spoiled(own.shadow) && (by == 0 || by.trailing_zeros() < 23),
+            // The inner derivative itself refuses a sum of two floats' bits.
+            None if code & INNER != 0 => {
+                !is_spoiled(self.left.shadow) && !is_spoiled(self.right.shadow)
+            }
             None => self.op == Op::Sub && self.left.shadow == self.right.shadow,
         }
     }
@@ -372,7 +378,7 @@ fn judge(context: &mut Context, edit: &Edit, code: u64, message: &'static str) -
     let shadow = (edit.as_move())
         .or_else(|| spared.and_then(|(shadow, half)| (shadow & !half == 0).then_some(shadow)))
         .or_else(|| {
-            let distance = edit.as_address().filter(|_| code & ADDRESSES != 0)?;
+            let distance = edit.as_address(code).filter(|_| code & ADDRESSES != 0)?;
             // A spoiled shadow would not do: if this is an address after all, it will be followed.
             if code & PAIRS != 0 && edit.suits_no_address() {
                 context.refusal.get_or_insert(message);
