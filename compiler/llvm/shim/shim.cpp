@@ -63,6 +63,37 @@ const char *late_unrolling(OptimizationLevel level) {
   return nullptr;
 }
 
+// Takes the blocks out of locations. Each `let` nests one deeper, and LLVM often walks them all.
+class Flattener {
+  DenseMap<DILocalScope *, DISubprogram *> functions;
+  DenseMap<DILocation *, DILocation *> flat;
+
+  DISubprogram *function_of(DILocalScope *scope) {
+    SmallVector<DILocalScope *> way;
+    for (; !isa<DISubprogram>(scope) && !functions.count(scope);
+         scope = cast<DILexicalBlockBase>(scope)->getScope())
+      way.push_back(scope);
+    auto *function = isa<DISubprogram>(scope) ? cast<DISubprogram>(scope) : functions[scope];
+    for (DILocalScope *block : way)
+      functions[block] = function;
+    return function;
+  }
+
+public:
+  DILocation *operator()(DILocation *old) {
+    if (!old)
+      return nullptr;
+    if (DILocation *known = flat.lookup(old))
+      return known;
+    LLVMContext &context = old->getContext();
+    DILocalScope *scope = function_of(old->getScope());
+    if (scope->getFile() != old->getFile())
+      scope = DILexicalBlockFile::get(context, scope, old->getFile(), 0);
+    DILocation *caller = (*this)(old->getInlinedAt());
+    return flat[old] = DILocation::get(context, old->getLine(), old->getColumn(), scope, caller);
+  }
+};
+
 } // namespace
 
 extern "C" {
@@ -153,14 +184,17 @@ bool autodiff_target_allows_inlining(Session *session, Function *caller, Functio
   return allowed;
 }
 
-// The clone has no variable records, which would only slow every pass down.
+// The clone has no variable records or blocks, which would only slow every pass down.
 Function *autodiff_clone_function(Function *function) {
   ValueToValueMapTy map;
   Function *clone = CloneFunction(function, map);
   clone->setComdat(nullptr);
+  Flattener flatten;
   for (BasicBlock &block : *clone)
-    for (Instruction &instruction : block)
+    for (Instruction &instruction : block) {
       instruction.dropDbgRecords();
+      instruction.setDebugLoc(DebugLoc(flatten(instruction.getDebugLoc().get())));
+    }
   return clone;
 }
 
