@@ -5,6 +5,7 @@
 #include <deque>
 #include <optional>
 #include <tuple>
+#include <variant>
 #include <vector>
 #include "check.h"
 
@@ -40,6 +41,16 @@ static void by_queue(const Particles &in, Particles &out) {
     for (size_t i = 0; i < in.size(); i++) out[i] = *queue[i].second;
 }
 
+static void by_visiting(const Particles &in, Particles &out) {
+    for (size_t i = 0; i < in.size(); i++) {
+        std::variant<size_t, Particle> either = in[i];
+        auto place = [&](const auto &it) {
+            if constexpr (std::is_class_v<std::decay_t<decltype(it)>>) out[in.size() - 1 - i] = it;
+        };
+        std::visit(place, either);
+    }
+}
+
 static Particles particles(double scale) {
     Particles all;
     for (int i = 0; i < 3; i++) all.push_back({scale * (i + 1), i + 1, float(scale * (i + 4)), scale * (i + 7), true});
@@ -67,4 +78,5 @@ int main() {
     check<by_pushing>();
     check<by_swapping>();
     check<by_queue>();
+    check<by_visiting>();
 }

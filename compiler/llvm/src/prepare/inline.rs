@@ -124,7 +124,12 @@ pub fn measure(function: Node, spent: &Spent) -> Prepared {
         callee.filter(|it| it.is_declaration() && it.parameter_count() == 0).and_then(known::marker)
             == Some(Marker::Inactive)
     };
-    let is_inlinable =
-        !function.content_type().is_variadic() && !function.instructions().any(says_inactive);
+    // C++ libraries declare further arguments that they never read, as in `std::visit`.
+    let reads_further = |call: Node| {
+        call.is_call() && call.callee().intrinsic_name().is_some_and(|it| it == "va_start")
+    };
+    let is_variadic =
+        function.content_type().is_variadic() && function.instructions().any(reads_further);
+    let is_inlinable = !is_variadic && !function.instructions().any(says_inactive);
     Prepared { function, size, chain_work: spent.chain_work + size, is_inlinable }
 }

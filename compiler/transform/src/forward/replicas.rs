@@ -288,7 +288,9 @@ impl Sweep<'_> {
         sign: i64,
     ) {
         let width = holds.width().filter(|_| self.counts_adjoints(access, holds));
-        let Some((width, from)) = width.zip(from) else { return };
+        // A lone word among other fields has no room for an `f64`.
+        let is_lone = self.function().bits_of(bytes) == Some(4) && self.runs(access).len() > 1;
+        let Some((width, from)) = width.zip(from).filter(|_| !is_lone) else { return };
         let [to, from] =
             [to, from].map(|it| self.runtime_place(it.is_replica.then_some(it.shadow))[0]);
         let [width, sign] = [width.bytes(), sign as u64].map(|it| self.builder().size(it));
