@@ -66,6 +66,12 @@ fn main() {
     let slopes = [libm::cos(0.5) + 2.0 - libm::exp(-0.5), 0.5, 0.5 * libm::exp(-0.5), 3.25];
     assert_close(&autodiff::grad(mixed, &x[..]), &slopes);
     assert_close(&[autodiff::jvp(mixed, &x[..], &[1.0; 4][..]).1], &[slopes.iter().sum()]);
+    let (sine, power) = (libm::sin(0.5), libm::exp(-0.5));
+    let curvatures = [power - sine - 4.0, 0.0, 0.5 * power, 0.0];
+    assert_close(&autodiff::hvp(mixed, &x[..], &[1.0, 0.0, 0.0, 0.0][..]), &curvatures);
+    let grid =
+        |&z: &f64| libm::pow(vec![vec![z; black_box(3)]; black_box(3)].iter().flatten().sum(), 2.0);
+    assert_close(&[autodiff::hvp(grid, &0.5, &1.0)], &[162.0]);
 
     let model = black_box(Model { gain: 2.0, layers: vec![vec![3.0], vec![5.0, 7.0]] });
     let mut shadow = Model { gain: 0.0, layers: vec![vec![0.0], vec![0.0; 2]] };

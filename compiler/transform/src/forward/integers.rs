@@ -4,12 +4,12 @@
 //! Anything else that is done to a float's bits goes to the runtime, which alone can see whether a
 //! mask or a sum leaves the mantissa in place.
 
-use autodiff_analysis::{Floats, Reading};
+use autodiff_analysis::{Floats, Reading, moved_operands};
 use autodiff_ir::bits::byte_move;
 use autodiff_ir::codes::{EditOp, edit};
 use autodiff_ir::{
-    Builder, Helper, Instruction, IntOp, IntPredicate, Op, Owner, Refusal, Scalar, Type, Value,
-    Width,
+    Builder, Cast, Function, Helper, Instruction, IntOp, IntPredicate, Op, Owner, Refusal, Scalar,
+    Type, Value, Width,
 };
 use autodiff_refusals::Hazard;
 
@@ -20,11 +20,23 @@ use crate::signature::bytes_type;
 /// Added, it changes every byte, so that the ticket which one is a piece of is no longer valid.
 const TEAR: i64 = 0x5b5b_5b5b_5b5b_5b5b;
 
+/// How many instructions back the origin of an integer is looked for.
+const FARTHEST_CAST: u32 = 5;
+
+fn comes_from(function: &Function, value: Value, test: fn(Cast) -> bool, depth: u32) -> bool {
+    let mut operands = moved_operands(function, value).iter();
+    matches!(function[value].op, Op::Cast(cast, _) if test(cast))
+        || depth > 0
+            && operands
+                .any(|&it| function[it].ty.is_int() && comes_from(function, it, test, depth - 1))
+}
+
 impl Sweep<'_> {
     pub(super) fn integer(&mut self, value: Value, op: IntOp) -> Value {
         let function = self.source.function();
         let (left, right) = (function[value].args[0], function[value].args[1]);
         let floats = self.job.analysis.floats(self.site(value));
+        let floats = if self.is_short_address(value, floats) { Floats::NONE } else { floats };
         let mask = function.bits_of(right).filter(|_| op == IntOp::And);
         let is_move = byte_move(function, value).is_some();
         // A cleared exponent is filled in by an `or` that may look like a move.
@@ -52,6 +64,20 @@ impl Sweep<'_> {
             IntOp::And => builder.int(IntOp::Or, a, b),
             _ => a,
         }
+    }
+
+    /// The run cannot tell a distance of 32 bits from the shadow of a float's bits, so where the analysis
+    /// allows both, the code that makes the operands must decide.
+    fn is_short_address(&self, value: Value, floats: Floats) -> bool {
+        let function = self.source.function();
+        if (Type::word(), function[value].ty) != (Type::I32, Type::I32)
+            || !self.job.analysis.is_address(self.site(value))
+        {
+            return false;
+        }
+        let has_cast = |test: fn(Cast) -> bool| comes_from(function, value, test, FARTHEST_CAST);
+        !has_cast(|it| matches!(it, Cast::Bits | Cast::Truncate))
+            && (has_cast(|it| it == Cast::PointerToInt) || !floats.has(Floats::of(Width::F32)))
     }
 
     fn edit(&mut self, value: Value, op: IntOp, floats: Floats) -> Value {

@@ -48,15 +48,22 @@ impl Side {
     fn locate(self, context: &mut Context, at: usize, make: bool) -> *mut u8 {
         let (mut base, mut offset) = (self.twin, at);
         if self.is_paged() {
-            let number = (self.primal + at) / PAGE;
-            (base, offset) = (context.pages.find(number), (self.primal + at) % PAGE);
-            if base.is_null() && make {
-                base = context.arena.zeroed(PAGE);
-                context.pages.insert(number, base);
-            }
+            (base, offset) =
+                (page(context, (self.primal + at) / PAGE, make), (self.primal + at) % PAGE);
         }
         if base.is_null() { base } else { base.wrapping_add(offset) }
     }
+}
+
+/// The page with this number, or null if it is all zeros and was not to be made.
+#[inline]
+pub(super) fn page(context: &mut Context, number: usize, make: bool) -> *mut u8 {
+    let mut page = context.pages.find(number);
+    if page.is_null() && make {
+        page = context.arena.zeroed(PAGE);
+        context.pages.insert(number, page);
+    }
+    page
 }
 
 /// The shadow of the byte at an address, or null if its page is all zeros.

@@ -12,11 +12,12 @@ use autodiff_abi::codes::visit;
 use super::pages;
 use crate::markers::is_differentiated;
 use crate::runtime::context::Context;
-use crate::runtime::{message, plain, visits};
+use crate::runtime::pages::PAGE;
+use crate::runtime::{message, visits};
 
 const WORD: usize = 8;
 
-/// What is remembered of an aligned word. It lies in the pages, at an address that is no memory's.
+/// What is remembered of an aligned word. It lies in a page whose number is no memory's.
 #[repr(C)]
 struct Record {
     bytes: [u8; WORD],
@@ -59,8 +60,9 @@ unsafe fn peek(byte: *const u8) -> u8 {
 }
 
 fn record(context: &mut Context, word: usize) -> *mut Record {
-    let beyond = ptr::without_provenance(word << 1 | 1 << (usize::BITS - 1));
-    pages::locate(context, beyond, size_of::<Record>()).0.cast()
+    let (number, each) = (word / WORD, PAGE / size_of::<Record>());
+    let page = pages::page(context, (number / each) | 1 << (usize::BITS - 1), true);
+    page.cast::<Record>().wrapping_add(number % each)
 }
 
 /// The shadow of a part of a word of the memory at `start`, unless it is all zeros.
@@ -154,7 +156,7 @@ pub(super) extern "C-unwind" fn expect_answer(context: &mut Context) {
 
 pub(super) extern "C-unwind" fn visit(context: &mut Context, address: *const u8, code: usize) {
     let (visits, is) = (&mut context.visits, |flag: usize| code & flag != 0);
-    let is_claimed = visits.announce(plain(address.addr() as u64) as usize, is(visit::GUARDS));
+    let is_claimed = visits.announce(pages::key(address), is(visit::GUARDS));
     visits.has_acquired |= visits.has_released && is(visit::READS);
     visits.has_released |=
         is_claimed && (is(visit::PUBLISHES) || is(visit::WRITES) && context.has_published);
