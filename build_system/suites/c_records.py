@@ -62,6 +62,7 @@ def _case(random: Random, name: int) -> list[str]:
     packed = "__attribute__((packed))" if random.random() < 0.1 else ""
     inline = "__attribute__((noinline))" if random.random() < 0.5 else ""
     listed = ", ".join(f"FIELD(R{name}, {field})" for field in types)
+    is_nested = name % 8 == 7
     return [
         f"typedef struct {packed} {{ {fields}}} R{name};",
         f"static {inline} R{name} pass{name}(R{name} r) {{ return r; }}",
@@ -70,7 +71,8 @@ def _case(random: Random, name: int) -> list[str]:
         *body,
         "free(heap); return s;",
         "}",
-        f"CASE({name}, {listed})",
+        *([f"SLOPE(g{name}, f{name})"] if is_nested else []),
+        f"CASE({name}, {'g' if is_nested else 'f'}{name}, {listed})",
     ]
 
 

@@ -18,10 +18,16 @@ typedef struct { const char *name; size_t size; Function *f; Derivative *modes[2
     static double name(void *in, void *d_in, void *out, void *d_out, double *x, double *dx) {      \
         return call((void *)f, in, d_in, out, d_out, 2, x, dx);                                    \
     }
-#define CASE(n, ...)                                                                               \
-    MODE(reverse##n, __enzyme_autodiff, f##n)                                                      \
-    MODE(forward##n, __enzyme_fwddiff, f##n)                                                       \
-    static const Case case##n = {"f" #n, sizeof(R##n), (Function *)f##n, {reverse##n, forward##n}, {__VA_ARGS__}};
+/* The slope of `f` in `x`, which has the same effect on the records. */
+#define SLOPE(name, f)                                                                             \
+    static double name(void *in, void *out, int count, const double *x) {                          \
+        double d_in[20] = {0}, d_out[20] = {0}, one = 1;                                           \
+        return __enzyme_fwddiff((void *)f, in, d_in, out, d_out, count, x, &one);                  \
+    }
+#define CASE(n, f, ...)                                                                            \
+    MODE(reverse##n, __enzyme_autodiff, f)                                                         \
+    MODE(forward##n, __enzyme_fwddiff, f)                                                          \
+    static const Case case##n = {"f" #n, sizeof(R##n), (Function *)f, {reverse##n, forward##n}, {__VA_ARGS__}};
 
 /* Two records for `in`, then two for `out`. */
 typedef struct { double x; _Alignas(8) unsigned char bytes[320]; } State;

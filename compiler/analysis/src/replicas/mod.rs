@@ -2,9 +2,10 @@
 //!
 //! A replica holds a derivative for each float, the replica's address for each address, and the same
 //! number for each integer. Such bytes cannot be moved without knowing what they are, and C does not
-//! say. So `usage` works it out from what the program does with them, and `runs` settles what each
-//! access moves.
+//! say. So `usage` works it out from what the program does with them, `declared` adds what its
+//! structs show, and `runs` settles what each access moves.
 
+mod declared;
 mod runs;
 mod usage;
 

@@ -14,7 +14,7 @@ use crate::memory::{Extent, Object};
 use crate::site::Site;
 use crate::touch::{Source, Touch};
 
-/// A longer copy is not looked at word by word.
+/// A longer field is not looked at word by word.
 const LONGEST_RECORD: u64 = 1024;
 
 pub fn of_all_accesses(program: Program) -> FxHashMap<Site, Vec<Run>> {
@@ -179,14 +179,15 @@ impl Usage<'_> {
             return vec![Run { start: 0, bytes: None, holds: whole(0, None) }];
         };
         let (mut runs, mut start) = (Vec::new(), 0);
-        if bytes > LONGEST_RECORD {
-            for end in self.field_ends(access, bytes).into_iter().chain([bytes]) {
+        let ends = self.field_ends(access, bytes);
+        while start < bytes {
+            let (left, end) =
+                (bytes - start, ends.range(start + 1..).next().map_or(bytes, |&it| it));
+            if end - start > LONGEST_RECORD {
                 append(&mut runs, start, end - start, whole(start, Some(end - start)));
                 start = end;
+                continue;
             }
-        }
-        while start < bytes {
-            let left = bytes - start;
             let is_free_pair = left >= 8 && at(start, Some(8), true) == 0;
             // In a packed struct a float may start anywhere.
             let is_integer = |&length: &u64| self.declared(access, start, Some(length)) == INTEGER;

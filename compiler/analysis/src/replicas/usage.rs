@@ -2,13 +2,9 @@
 //!
 //! Arithmetic shows floats and integers, and an access shows a pointer. That knowledge goes back
 //! from each use to where the value was loaded, and from there along copies in both directions.
-//! The structs that the program declares speak for the fields that it only copies.
-//! Knowledge only grows, and an object keeps a bounded number of notes, so the rounds end.
+//! It only grows, and an object keeps a bounded number of notes, so the rounds end.
 
-use std::collections::BTreeSet;
-use std::ops::BitOr;
-
-use autodiff_ir::{Cast, Field, IntOp, Kind, Layout, Marker, Op, Terminator, Value, Width};
+use autodiff_ir::{Cast, Field, IntOp, Layout, Marker, Op, Terminator, Value, Width};
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
@@ -35,15 +31,6 @@ pub(super) fn of_width(width: Width) -> Uses {
     if width == Width::F32 { F32 } else { F64 }
 }
 
-fn of_kind(kind: Kind) -> Uses {
-    match kind {
-        Kind::Float(width) => of_width(width),
-        Kind::Pointer => POINTER,
-        Kind::Integer => INTEGER,
-        Kind::Unknown => UNKNOWN,
-    }
-}
-
 /// What the points-to analysis has found so far.
 #[derive(Clone, Copy)]
 pub struct Program<'a> {
@@ -58,15 +45,6 @@ pub struct Program<'a> {
 impl Program<'_> {
     pub(super) fn content(&self, site: Site) -> &Content {
         &self.contents[site.instance][site.value]
-    }
-
-    fn layout(&self, access: Site) -> Option<Layout> {
-        match self.instances.instruction(access).op {
-            Op::Load(access) | Op::Store(access) | Op::Fill(access) | Op::Copy { access, .. } => {
-                access.layout
-            }
-            _ => None,
-        }
     }
 
     /// The pointers through which an access reads and writes.
@@ -99,7 +77,7 @@ impl Program<'_> {
 
     /// Where a pointer leads. Any pointer in the user's memory may seem to lead to all that the
     /// function has put there, which says nothing of its type.
-    fn places(&self, pointer: Site) -> Vec<(Object, Offsets)> {
+    pub(super) fn places(&self, pointer: Site) -> Vec<(Object, Offsets)> {
         let mut places = self.content(pointer).targets.to_vec();
         let is_users = places.iter().any(|it| self.is_paired(it.0));
         places.retain(|&(object, _)| match is_users {
@@ -112,12 +90,12 @@ impl Program<'_> {
 
 /// `bytes` at each of `offsets` are used so.
 #[derive(Clone, Copy, PartialEq)]
-struct Note {
-    offsets: Offsets,
-    bytes: u64,
-    uses: Uses,
+pub(super) struct Note {
+    pub offsets: Offsets,
+    pub bytes: u64,
+    pub uses: Uses,
     /// Whether only a type says so.
-    is_declared: bool,
+    pub is_declared: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -157,7 +135,7 @@ pub(super) struct Usage<'a> {
     pub program: Program<'a>,
     values: SecondaryMap<Instance, SecondaryMap<Value, ValueUses>>,
     notes: SecondaryMap<Object, Vec<Note>>,
-    fields: FxHashMap<Layout, Vec<Field>>,
+    pub fields: FxHashMap<Layout, Vec<Field>>,
     /// The widths of all float arithmetic.
     pub widths: Uses,
     /// Whether any of the program moves an `f32`.
@@ -211,55 +189,6 @@ impl<'a> Usage<'a> {
         found
     }
 
-    /// What is declared of `bytes` that start `distance` into an access. Its own layout counts most.
-    pub fn declared(&self, access: Site, distance: u64, bytes: Option<u64>) -> Uses {
-        let part = Offsets::exactly(distance as i64);
-        let met = self
-            .own_fields(access)
-            .filter(|it| Offsets::exactly(it.start).overlaps(it.bytes, part, bytes));
-        let around = |side| self.of_memory(side, distance as i64, bytes).declared;
-        let own = met.map(|it| of_kind(it.kind)).reduce(BitOr::bitor);
-        own.unwrap_or_else(|| self.program.sides(access).map(around).fold(0, BitOr::bitor))
-    }
-
-    /// The places in an access of `bytes` where its own layout has a field end.
-    pub fn field_ends(&self, access: Site, bytes: u64) -> BTreeSet<u64> {
-        let ends = self.own_fields(access).map(|it| it.start + it.bytes as i64);
-        ends.filter(|&it| 0 < it && it < bytes as i64).map(|it| it as u64).collect()
-    }
-
-    fn own_fields(&self, access: Site) -> impl Iterator<Item = &Field> {
-        self.program.layout(access).into_iter().flat_map(|it| &self.fields[&it])
-    }
-
-    /// Whether an integer stands for a float and other fields, as when a struct is passed in registers.
-    pub fn is_packing(&self, access: Site, value: Site) -> bool {
-        let ty = self.program.instances.instruction(value).ty;
-        let [all, first, last] = [(0, ty.bytes()), (0, 1), (ty.bytes() - 1, 1)]
-            .map(|(start, bytes)| self.declared(access, start, Some(bytes)));
-        ty.is_int() && all & (FLOAT | UNKNOWN) != 0 && (first != all || last != all)
-    }
-
-    fn note_fields(&mut self, access: Site) {
-        let Some(layout) = self.program.layout(access) else { return };
-        let fields = self.fields.entry(layout).or_insert_with(|| self.program.host.fields(layout));
-        let sides: Vec<Site> = self.program.sides(access).collect();
-        // Of a copy it is not known which side is the struct.
-        let touch = self.program.instances.touch(access).filter(|_| sides.len() > 1);
-        let length = touch.map(|it| it.extent().bytes.map_or(i64::MAX, |bytes| bytes as i64));
-        for Field { start, bytes, kind } in fields.clone() {
-            let end = start + bytes as i64;
-            let (start, end) = length.map_or((start, end), |it| (start.max(0), end.min(it)));
-            let places =
-                sides.iter().filter(|_| start < end).flat_map(|&it| self.program.places(it));
-            for (object, offsets) in Vec::from_iter(places) {
-                let (offsets, bytes) =
-                    (offsets.plus(Offsets::exactly(start)), (end - start) as u64);
-                self.note(object, Note { offsets, bytes, uses: of_kind(kind), is_declared: true });
-            }
-        }
-    }
-
     fn mark(&mut self, site: Site, direct: Uses) {
         self.grow(site, ValueUses { direct, stored: 0 });
     }
@@ -275,7 +204,7 @@ impl<'a> Usage<'a> {
         self.has_grown |= std::mem::replace(known, both) != both;
     }
 
-    fn note(&mut self, object: Object, new: Note) {
+    pub fn note(&mut self, object: Object, new: Note) {
         let notes = &mut self.notes[object];
         if new.uses == 0 || notes.contains(&new) {
             return;

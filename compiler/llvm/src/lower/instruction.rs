@@ -3,9 +3,9 @@
 use autodiff_ir::{Access, Cast, Constant, Op, Scalar, Type, Value};
 
 use super::Lowerer;
-use crate::alias_tags;
 use crate::api::{Node, Opcode, Place};
 use crate::spelling::{self, with_flags};
+use crate::{alias_tags, prepare};
 
 impl Lowerer<'_> {
     pub(super) fn constant(&mut self, constant: &Constant, ty: Type) -> Node {
@@ -152,6 +152,8 @@ impl Lowerer<'_> {
             alias_tags::set_class(instruction, self.family.classes, class);
         }
         alias_tags::set_owner(instruction, access.owner);
+        // An enclosing derivative needs it too.
+        access.layout.into_iter().for_each(|it| prepare::set_layout(instruction, it));
         instruction
     }
 }

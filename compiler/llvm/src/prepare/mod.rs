@@ -14,7 +14,7 @@ use std::time::Instant;
 
 use autodiff_ir::Owner;
 pub use shape::Shape;
-pub use structs::{Structs, layout};
+pub use structs::{Structs, layout, set_layout};
 
 use crate::api::{Cursor, Node, Opcode, Place};
 use crate::copies::Prepared;
