@@ -13,8 +13,8 @@ use crate::api::{Metadata, Module, Node, Session};
 use crate::copies::Copies;
 use crate::known::{Catalog, Facts};
 use crate::lowered::{Derived, Lowered};
-use crate::prepare::Structs;
 use crate::stand_ins::{Fault, StandIns};
+use crate::structs::Structs;
 use crate::targets::Targets;
 use crate::thunks::{Thunk, Thunks};
 

@@ -33,6 +33,7 @@ mod races;
 mod requests;
 mod spelling;
 mod stand_ins;
+mod structs;
 mod targets;
 mod thunks;
 mod uses;

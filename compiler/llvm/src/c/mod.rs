@@ -17,7 +17,7 @@ use rustc_hash::FxHashSet;
 
 use crate::api::{Linkage, Node, Place};
 use crate::built_in::link;
-use crate::prepare::Structs;
+use crate::structs::Structs;
 use crate::uses::calls_of;
 use crate::{Fault, Host, known};
 

@@ -7,11 +7,11 @@ use autodiff_ir::{
 use smallvec::smallvec;
 
 use super::{Lifted, Lifter, Parts};
-use crate::alias_tags;
 use crate::api::{Node, Place};
 use crate::known::{self, Assembly, Known, Pair};
 use crate::layout::flatten;
 use crate::spelling;
+use crate::{alias_tags, structs};
 
 impl Lifter<'_> {
     pub(super) fn call(&mut self, call: Node, unwind: Option<Block>) -> Lifted {
@@ -110,7 +110,7 @@ impl Lifter<'_> {
         let align =
             |index| call.attribute(Place::Parameter(index), "align").map_or(1, |it| it.number());
         let volatile = args.get(3).is_some_and(|&flag| self.function.bits_of(flag) == Some(1));
-        let (owner, layout) = (alias_tags::owner(call), crate::prepare::layout(call));
+        let (owner, layout) = (alias_tags::owner(call), structs::layout(call));
         let access = |align| Access { volatile, owner, layout, ..Access::aligned(align) };
         let mut at = self.at();
         let bytes = at.resize(args[2], Type::word());

@@ -12,7 +12,7 @@ use crate::alias_tags;
 use crate::api::{AtomicOp, Node, Opcode};
 use crate::known::{is_bookkeeping, is_errno, is_in_float_method};
 use crate::layout::{flatten, lift_type, part_offsets};
-use crate::{prepare, spelling};
+use crate::{spelling, structs};
 
 impl Lifter<'_> {
     pub(super) fn instruction(&mut self, node: Node) -> Lifted {
@@ -270,7 +270,7 @@ fn access(node: Node, offset: u64) -> Access {
         ordering: node.ordering() as u8,
         class: None,
         owner: alias_tags::owner(node),
-        layout: prepare::layout(node).filter(|_| offset == 0),
+        layout: structs::layout(node).filter(|_| offset == 0),
     }
 }
 

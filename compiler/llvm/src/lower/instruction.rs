@@ -5,7 +5,7 @@ use autodiff_ir::{Access, Cast, Constant, Op, Scalar, Type, Value};
 use super::Lowerer;
 use crate::api::{Node, Opcode, Place};
 use crate::spelling::{self, with_flags};
-use crate::{alias_tags, prepare};
+use crate::{alias_tags, structs};
 
 impl Lowerer<'_> {
     pub(super) fn constant(&mut self, constant: &Constant, ty: Type) -> Node {
@@ -153,7 +153,7 @@ impl Lowerer<'_> {
         }
         alias_tags::set_owner(instruction, access.owner);
         // An enclosing derivative needs it too.
-        access.layout.into_iter().for_each(|it| prepare::set_layout(instruction, it));
+        access.layout.into_iter().for_each(|it| structs::set_layout(instruction, it));
         instruction
     }
 }

@@ -8,13 +8,11 @@ mod locals;
 mod shape;
 mod simplify;
 mod stack;
-mod structs;
 
 use std::time::Instant;
 
 use autodiff_ir::Owner;
 pub use shape::Shape;
-pub use structs::{Structs, layout, set_layout};
 
 use crate::api::{Cursor, Node, Opcode, Place};
 use crate::copies::Prepared;
