@@ -256,12 +256,12 @@ mod full {
             while is_done.swap(0, SeqCst) == 0 {}
             slot.lock().unwrap().take().unwrap()
         };
-        let double = || {
-            while slot.lock().unwrap().as_mut().map(|it| *it *= 2.0).is_none() {}
+        let square = || {
+            while slot.lock().unwrap().as_mut().map(|it| *it *= *it).is_none() {}
             is_done.store(1, SeqCst);
         };
-        thread::scope(|scope| (scope.spawn(double), assert_refused(|| grad(f, &0.0))).1);
-        thread::scope(|scope| (scope.spawn(double), assert_refused(|| jvp(f, &0.0, &1.0))).1);
+        thread::scope(|scope| (scope.spawn(square), assert_refused(|| grad(f, &0.0))).1);
+        thread::scope(|scope| (scope.spawn(square), assert_refused(|| jvp(f, &1.0, &1.0))).1);
     }
 
     #[test]

@@ -11,9 +11,10 @@ use autodiff_abi::codes::visit;
 
 use super::pages;
 use crate::markers::is_differentiated;
+use crate::runtime::bits::to_bits;
 use crate::runtime::context::Context;
 use crate::runtime::pages::PAGE;
-use crate::runtime::{message, visits};
+use crate::runtime::{message, plain, visits};
 
 const WORD: usize = 8;
 
@@ -166,6 +167,20 @@ pub(super) extern "C-unwind" fn notice(address: *const u8) {
     visits::notice(address.addr());
 }
 
+/// Whether a part of a word is zero or one, but for its sign. An answer then often has the very bits of
+/// the question, so a thread that seems only to have looked may have written.
+///
+/// # Safety
+///
+/// The bytes must be there, in the allocation of `start`.
+unsafe fn is_fixed_point(start: *const u8, word: usize, part: Range<usize>) -> bool {
+    let (length, mut bytes) = (part.len(), [0; WORD]);
+    // SAFETY: the caller's promise.
+    part.zip(&mut bytes).for_each(|(at, byte)| *byte = unsafe { peek(start.with_addr(word + at)) });
+    let bits = plain(u64::from_le_bytes(bytes)) & !(1 << (8 * length - 1));
+    bits == 0 || bits == to_bits(1.0, length)
+}
+
 pub(super) unsafe extern "C-unwind" fn require_own(
     context: &mut Context,
     twin: *mut u8,
@@ -181,8 +196,7 @@ pub(super) unsafe extern "C-unwind" fn require_own(
         // SAFETY: as in `verify`.
         unsafe {
             if shadow_of(context, twin, start, word, &part).is_some() {
-                // An answer may have the very bits of the question, as twice zero does.
-                if context.expects_answer && is_guarded != 0 {
+                if context.expects_answer && is_guarded != 0 && is_fixed_point(start, word, part) {
                     context.visits.doubt.get_or_insert(message(text, length));
                 }
                 continue;
