@@ -105,20 +105,13 @@ pub fn of_cxx(symbol: &str) -> Option<Role> {
         Role::Allocate { zeroed: false, rust: false }
     } else if starts("_ZdlPv _ZdaPv") {
         Role::Free { rust: false }
-    } else if starts(CXX_STRINGS) || prints_to_string(symbol) {
+    } else if starts(CXX_STRINGS) {
         Role::Inactive { writes: 1 }
     } else if starts(CXX_READERS) {
         Role::Inactive { writes: 0 }
     } else {
         return None;
     })
-}
-
-/// Whether it is `std::to_string` of a float, which libstdc++ defines in a header and libc++ in its library.
-pub fn prints_to_string(symbol: &str) -> bool {
-    let rest =
-        ["_ZNSt7__cxx119to_stringE", "_ZNSt3__19to_stringE"].map(|it| symbol.strip_prefix(it));
-    rest.into_iter().flatten().any(|it| matches!(it, "f" | "d"))
 }
 
 /// What the stand-ins for `aligned_alloc` and its kin call. It takes the size first.

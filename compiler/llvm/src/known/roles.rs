@@ -144,8 +144,6 @@ pub fn of(global: Node) -> Role {
             .or_else(|| c::of_cxx(&global.name()))
     } else if c::is_aligned_allocator(&path) {
         allocator("malloc")
-    } else if c::prints_to_string(&global.name()) {
-        Some(Role::Inactive { writes: 1 })
     } else {
         (is_within(LOCKS, &path) && global.has_flag("cold")).then_some(Role::Inactive { writes: 0 })
     };

@@ -1,6 +1,6 @@
 //! Has an array of structs copied one by one, so that each copy has fields of its own.
 
-use super::fields::fields_of;
+use super::fields::{are_mixed, fields_of};
 use super::operands::{calls, is_copy};
 use crate::api::LLVMIntPredicate::{LLVMIntEQ, LLVMIntULT};
 use crate::api::{Cursor, Module, Node, Opcode, Place, Ty};
@@ -10,10 +10,7 @@ pub fn copies_array(module: Module, copy: Node, element: Ty) -> bool {
     let size = |ty| u128::from(module.target().size_of(ty));
     let is_flexible = size(element.field(element.field_count() - 1)) == 0;
     let is_several = |bytes: u128| bytes > size(element) && bytes.is_multiple_of(size(element));
-    let is_mixed = || {
-        let fields = fields_of(module.target(), &[(element, 0)]);
-        fields.iter().any(|it| it.kind != fields[0].kind)
-    };
+    let is_mixed = || are_mixed(&fields_of(module.target(), &[(element, 0)]));
     is_copy(copy) && !is_flexible && copy.operand(2).bits().is_none_or(is_several) && is_mixed()
 }
 

@@ -17,6 +17,10 @@ pub fn fields_of(target: Target, placed: &[Placed]) -> Vec<Field> {
     fields
 }
 
+pub fn are_mixed(fields: &[Field]) -> bool {
+    fields.iter().any(|it| it.kind != fields[0].kind)
+}
+
 fn add_fields(target: Target, ty: Ty, start: i64, fields: &mut Vec<Field>) {
     // A flexible array goes on without end.
     let is_flexible = ty.kind() == TypeKind::LLVMArrayTypeKind && ty.array_length() == 0;

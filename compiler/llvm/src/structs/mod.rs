@@ -13,7 +13,7 @@ use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::arrays::{copies_array, copy_one_by_one};
-use self::fields::{Placed, fields_of};
+use self::fields::{Placed, are_mixed, fields_of};
 use self::operands::{calls, is_copy, typed_operands};
 use crate::api::{Cursor, Module, Node, Opcode, Target, Ty};
 use crate::known;
@@ -121,7 +121,7 @@ impl Structs {
     fn matters(&mut self, module: Module, ty: Ty) -> bool {
         *self.matters.entry(ty).or_insert_with(|| {
             let fields = fields_of(module.target(), &[(ty, 0)]);
-            fields.iter().any(|it| it.kind != fields[0].kind || matches!(it.kind, Kind::Float(_)))
+            are_mixed(&fields) || fields.iter().any(|it| matches!(it.kind, Kind::Float(_)))
         })
     }
 }
