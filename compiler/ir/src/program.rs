@@ -76,6 +76,8 @@ pub struct Field {
 pub enum Kind {
     Float(Width),
     Pointer,
+    /// The pointer to a C++ string's characters.
+    Text,
     /// Or padding.
     Integer,
     /// A union, say.

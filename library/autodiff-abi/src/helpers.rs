@@ -266,9 +266,9 @@ helpers! {
     );
     /// A zeroed twin from C's allocator.
     NewReplica new_replica(context: Pointer, bytes: Word, is_reverse: Word) -> Pointer;
-    /// In reverse mode, this waits for the end of the call, which panics if the replica is the user's.
+    /// If it may have seeds, this waits for the end of the call, which panics if the replica is the user's.
     FreeReplica free_replica(
-        context: Pointer, replica: Pointer, is_reverse: Word, text: Pointer, length: Word
+        context: Pointer, replica: Pointer, has_seeds: Word, text: Pointer, length: Word
     );
     /// As `FreeLater`, for C's allocator.
     FreeCLater free_c_later(context: Pointer, memory: Pointer, may_be_users: Word);

@@ -12,7 +12,7 @@ use crate::site::Site;
 fn of_kind(kind: Kind) -> Uses {
     match kind {
         Kind::Float(width) => of_width(width),
-        Kind::Pointer => POINTER,
+        Kind::Pointer | Kind::Text => POINTER,
         Kind::Integer => INTEGER,
         Kind::Unknown => UNKNOWN,
     }
@@ -47,7 +47,7 @@ impl Usage<'_> {
         ends.filter(|&it| 0 < it && it < bytes as i64).map(|it| it as u64).collect()
     }
 
-    fn own_fields(&self, access: Site) -> impl Iterator<Item = &Field> {
+    pub fn own_fields(&self, access: Site) -> impl Iterator<Item = &Field> {
         self.program.layout(access).into_iter().flat_map(|it| &self.fields[&it])
     }
 

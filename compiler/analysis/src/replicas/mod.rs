@@ -3,10 +3,11 @@
 //! A replica holds a derivative for each float, the replica's address for each address, and the same
 //! number for each integer. Such bytes cannot be moved without knowing what they are, and C does not
 //! say. So `usage` works it out from what the program does with them, `declared` adds what its
-//! structs show, and `runs` settles what each access moves.
+//! structs show, `text` what its strings do, and `runs` settles what each access moves.
 
 mod declared;
 mod runs;
+mod text;
 mod usage;
 
 use autodiff_ir::{Op, Role, Width};
@@ -74,6 +75,11 @@ impl Replicas {
             [only] if !self.may_be_other_width(access, only.holds) => only.holds.width(),
             _ => None,
         }
+    }
+
+    /// Whether a call frees the buffer of a string, whose replica has no seeds.
+    pub fn frees_text(&self, call: Site) -> bool {
+        self.runs.contains_key(&call)
     }
 
     /// Whether the width is a guess that may be wrong. That does no harm until two adjoints are added.

@@ -3,7 +3,7 @@
 //! In doubt bytes are floats. An integer that is taken for one leaves a zero in a replica, whereas a
 //! float that is taken for an integer would lose its derivative.
 
-use autodiff_ir::{Op, Width};
+use autodiff_ir::{Op, Role, Width};
 use rustc_hash::FxHashMap;
 
 use super::usage::{
@@ -20,6 +20,10 @@ const LONGEST_RECORD: u64 = 1024;
 pub fn of_all_accesses(program: Program) -> FxHashMap<Site, Vec<Run>> {
     let usage = Usage::infer(program);
     let of_site = |site: Site| {
+        if matches!(program.instances.role(site), Some(Role::Free { .. })) {
+            let text = vec![Run { start: 0, bytes: None, holds: Holds::Integers }];
+            return usage.buffers.contains(&program.instances.arg(site, 0)).then_some((site, text));
+        }
         let is_marker = program.instances.instruction(site).op.marker().is_some();
         let touch = program.instances.touch(site).filter(|_| !is_marker)?;
         Some((site, usage.runs(site, touch)))
@@ -52,6 +56,9 @@ fn is_clear(declared: Uses) -> bool {
 impl Usage<'_> {
     fn runs(&self, site: Site, touch: Touch) -> Vec<Run> {
         let (pointer, extent) = (site.with(touch.pointer()), touch.extent());
+        if self.moves_text(site) {
+            return vec![Run { start: 0, bytes: extent.bytes, holds: Holds::Integers }];
+        }
         let value = match touch {
             Touch::Read { .. } => site,
             Touch::Write { source: Source::Value(value), .. } => site.with(value),

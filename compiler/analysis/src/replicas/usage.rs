@@ -6,7 +6,7 @@
 
 use autodiff_ir::{Cast, Field, IntOp, Layout, Marker, Op, Terminator, Value, Width};
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::instance::Instances;
 use crate::memory::{Content, Extent, Memory, Object, Offsets, Origin};
@@ -136,6 +136,8 @@ pub(super) struct Usage<'a> {
     values: SecondaryMap<Instance, SecondaryMap<Value, ValueUses>>,
     notes: SecondaryMap<Object, Vec<Note>>,
     pub fields: FxHashMap<Layout, Vec<Field>>,
+    /// The pointers into strings.
+    pub buffers: FxHashSet<Site>,
     /// The widths of all float arithmetic.
     pub widths: Uses,
     /// Whether any of the program moves an `f32`.
@@ -145,10 +147,18 @@ pub(super) struct Usage<'a> {
 
 impl<'a> Usage<'a> {
     pub fn infer(program: Program<'a>) -> Usage<'a> {
-        let (values, notes, fields) = Default::default();
+        let (values, notes, fields, buffers) = Default::default();
         let has_narrow_floats = program.host.float_alignment(Width::F32).is_some();
-        let mut usage =
-            Usage { program, values, notes, fields, widths: 0, has_narrow_floats, has_grown: true };
+        let mut usage = Usage {
+            program,
+            values,
+            notes,
+            fields,
+            buffers,
+            widths: 0,
+            has_narrow_floats,
+            has_grown: true,
+        };
         for (instance, data) in program.instances.all.iter() {
             for &block in &data.graph.order {
                 if let Terminator::Switch(value, ..) = data.function()[block].end {
@@ -158,6 +168,7 @@ impl<'a> Usage<'a> {
         }
         let sites: Vec<Site> = program.instances.sites().collect();
         sites.iter().for_each(|&site| usage.note_fields(site));
+        usage.buffers = usage.find_buffers();
         while std::mem::take(&mut usage.has_grown) {
             sites.iter().rev().for_each(|&site| usage.visit(site));
         }
@@ -305,6 +316,7 @@ impl<'a> Usage<'a> {
                     self.grow(value, ValueUses { direct: 0, stored });
                 }
             }
+            (Touch::Write { source: Source::Memory(_), .. }, _) if self.moves_text(site) => {}
             (Touch::Write { source: Source::Memory(from), .. }, _) => {
                 self.copy_notes(pointer, site.with(from), extent);
                 self.copy_notes(site.with(from), pointer, extent);

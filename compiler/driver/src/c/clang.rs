@@ -64,6 +64,11 @@ impl Clang {
     }
 }
 
+/// The options that put the toolchain's changes to the C++ library before its headers.
+pub fn overrides(toolchain: &Toolchain) -> [PathBuf; 2] {
+    ["-isystem".into(), support(toolchain).join("overrides")]
+}
+
 /// Holds the headers, the stand-ins and the root of the runtime.
 pub fn support(toolchain: &Toolchain) -> PathBuf {
     patches::library(toolchain).join("autodiff-c")

@@ -11,7 +11,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
-use super::clang::{Clang, RAW_BITCODE, support};
+use super::clang::{Clang, RAW_BITCODE, overrides, support};
 use super::command_line::{CommandLine, Word};
 use super::runtime;
 use crate::failure::Result;
@@ -100,6 +100,7 @@ impl Compiler<'_> {
         command
             .arg("-Qunused-arguments")
             .args(ATTRIBUTES)
+            .args(overrides(self.toolchain))
             .arg("-idirafter")
             .arg(support(self.toolchain).join("include"));
         command

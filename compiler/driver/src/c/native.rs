@@ -9,7 +9,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::clang::{Clang, RAW_BITCODE};
+use super::clang::{Clang, RAW_BITCODE, overrides};
 use super::command_line::Word;
 use super::record::{FOLDER, Record};
 use super::runtime::{Cache, succeed};
@@ -122,7 +122,7 @@ pub fn print(toolchain: &Toolchain, folders: &[OsString]) -> Result<()> {
         match clang
             .as_ref()
             .map_err(String::clone)
-            .and_then(|clang| compile(clang, &member.record, &record))
+            .and_then(|clang| compile(toolchain, clang, &member.record, &record))
         {
             Ok(bitcode) => println!("unit {}", bitcode.display()),
             Err(remedy) => {
@@ -137,7 +137,7 @@ pub fn print(toolchain: &Toolchain, folders: &[OsString]) -> Result<()> {
     Ok(())
 }
 
-fn compile(clang: &Clang, file: &Path, record: &Record) -> Result<PathBuf> {
+fn compile(toolchain: &Toolchain, clang: &Clang, file: &Path, record: &Record) -> Result<PathBuf> {
     let cannot = |error| format!("cannot write beside {}: {error}", file.display());
     let (bitcode, draft) = (file.with_added_extension("bc"), file.with_added_extension("draft"));
     // Links that run side by side wait for the first.
@@ -158,6 +158,7 @@ fn compile(clang: &Clang, file: &Path, record: &Record) -> Result<PathBuf> {
         command
             .args(line.0.iter().flat_map(Word::spelled))
             .args(RAW_BITCODE)
+            .args(overrides(toolchain))
             .args(["-w", lines, "-o"]);
         let Err(errors) = succeed(command.arg(&draft).current_dir(&record.folder)) else { break };
         // An option that only GCC knows is most likely about its optimiser.

@@ -2,7 +2,7 @@
 
 use autodiff_ir::Role;
 
-use crate::api::Node;
+use crate::api::{Node, Ty};
 
 /// What a function whose name has `__enzyme_` in it asks for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -90,12 +90,19 @@ pub fn is_defined_in_c(value: Node) -> bool {
 const CXX_READERS: &str = "_ZNSo _ZNKSo _ZSt16__ostream_insert _ZStls _ZSt4endl _ZSt5flush \
     _ZNKSt5ctype _ZNSt8ios_base _ZNSt9basic_ios _ZNKSt9basic_ios _ZNSt6locale _ZSt9use_facet \
     _ZNSt3__113basic_ostream _ZNSt3__16locale _ZNKSt3__16locale _ZNKSt3__18ios_base _ZNSt3__18ios_base \
-    _ZNKSt7__cxx1112basic_stringIc _ZNKSs _ZNKSt3__112basic_stringIc _ZNSaIcE _ZSt11_Hash_bytes \
+    _ZNSaIcE _ZSt11_Hash_bytes \
     _ZNKSt8__detail20_Prime_rehash_policy _ZNSt6chrono _ZSt20__throw_ __cxa_guard_ __cxa_atexit \
     __cxa_thread_atexit __dynamic_cast";
 
-/// Those that also write text into the string that they are given first.
-const CXX_STRINGS: &str = "_ZNSt7__cxx1112basic_stringIc _ZNSs _ZNSt3__112basic_stringIc";
+/// Those among them that put out raw bytes, which a string stream could give back as a float.
+const CXX_RAW: &str = "_ZNSo5write _ZNSo3put _ZNSt3__113basic_ostreamIcNS_11char_traitsIcEEE5write \
+    _ZNSt3__113basic_ostreamIcNS_11char_traitsIcEEE3put";
+
+/// Whether a struct is a string of libstdc++: a pointer, a length, and room for a few characters.
+pub fn is_cxx_string(ty: Ty) -> bool {
+    ty.struct_name().split('.').nth(1) == Some("std::__cxx11::basic_string")
+        && ty.field_count() == 3
+}
 
 /// The role of a function that the C++ library defines.
 pub fn of_cxx(symbol: &str) -> Option<Role> {
@@ -105,9 +112,7 @@ pub fn of_cxx(symbol: &str) -> Option<Role> {
         Role::Allocate { zeroed: false, rust: false }
     } else if starts("_ZdlPv _ZdaPv") {
         Role::Free { rust: false }
-    } else if starts(CXX_STRINGS) {
-        Role::Inactive { writes: 1 }
-    } else if starts(CXX_READERS) {
+    } else if starts(CXX_READERS) && !starts(CXX_RAW) {
         Role::Inactive { writes: 0 }
     } else {
         return None;

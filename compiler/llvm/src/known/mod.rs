@@ -17,7 +17,7 @@ mod threads;
 
 pub use c::{
     EnzymeCall, EnzymeRule, FROM_C, RUNTIME_TABLE, enzyme_annotation, enzyme_call, enzyme_marker,
-    enzyme_table, is_defined_in_c,
+    enzyme_table, is_cxx_string, is_defined_in_c,
 };
 pub use facts::{Catalog, Facts, Special};
 pub use idioms::{

@@ -13,12 +13,13 @@ const C_READERS: &str = "memcmp bcmp memchr memrchr strlen strnlen strcmp strncm
     getenv getpid gettid getauxval sysconf abort exit _exit __errno_location \
     pthread_self pthread_detach pthread_setname_np __cxa_thread_atexit_impl malloc_usable_size \
     fprintf vprintf vfprintf fputs fputc putc fwrite perror fopen fopen64 fclose __printf_chk \
-    __fprintf_chk __assert_fail strcasecmp atoi";
+    __fprintf_chk __assert_fail strcasecmp strncasecmp strchr strrchr strstr strspn strcspn strdup strndup atoi atol";
 
 /// Those that also fill in integers or text behind their pointers.
 const C_WRITERS: &str = "clock_gettime gettimeofday time nanosleep clock_nanosleep poll \
     stat stat64 fstat fstat64 lstat lstat64 fstatat64 statx fcntl getcwd readlink \
     getentropy sched_getaffinity strerror_r __xpg_strerror_r snprintf sprintf vsnprintf \
+    strcpy strncpy stpcpy strcat strncat __strcpy_chk __strncpy_chk __strcat_chk __snprintf_chk __sprintf_chk \
     pthread_mutex_lock pthread_mutex_trylock pthread_mutex_unlock \
     pthread_cond_signal pthread_cond_broadcast pthread_getattr_np pthread_attr_init \
     pthread_attr_destroy pthread_attr_getstack pthread_attr_getstacksize pthread_attr_setstacksize";

@@ -3,6 +3,7 @@
 use autodiff_ir::{Field, Kind};
 
 use crate::api::{Target, Ty, TypeKind};
+use crate::known;
 use crate::layout::lift_type;
 
 /// Nothing is said of the fields past these.
@@ -52,8 +53,14 @@ fn add_members(target: Target, ty: Ty, start: i64, fields: &mut Vec<Field>) {
             return;
         }
         let member = if ty.is_struct() { ty.field(at) } else { ty.element() };
-        add_fields(target, member, start + start_of(at) as i64, fields);
-        let end = start_of(at) + target.size_of(member);
+        let (first, bytes) = (start + start_of(at) as i64, target.size_of(member));
+        if ty.is_struct() && known::is_cxx_string(ty) {
+            let kind = if at == 0 { Kind::Text } else { Kind::Integer };
+            fields.push(Field { start: first, bytes, kind });
+        } else {
+            add_fields(target, member, first, fields);
+        }
+        let end = start_of(at) + bytes;
         let (start, bytes) = (start + end as i64, start_of(at + 1) - end);
         fields.extend((bytes > 0).then_some(Field { start, bytes, kind: Kind::Integer }));
     }

@@ -402,9 +402,10 @@ impl Sweep<'_> {
     pub(super) fn free_replica(&mut self, call: Value, pointer: Value) {
         let shadow = self.shadow_behind(pointer, 1);
         let [replica, _] = self.runtime_place(Some(shadow));
-        let is_reverse = self.says_reverse();
+        let is_text = self.job.analysis.points_to.replicas.frees_text(self.site(call));
+        let has_seeds = if is_text { self.builder().size(0) } else { self.says_reverse() };
         let [text, length] = self.message(call, Hazard::FreedInput);
-        self.run_helper(Helper::FreeReplica, &[replica, is_reverse, text, length]);
+        self.run_helper(Helper::FreeReplica, &[replica, has_seeds, text, length]);
     }
 }
 

@@ -130,13 +130,13 @@ pub(super) extern "C-unwind" fn new_replica(
 pub(super) unsafe extern "C-unwind" fn free_replica(
     context: &mut Context,
     replica: *mut u8,
-    is_reverse: usize,
+    has_seeds: usize,
     text: *const u8,
     length: usize,
 ) {
     // SAFETY: a replica comes from where its primal does, and the engine passes one of its messages.
     unsafe {
-        if is_reverse == 0 || replica.is_null() {
+        if has_seeds == 0 || replica.is_null() {
             free(replica);
         } else if pages::locate(context, replica, 1).0.read() == 1 {
             free_c_later(context, replica, 0);
