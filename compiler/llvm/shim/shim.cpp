@@ -36,6 +36,7 @@ struct Hooks {
   void (*before_pass)(Function *, const char *pass, size_t length);
   bool (*machine_code)(Module *);
   void (*link)(Session *, Module *, bool optimised);
+  void (*linked)(Module *);
   bool (*holds_back)(const char *pass, size_t length);
 };
 
@@ -138,6 +139,7 @@ void autodiff_register(PassBuilder *builder, const Hooks *given) {
           passes.addPass(ModuleHook([=](Module &, auto &) { *unrolling_waits = false; }));
           cantFail(builder->parsePassPipeline(passes, unrolling));
         }
+        passes.addPass(ModuleHook([=](Module &module, auto &) { hooks.linked(&module); }));
       });
   auto *instrumentation = builder->getPassInstrumentationCallbacks();
   if (!instrumentation)

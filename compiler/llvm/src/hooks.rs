@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::sync::LazyLock;
 
 use crate::api::{self, Hooks, Module, Node, PluginInfo, Session};
-use crate::{Host, fences, protect};
+use crate::{Host, fences, protect, writes};
 
 /// The part of a pass plugin that works on the whole program.
 pub trait Plugin {
@@ -49,6 +49,10 @@ impl<P: Plugin> Hooks for Stages<P> {
 
     fn link(session: Session, module: Module, optimised: bool) {
         P::link(Host::new(session, module, optimised));
+    }
+
+    fn linked(module: Module) {
+        writes::announce(module);
     }
 
     fn holds_back(pass: &[u8]) -> bool {

@@ -39,6 +39,7 @@ mod thunks;
 mod uses;
 mod visits;
 mod wide;
+mod writes;
 
 pub use api::PluginInfo;
 pub use hooks::{Plugin, plugin_info};

@@ -31,8 +31,8 @@ pub struct Derived {
     functions: Vec<Node>,
     unoptimised: FxHashSet<Node>,
     texts: FxHashMap<String, Node>,
-    /// The runtime's function that must hear of every atomic instruction, if any derivative needs that.
-    pub notice: Option<Node>,
+    /// The helpers `Notice`, `Alerts` and `NoticeWrite`, if any derivative must hear of other threads.
+    pub notices: Option<[Node; 3]>,
 }
 
 impl Derived {

@@ -4,14 +4,15 @@ use std::cell::LazyCell;
 
 use rustc_hash::FxHashSet;
 
-use crate::Host;
 use crate::api::{Cursor, Node, Opcode, Ordering};
 use crate::known::Special;
+use crate::{Host, writes};
 
 impl Host {
     /// Follows each by a call with its address, if a derivative needs that. The runtime's own are left out.
     pub(crate) fn announce_atomics(&mut self) {
-        let Some(notice) = self.derived.notice else { return };
+        let Some([notice, alerts, notice_write]) = self.derived.notices else { return };
+        writes::keep(alerts, notice_write);
         let (functions, mut exempt) =
             (Vec::from_iter(self.module.functions()), FxHashSet::default());
         for &function in &functions {

@@ -188,6 +188,10 @@ helpers! {
     Visit visit(context: Pointer, address: Pointer, code: Word);
     /// In a program that has a `Visit`, the host calls this after every atomic instruction.
     Notice notice(address: Pointer);
+    /// Such a program asks this after every write to memory.
+    Alerts alerts() -> Word;
+    /// And it calls this, unless the answer is zero.
+    NoticeWrite notice_write(start: Pointer, bytes: Word);
     /// As `EnterAlone`, for a derivative with threads. Only the one whose turn it is uses the context.
     EnterInTurns enter_in_turns(body: Pointer, data: Pointer);
     /// The same for `Suspend`.

@@ -260,8 +260,63 @@ mod full {
             while slot.lock().unwrap().as_mut().map(|it| *it *= *it).is_none() {}
             is_done.store(1, SeqCst);
         };
-        thread::scope(|scope| (scope.spawn(square), assert_refused(|| grad(f, &0.0))).1);
-        thread::scope(|scope| (scope.spawn(square), assert_refused(|| jvp(f, &1.0, &1.0))).1);
+        for derivative in [&(|| grad(f, &0.0)) as &dyn Fn() -> f64, &|| jvp(f, &1.0, &1.0).1] {
+            let message = thread::scope(|scope| (scope.spawn(square), panic_message(derivative)).1);
+            assert!(
+                message.contains("an active value that another thread has changed"),
+                "{message}"
+            );
+        }
+    }
+
+    /// The slope of a function that does not wait, but finds that another thread has had its locked floats.
+    fn slope_beside(other: fn(&mut Vec<f64>), x: f64, is_forward: bool) -> f64 {
+        let (floats, stage) = (Mutex::new(Vec::new()), AtomicUsize::new(0));
+        #[autodiff::inactive]
+        fn pass_time(stage: &AtomicUsize) -> f64 {
+            stage.store(1, SeqCst);
+            work_until(1.0, || (stage.load(SeqCst) == 2).then_some(0.0))
+        }
+        let f = |&x: &f64| {
+            floats.lock().unwrap().extend([x; 3000]);
+            pass_time(&stage) + floats.lock().unwrap()[2500]
+        };
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                while stage.load(SeqCst) == 0 {}
+                other(&mut floats.lock().unwrap());
+                stage.store(2, SeqCst);
+            });
+            if is_forward { jvp(f, &x, &1.0).1 } else { grad(f, &x) }
+        })
+    }
+
+    #[test]
+    fn a_float_that_is_overwritten_with_its_own_bits_is_refused() {
+        let changes: [(fn(&mut Vec<f64>), f64); 5] = [
+            (|it| it[2500] = it[2500].round(), 3.0),
+            (|it| it.iter_mut().for_each(|it| *it *= 2.0), 0.0),
+            (|it| it.fill(0.0), 0.0),
+            (|it| it.copy_from_slice(&[7.0; 3000]), 7.0),
+            (|it| *it = (drop(std::mem::take(it)), vec![2.0; 3000]).1, 2.0),
+        ];
+        for ((change, x), is_forward) in
+            changes.into_iter().flat_map(|it| [(it, false), (it, true)])
+        {
+            let message = panic_message(|| slope_beside(change, x, is_forward));
+            assert!(message.starts_with("cannot differentiate across threads"), "{message}");
+        }
+    }
+
+    #[test]
+    fn a_thread_may_copy_locked_floats_and_overwrite_their_neighbours() {
+        let look = |floats: &mut Vec<f64>| {
+            std::hint::black_box(floats.clone()).fill(0.0);
+            (floats[2499], floats[2501]) = (floats[2500], 5.0);
+        };
+        for (x, is_forward) in [(0.0, false), (1.0, true), (3.0, false)] {
+            assert_eq!(slope_beside(look, x, is_forward), 1.0);
+        }
     }
 
     #[test]

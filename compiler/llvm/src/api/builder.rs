@@ -68,6 +68,7 @@ impl Cursor {
         fn negate(value: Node) -> Node = LLVMBuildFNeg + NO_NAME;
         fn cast(opcode: Opcode, value: Node, ty: Ty) -> Node = LLVMBuildCast + NO_NAME;
         fn convert_float(value: Node, ty: Ty) -> Node = LLVMBuildFPCast + NO_NAME;
+        fn convert_integer(value: Node, ty: Ty) -> Node = LLVMBuildIntCast + NO_NAME;
         fn compare(predicate: LLVMIntPredicate, left: Node, right: Node) -> Node = LLVMBuildICmp + NO_NAME;
         fn compare_floats(predicate: LLVMRealPredicate, left: Node, right: Node) -> Node = LLVMBuildFCmp + NO_NAME;
         fn select(condition: Node, then: Node, otherwise: Node) -> Node = LLVMBuildSelect + NO_NAME;

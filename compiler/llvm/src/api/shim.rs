@@ -45,6 +45,8 @@ pub trait Hooks {
     fn machine_code(module: Module) -> bool;
     /// On the whole program, before its final optimisation. Runs on a thread with a large stack.
     fn link(session: Session, module: Module, optimised: bool);
+    /// After that optimisation.
+    fn linked(module: Module);
     /// Whether to skip the pass of this class name before linking.
     fn holds_back(pass: &[u8]) -> bool;
 }
@@ -55,6 +57,7 @@ struct RawHooks {
     before_pass: unsafe extern "C" fn(Node, *const u8, usize),
     machine_code: extern "C" fn(Module) -> bool,
     link: extern "C" fn(Session, Module, bool),
+    linked: extern "C" fn(Module),
     holds_back: unsafe extern "C" fn(*const u8, usize) -> bool,
 }
 
@@ -91,6 +94,9 @@ unsafe extern "C" fn register<H: Hooks>(pass_builder: *mut c_void) {
     extern "C" fn machine_code<H: Hooks>(module: Module) -> bool {
         H::machine_code(module)
     }
+    extern "C" fn linked<H: Hooks>(module: Module) {
+        H::linked(module);
+    }
     unsafe extern "C" fn holds_back<H: Hooks>(pass: *const u8, length: usize) -> bool {
         // SAFETY: the shim passes a name with its length.
         length != 0 && H::holds_back(unsafe { std::slice::from_raw_parts(pass, length) })
@@ -100,6 +106,7 @@ unsafe extern "C" fn register<H: Hooks>(pass_builder: *mut c_void) {
         before_pass: before_pass::<H>,
         machine_code: machine_code::<H>,
         link: link::<H>,
+        linked: linked::<H>,
         holds_back: holds_back::<H>,
     };
     // SAFETY: LLVM passed its pass builder, and the shim copies the hooks.

@@ -34,8 +34,9 @@ impl Lowerer<'_> {
             Callee::Derived(id) => self.cursor.call(self.family.functions[id], args, unwind),
             Callee::Runtime(helper) => {
                 if helper == Helper::Visit {
-                    self.host.derived.notice =
-                        Some(self.host.helper(self.family.runtime, Helper::Notice));
+                    let notices = [Helper::Notice, Helper::Alerts, Helper::NoticeWrite];
+                    self.host.derived.notices =
+                        Some(notices.map(|it| self.host.helper(self.family.runtime, it)));
                 }
                 let entry = self.host.helper(self.family.runtime, helper);
                 self.cursor.call(entry, args, unwind)

@@ -95,6 +95,8 @@ pub static TABLE: Table = Table::EMPTY
     .require_own(witness::require_own)
     .visit(witness::visit)
     .notice(witness::notice)
+    .alerts(witness::alerts)
+    .notice_write(witness::notice_write)
     .enter_in_turns(threads::enter)
     .suspend_in_turns(threads::suspend)
     .spawn(threads::spawn)

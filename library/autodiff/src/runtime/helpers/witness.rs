@@ -11,10 +11,9 @@ use autodiff_abi::codes::visit;
 
 use super::pages;
 use crate::markers::is_differentiated;
-use crate::runtime::bits::to_bits;
 use crate::runtime::context::Context;
 use crate::runtime::pages::PAGE;
-use crate::runtime::{message, plain, visits};
+use crate::runtime::{message, visits};
 
 const WORD: usize = 8;
 
@@ -102,6 +101,7 @@ pub(super) unsafe extern "C-unwind" fn witness(
         unsafe {
             let shadow = shadow_of(context, ptr::null_mut(), start, word, &part);
             context.has_published |= shadow.is_some();
+            context.visits.renew(word + part.start..word + part.end);
             let record = &mut *record(context, word);
             for at in part {
                 let byte = peek(written.add(word + at - pages::key(start)));
@@ -129,11 +129,13 @@ pub(super) unsafe extern "C-unwind" fn verify(
                 record.was[at] != Was::NotWritten
                     && record.bytes[at] != peek(start.with_addr(word + at))
             };
-            if part.clone().any(has_changed) {
-                let whole = <[u8; WORD]>::try_from(&*shadow).map(i64::from_ne_bytes);
-                // Any bits may be a distance of 32.
-                let is_distance =
-                    usize::BITS < 64 || whole.is_ok_and(|it| it.unsigned_abs() < 1 << 56);
+            let whole = <[u8; WORD]>::try_from(&*shadow).map(i64::from_ne_bytes);
+            // Any bits may be a distance of 32.
+            let is_distance = usize::BITS < 64 || whole.is_ok_and(|it| it.unsigned_abs() < 1 << 56);
+            // The same address still has the same twin, but the same float may have another slope.
+            let is_overwritten = (usize::BITS < 64 || !is_distance)
+                && context.visits.is_overwritten(word + part.start..word + part.end);
+            if is_overwritten || part.clone().any(has_changed) {
                 // Each half of the mark is NaN and no ticket: an error only on the way to an output.
                 let mark = if is_distance { 0 } else { 0x7fff_ffff_7fff_ffff_u64 };
                 shadow.copy_from_slice(&mark.to_ne_bytes()[part]);
@@ -167,18 +169,12 @@ pub(super) extern "C-unwind" fn notice(address: *const u8) {
     visits::notice(address.addr());
 }
 
-/// Whether a part of a word is zero or one, but for its sign. An answer then often has the very bits of
-/// the question, so a thread that seems only to have looked may have written.
-///
-/// # Safety
-///
-/// The bytes must be there, in the allocation of `start`.
-unsafe fn is_fixed_point(start: *const u8, word: usize, part: Range<usize>) -> bool {
-    let (length, mut bytes) = (part.len(), [0; WORD]);
-    // SAFETY: the caller's promise.
-    part.zip(&mut bytes).for_each(|(at, byte)| *byte = unsafe { peek(start.with_addr(word + at)) });
-    let bits = plain(u64::from_le_bytes(bytes)) & !(1 << (8 * length - 1));
-    bits == 0 || bits == to_bits(1.0, length)
+pub(super) extern "C-unwind" fn alerts() -> usize {
+    visits::alerts()
+}
+
+pub(super) extern "C-unwind" fn notice_write(start: *const u8, bytes: usize) {
+    visits::notice_write(start.addr()..start.addr().wrapping_add(bytes));
 }
 
 pub(super) unsafe extern "C-unwind" fn require_own(
@@ -196,9 +192,6 @@ pub(super) unsafe extern "C-unwind" fn require_own(
         // SAFETY: as in `verify`.
         unsafe {
             if shadow_of(context, twin, start, word, &part).is_some() {
-                if context.expects_answer && is_guarded != 0 && is_fixed_point(start, word, part) {
-                    context.visits.doubt.get_or_insert(message(text, length));
-                }
                 continue;
             }
             let record = &*record(context, word);
@@ -208,7 +201,9 @@ pub(super) unsafe extern "C-unwind" fn require_own(
                     && !has_lost_twin
                     && record.bytes[at] == peek(start.with_addr(word + at))
             };
-            if !part.all(is_own) {
+            if context.visits.is_overwritten(word + part.start..word + part.end)
+                || !part.all(is_own)
+            {
                 let Context { refusal, visits, expects_answer, .. } = context;
                 let verdict = if *expects_answer { refusal } else { &mut visits.doubt };
                 verdict.get_or_insert(message(text, length));
