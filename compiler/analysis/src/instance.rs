@@ -13,6 +13,8 @@ use rustc_hash::FxHashMap;
 use crate::site::{Instance, Site};
 use crate::touch::{Source, Touch, touch};
 
+const MANY_TARGETS: usize = 24;
+
 /// An instance that stands for an indirect call: it compares the pointer with each target found,
 /// and calls the one that matches directly.
 pub struct Dispatch {
@@ -23,6 +25,13 @@ pub struct Dispatch {
     /// Whether a pointer from foreign memory may be given anything that the analysis follows. If
     /// so, `targets` has every function that it could be.
     pub is_exhaustive: bool,
+}
+
+impl Dispatch {
+    /// Whether it has so many targets that most are likely to share only their signature with the right one.
+    pub fn is_vague(&self) -> bool {
+        self.targets.len() > MANY_TARGETS
+    }
 }
 
 pub struct InstanceData {

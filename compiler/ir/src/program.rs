@@ -184,6 +184,8 @@ pub struct Derivative {
     pub wants_wide_vectors: bool,
     /// The functions that should not be optimised, because there is too much code.
     pub unoptimised: Vec<FunctionId>,
+    /// Those that pick one of many callees, of which none should be inlined.
+    pub dispatchers: Vec<FunctionId>,
     /// Things that the user should know, in the form of a refusal without its opening words.
     pub warnings: Vec<Refusal>,
     pub remarks: Vec<Remark>,

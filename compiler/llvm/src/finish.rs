@@ -3,7 +3,7 @@
 //! This waits until every derivative is written: one that is differentiated again must not have
 //! been through passes that use one of two equal floats for the other.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::api::{Cursor, Linkage, Module, Node, Opcode};
 use crate::{Host, known, markers, protect, races};
@@ -26,6 +26,10 @@ const OPTIMISE: &str = "sroa<modify-cfg>,early-cse<memssa>,jump-threading,correl
 
 /// The largest helper of the runtime that is inlined into derivatives.
 const SMALL_HELPER: usize = 80;
+
+/// Unless it is tiny, all the calls of one helper may add only so many instructions to a function.
+const MOST_GROWTH: usize = 8_000;
+const TINY_HELPER: usize = 32;
 
 /// LLVM makes machine code a block at a time, in a time that grows with the square of its length.
 const LONGEST_BLOCK: usize = 400;
@@ -87,8 +91,8 @@ impl Host {
     }
 
     /// In a dev build, the copies are the only optimised code there is, so derivatives call them.
-    /// Returns the small copies that derivatives call.
-    fn use_copies(&self, derived: &[Node]) -> FxHashSet<Node> {
+    /// Returns the small copies that derivatives call, with their sizes.
+    fn use_copies(&self, derived: &[Node]) -> FxHashMap<Node, usize> {
         let mut seen = FxHashSet::default();
         let mut pending = if self.optimised { Vec::new() } else { derived.to_vec() };
         while let Some(function) = pending.pop() {
@@ -108,15 +112,25 @@ impl Host {
         self.copies
             .all()
             .filter(|copy| copy.size <= SMALL_HELPER)
-            .map(|copy| copy.function)
+            .map(|copy| (copy.function, copy.size))
             .collect()
     }
 
-    fn inline_helpers(&self, function: Node, helpers: &FxHashSet<Node>) {
-        let is_helper = |call: &Node| call.is_call() && helpers.contains(&call.callee());
-        for call in function.instructions().filter(is_helper).collect::<Vec<_>>() {
+    fn inline_helpers(&self, function: Node, helpers: &FxHashMap<Node, usize>) {
+        let is_helper = |call: &Node| call.is_call() && helpers.contains_key(&call.callee());
+        let (calls, mut growth) =
+            (Vec::from_iter(function.instructions().filter(is_helper)), FxHashMap::default());
+        calls
+            .iter()
+            .for_each(|it| *growth.entry(it.callee()).or_insert(0) += helpers[&it.callee()]);
+        for call in calls {
             let helper = call.callee();
-            if !helper.has_flag("cold") && self.session.target_allows_inlining(function, helper) {
+            if helpers[&helper] > TINY_HELPER && growth[&helper] > MOST_GROWTH {
+                call.add_flag("noinline");
+            } else if !helper.has_flag("cold")
+                && !helper.has_flag("noinline")
+                && self.session.target_allows_inlining(function, helper)
+            {
                 call.inline_call();
             }
         }

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::api::{Module, Node, Opcode, Ty};
+use crate::api::{Module, Node, Opcode, Place, Ty};
 use crate::known;
 use crate::uses::addresses_in;
 
@@ -38,6 +38,10 @@ impl Targets {
     pub fn of_call(&self, module: Module, call: Node) -> Vec<Node> {
         let mut targets = self.by_signature.get(&call.call_type()).cloned().unwrap_or_default();
         targets.retain(|target| target.convention() == call.call_convention());
+        if let Some(slot) = call.attribute(Place::Parameter(0), "sret") {
+            let bytes = module.target().size_of(slot.ty());
+            targets.retain(|target| target.result_bytes() == Some(bytes));
+        }
         if let Some(slot) = vtable_slot(module, call) {
             targets.retain(|&target| self.slots.contains(&(target, slot)));
         }
@@ -49,13 +53,25 @@ fn is_address_taken(function: Node, private: &FxHashSet<Node>) -> bool {
     function.users().into_iter().any(|user| {
         if user.is_call() {
             let is_marker = user.callee().is_function() && known::marker(user.callee()).is_some();
-            !is_marker && user.arguments().any(|argument| argument == function)
+            let mut passed = user.arguments().enumerate().filter(|it| it.1 == function);
+            !is_marker && passed.any(|(at, _)| !only_calls(user.callee(), at))
         } else if user.is_global() && !user.is_variable() {
             // The user is an alias, or a function that has this personality.
             !user.is_function() && is_address_taken(user, private)
         } else {
             !lies_only_in(user, private)
         }
+    })
+}
+
+/// Whether a function does nothing with a parameter but call it. So `catch_unwind` does with its closure, and
+/// one of those leads to `main`.
+fn only_calls(function: Node, at: usize) -> bool {
+    let is_defined = function.is_function() && !function.is_declaration();
+    let parameter = is_defined.then(|| function.parameters().nth(at)).flatten();
+    parameter.is_some_and(|parameter| {
+        let calls = |user: Node| user.is_call() && user.arguments().all(|it| it != parameter);
+        parameter.users().into_iter().all(calls)
     })
 }
 

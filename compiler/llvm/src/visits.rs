@@ -4,14 +4,16 @@ use std::cell::LazyCell;
 
 use rustc_hash::FxHashSet;
 
-use crate::api::{Cursor, Node, Opcode, Ordering};
+use crate::Host;
+use crate::api::{Cursor, Node};
 use crate::known::Special;
-use crate::{Host, writes};
+use crate::writes::{self, atomic_address};
 
 impl Host {
     /// Follows each by a call with its address, if a derivative needs that. The runtime's own are left out.
     pub(crate) fn announce_atomics(&mut self) {
         let Some([notice, alerts, notice_write]) = self.derived.notices else { return };
+        notice.add_flag("noinline");
         writes::keep(alerts, notice_write);
         let (functions, mut exempt) =
             (Vec::from_iter(self.module.functions()), FxHashSet::default());
@@ -32,15 +34,5 @@ impl Host {
                 cursor.call(notice, &[address], None);
             }
         }
-    }
-}
-
-fn atomic_address(instruction: Node) -> Option<Node> {
-    let is_ordered = || instruction.ordering() != Ordering::LLVMAtomicOrderingNotAtomic;
-    match instruction.opcode() {
-        Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg => Some(instruction.operand(0)),
-        Opcode::LLVMLoad if is_ordered() => Some(instruction.operand(0)),
-        Opcode::LLVMStore if is_ordered() => Some(instruction.operand(1)),
-        _ => None,
     }
 }

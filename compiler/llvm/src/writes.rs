@@ -7,9 +7,12 @@ use std::cell::LazyCell;
 use autodiff_ir::flow::closure;
 use rustc_hash::FxHashMap;
 
-use crate::api::{Cursor, LLVMIntPredicate, Linkage, Module, Node, Opcode, Ty};
+use crate::api::{Cursor, LLVMIntPredicate, Linkage, Module, Node, Opcode, Ordering, Ty};
 
 const NAMES: [&str; 2] = ["autodiff:alerts", "autodiff:notice_write"];
+
+/// Writes in a row share one test, but their addresses need registers until then.
+const MOST_TOGETHER: usize = 16;
 
 /// Keeps the two helpers, which nothing calls yet, for [`announce`].
 pub fn keep(alerts: Node, notice_write: Node) {
@@ -30,29 +33,43 @@ pub fn announce(module: Module) {
     for function in module.functions().filter(|it| !exempt.contains(it)) {
         let anywhere = LazyCell::new(|| function.instructions().find_map(Node::location));
         let mut private = FxHashMap::default();
+        let mut is_shared = |write: &Node| {
+            let base = destination(*write).map(|it| module.strip_offsets(it).0);
+            base.is_some_and(|it| !*private.entry(it).or_insert_with(|| is_private_variable(it)))
+        };
+        let instructions = Vec::from_iter(function.instructions());
+        let runs = Vec::from_iter(instructions.chunk_by(|&a, &b| !ends_run(a) && !ends_run(b)));
         // From the end, so that each instruction is moved once.
-        for write in Vec::from_iter(function.instructions()).into_iter().rev() {
-            let Some(address) = destination(write) else { continue };
-            let base = module.strip_offsets(address).0;
-            if *private.entry(base).or_insert_with(|| is_private_variable(base)) {
-                continue;
+        for run in runs.into_iter().rev() {
+            let writes = Vec::from_iter(run.iter().copied().filter(&mut is_shared));
+            for writes in writes.rchunks(MOST_TOGETHER) {
+                let last = writes[writes.len() - 1];
+                let next = last.next_instruction().expect("it ends no block");
+                next.start_block();
+                last.block().terminator().erase();
+                let (cursor, report) = (Cursor::at_end(last.block()), function.add_block());
+                report.move_after(last.block());
+                cursor.set_location(last.location().or_else(|| *anywhere));
+                let count = cursor.call(alerts, &[], None);
+                let is_calm = cursor.compare(LLVMIntPredicate::LLVMIntEQ, count, count.ty().zero());
+                cursor.branch(is_calm, next.block(), report);
+                cursor.move_to_end(report);
+                for place in writes.iter().flat_map(|&it| places(&cursor, it, count.ty())) {
+                    cursor.call(notice_write, &place, None);
+                }
+                cursor.jump(next.block());
+                count.inline_call();
             }
-            let next = write.next_instruction().expect("it ends no block");
-            next.start_block();
-            write.block().terminator().erase();
-            let (cursor, report) = (Cursor::at_end(write.block()), function.add_block());
-            cursor.set_location(write.location().or_else(|| *anywhere));
-            let count = cursor.call(alerts, &[], None);
-            let is_calm = cursor.compare(LLVMIntPredicate::LLVMIntEQ, count, count.ty().zero());
-            cursor.branch(is_calm, next.block(), report);
-            cursor.move_to_end(report);
-            for place in places(&cursor, write, address, count.ty()) {
-                cursor.call(notice_write, &place, None);
-            }
-            cursor.jump(next.block());
-            count.inline_call();
         }
     }
+}
+
+/// Whether it may let another thread see earlier writes, which must be reported by then.
+fn ends_run(instruction: Node) -> bool {
+    instruction == instruction.block().terminator()
+        || instruction.is_call() && instruction.callee().intrinsic_name().is_none()
+        || instruction.is(Opcode::LLVMFence)
+        || atomic_address(instruction).is_some()
 }
 
 /// Where an instruction that safe code can lead to writes. A scatter has a vector of addresses.
@@ -71,7 +88,8 @@ fn destination(write: Node) -> Option<Node> {
 }
 
 /// The address and the length of each part of a write. Lanes that are masked off count too.
-fn places(cursor: &Cursor, write: Node, address: Node, word: Ty) -> Vec<[Node; 2]> {
+fn places(cursor: &Cursor, write: Node, word: Ty) -> Vec<[Node; 2]> {
+    let address = destination(write).expect("it is a write");
     let size = |ty: Ty| word.constant(write.function().module().target().size_of(ty).into());
     let bytes = match write.opcode() {
         Opcode::LLVMAtomicRMW => size(write.ty()),
@@ -102,4 +120,14 @@ fn is_private_variable(base: Node) -> bool {
         })
     };
     base.is(Opcode::LLVMAlloca) && closure([base], offsets).into_iter().all(stays)
+}
+
+pub fn atomic_address(instruction: Node) -> Option<Node> {
+    let is_ordered = || instruction.ordering() != Ordering::LLVMAtomicOrderingNotAtomic;
+    match instruction.opcode() {
+        Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg => Some(instruction.operand(0)),
+        Opcode::LLVMLoad if is_ordered() => Some(instruction.operand(0)),
+        Opcode::LLVMStore if is_ordered() => Some(instruction.operand(1)),
+        _ => None,
+    }
 }

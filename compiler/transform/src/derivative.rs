@@ -44,7 +44,7 @@ pub fn differentiate(
     let _span = info_span!("emit").entered();
     let job = Job::new(program, &analysis, &plan, pipeline);
     let mut functions = PrimaryMap::<FunctionId, Function>::new();
-    let mut needs_context = false;
+    let (mut needs_context, mut dispatchers) = (false, Vec::new());
     let mut remarks = request.wants_remarks.then(|| Remarks::new(&analysis, &plan));
     for instance in plan.rewritten.iter() {
         let mut swept = forward::sweep(&job, instance);
@@ -70,9 +70,12 @@ pub fn differentiate(
         reverse.iter_mut().for_each(|reverse| _ = optimise::run(reverse, options, false, pipeline));
         let signature = &job.signatures[&instance];
         let adapter = signature.adapter.map(|_| entry::for_thread(&forward, signature));
+        let is_vague =
+            analysis.instance(instance).dispatch.as_ref().is_some_and(|it| it.is_vague());
         for part in [forward].into_iter().chain(reverse).chain(adapter) {
             remarks.iter_mut().for_each(|remarks| remarks.add_slow_paths(instance, &part));
-            functions.push(part);
+            let id = functions.push(part);
+            dispatchers.extend(is_vague.then_some(id));
         }
     }
     let postponed = frees::hasten(&job, &mut functions);
@@ -95,6 +98,7 @@ pub fn differentiate(
         && pipeline.fires(Pass::WideVectors);
     Ok(Derivative {
         unoptimised: functions.keys().skip(1).filter(|&id| is_huge && id != entry).collect(),
+        dispatchers,
         functions,
         entry,
         wants_wide_vectors,

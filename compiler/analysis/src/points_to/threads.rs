@@ -9,10 +9,6 @@ use super::waits::waits;
 use crate::memory::{Content, Object};
 use crate::site::{Instance, Site};
 
-/// A call through a pointer with more targets than this most likely never leads to the one that starts
-/// a thread. That is refused if it does, rather than slowing all of the derivative down.
-const MANY_TARGETS: usize = 24;
-
 impl Solver<'_> {
     /// Makes the start of a thread a call of what it runs, if that is known and may need a derivative.
     pub(super) fn follow_thread(&mut self, call: Site) -> Option<Instance> {
@@ -20,12 +16,10 @@ impl Solver<'_> {
         if instances.role(call) != Some(Role::Threading) || instances.is_inactive(call) {
             return None;
         }
-        let is_one_of_many = |it: Site| {
-            instances.all[it.instance]
-                .dispatch
-                .as_ref()
-                .is_some_and(|it| it.targets.len() > MANY_TARGETS)
-        };
+        // Such a call most likely never leads here. That is refused if it does, rather than slowing all of the
+        // derivative down.
+        let is_one_of_many =
+            |it: Site| instances.all[it.instance].dispatch.as_ref().is_some_and(|it| it.is_vague());
         if instances.chain(call).any(is_one_of_many) {
             return None;
         }

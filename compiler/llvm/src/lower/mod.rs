@@ -72,6 +72,11 @@ impl Host {
         for (id, function) in &derivative.functions {
             Lowerer::new(self, &family, function, family.functions[id]).lower();
         }
+        for dispatcher in derivative.dispatchers.iter().map(|&id| family.functions[id]) {
+            let is_call = |it: &Node| it.is_call() && it.callee().intrinsic_name().is_none();
+            dispatcher.instructions().filter(is_call).for_each(|it| it.add_flag("noinline"));
+            dispatcher.add_flag("noinline");
+        }
         let functions: Vec<Node> = family.functions.values().copied().collect();
         if !functions.iter().all(|function| function.is_valid_function()) {
             self.module.verify()?;

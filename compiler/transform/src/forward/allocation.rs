@@ -170,14 +170,18 @@ impl Sweep<'_> {
         self.define_twin(value, value, twin);
     }
 
-    pub(super) fn allocate(&mut self, call: Value, pointer: Value, is_array: bool) {
+    pub(super) fn allocate(&mut self, call: Value, pointer: Value, is_zeroed: bool, is_rust: bool) {
         let Some(form) = self.form_made(call) else { return };
         let args = &self.source.function()[call].args;
         let builder = &mut self.builder();
+        let is_array = is_zeroed && !is_rust;
         let asked = if is_array { builder.int(IntOp::Mul, args[0], args[1]) } else { args[0] };
         let (has_failed, nothing) = (builder.equals_zero(pointer), builder.size(0));
         let bytes = builder.select(has_failed, nothing, asked);
-        let is_c = matches!(self.source.role(call), Some(Role::Allocate { rust: false, .. }));
+        let is_c = !is_rust;
+        if is_zeroed {
+            self.witness(pointer, bytes, None);
+        }
         // Code that asks C's allocator how much it gave, as `realloc` does, may copy all of that.
         let points_to = &self.job.analysis.points_to;
         let made = points_to.allocated[&self.site(call)];

@@ -120,7 +120,7 @@ impl Sweep<'_> {
         let Some(role) = self.source.role(value).filter(|_| self.has_effect(value)) else { return };
         match (role, result) {
             (Role::Allocate { zeroed, rust }, Some(pointer)) => {
-                self.allocate(value, pointer, zeroed && !rust);
+                self.allocate(value, pointer, zeroed, rust);
             }
             (Role::Reallocate { .. }, Some(pointer)) => self.reallocate(value, pointer),
             (Role::Free { rust: false }, _) if self.has_replica(args[0]) => {
