@@ -320,6 +320,30 @@ mod full {
     }
 
     #[test]
+    fn zeros_that_the_function_allocated_are_no_answer() {
+        let (sums, looks) = (Mutex::new(Vec::<f64>::new()), AtomicUsize::new(0));
+        let f = |&x: &f64| {
+            *sums.lock().unwrap() = vec![0.0; std::hint::black_box(4)];
+            for at in 0..4 {
+                sums.lock().unwrap()[at] += x * x;
+                let before = looks.load(SeqCst);
+                work_until(x, || (looks.load(SeqCst) > before + 1).then_some(0.0));
+            }
+            sums.lock().unwrap().iter().sum::<f64>()
+        };
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                while sums.lock().unwrap().len() <= 4 {
+                    looks.fetch_add(1, SeqCst);
+                }
+            });
+            let gradient = std::panic::catch_unwind(|| grad(f, &5.0));
+            sums.lock().unwrap().resize(5, 0.0);
+            assert_eq!(gradient.unwrap(), 40.0);
+        });
+    }
+
+    #[test]
     fn a_buffer_that_comes_back_with_the_same_bits_is_refused() {
         let ((ask, questions), (answer, answers)) = (mpsc::channel::<Vec<f64>>(), mpsc::channel());
         let double = |mut buffer: Vec<f64>| (buffer[0] *= 2.0, buffer).1;
