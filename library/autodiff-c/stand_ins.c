@@ -56,6 +56,12 @@ static int store_aligned(void **memory, size_t align, size_t bytes) {
 }
 STAND_IN(posix_memalign, store_aligned)
 
+static wchar_t *move_wide(wchar_t *to, const wchar_t *from, size_t count) {
+  return memmove(to, from, count * sizeof *to);
+}
+STAND_IN(wmemcpy, move_wide)
+STAND_IN(wmemmove, move_wide)
+
 // A merge sort, which leaves equal elements in the order that glibc's does.
 static void sort(void *elements, size_t count, size_t size, int (*compare)(const void *, const void *)) {
   char *from = elements, *to = malloc(count * size + 1);

@@ -1,4 +1,5 @@
 // Strings beside floats in a duplicated argument, and a float's bytes inside a string.
+#include <algorithm>
 #include <cstring>
 #include <map>
 #include <sstream>
@@ -41,6 +42,14 @@ static double list(Part &p) {
     return total;
 }
 
+static double ranked(Part &p) {
+    std::swap(p.name, p.unit);
+    std::vector<std::string> words{p.name, "z", p.unit};
+    std::sort(words.begin(), words.end());
+    p.name = words[2];
+    return p.mass * p.price * words[1].size();
+}
+
 static double report(Part &p) {
     std::ostringstream line;
     line << p.unit << ' ' << p.mass;
@@ -71,6 +80,7 @@ int main() {
     check<look_up>("look_up", 4);
     check<relabel>("relabel", 1);
     check<list>("list", 1 + 4 + 16);
+    check<ranked>("ranked", 2);
     check<report>("report", 4);
     check<packed>("packed", 2);
 }

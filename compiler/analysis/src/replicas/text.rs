@@ -17,15 +17,7 @@ impl Usage<'_> {
     /// function may put a float into a string.
     pub fn find_buffers(&self) -> FxHashSet<Site> {
         let instances = self.program.instances;
-        let buffer = |site: Site| {
-            self.own_fields(site).find(|it| it.start == 0 && it.kind == Kind::Text)?;
-            match instances.touch(site)? {
-                Touch::Read { .. } => Some(site),
-                Touch::Write { source: Source::Value(value), .. } => Some(site.with(value)),
-                Touch::Write { .. } => None,
-            }
-        };
-        let roots = FxHashSet::from_iter(instances.sites().filter_map(buffer));
+        let roots = self.buffers_of_strings();
         if roots.is_empty() {
             return roots;
         }
@@ -59,6 +51,38 @@ impl Usage<'_> {
             _ => false,
         };
         if instances.sites().any(brings_floats) { FxHashSet::default() } else { buffers }
+    }
+
+    /// What strings hold as their pointer, and the addresses of their own room for characters.
+    fn buffers_of_strings(&self) -> FxHashSet<Site> {
+        let instances = self.program.instances;
+        let place = |mut pointer: Site, mut distance: i64| {
+            let function = instances.function(pointer);
+            while let (Op::Offset(_), &[base, by]) = function.parts(pointer.value)
+                && let Some(by) = function.signed_of(by)
+            {
+                (pointer, distance) = (pointer.with(base), distance.wrapping_add(by as i64));
+            }
+            (pointer, distance)
+        };
+        let (mut found, mut rooms) = (FxHashSet::default(), FxHashSet::default());
+        for site in instances.sites() {
+            let (pointer, moved) = match instances.touch(site) {
+                Some(Touch::Read { pointer, .. }) => (pointer, site),
+                Some(Touch::Write { pointer, source: Source::Value(it), .. }) => {
+                    (pointer, site.with(it))
+                }
+                _ => continue,
+            };
+            for field in self.own_fields(site).filter(|it| it.kind == Kind::Text) {
+                found.extend((field.start == 0).then_some(moved));
+                // The room follows the pointer and the length.
+                rooms.insert(place(site.with(pointer), field.start + 2 * field.bytes as i64));
+            }
+        }
+        let is_room = |&site: &Site| !rooms.is_empty() && rooms.contains(&place(site, 0));
+        found.extend(instances.sites().filter(is_room));
+        found
     }
 
     fn leads_to_floats(&self, pointer: Site) -> bool {

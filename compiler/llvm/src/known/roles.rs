@@ -3,7 +3,7 @@
 use autodiff_ir::{Marker, Pause, Role};
 
 use super::{c, maths, mpi, names, symbols, systems, threads};
-use crate::api::Node;
+use crate::api::{Node, Ty, TypeKind};
 
 /// C functions that move no float, run no code of the program, and write nothing that it can see.
 const C_READERS: &str = "memcmp bcmp memchr memrchr strlen strnlen strcmp strncmp \
@@ -13,7 +13,8 @@ const C_READERS: &str = "memcmp bcmp memchr memrchr strlen strnlen strcmp strncm
     getenv getpid gettid getauxval sysconf abort exit _exit __errno_location \
     pthread_self pthread_detach pthread_setname_np __cxa_thread_atexit_impl malloc_usable_size \
     fprintf vprintf vfprintf fputs fputc putc fwrite perror fopen fopen64 fclose __printf_chk \
-    __fprintf_chk __assert_fail strcasecmp strncasecmp strchr strrchr strstr strspn strcspn strdup strndup atoi atol";
+    __fprintf_chk __assert_fail strcasecmp strncasecmp strchr strrchr strstr strspn strcspn strdup strndup atoi atol \
+    wcslen wcscmp wmemcmp wmemchr";
 
 /// Those that also fill in integers or text behind their pointers.
 const C_WRITERS: &str = "clock_gettime gettimeofday time nanosleep clock_nanosleep poll \
@@ -122,7 +123,9 @@ fn is_within(items: &[&str], path: &str) -> bool {
 
 pub fn of(global: Node) -> Role {
     if !global.is_function() {
-        let is_constant = global.is_variable() && global.is_read_only();
+        // What the pointers in another library's table lead to is as unknown as foreign memory.
+        let is_seen = || !global.is_declaration() || !may_hold_pointer(global.content_type());
+        let is_constant = global.is_variable() && global.is_read_only() && is_seen();
         return if is_constant { Role::ConstantData } else { Role::MutableData };
     }
     if symbols::marker(global) == Some(Marker::Outside) {
@@ -152,6 +155,17 @@ pub fn of(global: Node) -> Role {
         true => Role::Bodiless,
         false => Role::Defined,
     })
+}
+
+fn may_hold_pointer(ty: Ty) -> bool {
+    match ty.kind() {
+        TypeKind::LLVMArrayTypeKind => may_hold_pointer(ty.element()),
+        // A struct that is only declared has no fields.
+        TypeKind::LLVMStructTypeKind => {
+            ty.field_count() == 0 || (0..ty.field_count()).any(|at| may_hold_pointer(ty.field(at)))
+        }
+        _ => ty.is_pointer(),
+    }
 }
 
 /// How a call of an inactive function may stand for waiting.
