@@ -138,6 +138,21 @@ pub trait Program {
         false
     }
 
+    /// Whether the program is one in C or C++.
+    fn is_c(&self) -> bool {
+        false
+    }
+
+    /// Whether code outside the program can name a global.
+    fn is_linked(&self, _global: Symbol) -> bool {
+        false
+    }
+
+    /// Whether a function is like `setjmp`.
+    fn returns_twice(&self, _function: Symbol) -> bool {
+        false
+    }
+
     /// Fields overlap if the code takes the memory for several structs.
     fn fields(&self, _layout: Layout) -> Vec<Field> {
         Vec::new()

@@ -48,6 +48,8 @@ pub struct Host {
     pub(crate) optimised: bool,
     /// Whether it has C or C++, which nothing has optimised yet.
     pub(crate) has_c: bool,
+    /// Whether it is a C program, rather than one in Rust that calls C.
+    pub(crate) is_c: bool,
     /// Only where C asks for the derivatives, whose shadows are replicas.
     pub(crate) structs: Option<Structs>,
     pub(crate) symbols: Numbering<Symbol, Node>,
@@ -79,6 +81,7 @@ impl Host {
             module,
             optimised,
             has_c: false,
+            is_c: false,
             structs: None,
             symbols: Numbering::new(),
             templates: Numbering::new(),

@@ -73,6 +73,18 @@ impl Program for Host {
         self.thunks.markers().iter().any(|it| it.1 == Marker::Communicate)
     }
 
+    fn is_c(&self) -> bool {
+        self.is_c
+    }
+
+    fn is_linked(&self, global: Symbol) -> bool {
+        !self.symbols[global].is_private()
+    }
+
+    fn returns_twice(&self, function: Symbol) -> bool {
+        self.symbols[function].has_flag("returns_twice")
+    }
+
     fn fields(&self, layout: Layout) -> Vec<Field> {
         self.structs.as_ref().map_or_else(Vec::new, |it| it.fields(self.module.target(), layout))
     }

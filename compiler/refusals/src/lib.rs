@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod advice;
+mod unseen;
 mod warnings;
 mod words;
 
@@ -28,8 +29,12 @@ pub fn find(program: &dyn Program, analysis: &Analysis) -> Result<Deferred, Vec<
     let instances = &points_to.instances;
     let probed = instances.sites().take_while(|_| !points_to.probes.is_empty());
     let intrudes = |&site: &Site| is_intruding(analysis, site);
+    // In Rust this is a warning, since a logger and a table in one C library look just the same.
+    let recalling = program.is_c().then(|| unseen::recalling(program, analysis));
     let hazards = [
         (Hazard::Obstacle, activity.blocked.clone()),
+        (Hazard::Jump, unseen::jump_targets(program, points_to)),
+        (Hazard::Recall, recalling.unwrap_or_default()),
         (Hazard::UnclearOwner, unclear_owners(analysis)),
         (Hazard::SharedLock, Vec::from_iter(shared_lock(points_to, activity))),
         (Hazard::ThreadValue, returned_by_threads(points_to)),

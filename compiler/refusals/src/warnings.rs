@@ -1,12 +1,22 @@
-//! What the user should know of a derivative that is right all the same.
+//! What the user should know of a derivative that is written all the same.
 
 use autodiff_analysis::{Analysis, Doubt, PointsTo, Site, Source, Touch, touch};
 use autodiff_ir::{Constant, Location, Op, Program, Refusal, RefusalKind};
 use rustc_hash::FxHashSet;
 
+use crate::unseen::recalling;
+use crate::words::{Hazard, explain};
+
 pub fn warnings(program: &dyn Program, analysis: &Analysis) -> Vec<Refusal> {
     let doubts = analysis.doubted.iter().map(|(doubt, trace)| for_doubt(*doubt, trace.clone()));
-    doubts.chain(for_statics(program, &analysis.points_to)).collect()
+    let recalls = recalling(program, analysis).into_iter().map(|site| {
+        let refusal = explain(program, &analysis.points_to, site, Hazard::Recall);
+        Refusal {
+            subject: format!("the result of {} counts as a constant", refusal.subject),
+            ..refusal
+        }
+    });
+    doubts.chain(for_statics(program, &analysis.points_to)).chain(recalls).collect()
 }
 
 /// A warning that a checkpoint saves no memory.

@@ -4,11 +4,14 @@ use autodiff_analysis::{Obstacle, PointsTo, Site};
 use autodiff_ir::{Op, Program, Refusal, RefusalKind, Symbol};
 
 use crate::advice::rule_to_write;
+use crate::unseen::bodiless;
 
 /// Something that stops a derivative.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Hazard {
     Obstacle,
+    Jump,
+    Recall,
     RawPointer,
     UnclearOwner,
     SharedLock,
@@ -92,6 +95,16 @@ pub fn explain(program: &dyn Program, points_to: &PointsTo, site: Site, hazard: 
                 say(&operation(), "active data passes through it", &help)
             }
         },
+        Hazard::Jump => say(
+            "a function that calls `setjmp`",
+            "a derivative cannot follow a jump back to here",
+            "call `setjmp` outside the differentiated function, or in an inactive one",
+        ),
+        Hazard::Recall => say(
+            &call(bodiless(points_to, site).expect("only such a call recalls")),
+            "its body is not available, and its library may have kept an active value that it was given",
+            "put the calls in one function that has a rule; if no derivative should pass, put this one in an inactive function",
+        ),
         Hazard::RawPointer => say(
             "through this raw pointer",
             "its memory is mixed with other data or copied in pieces, and its length is unknown",

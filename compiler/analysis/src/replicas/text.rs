@@ -61,7 +61,7 @@ impl Usage<'_> {
             while let (Op::Offset(_), &[base, by]) = function.parts(pointer.value)
                 && let Some(by) = function.signed_of(by)
             {
-                (pointer, distance) = (pointer.with(base), distance.wrapping_add(by as i64));
+                (pointer, distance) = (pointer.with(base), distance.wrapping_add(by));
             }
             (pointer, distance)
         };

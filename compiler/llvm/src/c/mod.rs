@@ -24,7 +24,7 @@ use crate::{Fault, Host, known};
 impl Host {
     /// Makes requests of the calls in a C or C++ program, and gives what is wrong with them.
     pub fn take_c_calls(&mut self, is_optimised: bool) -> Vec<Fault> {
-        (self.optimised, self.has_c) = (is_optimised, true);
+        (self.optimised, self.has_c, self.is_c) = (is_optimised, true, true);
         let (has_rules, mut faults) = rules::install(self.module);
         self.session.run_on_module("globaldce");
         self.structs = Some(Structs::new(self.module));
