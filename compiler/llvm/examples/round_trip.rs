@@ -75,6 +75,7 @@ impl Engine for RoundTrip {
             has_alias_classes: false,
             wants_wide_vectors: false,
             unoptimised: Vec::new(),
+            dispatchers: Vec::new(),
             remarks: Vec::new(),
             slow_memory: Vec::new(),
             warnings: Vec::new(),
