@@ -77,14 +77,23 @@ fn destination(write: Node) -> Option<Node> {
     let at = match write.opcode() {
         Opcode::LLVMStore => 1,
         Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg => 0,
-        Opcode::LLVMCall => match &*write.callee().intrinsic_name()? {
-            "memcpy" | "memmove" | "memset" => 0,
-            "masked.store" | "masked.scatter" => 1,
-            _ => return None,
-        },
+        // ThreadSanitizer has the C library make the copies.
+        Opcode::LLVMCall => {
+            match &*write.callee().intrinsic_name().or_else(|| library_name(write))? {
+                "memcpy" | "memmove" | "memset" => 0,
+                "masked.store" | "masked.scatter" => 1,
+                _ => return None,
+            }
+        }
         _ => return None,
     };
     Some(write.operand(at)).filter(|it| it.ty().lane() == write.context().pointer())
+}
+
+fn library_name(call: Node) -> Option<String> {
+    let callee = call.callee();
+    let has_operands = call.argument_count() == 3 && call.operand(2).ty().is_integer();
+    (has_operands && callee.is_function() && callee.is_declaration()).then(|| callee.name())
 }
 
 /// The address and the length of each part of a write. Lanes that are masked off count too.
