@@ -227,9 +227,9 @@ helpers! {
     Unfork unfork(context: Pointer, top: Pointer, reverse: Pointer) -> Pointer;
     /// Notes a twin of floats of `width` that tasks may share.
     ListTwin list_twin(context: Pointer, width: Word, twin: Pointer, bytes: Word);
-    /// Notes that the reverse sweep of this task will add to the twin around `anchor`.
-    Share share(context: Pointer, width: Word, anchor: Pointer);
-    /// Notes that it will take adjoints from there.
+    /// Notes that the reverse sweep of this task may add to the adjoints from `start` to `end`.
+    Share share(context: Pointer, width: Word, start: Word, end: Word);
+    /// Notes that it will take adjoints from the twin around `anchor`.
     Claim claim(context: Pointer, width: Word, anchor: Pointer);
     /// Gives the distance from that twin to where this task adds instead.
     Shift shift(context: Pointer, width: Word, anchor: Pointer) -> Word;

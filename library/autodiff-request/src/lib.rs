@@ -5,7 +5,7 @@
 use serde::{Deserialize, Serialize};
 
 /// Changes whenever the description or `autodiff-abi` does.
-pub const PROTOCOL: u32 = 8;
+pub const PROTOCOL: u32 = 9;
 
 /// The direction in which derivatives flow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -84,6 +84,62 @@ mod full {
         check_batches(|x| loss(x) * diffusion(x));
     }
 
+    const SIDE: usize = 48;
+
+    fn field(x: &[f64]) -> Vec<f64> {
+        (0..SIDE * SIDE).map(|k| (x[k % 4] * k as f64 / 900.0).sin()).collect()
+    }
+
+    fn weighted(cells: &[f64]) -> f64 {
+        cells.iter().enumerate().map(|(k, cell)| cell * cell * (1.0 + (k % 7) as f64)).sum()
+    }
+
+    /// Each row reads its neighbours upwards, downwards, behind a branch, by a copy and by a list.
+    fn rows_that_overlap(x: &[f64]) -> f64 {
+        let (old, mut new) = (field(x), vec![0.0; SIDE * SIDE]);
+        new.par_chunks_mut(SIDE).enumerate().for_each(|(i, out)| {
+            let row = |i: usize| &old[i.min(SIDE - 1) * SIDE..][..SIDE];
+            let (above, below) = (row(i.saturating_sub(1)), row(i + 2).to_vec());
+            for (j, (cell, mirrored)) in out.iter_mut().zip(above.iter().rev()).enumerate() {
+                let left = if j > 0 { row(i)[j - 1] } else { 0.5 };
+                let listed = old[(i * SIDE + j * j % 131).min(SIDE * SIDE - 1)];
+                *cell = (mirrored * below[j]).sin() + left * listed;
+            }
+        });
+        weighted(&new)
+    }
+
+    #[test]
+    fn tasks_read_parts_that_overlap() {
+        check_batches(rows_that_overlap);
+    }
+
+    #[test]
+    fn tasks_work_on_their_own_rows_in_place() {
+        check_reverse(|x| {
+            let mut cells = field(x);
+            cells.par_chunks_mut(SIDE).for_each(|row| {
+                let norm = row.iter().map(|it| it * it).sum::<f64>() + x[1];
+                (1..SIDE).for_each(|j| row[j] = (row[j] + row[j - 1]).sin() / norm);
+            });
+            weighted(&cells)
+        });
+    }
+
+    #[test]
+    fn sums_within_tasks_read_windows_that_overlap() {
+        check_batches(|x| {
+            let cells = field(x);
+            let window = |start: usize| {
+                let part = &cells[700 * start..][..900];
+                let term =
+                    |k: usize| (0..24).map(|by| (part[(k + by) % 900] * x[0]).sin()).sum::<f64>();
+                (0..1800).into_par_iter().map(term).sum::<f64>() / 1e4
+            };
+            weighted(&(0..3).into_par_iter().map(window).collect::<Vec<_>>())
+        });
+    }
+
     #[test]
     fn second_derivatives_cross_tasks() {
         check_second_order(|x| loss(x) + diffusion(x) + halves(x, 2));

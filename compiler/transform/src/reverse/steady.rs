@@ -103,6 +103,7 @@ impl Body<'_> {
         let may_write = |class: u32| {
             inside.iter().any(|&it| match &function[it].op {
                 Op::Store(access) => access.class.is_none_or(|it| it == class),
+                Op::Set(_) => false,
                 op => op.has_effect(),
             })
         };

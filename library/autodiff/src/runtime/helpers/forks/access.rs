@@ -24,10 +24,15 @@ pub unsafe extern "C-unwind" fn list_twin(
 }
 
 #[inline(never)]
-pub unsafe extern "C-unwind" fn share(context: *mut Context, width: usize, anchor: *const u8) {
+pub unsafe extern "C-unwind" fn share(
+    context: *mut Context,
+    width: usize,
+    start: usize,
+    end: usize,
+) {
     // SAFETY: the context is this thread's.
     if let Some(lane) = unsafe { Lane::running(context) } {
-        lane.touch(width, anchor.addr(), true, false);
+        lane.note_read(width, start, end);
     }
 }
 
@@ -35,7 +40,7 @@ pub unsafe extern "C-unwind" fn share(context: *mut Context, width: usize, ancho
 pub unsafe extern "C-unwind" fn claim(context: *mut Context, width: usize, anchor: *const u8) {
     // SAFETY: the context is this thread's.
     if let Some(lane) = unsafe { Lane::running(context) } {
-        lane.touch(width, anchor.addr(), false, true);
+        lane.note_write(width, anchor.addr());
     }
 }
 

@@ -2,7 +2,6 @@
 
 use alloc::boxed::Box;
 use alloc::vec::Vec;
-use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use core::{mem, ptr};
 
 use autodiff_abi::codes;
@@ -10,7 +9,8 @@ use autodiff_abi::codes;
 use super::lane::{Child, Fork, Lane, Seeds, Trail};
 use super::ledger::Twins;
 use super::pool::{Pool, Table};
-use super::{access, floats};
+use super::queue::Queue;
+use super::{access, copies, floats};
 use crate::runtime::context::Context;
 use crate::runtime::fallible::filled;
 use crate::runtime::helpers::calls::Running;
@@ -29,8 +29,7 @@ struct Tasks {
     forward: Forward,
     reverse: Option<Reverse>,
     record: *mut u8,
-    next: AtomicUsize,
-    end: usize,
+    queue: Queue,
     seeds: Seeds,
 }
 
@@ -54,8 +53,9 @@ pub unsafe extern "C-unwind" fn fork(
         let (top, fork) = if to - from < 2 || threads < 2 && seeds.start == 0 {
             (forward(record, from, to, context, top), ptr::null_mut())
         } else {
-            let tasks = Tasks { forward, reverse, record, next: from.into(), end: to, seeds };
             let (parent, count) = (Lane::of(context), threads.min(to - from));
+            let queue = Queue::new(from..to, count);
+            let tasks = Tasks { forward, reverse, record, queue, seeds };
             prepare(parent, count, is_split);
             (top, tasks.run(parent, count, Pool::hold(&*pool)))
         };
@@ -100,7 +100,7 @@ impl Tasks {
         // SAFETY: each job has a lane and a trail to itself, and only reads the parent.
         unsafe {
             let lane = |number: usize| Lane::of((&(*parent).children)[number].context());
-            let job = |number: usize| self.drive(lane(number), &mut *all.add(number));
+            let job = |number: usize| self.drive(number, lane(number), &mut *all.add(number));
             let nanoseconds = timed(|| pool.run(count, &job));
             for (number, trail) in trails.iter().enumerate() {
                 hand_up(&mut *lane(number), trail, parent);
@@ -108,7 +108,7 @@ impl Tasks {
             if self.reverse.is_none() {
                 return ptr::null_mut();
             }
-            let copied = share_out(&mut trails);
+            let copied = copies::plan(&mut trails);
             let is_parallel =
                 copied.is_some_and(|it| it <= nanoseconds.saturating_mul(SCAN_RATE).max(SMALL));
             let fork = Box::into_raw(boxed(Fork { pool, trails, is_parallel, seeds: self.seeds }));
@@ -117,34 +117,18 @@ impl Tasks {
         }
     }
 
-    fn take_task(&self) -> usize {
-        #[cfg(target_has_atomic = "ptr")]
-        return self.next.fetch_add(1, Relaxed);
-        // No pool of threads builds for such a processor.
-        #[cfg(not(target_has_atomic = "ptr"))]
-        {
-            let task = self.next.load(Relaxed);
-            self.next.store(task + 1, Relaxed);
-            task
-        }
-    }
-
     /// Runs tasks in one lane until none is left.
     ///
     /// # Safety
     ///
     /// The lane must be this thread's.
-    unsafe fn drive(&self, lane: *mut Lane, trail: &mut Trail) {
+    unsafe fn drive(&self, number: usize, lane: *mut Lane, trail: &mut Trail) {
         // SAFETY: the caller's promise. No reference to the lane lasts while a task runs.
         unsafe {
             let (context, mut produced) = ((*lane).context, 0);
             // A twin of an earlier fork may be shared by now.
             (*context).forget_spare_twins();
-            loop {
-                let task = self.take_task();
-                if task >= self.end {
-                    break;
-                }
+            for task in self.queue.of(number) {
                 let (mark, before) = ((*context).mark(), (*lane).taped);
                 let top = (self.forward)(
                     self.record,
@@ -155,6 +139,8 @@ impl Tasks {
                 );
                 let after = top.addr().wrapping_sub((*context).tape.bottom.addr());
                 produced += after.wrapping_sub(before);
+                let reaches = trail.reaches.len();
+                (*lane).touches.end_task(trail.tasks, &mut trail.reaches);
                 // Reversing at once needs a copy of all that is read, which must not outweigh the tape.
                 let is_worth_it =
                     || (*lane).touches.read().map(|it| it.span.bytes()).sum::<usize>() <= produced;
@@ -165,6 +151,7 @@ impl Tasks {
                         self.hurry(lane, task, reverse, top);
                         (*context).forget_spare_twins();
                         (*context).release(mark);
+                        trail.reaches.truncate(reaches);
                         push(&mut trail.hurried, task);
                     }
                     _ => ((*lane).taped, trail.tasks) = (after, trail.tasks + 1),
@@ -222,26 +209,11 @@ unsafe fn hand_up(lane: &mut Lane, trail: &Trail, parent: *mut Lane) {
         lane.freed.drain(..).for_each(|twin| access::free_twin(context, twin));
         if let Some(parent) = Lane::running(context) {
             for touch in &trail.touches.all {
-                parent.touch(touch.span.width, touch.span.start, touch.is_read, touch.is_written);
+                touch.read.inspect(|it| parent.note_read(it.width, it.start, it.end));
+                if touch.is_written {
+                    parent.note_write(touch.span.width, touch.span.start);
+                }
             }
         }
     }
-}
-
-/// Decides which lanes need copies, and gives the most bytes that one needs. Gives nothing if copies
-/// would be wrong: a task must find what it has added itself where it has written.
-fn share_out(trails: &mut [Trail]) -> Option<usize> {
-    let mut touches = Vec::from_iter(trails.iter_mut().flat_map(|it| &mut it.touches.all));
-    touches.sort_by_key(|it| it.span);
-    for same in touches.chunk_by_mut(|a, b| a.span == b.span) {
-        if same.len() > 1 && same.iter().any(|it| it.is_written) && same.iter().any(|it| it.is_read)
-        {
-            return None;
-        }
-        same.iter_mut().filter(|it| it.is_read).skip(1).for_each(|later| later.needs_copy = true);
-    }
-    let copied = |trail: &Trail| {
-        trail.touches.all.iter().filter(|it| it.needs_copy).map(|it| it.span.bytes()).sum()
-    };
-    trails.iter().map(copied).max()
 }

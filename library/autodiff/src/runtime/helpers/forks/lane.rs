@@ -5,7 +5,7 @@ use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::ptr;
 
-use super::ledger::{Touches, Twins};
+use super::ledger::{Copy, Reach, Touches, Twins};
 use super::pool::Pool;
 use crate::runtime::boxed;
 use crate::runtime::context::Context;
@@ -86,6 +86,9 @@ pub struct Trail {
     pub taped: usize,
     pub tasks: usize,
     pub touches: Touches,
+    /// What the tasks on its tape have read, in their order.
+    pub reaches: Vec<Reach>,
+    pub copies: Vec<Copy>,
     /// The tasks that were reversed at once, and what they owe to tickets for a seed of one.
     pub hurried: Vec<usize>,
     pub debts: Debts,
@@ -137,15 +140,28 @@ impl Lane {
         unsafe { (*context).lane.cast::<Lane>().as_mut().filter(|it| !it.parent.is_null()) }
     }
 
-    /// Notes that a task reads or writes at `anchor`, if that lies in a twin of the lane's parents.
+    /// Notes that a task reads from `start` to `end`, if that lies in a twin of the lane's parents.
     #[inline]
-    pub fn touch(&mut self, width: usize, anchor: usize, is_read: bool, is_written: bool) {
-        let found = self.touches.position(width, anchor);
-        if let Some(at) = found.ok().or_else(|| self.first_touch(width, anchor, found.err()?)) {
-            let touch = &mut self.touches.all[at];
-            (touch.is_read, touch.is_written) =
-                (touch.is_read | is_read, touch.is_written | is_written);
+    pub fn note_read(&mut self, width: usize, start: usize, end: usize) {
+        if start < end
+            && let Some(at) = self.touch(width, start)
+        {
+            self.touches.note_read(at, start, end);
         }
+    }
+
+    /// Notes that it writes to such a twin.
+    #[inline]
+    pub fn note_write(&mut self, width: usize, anchor: usize) {
+        if let Some(at) = self.touch(width, anchor) {
+            self.touches.all[at].is_written = true;
+        }
+    }
+
+    #[inline]
+    fn touch(&mut self, width: usize, anchor: usize) -> Option<usize> {
+        let found = self.touches.position(width, anchor);
+        found.ok().or_else(|| self.first_touch(width, anchor, found.err()?))
     }
 
     #[inline(never)]

@@ -18,6 +18,12 @@ impl Span {
         self.end - self.start
     }
 
+    /// The least that has both.
+    #[inline]
+    pub fn join(self, other: Span) -> Span {
+        Span { start: self.start.min(other.start), end: self.end.max(other.end), ..self }
+    }
+
     #[inline]
     fn holds(self, width: usize, anchor: usize) -> bool {
         self.width == width && self.start <= anchor && anchor <= self.end
@@ -40,7 +46,7 @@ impl Twins {
                 self.last_from(span.width, span.end).filter(|it| it.end >= span.start)
             {
                 self.sorted.remove(&(other.width, other.start));
-                (span.start, span.end) = (span.start.min(other.start), span.end.max(other.end));
+                span = span.join(other);
             }
             self.sorted.insert((span.width, span.start), span.end);
         }
@@ -67,14 +73,30 @@ impl Twins {
 
 pub struct Touch {
     pub span: Span,
-    pub is_read: bool,
+    /// The part that has been read by the tasks that have ended, and by the one that is running.
+    pub read: Option<Span>,
+    reading: Option<Span>,
     pub is_written: bool,
-    /// Whether an earlier lane reads it too.
-    pub needs_copy: bool,
     /// From the twin to where the lane adds instead.
     pub shift: usize,
     /// What tasks that were reversed at once have added, for a seed of one.
     pub gains: Vec<u64>,
+}
+
+/// A lane's copy of a part of a twin.
+pub struct Copy {
+    pub twin: Span,
+    pub part: Span,
+}
+
+/// The part of a twin that one task has read.
+pub struct Reach {
+    /// The task's position on its lane's tape.
+    pub task: usize,
+    pub twin: Span,
+    pub part: Span,
+    /// The position of the lane's copy that it adds to, if not to the twin.
+    pub copy: Option<usize>,
 }
 
 /// In the order of their spans.
@@ -83,6 +105,8 @@ pub struct Touches {
     pub all: Vec<Touch>,
     /// The two that were last asked for.
     recent: [usize; 2],
+    /// The twins that the running task has read.
+    reading: Vec<Span>,
 }
 
 impl Touches {
@@ -102,12 +126,38 @@ impl Touches {
     }
 
     pub fn insert(&mut self, at: usize, span: Span) {
-        let (is_read, is_written, needs_copy, shift, gains) = Default::default();
-        push(&mut self.all, Touch { span, is_read, is_written, needs_copy, shift, gains });
+        let (read, reading, is_written, shift, gains) = Default::default();
+        push(&mut self.all, Touch { span, read, reading, is_written, shift, gains });
         self.all[at..].rotate_right(1);
     }
 
+    /// The one for a twin that has been touched.
+    pub fn of(&mut self, twin: Span) -> &mut Touch {
+        let at = self.position(twin.width, twin.start).expect("the twin was touched");
+        &mut self.all[at]
+    }
+
+    #[inline]
+    pub fn note_read(&mut self, at: usize, start: usize, end: usize) {
+        let touch = &mut self.all[at];
+        let part = Span { start, end: end.min(touch.span.end), ..touch.span };
+        if touch.reading.is_none() {
+            push(&mut self.reading, touch.span);
+        }
+        touch.reading = Some(touch.reading.map_or(part, |it| it.join(part)));
+    }
+
+    /// Lists what the running task has read.
+    pub fn end_task(&mut self, task: usize, reaches: &mut Vec<Reach>) {
+        while let Some(twin) = self.reading.pop() {
+            let touch = self.of(twin);
+            let part = touch.reading.take().expect("it is listed once");
+            touch.read = Some(touch.read.map_or(part, |it| it.join(part)));
+            push(reaches, Reach { task, twin, part, copy: None });
+        }
+    }
+
     pub fn read(&mut self) -> impl Iterator<Item = &mut Touch> {
-        self.all.iter_mut().filter(|it| it.is_read)
+        self.all.iter_mut().filter(|it| it.read.is_some())
     }
 }

@@ -1,15 +1,17 @@
 //! Runs the tasks of a pool side by side, in both sweeps.
 //!
 //! Each thread that takes part has a *lane*: a context with a tape and twins of its own. In the reverse
-//! sweep a lane undoes the tasks that it ran. Of the lanes that have read one allocation, the first adds
-//! to its twin, and the others to copies that are added when all are done.
+//! sweep a lane undoes the tasks that it ran. Of the lanes that have read one place, one adds to its twin,
+//! and the others to copies that are added when all are done.
 
 mod access;
+mod copies;
 mod floats;
 mod forward;
 mod lane;
 mod ledger;
 mod pool;
+mod queue;
 mod reverse;
 
 pub(super) use self::access::{

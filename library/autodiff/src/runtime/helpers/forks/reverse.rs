@@ -4,6 +4,7 @@ use alloc::vec::Vec;
 use core::mem;
 
 use super::lane::{Fork, Lane, Trail};
+use super::ledger::{Copy, Reach, Span};
 use super::{access, floats};
 use crate::runtime::context::Context;
 use crate::runtime::helpers::memory;
@@ -12,15 +13,18 @@ use crate::runtime::{arena, push};
 
 /// Copies of fewer bytes than this are added by one thread.
 const LARGE: usize = 1 << 18;
-/// Each copy, and each thread's part of one, starts on a cache line.
+/// Each copy, and each thread's part of a twin, starts on a cache line.
 const LINE: usize = 64;
+/// The threads take turns with so many bytes of a twin.
+const STRIPE: usize = 1 << 14;
 
-/// A lane's copy of a twin.
-struct Copy {
-    to: usize,
+/// Where a lane has a copy, and where that is to be added.
+struct Placed {
+    twin: Span,
+    part: Span,
+    /// The shifts of the lane, and of its parent.
     from: usize,
-    bytes: usize,
-    width: usize,
+    to: usize,
 }
 
 pub unsafe extern "C-unwind" fn unfork(
@@ -37,13 +41,24 @@ pub unsafe extern "C-unwind" fn unfork(
         let parent = Lane::of(context);
         let lane = |number: usize| Lane::of((&(*parent).children)[number].context());
         add_gains(context, fork);
-        let mut copies = Vec::new();
-        for (number, trail) in fork.trails.iter_mut().enumerate() {
-            direct(&mut *lane(number), trail, context, fork.is_parallel, &mut copies);
+        let (mut copies, mut shifts) = (Vec::new(), Vec::new());
+        for (number, trail) in fork.trails.iter().enumerate() {
+            let first = copies.len();
+            if fork.is_parallel {
+                place(&mut *lane(number), trail, context, &mut copies);
+            }
+            let shift = |reach: &Reach| match reach.copy.filter(|_| fork.is_parallel) {
+                Some(at) => copies[first + at].from,
+                None => own_shift(context, reach.twin),
+            };
+            push(&mut shifts, Vec::from_iter(trail.reaches.iter().map(shift)));
         }
         let busy = Vec::from_iter((0..fork.trails.len()).filter(|&it| fork.trails[it].tasks > 0));
         let trails = fork.trails.as_mut_ptr();
-        let job = |at: usize| undo(lane(busy[at]), &mut *trails.add(busy[at]), reverse);
+        let job = |at: usize| {
+            let number = busy[at];
+            undo(lane(number), &mut *trails.add(number), &shifts[number], reverse)
+        };
         if fork.is_parallel {
             fork.pool.run(busy.len(), &job);
         } else {
@@ -59,14 +74,14 @@ pub unsafe extern "C-unwind" fn unfork(
     }
 }
 
-/// Where the parent of the lanes adds to the twin that starts here.
+/// How far from a twin the parent of the lanes adds.
 ///
 /// # Safety
 ///
 /// The context must be this thread's.
-unsafe fn target(context: *mut Context, width: usize, start: usize) -> usize {
+unsafe fn own_shift(context: *mut Context, twin: Span) -> usize {
     // SAFETY: the caller's promise.
-    start.wrapping_add(unsafe { Lane::running(context) }.map_or(0, |it| it.shift(width, start)))
+    unsafe { Lane::running(context) }.map_or(0, |it| it.shift(twin.width, twin.start))
 }
 
 /// Adds what the tasks that were reversed at once have found, times the sum's adjoint.
@@ -84,14 +99,12 @@ unsafe fn add_gains(context: *mut Context, fork: &Fork) {
         hurried.flat_map(|&it| seeds.of(it)).for_each(|it| floats::set(it, seeds.width, 0.0));
         for trail in &fork.trails {
             for touch in trail.touches.all.iter().filter(|it| !it.gains.is_empty()) {
-                let width = touch.span.width;
-                let (to, from) = (
-                    target(context, width, touch.span.start),
-                    touch.gains.as_ptr().expose_provenance(),
-                );
-                for (at, &factor) in
-                    (0..touch.span.bytes() / width).map(|it| it * width).zip(factors.iter().cycle())
-                {
+                let (twin, read) = (touch.span, touch.read.expect("only what is read has gains"));
+                let (width, skipped) = (twin.width, read.start - twin.start);
+                let to = twin.start.wrapping_add(own_shift(context, twin));
+                let from = touch.gains.as_ptr().expose_provenance();
+                let factors = factors.iter().cycle().skip(skipped / width % factors.len());
+                for (at, &factor) in (skipped..skipped + read.bytes()).step_by(width).zip(factors) {
                     let gain = floats::times(factor, floats::get(from + at, width));
                     floats::set(to + at, width, floats::get(to + at, width) + gain);
                 }
@@ -109,21 +122,13 @@ unsafe fn add_gains(context: *mut Context, fork: &Fork) {
     }
 }
 
-/// Says where a lane is to add, and notes the copies that it gets for that.
+/// Finds room for a lane's copies.
 ///
 /// # Safety
 ///
 /// The lane and the context of its parent must be this thread's.
-unsafe fn direct(
-    lane: &mut Lane,
-    trail: &mut Trail,
-    context: *mut Context,
-    may_copy: bool,
-    copies: &mut Vec<Copy>,
-) {
-    let may_copy = may_copy && trail.tasks > 0;
-    let copied = trail.touches.read().filter(|it| may_copy && it.needs_copy);
-    let needed: usize = copied.map(|it| it.span.bytes().next_multiple_of(LINE)).sum();
+unsafe fn place(lane: &mut Lane, trail: &Trail, context: *mut Context, placed: &mut Vec<Placed>) {
+    let needed: usize = trail.copies.iter().map(|it| it.part.bytes().next_multiple_of(LINE)).sum();
     // SAFETY: the caller's promise.
     unsafe {
         if needed > lane.spare.1 {
@@ -131,31 +136,33 @@ unsafe fn direct(
             lane.spare = ((*lane.context).arena.zeroed(room + 2 * LINE), room);
         }
         let mut free = lane.spare.0.expose_provenance().next_multiple_of(LINE);
-        for touch in trail.touches.read() {
-            let (width, bytes) = (touch.span.width, touch.span.bytes());
-            let mut to = target(context, width, touch.span.start);
-            if may_copy && touch.needs_copy {
-                push(copies, Copy { to, from: free, bytes, width });
-                (to, free) = (free, free + bytes.next_multiple_of(LINE));
-            }
-            touch.shift = to.wrapping_sub(touch.span.start);
+        for &Copy { twin, part } in &trail.copies {
+            let (from, to) = (free.wrapping_sub(part.start), own_shift(context, twin));
+            push(placed, Placed { twin, part, from, to });
+            free += part.bytes().next_multiple_of(LINE);
         }
     }
 }
 
-/// Reverses the tasks that are on a lane's tape.
+/// Reverses the tasks that are on a lane's tape, with a shift for each of their reaches.
 ///
 /// # Safety
 ///
 /// The lane must be this thread's.
-unsafe fn undo(lane: *mut Lane, trail: &mut Trail, reverse: Reverse) {
+unsafe fn undo(lane: *mut Lane, trail: &mut Trail, shifts: &[usize], reverse: Reverse) {
     // SAFETY: the caller's promise. The engine wrote `reverse` for this tape.
     unsafe {
         mem::swap(&mut (*lane).touches, &mut trail.touches);
         let context = (*lane).context;
         let bottom = (*context).tape.bottom;
-        let top =
-            (0..trail.tasks).fold(bottom.wrapping_add(trail.taped), |top, _| reverse(context, top));
+        let mut top = bottom.wrapping_add(trail.taped);
+        let mut reaches = trail.reaches.iter().zip(shifts).rev().peekable();
+        for task in (0..trail.tasks).rev() {
+            while let Some((reach, &shift)) = reaches.next_if(|it| it.0.task == task) {
+                (*lane).touches.of(reach.twin).shift = shift;
+            }
+            top = reverse(context, top);
+        }
         (*lane).taped = top.addr() - bottom.addr();
         mem::swap(&mut (*lane).touches, &mut trail.touches);
     }
@@ -164,13 +171,20 @@ unsafe fn undo(lane: *mut Lane, trail: &mut Trail, reverse: Reverse) {
 /// # Safety
 ///
 /// No task may be running.
-unsafe fn add_copies(fork: &Fork, copies: &[Copy]) {
-    let parts = parts_for(fork, copies.iter().map(|it| it.bytes).sum());
-    let add = |part: usize| {
-        for copy in copies {
-            let [start, end] = bounds(copy.bytes, part, parts);
-            // SAFETY: all copies of one twin are cut in the same places, so the parts do not meet.
-            unsafe { floats::drain(copy.to + start, copy.from + start, end - start, copy.width) };
+unsafe fn add_copies(fork: &Fork, copies: &[Placed]) {
+    let parts = parts_for(fork, copies.iter().map(|it| it.part.bytes()).sum());
+    let add = |thread: usize| {
+        for &Placed { twin, part, from, to } in copies {
+            let stripes =
+                (part.start - twin.start) / STRIPE..(part.end - twin.start).div_ceil(STRIPE);
+            for stripe in stripes.filter(|it| (twin.start / STRIPE + it) % parts == thread) {
+                let edge = twin.start + stripe * STRIPE;
+                let (start, end) =
+                    (edge.max(part.start), edge.saturating_add(STRIPE).min(part.end));
+                let [to, from] = [to, from].map(|shift| start.wrapping_add(shift));
+                // SAFETY: each stripe of a twin is one thread's, in all its copies.
+                unsafe { floats::drain(to, from, end - start, twin.width) };
+            }
         }
     };
     // SAFETY: as above.

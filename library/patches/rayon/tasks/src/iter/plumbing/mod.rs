@@ -13,6 +13,41 @@ fn halvings<Reducer>() -> u32 {
     parts.next_power_of_two().trailing_zeros()
 }
 
+/// The parts from left to right, which is how their tasks are numbered. A thread is given neighbouring
+/// tasks, and so reads little that others do.
+struct Row {
+    /// At first the part that follows each, and then the task of each.
+    links: Slots<usize>,
+    parts: Slots<usize>,
+}
+
+impl Row {
+    #[inline]
+    fn new(most: usize) -> Row {
+        let row = Row { links: Slots::new(most), parts: Slots::new(most) };
+        // SAFETY: there is at least one part.
+        unsafe { row.links.put(0, 0) };
+        row
+    }
+
+    #[inline]
+    unsafe fn insert_after(&self, left: usize, part: usize) {
+        self.links.put(part, self.links.take(left));
+        self.links.put(left, part);
+    }
+
+    #[inline]
+    unsafe fn number(&self, count: usize) {
+        let mut part = 0;
+        for task in 0..count {
+            let next = self.links.take(part);
+            self.links.put(part, task);
+            self.parts.put(task, part);
+            part = next;
+        }
+    }
+}
+
 /// Halves `whole` as rayon does, but all before any part runs, and the same way each time.
 #[inline]
 fn in_parts<Part: Send, Joint: Reducer<R>, R: Send>(
@@ -22,6 +57,7 @@ fn in_parts<Part: Send, Joint: Reducer<R>, R: Send>(
     run: impl Fn(Part) -> R + Sync,
 ) -> R {
     let (parts, joints, mut count) = (Slots::new(1 << levels), Slots::new(1 << levels), 1);
+    let row = Row::new(1 << levels);
     // SAFETY: each round at most doubles the parts. Each task takes its own.
     unsafe {
         parts.put(0, whole);
@@ -33,16 +69,21 @@ fn in_parts<Part: Send, Joint: Reducer<R>, R: Send>(
                 if let Some((right, joint)) = rest {
                     parts.put(count, right);
                     joints.put(count, (joint, left));
+                    row.insert_after(left, count);
                     count += 1;
                 }
             }
         }
         let (parts, is_summed) = (&parts, super::sum::adds_floats::<Joint>());
-        let results = Slots::of_tasks(count, is_summed, move |number| run(parts.take(number)));
+        row.number(count);
+        let order = &row.parts;
+        let task = move |task: usize| run(parts.take(order.take(task)));
+        let results = Slots::of_tasks(count, is_summed, task);
         while count > 1 {
             count -= 1;
             let (joint, left) = joints.take(count);
-            results.put(left, joint.reduce(results.take(left), results.take(count)));
+            let (left, right) = (row.links.take(left), row.links.take(count));
+            results.put(left, joint.reduce(results.take(left), results.take(right)));
         }
         results.take(0)
     }

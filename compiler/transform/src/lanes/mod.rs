@@ -1,20 +1,23 @@
 //! Sends a task's additions to shared adjoints where its lane keeps them.
 //!
-//! The forward sweep tells the runtime which allocations a task reads and writes. The reverse sweep
-//! asks it how far to *shift* its additions to each. Both name an allocation by an *anchor*: an address
-//! in its twin that changes as seldom as possible, so that they ask outside the loops.
+//! The forward sweep tells the runtime what a task [reads](reach), and which allocations it writes. The
+//! reverse sweep asks it how far to *shift* its additions to each. Both name an allocation by an *anchor*: an
+//! address in its twin that changes as seldom as possible, so that they ask outside the loops.
+
+mod reach;
 
 use autodiff_ir::flow::{Graph, homes};
-use autodiff_ir::{Block, Builder, Callee, Function, Helper, Op, Value, Width};
+use autodiff_ir::{Block, Builder, Callee, Function, Helper, IntOp, Op, Type, Value, Width};
 use rustc_hash::FxHashSet;
 
+use self::reach::Read;
 use crate::linear::{Linear, Swept};
 
 /// Has the forward sweep announce what the steps will touch, and finds the loads that need a shift.
 pub fn announce(swept: &mut Swept) {
     let (function, context) = (&mut swept.function, swept.context);
-    let (mut told, blocks) = (Vec::new(), Graph::returning(function).order);
-    for &block in &blocks {
+    let (mut claimed, mut reads, graph) = (Vec::new(), Vec::new(), Graph::returning(function));
+    for &block in &graph.order {
         let twin_stored = |linear: &Linear| match linear {
             Linear::Store { to, .. } => Some(to.twin),
             _ => None,
@@ -33,12 +36,14 @@ pub fn announce(swept: &mut Swept) {
         let mut moves = Vec::new();
         for step in &mut swept.steps[block] {
             match &mut step.linear {
-                Linear::Load { result, from, .. } if !stored.contains(&from.twin) => {
-                    swept.shifted.extend(anchor(from.twin).map(|it| (*result, it)));
-                    told.extend(anchor(from.twin).map(|it| (Helper::Share, it)));
+                Linear::Load { result, from, ty } if !stored.contains(&from.twin) => {
+                    if let Some(anchor) = anchor(from.twin) {
+                        swept.shifted.insert(*result, anchor);
+                        reads.push(Read { anchor, block, twin: from.twin, bytes: ty.bytes() });
+                    }
                 }
                 Linear::Store { to, .. } | Linear::Clear { to, .. } => {
-                    told.extend(anchor(to.twin).map(|it| (Helper::Claim, it)));
+                    claimed.extend(anchor(to.twin))
                 }
                 Linear::Runtime { helper: Helper::MoveAdjoints32, .. } => {
                     moves.push((step, Width::F32))
@@ -51,16 +56,21 @@ pub fn announce(swept: &mut Swept) {
         }
         for (step, width) in moves {
             let Linear::Runtime { helper, args } = &mut step.linear else { continue };
-            told.extend([(Helper::Claim, (args[0], width)), (Helper::Share, (args[1], width))]);
-            let width = Builder::new(function, block).size(width.bytes());
+            claimed.push((args[0], width));
+            let builder = &mut Builder::new(function, block);
+            let (width, start) =
+                (builder.size(width.bytes()), builder.reinterpret(args[1], Type::word()));
+            let end = builder.int(IntOp::Add, start, args[2]);
+            builder.run(Helper::Share, &[context, width, start, end]);
             (*helper, *args) = (Helper::MoveShared, [&[context, width], &args[..]].concat());
         }
     }
-    let (homes, mut seen) = (homes(function, &blocks), FxHashSet::default());
-    for (helper, (anchor, width)) in told.into_iter().filter(|&it| seen.insert(it)) {
+    let (homes, mut seen) = (homes(function, &graph.order), FxHashSet::default());
+    reach::announce(function, context, &graph, &homes, &reads);
+    for (anchor, width) in claimed.into_iter().filter(|&it| seen.insert(it)) {
         after(function, homes[anchor], anchor, |builder| {
             let args = [context, builder.size(width.bytes()), anchor];
-            builder.run(helper, &args);
+            builder.run(Helper::Claim, &args);
         });
     }
 }
