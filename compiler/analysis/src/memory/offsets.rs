@@ -1,11 +1,14 @@
 //! Sets of byte offsets, as intervals with a stride.
 
+use std::cmp::Ordering;
 use std::fmt;
 
 use autodiff_ir::{Cast, Flags, Function, IntOp, Op, Value};
 
 /// Bounds at least this far from zero count as infinite, so that their sums cannot overflow.
 const FAR: i64 = 1 << 60;
+/// An array within a struct is followed by its elements if it has no more than this.
+const MOST_PIECES: i64 = 16;
 
 /// The numbers in `low..=high` that equal `anchor` modulo `stride`. Stride zero is one number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -65,7 +68,30 @@ impl Offsets {
             return self;
         }
         let first = low + (self.anchor - low).rem_euclid(self.stride);
-        Offsets::new(first.min(high), high, self.anchor, self.stride)
+        let last =
+            if high < FAR { high - (high - self.anchor).rem_euclid(self.stride) } else { FAR };
+        match first.cmp(&last) {
+            Ordering::Less => Offsets::new(first, last, self.anchor, self.stride),
+            Ordering::Equal => Offsets::exactly(first),
+            Ordering::Greater => Offsets::new(high, high, self.anchor, self.stride),
+        }
+    }
+
+    /// `bytes` at each of these as a few pieces at one offset each, if their sum with `base` would
+    /// otherwise fill the gaps of its stride, which are the other fields of an array of structs.
+    pub fn apart(self, bytes: u64, base: Offsets) -> Option<impl Iterator<Item = (Offsets, u64)>> {
+        let span = (self.high - self.low).saturating_add_unsigned(bytes);
+        if self.stride == 0 || span >= base.stride || (self.low - self.anchor) % self.stride != 0 {
+            return None;
+        }
+        let word = 1 << (self.low | span | 8).trailing_zeros();
+        let (step, bytes, last) = match bytes >= self.stride as u64 {
+            true => (word, word as u64, self.low + span - word),
+            false => (self.stride, bytes, self.high),
+        };
+        let starts = (self.low..=last).step_by(step as usize);
+        ((last - self.low) / step < MOST_PIECES)
+            .then(|| starts.map(move |it| (Offsets::exactly(it), bytes)))
     }
 
     /// Adds `other`, and says whether that changed anything. A bound that moves a second time
@@ -187,6 +213,23 @@ mod tests {
     fn an_array_does_not_reach_the_field_before_it() {
         assert!(!every(8, 24).overlaps(8, Offsets::exactly(16), Some(8)));
         assert!(every(8, 24).overlaps(8, Offsets::exactly(16), None));
+    }
+
+    #[test]
+    fn a_copy_of_one_struct_has_exact_fields() {
+        assert_eq!(every(24, 8).within(0, Some(23)), Offsets::exactly(8));
+        assert_eq!(every(24, 8).within(0, Some(32)).only(), None);
+    }
+
+    #[test]
+    fn an_array_in_a_struct_is_cut_into_words() {
+        let pieces = |bytes: i64, stride| {
+            let copied = Offsets::ANY.within(0, Some(bytes - 1)).apart(1, every(stride, 0))?;
+            Some(Vec::from_iter(copied.map(|(at, bytes)| (at.anchor, bytes))))
+        };
+        assert_eq!(pieces(24, 32), Some(vec![(0, 8), (8, 8), (16, 8)]));
+        assert_eq!(pieces(12, 16), Some(vec![(0, 4), (4, 4), (8, 4)]));
+        assert_eq!(pieces(24, 24), None);
     }
 
     #[test]

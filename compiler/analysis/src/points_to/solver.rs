@@ -196,11 +196,15 @@ impl<'a> Solver<'a> {
         for &target in &pointer.targets {
             let grain = self.found.memory.grain(target, extent);
             for cell in cells {
-                let (offsets, content) = (target.1.plus(cell.offsets), cell.content.clone());
-                self.write(
-                    target.0,
-                    &Cell { offsets, bytes: cell.bytes, content: content.cut(grain) },
-                );
+                let content = cell.content.clone().cut(grain);
+                let mut write = |(offsets, bytes): (Offsets, u64)| {
+                    let offsets = target.1.plus(offsets);
+                    self.write(target.0, &Cell { offsets, bytes, content: content.clone() });
+                };
+                match cell.offsets.apart(cell.bytes, target.1) {
+                    Some(pieces) => pieces.for_each(write),
+                    None => write((cell.offsets, cell.bytes)),
+                }
             }
         }
     }
