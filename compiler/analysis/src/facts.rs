@@ -1,6 +1,6 @@
 //! Runs the analyses, and answers the questions that take more than one of them.
 
-use autodiff_ir::{Location, Op, Owner, Program, Symbol, Value, Width};
+use autodiff_ir::{Location, Op, Owner, Program, Symbol, Width};
 use autodiff_passes::{Options, Pass, Pipeline};
 use cranelift_entity::{EntityRef, EntitySet};
 use rustc_hash::FxHashSet;
@@ -10,8 +10,9 @@ use crate::activity::Activity;
 use crate::cells::{self, CellUses};
 use crate::declining::decline;
 use crate::instance::InstanceData;
+use crate::isolation::{is_isolated, may_gain};
 use crate::memory::{Floats, Object, Partition};
-use crate::points_to::{self, PointsTo};
+use crate::points_to::{self, Foreign, PointsTo};
 use crate::replay::{Doubt, Replays};
 use crate::shadow_layout::{Form, ShadowLayout, handed_over};
 use crate::site::{Instance, Site};
@@ -67,7 +68,14 @@ impl Analysis {
         options: Options,
         pipeline: &Pipeline,
     ) -> Result<Analysis, String> {
-        let first = Analysis::attempt(program, thunk, options, &[], pipeline)?;
+        let first = Analysis::attempt(program, thunk, options, Foreign::default(), pipeline)?;
+        if pipeline.is_on(Pass::DivideForeign) && may_gain(&first.points_to, &first.activity) {
+            let divided = Foreign { is_divided: true, ..Foreign::default() };
+            let second = Analysis::attempt(program, thunk, options, divided, pipeline)?;
+            if pipeline.note(Pass::DivideForeign, is_isolated(&second.points_to)) {
+                return Ok(second);
+            }
+        }
         let Analysis { points_to, layout, .. } = &first;
         let may_join = layout.uses_spans && pipeline.is_on(Pass::JoinForeign);
         let sites = if may_join { handed_over(points_to, &layout.regions) } else { Vec::new() };
@@ -75,7 +83,8 @@ impl Analysis {
             return Ok(first);
         }
         let joined = Vec::from_iter(sites.iter().map(|&it| points_to.instances.path(it)));
-        let second = Analysis::attempt(program, thunk, options, &joined, pipeline)?;
+        let joined = Foreign { joined: &joined, ..Foreign::default() };
+        let second = Analysis::attempt(program, thunk, options, joined, pipeline)?;
         // Nothing is gained while foreign memory still holds a pointer to a twin.
         let mut cells = second.points_to.memory.objects[Object::FOREIGN].cells.iter();
         let gains = second.layout.uses_spans
@@ -83,19 +92,18 @@ impl Analysis {
         Ok(if pipeline.note(Pass::JoinForeign, gains) { second } else { first })
     }
 
-    /// The allocations at the `joined` paths count as foreign memory.
     fn attempt(
         program: &mut dyn Program,
         thunk: Symbol,
         options: Options,
-        joined: &[Vec<Value>],
+        foreign: Foreign,
         pipeline: &Pipeline,
     ) -> Result<Analysis, String> {
         let (mut declined, mut doubted) = (Vec::new(), Vec::new());
         // Each round declines a further function, so the rounds end.
         let (points_to, activity, mut replays) = loop {
             let points_to = info_span!("points-to").in_scope(|| {
-                points_to::run(program, thunk, options, &declined, joined, pipeline)
+                points_to::run(program, thunk, options, &declined, foreign, pipeline)
             })?;
             let activity = info_span!("activity").in_scope(|| Activity::run(&points_to));
             let replays = Replays::find(&points_to, &activity, options.is_split);

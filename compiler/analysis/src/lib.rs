@@ -20,6 +20,7 @@ mod declining;
 mod facts;
 mod instance;
 mod intrusions;
+mod isolation;
 mod memory;
 mod operands;
 mod ownership;

@@ -95,6 +95,15 @@ pub struct Position {
 }
 
 impl Position {
+    /// Whether it lies in the standard library of Rust or of C++.
+    pub fn is_std(&self) -> bool {
+        let file = &self.file;
+        file.starts_with("/rustc/")
+            || file.starts_with("/rust/deps/")
+            || file.contains("/rustlib/src/")
+            || file.contains("/include/c++/")
+    }
+
     /// Whether it lies in one of the core library's methods of `f32` and `f64`, such as `clamp`, or in
     /// a function of `std::arch`.
     pub fn is_in_float_method(&self) -> bool {

@@ -37,6 +37,7 @@ passes! {
     Activity "activity" req "Finds which of that can reach an output.",
     ShadowLayout "shadow-layout" req "Chooses what each shadow holds.",
     ForeignSpans "foreign-spans" opt "Keeps foreign shadows in spans, rather than pages.",
+    DivideForeign "divide-foreign" opt "Tells apart the buffers that a `Const` argument owns.",
     JoinForeign "join-foreign" opt "Lets what is allocated for foreign memory be foreign.",
     ForeignAdjoints "foreign-adjoints" opt "Keeps adjoints in spans, rather than tickets.",
     DirectShadows "direct-shadows" opt "Keeps derivatives in shadows, rather than tickets.",

@@ -69,7 +69,7 @@ pub fn blame(
 pub fn place(program: &dyn Program, trace: &[Location]) -> String {
     let frames = trace.iter().flat_map(|&at| program.positions(at));
     let frames: Vec<Position> =
-        frames.filter(|it| it.line != 0 && !is_std(it) && !is_library(it)).collect();
+        frames.filter(|it| it.line != 0 && !it.is_std() && !is_library(it)).collect();
     let spell = |frame: &Position| {
         // A dependency's files start at its own folder, below that of its registry.
         let within = frame.file.split_once("/registry/src/").and_then(|it| it.1.split_once('/'));
@@ -114,15 +114,7 @@ fn span_of(frame: &Position) -> Span {
 }
 
 fn is_users(frame: &Position) -> bool {
-    frame.line != 0 && !is_std(frame) && !is_dependency(frame) && !is_library(frame)
-}
-
-fn is_std(frame: &Position) -> bool {
-    let file = &frame.file;
-    file.starts_with("/rustc/")
-        || file.starts_with("/rust/deps/")
-        || file.contains("/rustlib/src/")
-        || file.contains("/include/c++/")
+    frame.line != 0 && !frame.is_std() && !is_dependency(frame) && !is_library(frame)
 }
 
 fn is_dependency(frame: &Position) -> bool {

@@ -138,3 +138,13 @@ pub mod borrows {
     /// They are constant when read through the value, which cannot write them.
     pub const HIDDEN: u8 = 2;
 }
+
+/// What else may lead to the memory behind a reference.
+pub mod holding {
+    /// Other pointers may, and it may have cells.
+    pub const SHARED: u8 = 0;
+    /// Nothing does, so the engine always adopts it.
+    pub const EXCLUSIVE: u8 = 1;
+    /// Other pointers may, but nothing changes it.
+    pub const FROZEN: u8 = 2;
+}

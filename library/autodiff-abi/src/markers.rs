@@ -90,6 +90,7 @@ pub enum Marker {
     Trace,
     Graph,
     Adopt,
+    Hold,
     Link,
     Constant,
     Conceal,
@@ -242,6 +243,10 @@ extern "C" {
     /// Gives `bytes` of existing memory a zeroed twin that the engine owns. The thunk may write,
     /// grow or free the memory. Each pointer inside it must be declared by `link` or `constant`.
     Adopt => fn adopt(memory: *const u8, bytes: usize) -> *mut u8;
+
+    /// Gives back a `Const` reference to `bytes` of memory. Its `kind` is one of `codes::holding`. The engine
+    /// may adopt the memory, and what `drop` would free, given a slot with the reference. That never runs.
+    Hold => fn hold(memory: *const u8, bytes: usize, drop: Option<Thunk>, kind: u8) -> *mut u8;
 
     /// Says that the pointer in `cell`, inside adopted memory, leads where `target` does.
     /// `target` has the same address and comes from `adopt` or `lend`. Writes no primal byte.

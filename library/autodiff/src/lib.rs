@@ -349,8 +349,9 @@ pub mod __private {
     pub use crate::boundary::fallible::{Returned, try_differentiate};
     pub use crate::boundary::outcome::{seeded, with_tangent};
     pub use crate::boundary::raw::{raw_mutable, raw_shared};
+    pub use crate::boundary::references::{ScratchOf, SharedOf};
     pub use crate::boundary::role::{
-        Constant, ScratchOf, active, dual_mutable, dual_shared, dual_value, duplicated_mutable,
+        Constant, active, dual_mutable, dual_shared, dual_value, duplicated_mutable,
         duplicated_shared,
     };
     pub use crate::boundary::stacked::{split, split_mut};

@@ -8,6 +8,7 @@ use autodiff_passes::canonical::{Canonical, decline};
 use autodiff_passes::{Options, Pipeline};
 use rustc_hash::FxHashMap;
 
+use super::holdings::{self, Holding};
 use crate::instance::{Dispatch, InstanceData, Instances};
 use crate::site::{Instance, Site};
 
@@ -36,6 +37,9 @@ pub struct Cloner<'a> {
     options: Options,
     /// The functions that are never to be chosen.
     declined: &'a [Symbol],
+    /// Whether to adopt what the thunk's `Const` arguments own, and those arguments.
+    pub looks_inside: bool,
+    pub holdings: Vec<Holding>,
     bodies: FxHashMap<(Symbol, Setting), Body>,
     spent: usize,
 }
@@ -47,7 +51,8 @@ impl<'a> Cloner<'a> {
         options: Options,
         declined: &'a [Symbol],
     ) -> Self {
-        Cloner { program, pipeline, options, declined, bodies: FxHashMap::default(), spent: 0 }
+        let (looks_inside, holdings, bodies, spent) = Default::default();
+        Cloner { program, pipeline, options, declined, looks_inside, holdings, bodies, spent }
     }
 
     /// The instance that serves a call of `symbol`, or why its body cannot be had.
@@ -92,7 +97,10 @@ impl<'a> Cloner<'a> {
         let is_one_of_many = dispatch.is_some_and(|it| it.targets.len() > FEW_TARGETS);
         let body = self.bodies.entry((symbol, setting)).or_insert_with(|| Body {
             code: self.program.body(symbol).map(|function| decline(function, self.declined)).map(
-                |function| {
+                |mut function| {
+                    let looks_inside = self.looks_inside && caller.is_none();
+                    let found = holdings::expand(self.program, &mut function, looks_inside);
+                    self.holdings.extend(found.into_iter().filter(|_| caller.is_none()));
                     Canonical::new(
                         self.program,
                         function,

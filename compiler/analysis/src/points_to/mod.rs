@@ -10,6 +10,7 @@
 mod calls;
 mod cloner;
 mod guards;
+mod holdings;
 mod instructions;
 mod pairs;
 mod probes;
@@ -29,19 +30,28 @@ pub(crate) use self::waits::waits;
 use crate::memory::Content;
 use crate::site::Site;
 
-/// Fails only if the thunk itself cannot be lifted. The `declined` functions are never chosen, and
-/// the allocations at the `joined` paths give foreign memory.
+/// What an analysis may do about foreign memory, once an earlier one has shown the need.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Foreign<'a> {
+    /// The paths of the allocations that give more of it.
+    pub joined: &'a [Vec<Value>],
+    /// Whether the buffers that the thunk's arguments own are taken out of it.
+    pub is_divided: bool,
+}
+
+/// Fails only if the thunk itself cannot be lifted. The `declined` functions are never chosen.
 pub(crate) fn run(
     program: &mut dyn Program,
     thunk: Symbol,
     options: Options,
     declined: &[Symbol],
-    joined: &[Vec<Value>],
+    foreign: Foreign,
     pipeline: &Pipeline,
 ) -> Result<PointsTo, String> {
     let mut solver = Solver::new(Cloner::new(program, pipeline, options, declined));
-    solver.joined = joined;
+    (solver.joined, solver.cloner.looks_inside) = (foreign.joined, foreign.is_divided);
     let root = solver.cloner.resolve(&mut solver.found.instances, thunk, None)?;
+    solver.found.holdings = std::mem::take(&mut solver.cloner.holdings);
     solver.index(root);
     for value in solver.found.instances.all[root].function().parameters.clone() {
         solver.grow(Site { instance: root, value }, &Content::foreign());
@@ -57,6 +67,10 @@ pub(crate) fn run(
         }
     }
     solver.join_pairs();
+    let found = &solver.found;
+    let held =
+        found.holdings.iter().filter(|_| foreign.is_divided).flat_map(|it| found.held_by(it));
+    solver.found.held = held.collect();
     let (instances, objects) = (&solver.found.instances, solver.found.memory.objects.len());
     tracing::info!(
         instances = instances.all.len(),

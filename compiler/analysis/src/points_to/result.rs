@@ -6,6 +6,7 @@ use autodiff_ir::{IntOp, Op, Symbol, Type, Value};
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::holdings::Holding;
 use crate::instance::Instances;
 use crate::memory::{Content, Extent, Floats, Memory, Object, Origin};
 use crate::replicas::Replicas;
@@ -54,6 +55,9 @@ pub struct PointsTo {
     /// Whether the `trace` marker was met.
     pub is_traced: bool,
     pub replicas: Replicas,
+    /// The thunk's `Const` references, and the objects that were taken out of foreign memory for them.
+    pub(crate) holdings: Vec<Holding>,
+    pub(super) held: FxHashSet<Object>,
 }
 
 impl PointsTo {
@@ -78,7 +82,28 @@ impl PointsTo {
 
     /// The objects that a write through `pointer` may change, under any of their names.
     pub fn changed_through(&self, pointer: Site) -> impl Iterator<Item = Object> + '_ {
-        self.objects(pointer).flat_map(|it| self.replicas.alias_of(it).into_iter().chain([it]))
+        self.objects(pointer).flat_map(|it| self.alias_of(it).into_iter().chain([it]))
+    }
+
+    fn alias_of(&self, object: Object) -> Option<Object> {
+        self.replicas.alias_of(object).or(self.held.contains(&object).then_some(Object::FOREIGN))
+    }
+
+    /// Whether some bytes behind one pointer may be among those that are written behind another.
+    pub fn may_change(
+        &self,
+        (read, bytes): (Site, u64),
+        (written, length): (Site, Option<u64>),
+    ) -> bool {
+        let mut aliases = self.objects(written).filter_map(|it| self.alias_of(it));
+        self.content(read).targets.is_empty()
+            || self.content(read).overlaps(Some(bytes), self.content(written), length)
+            || aliases.any(|alias| self.objects(read).any(|it| it == alias))
+    }
+
+    pub(crate) fn held_by(&self, holding: &Holding) -> impl Iterator<Item = Object> {
+        let made = |&value| self.allocated.get(&Site { instance: Instance::ROOT, value }).copied();
+        holding.calls.iter().filter_map(made)
     }
 
     pub fn may_be_foreign(&self, pointer: Site) -> bool {

@@ -197,6 +197,9 @@ fn role(derivative: &Derivative, parameter: &Parameter) -> TokenStream {
     let shadowed =
         |constructor, ty| construct(derivative, constructor, ty, quote!(#label, #shadow));
     match role {
+        Role::Constant if matches!(types::peel(ty), Type::Reference(_)) => {
+            quote!(#LIBRARY::__private::SharedOf::new(&#name).role())
+        }
         Role::Constant => quote!(#LIBRARY::__private::Constant),
         Role::Scratch => quote!(#LIBRARY::__private::ScratchOf::new(&#name).role()),
         Role::Active(ty) => construct(derivative, "active", ty, quote!(#label, &#name)),

@@ -12,6 +12,7 @@ pub mod fallible;
 pub mod inputs;
 pub mod outcome;
 pub mod raw;
+pub mod references;
 pub mod role;
 pub mod stacked;
 

@@ -1,12 +1,11 @@
 //! How each kind of argument crosses the boundary.
 
 use core::marker::PhantomData;
-use core::ops::Deref;
 
+use crate::Differentiable;
 use crate::differentiable::Walker;
 use crate::shape::Check;
-use crate::walk::{Harvest, Paired, adopt_whole, enter, redirect, walk_whole};
-use crate::{Differentiable, markers};
+use crate::walk::{Harvest, Paired, enter, walk_whole};
 
 /// The activity of an argument of type `V`, with its shadow.
 ///
@@ -171,83 +170,6 @@ unsafe impl<V> Role<V> for Constant {
 
     #[inline]
     fn gradient(self) {}
-}
-
-/// A `Const` `&mut T`. It gets a twin, since active values may pass through it.
-pub struct Scratch;
-
-// SAFETY: the whole pointee is adopted, and any pointer in it is declared constant.
-unsafe impl<'a, T: ?Sized> Role<&'a mut T> for Scratch {
-    type Gradient = ();
-    type Entered = ();
-
-    #[inline]
-    unsafe fn enter(_: *mut Self, value: *const &'a mut T) -> (&'a mut T, ()) {
-        // SAFETY: a reference is a valid pointer, and the caller gives it up.
-        unsafe {
-            let primal = value.cast::<*mut T>().read();
-            let bytes = size_of_val(&*primal);
-            let adopted = markers::adopt(primal.cast(), bytes);
-            markers::constant(adopted, bytes);
-            (&mut *redirect(primal, adopted), ())
-        }
-    }
-
-    #[inline]
-    fn gradient(self) {}
-}
-
-/// A `Const` `&mut T` whose type lists its buffers. They get twins too.
-pub struct Owner;
-
-// SAFETY: the walk adopts or declares every pointer.
-unsafe impl<'a, T: Differentiable + ?Sized> Role<&'a mut T> for Owner {
-    type Gradient = ();
-    type Entered = ();
-
-    #[inline]
-    unsafe fn enter(_: *mut Self, value: *const &'a mut T) -> (&'a mut T, ()) {
-        // SAFETY: a reference is a valid pointer, and the caller gives it up.
-        (unsafe { &mut *adopt_whole(value.cast::<*mut T>().read()) }, ())
-    }
-
-    #[inline]
-    fn gradient(self) {}
-}
-
-/// Its method `role` gives an [`Owner`] where that can be. Otherwise lookup goes on to [`Scratch`].
-pub struct ScratchOf<T: ?Sized>(PhantomData<*const T>);
-
-impl<T: ?Sized> ScratchOf<T> {
-    /// Takes the type from the argument.
-    #[inline]
-    pub fn new(_: &&mut T) -> Self {
-        ScratchOf(PhantomData)
-    }
-}
-
-impl<T: Differentiable + ?Sized> ScratchOf<T> {
-    /// The role of a type that lists its buffers.
-    #[inline]
-    pub fn role(&self) -> Owner {
-        Owner
-    }
-}
-
-impl<T: ?Sized> Deref for ScratchOf<T> {
-    type Target = Scratch;
-
-    #[inline]
-    fn deref(&self) -> &Scratch {
-        &Scratch
-    }
-}
-
-impl Scratch {
-    #[inline]
-    pub fn role(&self) -> Scratch {
-        Scratch
-    }
 }
 
 /// An `Active` argument.

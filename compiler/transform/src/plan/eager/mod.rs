@@ -10,6 +10,7 @@
 
 mod iteration;
 mod refills;
+mod rewrites;
 mod scaling;
 mod scratch;
 mod sums;
@@ -89,7 +90,8 @@ impl Survey<'_> {
             touched.extend(read.into_iter().chain(written));
         }
         let after = self.graph.reach([frame.exit]);
-        touched.retain(|&it| !iteration.owns(it) && !self.is_scratch(frame, &after, it));
+        touched
+            .retain(|&it| !iteration.owns(it) && !self.is_scratch(frame, &iteration, &after, it));
         let is_settled = |&object: &Object| self.is_settled(frame, &after, object);
         let (sums, scaled) = match sums.filter(|_| touched.iter().all(is_settled)) {
             Some(sums) => (sums, None),

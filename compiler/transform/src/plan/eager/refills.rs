@@ -5,7 +5,7 @@
 //! shortens the range, and a new allocation settles it. A walk that comes round to a block with the same
 //! range has found an invariant of that loop.
 
-use autodiff_analysis::{Instance, Object, Origin, Site};
+use autodiff_analysis::{Instance, Object, Site};
 use autodiff_ir::induction::Frame;
 use autodiff_ir::{Affine, Block, IntPredicate, Op, Role, Value};
 
@@ -53,14 +53,8 @@ struct Walk<'a> {
 impl Survey<'_> {
     /// No instruction outside the loop may read the object later.
     pub(super) fn is_refilled(&self, frame: Frame, object: Object) -> bool {
-        let (instances, memory) =
-            (&self.analysis.points_to.instances, &self.analysis.points_to.memory);
-        // Any other twin may hold the user's seeds, which belong to the last write.
-        let is_own = matches!(
-            memory.objects[object].origin,
-            Origin::Heap(_) | Origin::Stack(_) | Origin::Adopted(_)
-        ) && !self.analysis.layout.has_replica(object);
-        is_own
+        let instances = &self.analysis.points_to.instances;
+        self.has_no_seeds(object)
             && self.readers[object].iter().all(|&reader: &Site| {
                 match instances.instruction(reader).op {
                     _ if reader.instance != Instance::ROOT => false,

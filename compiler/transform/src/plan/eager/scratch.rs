@@ -1,11 +1,12 @@
 //! Proves that memory carries nothing from one iteration to the next: each iteration allocates it
-//! anew, or overwrites all of it before reading any. `refills` does without the whole.
+//! anew, or overwrites all of it before reading any. `refills` and `rewrites` do without the whole.
 
 use autodiff_analysis::{Instance, Object, Origin, Site};
 use autodiff_ir::induction::Frame;
 use autodiff_ir::{Affine, Block, Op, Role, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 
+use super::iteration::Iteration;
 use super::survey::{Survey, site};
 
 /// One allocation that the thunk makes or adopts.
@@ -119,6 +120,7 @@ impl Survey<'_> {
     pub(super) fn is_scratch(
         &self,
         frame: Frame,
+        iteration: &Iteration,
         after: &EntitySet<Block>,
         object: Object,
     ) -> bool {
@@ -127,7 +129,9 @@ impl Survey<'_> {
                 && self.may_follow(frame, after, *it)
         };
         !self.readers[object].iter().any(is_read_later)
-            && (self.is_renewed(frame, object) || self.is_refilled(frame, object))
+            && (self.is_renewed(frame, object)
+                || self.is_refilled(frame, object)
+                || self.is_rewritten(frame, iteration, object))
     }
 
     fn is_renewed(&self, frame: Frame, object: Object) -> bool {

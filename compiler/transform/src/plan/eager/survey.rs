@@ -1,7 +1,8 @@
 //! The thunk, and what the questions about its loops share.
 
 use autodiff_analysis::{
-    Analysis, Form, Instance, InstanceData, Object, Site, Source, Touch, moved_operands, touch,
+    Analysis, Form, Instance, InstanceData, Object, Origin, Site, Source, Touch, moved_operands,
+    touch,
 };
 use autodiff_ir::flow::{Graph, Homes, Loop, Loops, closure};
 use autodiff_ir::induction::{Frame, Scan, negated, swapped};
@@ -137,6 +138,13 @@ impl<'a> Survey<'a> {
             }
             _ => Default::default(),
         }
+    }
+
+    /// Any other twin may hold the user's seeds, which belong to the last write.
+    pub fn has_no_seeds(&self, object: Object) -> bool {
+        let origin = self.analysis.points_to.memory.objects[object].origin;
+        matches!(origin, Origin::Heap(_) | Origin::Stack(_) | Origin::Adopted(_))
+            && !self.analysis.layout.has_replica(object)
     }
 
     /// Whether a derivative passes from `value` to its user.
