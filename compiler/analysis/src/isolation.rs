@@ -9,7 +9,7 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 
 use crate::activity::Activity;
 use crate::memory::Object;
-use crate::points_to::PointsTo;
+use crate::points_to::{Fixed, PointsTo};
 use crate::site::{Instance, Site};
 
 /// Whether an analysis that has not looked inside the arguments is worth doing again.
@@ -43,13 +43,8 @@ pub fn is_isolated(points_to: &PointsTo) -> bool {
     for instance in instances.all.keys() {
         let mut foreign = Vec::new();
         for site in instances.sites_of(instance) {
-            let is_link = instances.instruction(site).op.marker() == Some(Marker::Link);
             written.extend(
-                instances
-                    .written(site)
-                    .filter(|_| !is_link)
-                    .into_iter()
-                    .flat_map(|it| points_to.objects(it.0)),
+                self::written(points_to, site).into_iter().flat_map(|it| points_to.objects(it.0)),
             );
             let Some((pointer, _)) = instances.read(site) else { continue };
             read.extend(points_to.objects(pointer));
@@ -70,6 +65,48 @@ pub fn is_isolated(points_to: &PointsTo) -> bool {
     is_undisturbed(points_to)
         && !written.contains(Object::FOREIGN)
         && (count(&[&written]) == 0 || count(&[&read, &written]) == 1)
+}
+
+/// The fields of isolated arguments that the thunk loads in a loop, and that nothing writes.
+pub fn fixed_fields(points_to: &PointsTo) -> Vec<Fixed> {
+    let (instances, mut fixed) = (&points_to.instances, Vec::new());
+    let root = &instances.all[Instance::ROOT];
+    // What follows a caught panic may find what was written on its way.
+    let holdings = points_to.holdings.iter().take_while(|_| root.code.catches.handled.is_empty());
+    for (number, holding) in holdings.enumerate() {
+        let argument = points_to.held_by(holding).next();
+        let is_aimed = |pointer: Site| points_to.objects(pointer).any(|it| Some(it) == argument);
+        let writes = Vec::from_iter(
+            instances.sites().filter_map(|it| written(points_to, it)).filter(|it| is_aimed(it.0)),
+        );
+        let size = holding
+            .calls
+            .first()
+            .and_then(|&it| root.function().bits_of(root.function()[it].args[1]));
+        let is_exposed = points_to.exposed.values().flatten().any(|&it| Some(it) == argument);
+        for site in
+            instances.sites_of(Instance::ROOT).filter(|it| !is_exposed && root.depth(it.value) > 0)
+        {
+            let instruction = instances.instruction(site);
+            if let (Op::Load(_), ty) = (&instruction.op, instruction.ty)
+                && let pointer = instances.arg(site, 0)
+                && let [(_, offsets)] = points_to.content(pointer).targets[..]
+                && let Some(offset) = offsets.only().filter(|&it| is_aimed(pointer) && it >= 0)
+                && size.is_some_and(|it| offset as u128 + u128::from(ty.bytes()) <= it)
+                && !fixed.contains(&(number, offset, ty))
+                && !writes.iter().any(|&it| points_to.may_change((pointer, ty.bytes()), it))
+            {
+                fixed.push((number, offset, ty));
+            }
+        }
+    }
+    fixed
+}
+
+/// Linking writes no primal byte.
+fn written(points_to: &PointsTo, site: Site) -> Option<(Site, Option<u64>)> {
+    let is_link = points_to.instances.instruction(site).op.marker() == Some(Marker::Link);
+    points_to.instances.written(site).filter(|_| !is_link)
 }
 
 /// Whether a pointer leads to what the thunk is given, which is the library's own.

@@ -7,7 +7,7 @@ use crate::{Builder, Cast, Function, IntOp, Op, Type, Value};
 const DEEPEST: u32 = 10;
 
 /// A sum of multiples of words, modulo their range. The constant term has no value.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Affine(pub BTreeMap<Option<Value>, i64>);
 
 impl Affine {

@@ -8,7 +8,7 @@ use autodiff_passes::canonical::{Canonical, decline};
 use autodiff_passes::{Options, Pipeline};
 use rustc_hash::FxHashMap;
 
-use super::holdings::{self, Holding};
+use super::holdings::{self, Fixed, Holding};
 use crate::instance::{Dispatch, InstanceData, Instances};
 use crate::site::{Instance, Site};
 
@@ -37,8 +37,8 @@ pub struct Cloner<'a> {
     options: Options,
     /// The functions that are never to be chosen.
     declined: &'a [Symbol],
-    /// Whether to adopt what the thunk's `Const` arguments own, and those arguments.
-    pub looks_inside: bool,
+    /// What to expand the thunk's `Const` arguments with, and those arguments.
+    pub fixed: Option<&'a [Fixed]>,
     pub holdings: Vec<Holding>,
     bodies: FxHashMap<(Symbol, Setting), Body>,
     spent: usize,
@@ -51,8 +51,8 @@ impl<'a> Cloner<'a> {
         options: Options,
         declined: &'a [Symbol],
     ) -> Self {
-        let (looks_inside, holdings, bodies, spent) = Default::default();
-        Cloner { program, pipeline, options, declined, looks_inside, holdings, bodies, spent }
+        let (fixed, holdings, bodies, spent) = Default::default();
+        Cloner { program, pipeline, options, declined, fixed, holdings, bodies, spent }
     }
 
     /// The instance that serves a call of `symbol`, or why its body cannot be had.
@@ -98,8 +98,8 @@ impl<'a> Cloner<'a> {
         let body = self.bodies.entry((symbol, setting)).or_insert_with(|| Body {
             code: self.program.body(symbol).map(|function| decline(function, self.declined)).map(
                 |mut function| {
-                    let looks_inside = self.looks_inside && caller.is_none();
-                    let found = holdings::expand(self.program, &mut function, looks_inside);
+                    let fixed = self.fixed.filter(|_| caller.is_none());
+                    let found = holdings::expand(self.program, &mut function, fixed);
                     self.holdings.extend(found.into_iter().filter(|_| caller.is_none()));
                     Canonical::new(
                         self.program,

@@ -24,6 +24,7 @@ use autodiff_ir::{Program, Symbol, Value};
 use autodiff_passes::{Options, Pipeline};
 
 use self::cloner::Cloner;
+pub(crate) use self::holdings::Fixed;
 pub use self::result::{Obstacle, PointsTo};
 use self::solver::Solver;
 pub(crate) use self::waits::waits;
@@ -35,8 +36,8 @@ use crate::site::Site;
 pub(crate) struct Foreign<'a> {
     /// The paths of the allocations that give more of it.
     pub joined: &'a [Vec<Value>],
-    /// Whether the buffers that the thunk's arguments own are taken out of it.
-    pub is_divided: bool,
+    /// If the buffers that the thunk's arguments own are taken out of it: the fields known to be fixed.
+    pub divided: Option<&'a [Fixed]>,
 }
 
 /// Fails only if the thunk itself cannot be lifted. The `declined` functions are never chosen.
@@ -49,7 +50,7 @@ pub(crate) fn run(
     pipeline: &Pipeline,
 ) -> Result<PointsTo, String> {
     let mut solver = Solver::new(Cloner::new(program, pipeline, options, declined));
-    (solver.joined, solver.cloner.looks_inside) = (foreign.joined, foreign.is_divided);
+    (solver.joined, solver.cloner.fixed) = (foreign.joined, foreign.divided);
     let root = solver.cloner.resolve(&mut solver.found.instances, thunk, None)?;
     solver.found.holdings = std::mem::take(&mut solver.cloner.holdings);
     solver.index(root);
@@ -68,8 +69,11 @@ pub(crate) fn run(
     }
     solver.join_pairs();
     let found = &solver.found;
-    let held =
-        found.holdings.iter().filter(|_| foreign.is_divided).flat_map(|it| found.held_by(it));
+    let held = found
+        .holdings
+        .iter()
+        .filter(|_| foreign.divided.is_some())
+        .flat_map(|it| found.held_by(it));
     solver.found.held = held.collect();
     let (instances, objects) = (&solver.found.instances, solver.found.memory.objects.len());
     tracing::info!(

@@ -12,55 +12,84 @@ mod destructor;
 use autodiff_ir::codes::holding::{EXCLUSIVE, SHARED};
 use autodiff_ir::flow::Graph;
 use autodiff_ir::{
-    Access, Builder, Callee, Constant, Function, IntOp, Marker, Op, Program, Role, Type, Value,
+    Access, Affine, Builder, Callee, Constant, Flags, Function, IntOp, IntPredicate, Marker, Op,
+    Program, Role, Terminator, Type, Value,
 };
 use autodiff_passes::cleanup::substitute;
 use rustc_hash::FxHashMap;
 
-use self::destructor::{Buffer, buffers};
+use self::destructor::{Buffer, Place, buffers};
 
 /// An argument of the thunk that was adopted with its buffers.
 pub struct Holding {
     /// Whether another argument may lead to the same memory, and change it.
     pub is_shared: bool,
-    /// The calls that adopt it and them.
+    /// The calls that adopt it, and then them.
     pub calls: Vec<Value>,
 }
 
-/// Unless it `looks_inside`, only what a `&mut` leads to is adopted, and none of its buffers.
+/// A field of an argument that nothing writes: the argument's number among the holdings, an offset and a type.
+pub type Fixed = (usize, i64, Type);
+
+/// Without `fixed`, only what a `&mut` leads to is adopted, and none of its buffers. Each of those fields is
+/// loaded only once, which LLVM could not know to be right.
 pub fn expand(
     program: &mut dyn Program,
     function: &mut Function,
-    looks_inside: bool,
+    fixed: Option<&[Fixed]>,
 ) -> Vec<Holding> {
     let is_hold = |function: &Function, it: Value| function[it].op.marker() == Some(Marker::Hold);
     if !function.values.keys().any(|it| is_hold(function, it)) {
         return Vec::new();
     }
     let (mut holdings, mut answers) = (Vec::new(), FxHashMap::default());
-    let blocks = Graph::whole(function).order;
-    for &block in &blocks {
+    let mut loaded = FxHashMap::<(Affine, Type), Value>::default();
+    // No analysis has seen what is written on the way of a panic.
+    let returning = Graph::returning(function);
+    for block in Graph::whole(function).order {
+        let (end, mut last) = (function[block].end.clone(), block);
         Builder::rebuild(function, block, |builder, value| match builder.function.parts(value) {
             (Op::Result(_), &[call]) if let Some(&answer) = answers.get(&call) => {
+                for &(_, offset, ty) in
+                    fixed.into_iter().flatten().filter(|it| it.0 + 1 == holdings.len())
+                {
+                    let address = Affine::term(Some(value), 1).plus(&Affine::term(None, offset), 1);
+                    loaded.insert((address, ty), load(builder, answer, offset, ty));
+                }
                 answers.insert(value, answer);
+            }
+            (Op::Load(access), &[address])
+                if access.is_plain()
+                    && returning.contains(block)
+                    && let Some(&same) =
+                        loaded.get(&(Affine::of(builder.function, address), builder.ty(value))) =>
+            {
+                answers.insert(value, same);
             }
             (_, &[memory, bytes, drop, kind]) if is_hold(builder.function, value) => {
                 let kind = builder.function.bits_of(kind).map_or(SHARED, |it| it as u8);
                 let mut holding = Holding { is_shared: kind == SHARED, calls: Vec::new() };
-                let answer = if looks_inside || kind == EXCLUSIVE {
-                    let owned =
-                        looks_inside.then(|| owned(program, builder.function, drop)).flatten();
-                    holding.adopt(builder, memory, bytes, &owned.unwrap_or_default())
-                } else {
-                    memory
-                };
+                let mut answer = memory;
+                if fixed.is_some() || kind == EXCLUSIVE {
+                    let owned = fixed.and_then(|_| owned(program, builder.function, drop));
+                    answer = holding.adopt(builder, memory, bytes);
+                    holding.declare(builder, [memory, answer], bytes, &owned.unwrap_or_default());
+                }
                 answers.insert(value, answer);
                 holdings.push(holding);
+                last = builder.block;
             }
             _ => builder.place(value),
         });
+        if last != block {
+            function[last].end = end;
+            function
+                .all_successors(last)
+                .into_iter()
+                .for_each(|it| function.rename_predecessor(it, block, last));
+        }
     }
-    substitute(function, &blocks, &answers);
+    substitute(function, &Graph::whole(function).order, &answers);
     holdings
 }
 
@@ -70,44 +99,87 @@ fn owned(program: &mut dyn Program, function: &Function, drop: Value) -> Option<
     Some(buffers(program, &body))
 }
 
+/// The value may be packed.
+fn load(builder: &mut Builder, value: Value, offset: i64, ty: Type) -> Value {
+    let field = builder.offset_by(value, offset);
+    builder.load(Access::aligned(1), field, ty)
+}
+
 impl Holding {
-    fn adopt(
-        &mut self,
-        builder: &mut Builder,
-        memory: Value,
-        bytes: Value,
-        owned: &[Buffer],
-    ) -> Value {
+    fn adopt(&mut self, builder: &mut Builder, memory: Value, bytes: Value) -> Value {
         let adopted =
             builder.call(Callee::Marker(Marker::Adopt), &[memory, bytes], &[Type::POINTER], None)
                 [0];
         self.calls.push(builder.function[adopted].args[0]);
+        adopted
+    }
+
+    /// Declares every pointer in a value, which lies at `memory` and has been `adopted`.
+    fn declare(
+        &mut self,
+        builder: &mut Builder,
+        [memory, adopted]: [Value; 2],
+        bytes: Value,
+        owned: &[Buffer],
+    ) {
         let declare_constant = |builder: &mut Builder, start: i64, end: Value| {
             let args = [builder.offset_by(adopted, start), builder.int_by(IntOp::Add, end, -start)];
             if !builder.is_zero(args[1]) {
                 builder.call(Callee::Marker(Marker::Constant), &args, &[], None);
             }
         };
-        let (word, mut start) = (Type::word(), 0);
+        let mut start = 0;
         for buffer in owned {
-            let mut read = |offset: i64, ty: Type| {
-                let field = builder.offset_by(memory, offset);
-                builder.load(Access::aligned(1), field, ty)
-            };
-            let (pointer, count) =
-                (read(buffer.pointer, Type::POINTER), buffer.capacity.map(|it| read(it, word)));
-            let count = count.unwrap_or_else(|| builder.size(1));
-            let room = builder.int_by(IntOp::Mul, count, buffer.item_bytes);
             let link = [
-                builder.offset_by(adopted, buffer.pointer),
-                self.adopt(builder, pointer, room, &[]),
+                builder.offset_by(adopted, buffer.place.pointer),
+                self.adopt_buffer(builder, memory, buffer),
             ];
             builder.call(Callee::Marker(Marker::Link), &link, &[], None);
-            let end = builder.size(buffer.pointer as u64);
+            let end = builder.size(buffer.place.pointer as u64);
             declare_constant(builder, start, end);
-            start = buffer.pointer + word.bytes() as i64;
+            start = buffer.place.pointer + Type::POINTER.bytes() as i64;
         }
         declare_constant(builder, start, bytes);
+    }
+
+    fn adopt_buffer(&mut self, builder: &mut Builder, owner: Value, buffer: &Buffer) -> Value {
+        let Place { pointer, capacity, item_bytes } = buffer.place;
+        let (memory, item) =
+            (load(builder, owner, pointer, Type::POINTER), builder.size(item_bytes as u64));
+        let bytes = capacity.map_or(item, |at| {
+            let count = load(builder, owner, at, Type::word());
+            builder.int_by(IntOp::Mul, count, item_bytes)
+        });
+        let adopted = self.adopt(builder, memory, bytes);
+        let Some(length) = buffer.length else {
+            self.declare(builder, [memory, adopted], bytes, &buffer.within);
+            return adopted;
+        };
+        let length = load(builder, owner, length, Type::word());
+        for_each(builder, length, |builder, index| {
+            let offset = builder.push(
+                Op::Int(IntOp::Mul, Flags::NO_UNSIGNED_WRAP),
+                &[index, item],
+                Type::word(),
+            );
+            let places = [memory, adopted].map(|it| builder.offset(it, offset));
+            self.declare(builder, places, item, &buffer.within);
+        });
         adopted
     }
+}
+
+/// Writes a loop over the numbers below `count`.
+fn for_each(builder: &mut Builder, count: Value, body: impl FnOnce(&mut Builder, Value)) {
+    let (before, [header, after]) = (builder.block, [(); 2].map(|()| builder.function.add_block()));
+    let (is_empty, zero) = (builder.equals_zero(count), builder.size(0));
+    builder.end(Terminator::Branch(is_empty, after, header));
+    builder.block = header;
+    let index = builder.function.add_phi(header, Type::word(), []);
+    body(builder, index);
+    let next = builder.int_by(IntOp::Add, index, 1);
+    let is_done = builder.compare(IntPredicate::Equal, next, count);
+    builder.end(Terminator::Branch(is_done, after, header));
+    builder.function.set_incoming(index, [(before, zero), (builder.block, next)]);
+    builder.block = after;
 }
