@@ -10,9 +10,9 @@ use crate::activity::Activity;
 use crate::cells::{self, CellUses};
 use crate::declining::decline;
 use crate::instance::InstanceData;
-use crate::isolation::{fixed_fields, is_isolated, may_gain};
+use crate::isolation::{is_isolated, may_gain, usages};
 use crate::memory::{Floats, Object, Partition};
-use crate::points_to::{self, Fixed, Foreign, PointsTo};
+use crate::points_to::{self, Foreign, PointsTo, Usage};
 use crate::replay::{Doubt, Replays};
 use crate::shadow_layout::{Form, ShadowLayout, handed_over};
 use crate::site::{Instance, Site};
@@ -70,15 +70,15 @@ impl Analysis {
     ) -> Result<Analysis, String> {
         let first = Analysis::attempt(program, thunk, options, Foreign::default(), pipeline)?;
         if pipeline.is_on(Pass::DivideForeign) && may_gain(&first.points_to, &first.activity) {
-            let mut divide = |fixed: &[Fixed]| {
-                let foreign = Foreign { divided: Some(fixed), ..Foreign::default() };
+            let mut divide = |usages: &[Usage]| {
+                let foreign = Foreign { divided: Some(usages), ..Foreign::default() };
                 let found = Analysis::attempt(program, thunk, options, foreign, pipeline).ok();
                 found.filter(|it| is_isolated(&it.points_to))
             };
-            if let Some(second) = divide(&[]) {
+            let usages = divide(&[]).map(|it| usages(&it.points_to));
+            if let Some(divided) = usages.and_then(|it| divide(&it)) {
                 pipeline.note(Pass::DivideForeign, true);
-                let fixed = fixed_fields(&second.points_to);
-                return Ok((!fixed.is_empty()).then(|| divide(&fixed)).flatten().unwrap_or(second));
+                return Ok(divided);
             }
         }
         let Analysis { points_to, layout, .. } = &first;

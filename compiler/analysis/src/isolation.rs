@@ -4,12 +4,12 @@
 //! ndarray has such a second pointer, and two shared references may be the same.
 
 use autodiff_ir::flow::closure;
-use autodiff_ir::{Cast, Marker, Op, Role, Value};
+use autodiff_ir::{Cast, Instruction, Marker, Op, Role, Type, Value};
 use cranelift_entity::{EntitySet, SecondaryMap};
 
 use crate::activity::Activity;
 use crate::memory::Object;
-use crate::points_to::{Fixed, PointsTo};
+use crate::points_to::{Holding, PointsTo, Usage};
 use crate::site::{Instance, Site};
 
 /// Whether an analysis that has not looked inside the arguments is worth doing again.
@@ -36,71 +36,84 @@ fn is_undisturbed(points_to: &PointsTo) -> bool {
     !instances.sites().any(disturbs)
 }
 
-pub fn is_isolated(points_to: &PointsTo) -> bool {
-    let instances = &points_to.instances;
-    let (mut read, mut written) = (EntitySet::new(), EntitySet::new());
-    written.extend(points_to.exposed.values().flatten().copied());
-    for instance in instances.all.keys() {
-        let mut foreign = Vec::new();
-        for site in instances.sites_of(instance) {
-            written.extend(
-                self::written(points_to, site).into_iter().flat_map(|it| points_to.objects(it.0)),
-            );
-            let Some((pointer, _)) = instances.read(site) else { continue };
-            read.extend(points_to.objects(pointer));
-            if points_to.may_be_foreign(pointer) && !is_in_pack(points_to, pointer) {
-                foreign.push(site.value);
-            }
-        }
-        if !only_steer(points_to, instance, foreign) {
-            return false;
-        }
+/// The objects that may be read, and those that may be written.
+fn touched(points_to: &PointsTo) -> [EntitySet<Object>; 2] {
+    let [mut reads, mut writes] = <[EntitySet<Object>; 2]>::default();
+    writes.extend(points_to.exposed.values().flatten().copied());
+    for site in points_to.instances.sites() {
+        reads.extend(
+            points_to.instances.read(site).into_iter().flat_map(|it| points_to.objects(it.0)),
+        );
+        writes.extend(written(points_to, site).into_iter().flat_map(|it| points_to.objects(it.0)));
     }
-    let shared = || points_to.holdings.iter().filter(|it| it.is_shared);
-    let count = |sets: &[&EntitySet<Object>]| {
-        shared()
-            .filter(|it| points_to.held_by(it).any(|at| sets.iter().any(|set| set.contains(at))))
-            .count()
-    };
-    is_undisturbed(points_to)
-        && !written.contains(Object::FOREIGN)
-        && (count(&[&written]) == 0 || count(&[&read, &written]) == 1)
+    [reads, writes]
 }
 
-/// The fields of isolated arguments that the thunk loads in a loop, and that nothing writes.
-pub fn fixed_fields(points_to: &PointsTo) -> Vec<Fixed> {
-    let (instances, mut fixed) = (&points_to.instances, Vec::new());
-    let root = &instances.all[Instance::ROOT];
+pub fn is_isolated(points_to: &PointsTo) -> bool {
+    let (instances, [reads, writes]) = (&points_to.instances, touched(points_to));
+    let shared_in = |sets: &[&EntitySet<Object>]| {
+        let is_in = |object: Object| sets.iter().any(|set| set.contains(object));
+        points_to
+            .holdings
+            .iter()
+            .filter(|it| it.is_shared && points_to.held_by(it).any(is_in))
+            .count()
+    };
+    let reads_foreign = |&site: &Site| {
+        instances
+            .read(site)
+            .is_some_and(|it| points_to.may_be_foreign(it.0) && !is_in_pack(points_to, it.0))
+    };
+    is_undisturbed(points_to)
+        && !writes.contains(Object::FOREIGN)
+        && (shared_in(&[&writes]) == 0 || shared_in(&[&reads, &writes]) == 1)
+        && instances.all.keys().all(|instance| {
+            let foreign = instances.sites_of(instance).filter(reads_foreign).map(|it| it.value);
+            only_steer(points_to, instance, foreign.collect())
+        })
+}
+
+pub fn usages(points_to: &PointsTo) -> Vec<Usage> {
+    let touched = touched(points_to);
+    let usage = |holding| {
+        let buffers =
+            points_to.held_by(holding).skip(1).map(|it| touched.iter().any(|set| set.contains(it)));
+        Usage {
+            buffers: buffers.collect(),
+            fixed: fixed_fields(points_to, holding).unwrap_or_default(),
+        }
+    };
+    points_to.holdings.iter().map(usage).collect()
+}
+
+/// The fields of an argument that the thunk loads in a loop, and that nothing writes.
+fn fixed_fields(points_to: &PointsTo, holding: &Holding) -> Option<Vec<(i64, Type)>> {
+    let (instances, root) = (&points_to.instances, &points_to.instances.all[Instance::ROOT]);
+    let argument = points_to.held_by(holding).next()?;
+    let size = root.function().signed_of(root.function()[holding.calls[0]].args[1])?;
     // What follows a caught panic may find what was written on its way.
-    let holdings = points_to.holdings.iter().take_while(|_| root.code.catches.handled.is_empty());
-    for (number, holding) in holdings.enumerate() {
-        let argument = points_to.held_by(holding).next();
-        let is_aimed = |pointer: Site| points_to.objects(pointer).any(|it| Some(it) == argument);
-        let writes = Vec::from_iter(
-            instances.sites().filter_map(|it| written(points_to, it)).filter(|it| is_aimed(it.0)),
-        );
-        let size = holding
-            .calls
-            .first()
-            .and_then(|&it| root.function().bits_of(root.function()[it].args[1]));
-        let is_exposed = points_to.exposed.values().flatten().any(|&it| Some(it) == argument);
-        for site in
-            instances.sites_of(Instance::ROOT).filter(|it| !is_exposed && root.depth(it.value) > 0)
+    if !root.code.catches.handled.is_empty()
+        || points_to.exposed.values().any(|it| it.contains(&argument))
+    {
+        return None;
+    }
+    let is_aimed = |write: &(Site, _)| points_to.objects(write.0).any(|it| it == argument);
+    let writes =
+        Vec::from_iter(instances.sites().filter_map(|it| written(points_to, it)).filter(is_aimed));
+    let mut fixed = Vec::new();
+    for site in instances.sites_of(Instance::ROOT).filter(|it| root.depth(it.value) > 0) {
+        if let Instruction { op: Op::Load(_), ty, .. } = *instances.instruction(site)
+            && let pointer = instances.arg(site, 0)
+            && let [(object, offsets)] = points_to.content(pointer).targets[..]
+            && let Some(offset) = offsets.only().filter(|_| object == argument)
+            && (0..=size - ty.bytes() as i64).contains(&offset)
+            && !fixed.contains(&(offset, ty))
+            && !writes.iter().any(|&it| points_to.may_change((pointer, ty.bytes()), it))
         {
-            let instruction = instances.instruction(site);
-            if let (Op::Load(_), ty) = (&instruction.op, instruction.ty)
-                && let pointer = instances.arg(site, 0)
-                && let [(_, offsets)] = points_to.content(pointer).targets[..]
-                && let Some(offset) = offsets.only().filter(|&it| is_aimed(pointer) && it >= 0)
-                && size.is_some_and(|it| offset as u128 + u128::from(ty.bytes()) <= it)
-                && !fixed.contains(&(number, offset, ty))
-                && !writes.iter().any(|&it| points_to.may_change((pointer, ty.bytes()), it))
-            {
-                fixed.push((number, offset, ty));
-            }
+            fixed.push((offset, ty));
         }
     }
-    fixed
+    Some(fixed)
 }
 
 /// Linking writes no primal byte.

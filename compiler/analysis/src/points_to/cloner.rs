@@ -8,7 +8,7 @@ use autodiff_passes::canonical::{Canonical, decline};
 use autodiff_passes::{Options, Pipeline};
 use rustc_hash::FxHashMap;
 
-use super::holdings::{self, Fixed, Holding};
+use super::holdings::{self, Holding, Usage};
 use crate::instance::{Dispatch, InstanceData, Instances};
 use crate::site::{Instance, Site};
 
@@ -38,7 +38,7 @@ pub struct Cloner<'a> {
     /// The functions that are never to be chosen.
     declined: &'a [Symbol],
     /// What to expand the thunk's `Const` arguments with, and those arguments.
-    pub fixed: Option<&'a [Fixed]>,
+    pub usages: Option<&'a [Usage]>,
     pub holdings: Vec<Holding>,
     bodies: FxHashMap<(Symbol, Setting), Body>,
     spent: usize,
@@ -51,8 +51,8 @@ impl<'a> Cloner<'a> {
         options: Options,
         declined: &'a [Symbol],
     ) -> Self {
-        let (fixed, holdings, bodies, spent) = Default::default();
-        Cloner { program, pipeline, options, declined, fixed, holdings, bodies, spent }
+        let (usages, holdings, bodies, spent) = Default::default();
+        Cloner { program, pipeline, options, declined, usages, holdings, bodies, spent }
     }
 
     /// The instance that serves a call of `symbol`, or why its body cannot be had.
@@ -98,8 +98,8 @@ impl<'a> Cloner<'a> {
         let body = self.bodies.entry((symbol, setting)).or_insert_with(|| Body {
             code: self.program.body(symbol).map(|function| decline(function, self.declined)).map(
                 |mut function| {
-                    let fixed = self.fixed.filter(|_| caller.is_none());
-                    let found = holdings::expand(self.program, &mut function, fixed);
+                    let usages = self.usages.filter(|_| caller.is_none());
+                    let found = holdings::expand(self.program, &mut function, usages);
                     self.holdings.extend(found.into_iter().filter(|_| caller.is_none()));
                     Canonical::new(
                         self.program,

@@ -24,7 +24,7 @@ use autodiff_ir::{Program, Symbol, Value};
 use autodiff_passes::{Options, Pipeline};
 
 use self::cloner::Cloner;
-pub(crate) use self::holdings::Fixed;
+pub(crate) use self::holdings::{Holding, Usage};
 pub use self::result::{Obstacle, PointsTo};
 use self::solver::Solver;
 pub(crate) use self::waits::waits;
@@ -36,8 +36,8 @@ use crate::site::Site;
 pub(crate) struct Foreign<'a> {
     /// The paths of the allocations that give more of it.
     pub joined: &'a [Vec<Value>],
-    /// If the buffers that the thunk's arguments own are taken out of it: the fields known to be fixed.
-    pub divided: Option<&'a [Fixed]>,
+    /// If the buffers that the thunk's arguments own are taken out of it: what is known of them.
+    pub divided: Option<&'a [Usage]>,
 }
 
 /// Fails only if the thunk itself cannot be lifted. The `declined` functions are never chosen.
@@ -50,7 +50,7 @@ pub(crate) fn run(
     pipeline: &Pipeline,
 ) -> Result<PointsTo, String> {
     let mut solver = Solver::new(Cloner::new(program, pipeline, options, declined));
-    (solver.joined, solver.cloner.fixed) = (foreign.joined, foreign.divided);
+    (solver.joined, solver.cloner.usages) = (foreign.joined, foreign.divided);
     let root = solver.cloner.resolve(&mut solver.found.instances, thunk, None)?;
     solver.found.holdings = std::mem::take(&mut solver.cloner.holdings);
     solver.index(root);

@@ -12,11 +12,11 @@ mod destructor;
 use autodiff_ir::codes::holding::{EXCLUSIVE, SHARED};
 use autodiff_ir::flow::Graph;
 use autodiff_ir::{
-    Access, Affine, Builder, Callee, Constant, Flags, Function, IntOp, IntPredicate, Marker, Op,
-    Program, Role, Terminator, Type, Value,
+    Access, Affine, Block, Builder, Callee, Constant, Flags, Function, IntOp, IntPredicate, Marker,
+    Op, Program, Role, Terminator, Type, Value,
 };
 use autodiff_passes::cleanup::substitute;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::destructor::{Buffer, Place, buffers};
 
@@ -24,19 +24,25 @@ use self::destructor::{Buffer, Place, buffers};
 pub struct Holding {
     /// Whether another argument may lead to the same memory, and change it.
     pub is_shared: bool,
-    /// The calls that adopt it, and then them.
+    /// The calls that adopt it, and then each buffer before what that owns.
     pub calls: Vec<Value>,
 }
 
-/// A field of an argument that nothing writes: the argument's number among the holdings, an offset and a type.
-pub type Fixed = (usize, i64, Type);
+/// What an analysis with all its buffers adopted has shown of an argument.
+pub struct Usage {
+    /// Whether each buffer is touched. Another thread may be changing one that is not, behind a lock.
+    pub buffers: Vec<bool>,
+    /// The offsets and types of fields that nothing writes. Each is then loaded only once, which LLVM could
+    /// not know to be right.
+    pub fixed: Vec<(i64, Type)>,
+}
 
-/// Without `fixed`, only what a `&mut` leads to is adopted, and none of its buffers. Each of those fields is
-/// loaded only once, which LLVM could not know to be right.
+/// Without `usages`, only what a `&mut` leads to is adopted, and none of its buffers. An argument that they
+/// do not cover has all its buffers adopted.
 pub fn expand(
     program: &mut dyn Program,
     function: &mut Function,
-    fixed: Option<&[Fixed]>,
+    usages: Option<&[Usage]>,
 ) -> Vec<Holding> {
     let is_hold = |function: &Function, it: Value| function[it].op.marker() == Some(Marker::Hold);
     if !function.values.keys().any(|it| is_hold(function, it)) {
@@ -50,9 +56,8 @@ pub fn expand(
         let (end, mut last) = (function[block].end.clone(), block);
         Builder::rebuild(function, block, |builder, value| match builder.function.parts(value) {
             (Op::Result(_), &[call]) if let Some(&answer) = answers.get(&call) => {
-                for &(_, offset, ty) in
-                    fixed.into_iter().flatten().filter(|it| it.0 + 1 == holdings.len())
-                {
+                let usage = usages.and_then(|it| it.get(holdings.len() - 1));
+                for &(offset, ty) in usage.into_iter().flat_map(|it| &it.fixed) {
                     let address = Affine::term(Some(value), 1).plus(&Affine::term(None, offset), 1);
                     loaded.insert((address, ty), load(builder, answer, offset, ty));
                 }
@@ -70,10 +75,15 @@ pub fn expand(
                 let kind = builder.function.bits_of(kind).map_or(SHARED, |it| it as u8);
                 let mut holding = Holding { is_shared: kind == SHARED, calls: Vec::new() };
                 let mut answer = memory;
-                if fixed.is_some() || kind == EXCLUSIVE {
-                    let owned = fixed.and_then(|_| owned(program, builder.function, drop));
+                if usages.is_some() || kind == EXCLUSIVE {
+                    let mut owned = usages
+                        .and_then(|_| owned(program, builder.function, drop))
+                        .unwrap_or_default();
+                    if let Some(usage) = usages.and_then(|it| it.get(holdings.len())) {
+                        keep_used(&mut owned, &mut usage.buffers.iter());
+                    }
                     answer = holding.adopt(builder, memory, bytes);
-                    holding.declare(builder, [memory, answer], bytes, &owned.unwrap_or_default());
+                    holding.declare(builder, [memory, answer], bytes, &owned);
                 }
                 answers.insert(value, answer);
                 holdings.push(holding);
@@ -89,7 +99,15 @@ pub fn expand(
                 .for_each(|it| function.rename_predecessor(it, block, last));
         }
     }
-    substitute(function, &Graph::whole(function).order, &answers);
+    let blocks = Graph::whole(function).order;
+    substitute(function, &blocks, &answers);
+    if !loaded.is_empty() {
+        substitute(
+            function,
+            &blocks,
+            &carriers(function, &blocks, &loaded.into_values().collect()),
+        );
+    }
     holdings
 }
 
@@ -97,6 +115,39 @@ fn owned(program: &mut dyn Program, function: &Function, drop: Value) -> Option<
     let Op::Constant(Constant::Address(drop, 0)) = function[drop].op else { return None };
     let body = (program.role(drop) == Role::Defined).then(|| program.body(drop))?.ok()?;
     Some(buffers(program, &body))
+}
+
+/// The phis that only hand on one of the `fixed` values, as where LLVM has carried a field round a loop.
+fn carriers(
+    function: &Function,
+    blocks: &[Block],
+    fixed: &FxHashSet<Value>,
+) -> FxHashMap<Value, Value> {
+    let (mut found, phis) =
+        (FxHashMap::default(), Vec::from_iter(blocks.iter().flat_map(|&it| function.phis(it))));
+    let source =
+        |found: &FxHashMap<Value, Value>, arg: &Value| fixed.get(arg).or(found.get(arg)).copied();
+    for &phi in &phis {
+        let first = function[phi].args.iter().find_map(|arg| source(&found, arg));
+        found.extend(first.map(|it| (phi, it)));
+    }
+    while let Some(phi) = phis.iter().find(|&phi| {
+        found.get(phi).is_some_and(|&it| {
+            function[*phi].args.iter().any(|arg| source(&found, arg) != Some(it))
+        })
+    }) {
+        found.remove(phi);
+    }
+    found
+}
+
+fn keep_used(buffers: &mut Vec<Buffer>, is_used: &mut std::slice::Iter<bool>) {
+    buffers.retain_mut(|buffer| {
+        let keeps = is_used.next() == Some(&true);
+        keep_used(&mut buffer.within, is_used);
+        buffer.length = buffer.length.filter(|_| !buffer.within.is_empty());
+        keeps
+    });
 }
 
 /// The value may be packed.

@@ -6,8 +6,8 @@
 //! range has found an invariant of that loop.
 
 use autodiff_analysis::{Instance, Object, Site};
-use autodiff_ir::induction::Frame;
-use autodiff_ir::{Affine, Block, IntPredicate, Op, Role, Value};
+use autodiff_ir::induction::{Frame, negated};
+use autodiff_ir::{Affine, Block, IntPredicate, Op, Role, Terminator, Type, Value};
 
 use super::survey::{Survey, site};
 
@@ -79,6 +79,16 @@ impl Survey<'_> {
         if new_walk().is_new(from(self.as_sum(address), &Affine::default()), home, position) {
             return Some(true);
         }
+        // Or else all is new that a check of its index lets through.
+        let sum = self.as_sum(address);
+        for (index, bound) in self.checks_before(frame, home) {
+            let Some(&size) = sum.0.get(&Some(index)).filter(|&&it| it > 0) else { continue };
+            let start = sum.clone().plus(&Affine::term(Some(index), size), -1);
+            let further = self.as_sum(bound).plus(&Affine::term(None, 1), -1).times(size);
+            if new_walk().is_new(from(start, &further), home, position) {
+                return Some(true);
+            }
+        }
         // Or else all that the load reads in its own loop is new before that starts.
         let inner = self.loops.innermost(home).filter(|&id| id != frame.id)?;
         let inner = Frame::new(self.graph, self.loops, inner);
@@ -90,6 +100,39 @@ impl Survey<'_> {
         let further = span.times(stride / step).plus(&Affine::term(None, stride), -1);
         let end = function[inner.preheader].body.len();
         Some(new_walk().is_new(from(first, &further), inner.preheader, end))
+    }
+}
+
+impl Survey<'_> {
+    /// The pairs of which the first is sure to be less than the second, when an iteration gets to a block.
+    fn checks_before(&self, frame: Frame, block: Block) -> impl Iterator<Item = (Value, Value)> {
+        let above = move |&it: &Block| self.graph.dominator(it).filter(|_| it != frame.header);
+        std::iter::successors(Some(block), above).filter_map(|passed| {
+            let [from] = self.graph.predecessors[passed][..] else { return None };
+            let Terminator::Branch(test, then, otherwise) = self.function[from].end else {
+                return None;
+            };
+            let (&Op::IntCompare(predicate), &[index, bound]) = self.function.parts(test) else {
+                return None;
+            };
+            // A counter that starts from zero meets its bound before it can pass it.
+            let counts_up = || {
+                let inner = Frame::new(self.graph, self.loops, self.loops.innermost(from)?);
+                let is_counter = self.progression(inner, index)? == (Affine::default(), 1);
+                Some(
+                    is_counter
+                        && self.scan(inner).is_invariant(bound)
+                        && self.graph.dominates(passed, inner.latch),
+                )
+            };
+            let is_less = match if passed == then { predicate } else { negated(predicate) } {
+                IntPredicate::UnsignedLess => true,
+                IntPredicate::NotEqual => counts_up() == Some(true),
+                _ => false,
+            };
+            (is_less && then != otherwise && self.function[index].ty == Type::word())
+                .then_some((index, bound))
+        })
     }
 }
 

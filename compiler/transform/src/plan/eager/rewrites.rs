@@ -61,6 +61,8 @@ impl Survey<'_> {
             Some(Touch::Write { source: Source::Memory(_), .. }) => {
                 self.analysis.source(writer).is_some()
             }
+            // Growing a vector only moves what others have stored.
+            None => false,
             _ => true,
         }
     }
