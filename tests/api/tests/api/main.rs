@@ -21,6 +21,7 @@ mod derived;
 mod fallible;
 mod foreign_fields;
 mod forward;
+mod holdings;
 mod inactive;
 mod locks;
 mod lone_rules;

@@ -36,6 +36,8 @@ pub enum Work {
 pub enum Home {
     Local,
     ConstArgument,
+    /// In a `RefCell`, behind a shared reference.
+    Cell,
     ThreadLocal,
 }
 

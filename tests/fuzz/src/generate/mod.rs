@@ -93,7 +93,7 @@ pub fn program(seed: u64) -> Program {
                 _ => Work::Local,
             };
             if random.percent(if topics.contains(&Topic::Growth) { 65 } else { 10 }) {
-                program.home = random.pick(&[Home::ConstArgument, Home::ThreadLocal]);
+                program.home = random.pick(&[Home::ConstArgument, Home::Cell, Home::ThreadLocal]);
             }
         }
         let is_costly = is_nested || !topics.is_empty();

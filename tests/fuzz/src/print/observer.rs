@@ -14,6 +14,10 @@ pub fn observer(program: &Program) -> String {
             parameters += ", store: &mut Store";
             format!("f({arguments}, store)")
         }
+        Home::Cell => {
+            parameters += ", store: &std::cell::RefCell<Store>";
+            format!("f({arguments}, &mut store.borrow_mut())")
+        }
         Home::ThreadLocal => format!("STORE.with_borrow_mut(|store| f({arguments}, store))"),
     };
     let mut attributes = String::new();
@@ -65,6 +69,7 @@ fn call(program: &Program, function: &str, arguments: &str, last: &str) -> Strin
     match program.home {
         Home::Local => format!("{function}({arguments}{last})"),
         Home::ConstArgument => format!("{function}({arguments}, &mut Store::new(){last})"),
+        Home::Cell => format!("{function}({arguments}, &Store::new().into(){last})"),
         Home::ThreadLocal => {
             format!("{{ STORE.set(Store::new()); {function}({arguments}{last}) }}")
         }
@@ -100,7 +105,11 @@ impl Lanes<'_> {
             Work::ConstScratch => " Const,".into(),
             Work::Differentiated => format!(" {slice},"),
         };
-        let store = if self.program.home == Home::ConstArgument { " Const," } else { "" };
+        let store = if matches!(self.program.home, Home::ConstArgument | Home::Cell) {
+            " Const,"
+        } else {
+            ""
+        };
         format!("#[autodiff::autodiff({name_and_mode},{width} {slice},{w}{store} {result})]\n")
     }
 
