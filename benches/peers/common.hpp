@@ -2,6 +2,7 @@
 // the same operations in the same order. A pointer is `__restrict` where Rust has `&mut`.
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -10,6 +11,8 @@
 
 using std::size_t;
 using Floats = std::vector<double>;
+// Of the three buffers that `objective_in` takes, if the port has that.
+using Lengths = std::array<size_t, 3>;
 
 // Scratch memory. Enzyme would leak a `std::vector`, whose pointer may be null, and pay for that.
 inline std::unique_ptr<double[]> zeros(size_t len) { return std::make_unique<double[]>(len); }

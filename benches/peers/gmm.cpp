@@ -71,7 +71,10 @@ struct Mixture {
     }
 };
 
-double objective(const double *x, const Data &data) {
+Lengths scratch_lengths(const Data &data) { return {data.dim, data.dim, data.components}; }
+
+double objective_in(const double *x, const Data &data, double *centred, double *whitened,
+                    double *scores) {
     size_t dim = data.dim, components = data.components, size = components * dim;
     const double *means = x + components, *log_diagonals = means + size;
     const double *lower = log_diagonals + size;
@@ -80,17 +83,21 @@ double objective(const double *x, const Data &data) {
     for (size_t k = 0; k < components; k++) log_determinants[k] = sum(log_diagonals + k * dim, dim);
     Mixture mixture = {dim, x, means, lower, diagonals.get(), log_determinants.get()};
 
-    auto centred = zeros(dim), whitened = zeros(dim), scores = zeros(components);
     double total = 0.0;
     for (size_t n = 0; n < data.count; n++) {
         for (size_t k = 0; k < components; k++) {
-            scores[k] = mixture.score(k, &data.points[n * dim], centred.get(), whitened.get());
+            scores[k] = mixture.score(k, &data.points[n * dim], centred, whitened);
         }
-        total += log_sum_exp(scores.get(), components);
+        total += log_sum_exp(scores, components);
     }
     double frobenius =
         squared_norm(diagonals.get(), size) + squared_norm(lower, components * triangle(dim));
     double log_prior = data.wishart_m * sum(log_determinants.get(), components) -
                        0.5 * data.wishart_gamma * data.wishart_gamma * frobenius;
     return total - double(data.count) * log_sum_exp(x, components) + log_prior + data.constant;
+}
+
+double objective(const double *x, const Data &data) {
+    auto centred = zeros(data.dim), whitened = zeros(data.dim), scores = zeros(data.components);
+    return objective_in(x, data, centred.get(), whitened.get(), scores.get());
 }

@@ -12,6 +12,32 @@ constexpr double MIN_SECONDS = 1.5;
 
 using Work = double (*)(const double *, double *, const Data &);
 
+#ifdef CALLERS_SCRATCH
+// Enzyme needs a shadow for each buffer that active values pass through.
+static Floats buffers[3], shadows[3];
+
+static void prepare(const Data &data) {
+    for (int i = 0; i < 3; i++) buffers[i] = shadows[i] = Floats(scratch_lengths(data)[i]);
+}
+
+static double wrapped(const double *__restrict x, const Data *__restrict data, double *__restrict a,
+                      double *__restrict b, double *__restrict c) {
+    return objective_in(x, *data, a, b, c);
+}
+
+static double primal(const double *x, double *, const Data &data) {
+    return wrapped(x, &data, buffers[0].data(), buffers[1].data(), buffers[2].data());
+}
+
+static double gradient(const double *__restrict x, double *__restrict dx, const Data &data) {
+    return __enzyme_autodiff<double>(wrapped, enzyme_primal_return, enzyme_dup, x, dx, enzyme_const,
+                                     &data, enzyme_dup, buffers[0].data(), shadows[0].data(),
+                                     enzyme_dup, buffers[1].data(), shadows[1].data(), enzyme_dup,
+                                     buffers[2].data(), shadows[2].data());
+}
+#else
+static void prepare(const Data &) {}
+
 static double wrapped(const double *__restrict x, const Data *__restrict data) {
     return objective(x, *data);
 }
@@ -22,6 +48,7 @@ static double gradient(const double *__restrict x, double *__restrict dx, const 
     return __enzyme_autodiff<double>(wrapped, enzyme_primal_return, enzyme_dup, x, dx, enzyme_const,
                                      &data);
 }
+#endif
 
 // Volatile, so that no call is inlined into the timing loop or moved out of it.
 static Work volatile works[] = {primal, gradient};
@@ -59,6 +86,7 @@ static Floats times(const Floats &x, const Data &data) {
 static void perform_tasks(bool large) {
     Floats x;
     Data data = setup(large, x);
+    prepare(data);
     for (char task[16]; std::fgets(task, sizeof task, stdin);) {
         bool is_time = std::strcmp(task, "time\n") == 0;
         for (double number : is_time ? times(x, data) : results(x, data)) {

@@ -36,11 +36,14 @@ static void advance(const double *units, double *__restrict hidden, double *__re
     }
 }
 
-double objective(const double *x, const Data &data) {
+Lengths scratch_lengths(const Data &data) {
+    return {data.layers * data.width, data.layers * data.width, data.width};
+}
+
+double objective_in(const double *x, const Data &data, double *hidden, double *cell, double *signal) {
     size_t layers = data.layers, width = data.width, steps = data.length - 1;
     const double *in_weight = x + UNIT * layers * width;
     const double *out_weight = in_weight + width, *out_bias = out_weight + width;
-    auto hidden = zeros(layers * width), cell = zeros(layers * width), signal = zeros(width);
     for (size_t i = 0; i < layers * width; i++) {
         hidden[i] = data.initial_hidden[i];
         cell[i] = data.initial_cell[i];
@@ -51,7 +54,7 @@ double objective(const double *x, const Data &data) {
         for (size_t i = 0; i < width; i++) signal[i] = in_weight[i] * symbol[i];
         for (size_t layer = 0; layer < layers; layer++) {
             size_t at = layer * width;
-            advance(x + UNIT * at, &hidden[at], &cell[at], signal.get(), width);
+            advance(x + UNIT * at, &hidden[at], &cell[at], signal, width);
         }
         for (size_t i = 0; i < width; i++) signal[i] = out_weight[i] * signal[i] + out_bias[i];
         double sum = 0.0, loss = 0.0;
@@ -61,4 +64,10 @@ double objective(const double *x, const Data &data) {
         total += loss;
     }
     return total / double(steps * width);
+}
+
+double objective(const double *x, const Data &data) {
+    size_t size = data.layers * data.width;
+    auto hidden = zeros(size), cell = zeros(size), signal = zeros(data.width);
+    return objective_in(x, data, hidden.get(), cell.get(), signal.get());
 }

@@ -26,6 +26,10 @@ class Group:
     prefix: str = ""
 
     @property
+    def is_peer(self) -> bool:
+        return self.measure in PEERS
+
+    @property
     def benchmarks(self) -> list["Benchmark"]:
         return [Benchmark(self, path, style) for path in self.sources for style in _styles(path)]
 
@@ -72,11 +76,13 @@ def _peer(name: str, folder: str, suffix: str) -> Group:
 
 
 ENZYME, JAX = _peer("enzyme", "kernels", ".cpp"), _peer("jax", "linalg", ".py")
-# With the names that their makers give them.
-PEERS = {ENZYME: "Enzyme", JAX: "JAX"}
+# The keys are measures, and the values the names that their makers give these tools.
+PEERS = {"enzyme": "Enzyme", "jax": "JAX"}
+WITH_SCRATCH = _sources("kernels", "gmm", "lstm")
 GROUPS = (
     Group("kernels", "gradient", "reverse", _sources("kernels")),
     Group("shapes", "gradient", "reverse", _sources("shapes")),
+    Group("scratch", "gradient", "scratch", WITH_SCRATCH, "scratch/"),
     Group("linalg", "gradient", "reverse", _sources("linalg")),
     Group("programs", "program", "program", _sources("programs", "det", "layers")),
     Group("styles", "program", "styles", _sources("styles")),
@@ -89,7 +95,9 @@ GROUPS = (
     Group("build", "build", "reverse", _sources("kernels"), "build/"),
     Group("build-shapes", "build", "reverse", _sources("shapes"), "build/"),
     Group("build-linalg", "build", "reverse", _sources("linalg"), "build/"),
-    *PEERS,
+    ENZYME,
+    Group("enzyme-scratch", "enzyme", "scratch", WITH_SCRATCH, "enzyme-scratch/"),
+    JAX,
 )
 
 
@@ -99,15 +107,17 @@ def select(words: Sequence[str], *, peers: bool = False) -> list[Benchmark]:
     for word in words:
         if not any(word in (b.name, b.group.name) for b in known):
             raise Failure(f"there is no benchmark or group `{word}`; choose from\n{listing()}")
-    words = words or [group.name for group in GROUPS if group not in PEERS]
+    words = words or [group.name for group in GROUPS if not group.is_peer]
     named = [b for b in known if b.name in words or b.group.name in words]
-    rivalled = [b.source for b in named if peers and b.group.measure == "gradient"]
-    chosen = [b for b in known if b in named or (b.group in PEERS and b.source in rivalled)]
-    if peers and not any(b.group in PEERS for b in chosen):
-        ported = ", ".join(source.stem for group in PEERS for source in group.sources)
+    rivalled = [b for b in named if peers and b.group.measure == "gradient"]
+    modules = {b.module for b in rivalled}
+    chosen = [b for b in known if b in named or (b.group.is_peer and b.module in modules)]
+    if peers and not any(b.group.is_peer for b in chosen):
+        ported = ", ".join(source.stem for group in (ENZYME, JAX) for source in group.sources)
         raise Failure(f"--peers needs a kernel that has a port; choose from {ported}")
-    for group, title in PEERS.items():
-        if unported := [source.stem for source in rivalled if source not in group.sources]:
+    for group in (ENZYME, JAX):
+        if unported := [b.name for b in rivalled if b.source not in group.sources]:
+            title = PEERS[group.measure]
             progress("Skipping", f"{title} on {', '.join(unported)}: there is no port")
     return chosen
 

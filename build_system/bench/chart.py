@@ -31,9 +31,9 @@ def render(panels: Mapping[str, Tables]) -> str | None:
         _text(10, 20, "Time of a gradient ÷ the adjoint derived by hand (less is better)"),
     ]
     legend = [(OURS, "this engine")]
-    for peer, title in PEERS.items():
+    for peer, colour in COLOURS.items():
         if any(peer.name in tables for tables in everything):
-            legend.append((COLOURS[peer], title))
+            legend.append((colour, PEERS[peer.measure]))
     for n, (colour, label) in enumerate(legend):
         parts += [_rectangle(10 + 100 * n, 31, BAR, BAR, colour), _text(25 + 100 * n, 40, label)]
     parts += [_text(LABELS - 8, TOP + n * ROW + 17, name, "end") for n, name in enumerate(names)]
@@ -66,7 +66,7 @@ def _panel(left: int, size: str, tables: Tables, names: list[str], limit: int) -
 def _bars(tables: Tables, name: str) -> Iterator[tuple[str, float, str]]:
     """The colour, length and label of each of a kernel's bars."""
     ours = [(group, "gradient/by_hand", OURS) for group in GROUPS]
-    theirs = [(peer.name, f"{peer.name}/by_hand", COLOURS[peer]) for peer in PEERS]
+    theirs = [(peer.name, f"{peer.name}/by_hand", colour) for peer, colour in COLOURS.items()]
     for group, column, colour in ours + theirs:
         table = _get(tables, group)
         if name in table.rows:

@@ -67,8 +67,7 @@ def _table(by_size: Mapping[str, Table], columns: Sequence[str]) -> list[str]:
 
 
 def _heading(column: str) -> str:
-    titles = {peer.name: title for peer, title in PEERS.items()}
-    return " ÷ ".join(titles.get(word, word).replace("_", " ") for word in column.split("/"))
+    return " ÷ ".join(PEERS.get(word, word).replace("_", " ") for word in column.split("/"))
 
 
 def _cell(table: Table, name: str, column: str, *, first: bool) -> str:

@@ -15,7 +15,7 @@ from .. import clang
 from ..files import update
 from ..layout import WORK
 from ..shell import Command, Failure, capture, output, progress
-from .catalog import PEERS, PORTS, Group
+from .catalog import PEERS, PORTS
 from .figures import Row
 from .programs import Built, Setup
 
@@ -33,8 +33,8 @@ class WrongDerivative(Failure):
     """A finding about the peer, and no fault of the benchmark's."""
 
 
-def install(peer: Group) -> None:
-    requirements, stamp = PORTS / f"{peer.name}.txt", ENVIRONMENT / f"{peer.name}.txt"
+def install(peer: str) -> None:
+    requirements, stamp = PORTS / f"{peer}.txt", ENVIRONMENT / f"{peer}.txt"
     # One file of requirements may include another.
     pins = "".join(file.read_text() for file in sorted(PORTS.glob("*.txt")))
     if not stamp.exists() or stamp.read_text() != pins:
@@ -46,7 +46,9 @@ def install(peer: Group) -> None:
 
 def enzyme(built: Built) -> Row:
     port = PORTS / f"{built.benchmark.source.stem}.cpp"
-    host: Command = [PYTHON, "-P", HOST, port, built.setup.size, *_clang_options(built.setup)]
+    defines = ["-DCALLERS_SCRATCH"] if built.benchmark.group.mode == "scratch" else []
+    options = [*_clang_options(built.setup), *defines]
+    host: Command = [PYTHON, "-P", HOST, port, built.setup.size, *options]
     if (tools := clang.find()) is None:
         return _measure(built, host)
     with tempfile.TemporaryDirectory() as folder:
@@ -54,7 +56,7 @@ def enzyme(built: Built) -> Row:
         command: Command = [
             *("rustup", "run", "enzyme", "autodiff-c++", "-std=c++17", "-O3", "-ffp-contract=off"),
             *(["-march=native"] if setup.native else []),
-            *("-include", port, PORTS / "autodiff_main.cpp", "-o", program),
+            *(*defines, "-include", port, PORTS / "autodiff_main.cpp", "-o", program),
         ]
         cache = {"AUTODIFF_CACHE": str(setup.sandbox.target / "c")}
         output(command, env={**setup.sandbox.env, **tools, **cache})
@@ -68,7 +70,7 @@ def jax(built: Built) -> Row:
 
 def _measure(built: Built, host: Command, our_port: Command | None = None) -> Row:
     """`our_port` is the peer's source, as this toolchain differentiates it."""
-    name, title = built.benchmark.group.name, PEERS[built.benchmark.group]
+    name = built.benchmark.group.measure
     value, *gradient = built.perform("results")
     with ExitStack() as stack:
 
@@ -83,7 +85,7 @@ def _measure(built: Built, host: Command, our_port: Command | None = None) -> Ro
             return perform
 
         own = [start("autodiff-c++", our_port, Failure)] if our_port else []
-        runners = [built.perform, start(title, host, WrongDerivative), *own]
+        runners = [built.perform, start(PEERS[name], host, WrongDerivative), *own]
         rounds = [[time for run in runners for time in run("time")] for _ in range(ROUNDS)]
     objective, by_hand, ours, port, peer, *from_port = map(min, zip(*rounds, strict=True))
     return {

@@ -17,9 +17,9 @@ from .programs import Setup, build_apart
 
 def run(setup: Setup, benchmarks: Sequence[Benchmark]) -> tuple[Run, bool]:
     """The figures, and whether all worked that is ours."""
-    for group in PEERS:
-        if any(benchmark.group == group for benchmark in benchmarks):
-            peer.install(group)
+    for name in PEERS:
+        if any(benchmark.group.measure == name for benchmark in benchmarks):
+            peer.install(name)
     size = f"{setup.size}, native" if setup.native else setup.size
     result, passed = Run(spell(["./x.py", *sys.argv[1:]]), _machine(), size), True
     for built in build_apart(setup, benchmarks):

@@ -17,6 +17,7 @@ from .session import Session
 USUAL_BENCHMARKS = (
     "kernels",
     "shapes",
+    "scratch",
     "programs",
     "scalar",
     "forward/nbody",
