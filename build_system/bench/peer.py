@@ -56,7 +56,8 @@ def enzyme(built: Built) -> Row:
         command: Command = [
             *("rustup", "run", "enzyme", "autodiff-c++", "-std=c++17", "-O3", "-ffp-contract=off"),
             *(["-march=native"] if setup.native else []),
-            *(*defines, "-include", port, PORTS / "autodiff_main.cpp", "-o", program),
+            *defines,
+            *("-include", str(port), str(PORTS / "autodiff_main.cpp"), "-o", str(program)),
         ]
         cache = {"AUTODIFF_CACHE": str(setup.sandbox.target / "c")}
         output(command, env={**setup.sandbox.env, **tools, **cache})
