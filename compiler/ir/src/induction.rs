@@ -24,6 +24,14 @@ impl Frame {
         let exit = graph.successors[latch].iter().copied().find(|&next| next != header);
         Frame { id, preheader, header, latch, exit: exit.expect("the loop is shaped") }
     }
+
+    /// For a loop that may not be shaped. It may have more ways out than the one from its latch.
+    pub fn find(graph: &Graph, loops: &Loops, id: Loop) -> Option<Frame> {
+        let [a, b] = graph.predecessors[loops.all[id].header][..] else { return None };
+        let latch = if loops.contains(id, a) { a } else { b };
+        (loops.contains(id, a) != loops.contains(id, b) && graph.successors[latch].len() == 2)
+            .then(|| Frame::new(graph, loops, id))
+    }
 }
 
 /// A sum of values that the loop does not change, each with its sign.

@@ -29,7 +29,7 @@ pub fn is_unrolled(function: &Function, scan: &Scan) -> bool {
 }
 
 /// The address where memory is not constant.
-fn twin(function: &Function, address: Value) -> Value {
+pub fn twin(function: &Function, address: Value) -> Value {
     match function.parts(address) {
         (Op::Select, &[_, _, twin]) => twin,
         _ => address,

@@ -18,6 +18,7 @@ mod seeds;
 mod speculation;
 mod stencils;
 mod versions;
+mod windows;
 
 use autodiff_ir::flow::{Graph, Loops, homes};
 use autodiff_ir::induction::Scan;
@@ -75,6 +76,7 @@ pub fn run(
         pipeline.run(Pass::WaiveGuards, function, |it| is_thunk && prepare_for_inlining(it));
         guards::expand(function, &Graph::whole(function).order);
         pipeline.show(Pass::ExpandGuards, &function);
+        pipeline.run(Pass::SplitWindows, function, |it| options.reverse && windows::keep_apart(it));
     }
     remove_dead(function, &Graph::whole(function).order, &[])
 }

@@ -26,13 +26,7 @@ const DEEPEST_FACTOR: u32 = 4;
 /// The frame of a loop that is one block, with one way in and one way out.
 pub fn frame(function: &Function, graph: &Graph, loops: &Loops, id: Loop) -> Option<Frame> {
     let [body] = loops.all[id].blocks[..] else { return None };
-    let other = |blocks: &[Block]| match *blocks {
-        [a, b] => Some(if a == body { b } else { a }),
-        _ => None,
-    };
-    let (preheader, exit) = (other(&graph.predecessors[body])?, other(&graph.successors[body])?);
-    let frame = Frame { id, preheader, header: body, latch: body, exit };
-    matches!(function[body].end, Terminator::Branch(..)).then_some(frame)
+    Frame::find(graph, loops, id).filter(|_| matches!(function[body].end, Terminator::Branch(..)))
 }
 
 /// Returns the blocks that are now the loop. `leaves` has the values that other blocks use. A loop
