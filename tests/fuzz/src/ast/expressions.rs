@@ -211,6 +211,13 @@ pub enum Reduction {
     Horner,
 }
 
+impl Reduction {
+    /// Whether rayon may compute it, in any order.
+    pub fn is_unordered(self) -> bool {
+        matches!(self, Reduction::Sum | Reduction::Product)
+    }
+}
+
 /// An iterator chain, which binds `p` to each element and `q` to its partner.
 #[derive(Clone, Debug)]
 pub struct Fold {

@@ -219,7 +219,11 @@ impl Frame<'_> {
                 if !fold.filter.as_ref().map_or(Ok(true), |filter| frame.holds(filter))? {
                     return Ok(total);
                 }
-                let term = frame.float(&fold.term, Double)?;
+                let mut term = frame.float(&fold.term, Double)?;
+                // rayon chooses the order, and so the rounding.
+                if frame.program.is_parallel && fold.reduction.is_unordered() {
+                    term.noise += f64::EPSILON * term.value.abs();
+                }
                 match operation {
                     Some(Binary::Min | Binary::Max) if total.value == start => Ok(term),
                     Some(operation) => total.binary(operation, term, Double),

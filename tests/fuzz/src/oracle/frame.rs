@@ -1,7 +1,7 @@
 //! The variables of one running function.
 
 use super::dual::Dual;
-use crate::ast::{Buffer, Function, Scalar};
+use crate::ast::{Buffer, Program, Scalar};
 
 #[derive(Clone)]
 pub enum Item {
@@ -15,7 +15,7 @@ pub enum Item {
 }
 
 pub struct Frame<'a> {
-    pub helpers: &'a [Function],
+    pub program: &'a Program,
     pub fuel: &'a mut usize,
     pub depth: usize,
     pub open_loops: usize,

@@ -41,7 +41,7 @@ pub fn expect(program: &Program) -> Outcome<Expected> {
         Work::Differentiated => inputs(&program.initial_work(), length),
     };
     let (arguments, mut fuel) = (Arguments { a: x[0], x, w, depth: 0 }, FUEL);
-    let (result, w) = run(&program.entry, &program.helpers, &mut fuel, arguments)?;
+    let (result, w) = run(&program.entry, program, &mut fuel, arguments)?;
 
     let (weights, mut objective) = (program.weights(), result);
     for (entry, &weight) in w.iter().zip(&weights) {
@@ -64,8 +64,27 @@ pub fn expect(program: &Program) -> Outcome<Expected> {
 
 #[cfg(test)]
 mod tests {
-    use crate::ast::{DIRECTION, Modes, Program};
+    use crate::ast::{Buffer, DIRECTION, Expr, Fold, Modes, Program, Reduction, Scalar, Slice};
     use crate::{generate, print};
+
+    #[test]
+    fn only_a_parallel_sum_may_round_in_another_order() {
+        let sum = Expr::Fold(Box::new(Fold {
+            over: Slice::Whole(Buffer::Input),
+            partner: None,
+            is_reversed: false,
+            filter: None,
+            term: Expr::Scalar(Scalar::P),
+            reduction: Reduction::Sum,
+        }));
+        let serial =
+            Program::new(vec![0.1, 0.2, 0.3], sum, Modes::First { reverse: 1, forward: 0 });
+        let allows = |is_parallel| {
+            let expected = super::expect(&Program { is_parallel, ..serial.clone() });
+            expected.is_ok_and(|it| (it.values[0].0 - (0.1 + (0.2 + 0.3))).abs() <= it.values[0].1)
+        };
+        assert_eq!([false, true].map(allows), [false, true]);
+    }
 
     #[test]
     fn second_derivatives_agree_with_differences_of_gradients() {

@@ -9,7 +9,7 @@ use super::outcome::{Invalid, Outcome, require};
 use crate::ast::Width::{Double, Single};
 use crate::ast::{
     self, Binary, Buffer, Buffers, CAPACITY, Call, Callee, Contents, DEPTH, Exit, Function,
-    Handover, Int, Loop, Move, Scalar, Statement, Stepping, TABLE, Unary, Width,
+    Handover, Int, Loop, Move, Program, Scalar, Statement, Stepping, TABLE, Unary, Width,
 };
 
 enum Flow {
@@ -30,7 +30,7 @@ pub struct Arguments {
 /// Gives the result and the final `w`. The variables start as the printer declares them.
 pub fn run(
     function: &Function,
-    helpers: &[Function],
+    program: &Program,
     fuel: &mut usize,
     Arguments { x, w, a, depth }: Arguments,
 ) -> Outcome<(Dual, Vec<Dual>)> {
@@ -58,7 +58,7 @@ pub fn run(
     ];
     let (item, items, counters) = (Item::Count(1), Vec::new(), [0; 3]);
     let mut frame =
-        Frame { helpers, fuel, depth, open_loops: 0, counters, scalars, buffers, item, items };
+        Frame { program, fuel, depth, open_loops: 0, counters, scalars, buffers, item, items };
     let result = match frame.block(&function.body)? {
         Flow::Return(result) => *result,
         _ => frame.float(&function.result, Width::Double)?,
@@ -272,7 +272,8 @@ impl Frame<'_> {
             }
         };
         let arguments = Arguments { x, w: self.buffer(work).split_off(start), a, depth };
-        let (mut result, w) = run(&self.helpers[index], self.helpers, self.fuel, arguments)?;
+        let (mut result, w) =
+            run(&self.program.helpers[index], self.program, self.fuel, arguments)?;
         self.buffer(work).extend(w);
         if let Some(factor) = factor {
             result = result.binary(Binary::Mul, factor, Double)?;

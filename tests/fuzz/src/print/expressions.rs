@@ -252,8 +252,8 @@ fn carried(carrier: Carrier, value: &str, ty: &str) -> String {
 }
 
 fn fold(fold: &Fold) -> String {
-    let is_unordered = matches!(fold.reduction, Reduction::Sum | Reduction::Product);
-    let method = if is_unordered { either_way("iter", "par_iter") } else { "iter".into() };
+    let method =
+        if fold.reduction.is_unordered() { either_way("iter", "par_iter") } else { "iter".into() };
     let mut chain = format!("{}.{method}()", slice(&fold.over));
     let mut pattern = "&p";
     if let Some(partner) = &fold.partner {
