@@ -102,8 +102,12 @@ impl Scan<'_> {
 
     /// A value in the first iteration, and the constant that each later one adds.
     pub fn progression(&self, function: &Function, value: Value) -> Option<(Affine, i64)> {
+        self.progression_of(function, &Affine::of(function, value))
+    }
+
+    pub fn progression_of(&self, function: &Function, sum: &Affine) -> Option<(Affine, i64)> {
         let (mut first, mut step) = (Affine::default(), 0i64);
-        for (term, factor) in Affine::of(function, value).0 {
+        for (&term, &factor) in &sum.0 {
             let Some(phi) = term.filter(|&it| !self.is_invariant(it)) else {
                 first = first.plus(&Affine::term(term, 1), factor);
                 continue;

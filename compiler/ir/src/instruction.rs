@@ -147,6 +147,7 @@ impl FloatPredicate {
     pub const EQUAL: Self = Self(1);
     pub const GREATER: Self = Self(2);
     pub const LESS: Self = Self(4);
+    pub const LESS_OR_GREATER: Self = Self(2 | 4);
     pub const ORDERED: Self = Self(1 | 2 | 4);
     pub const UNORDERED: Self = Self(8);
     /// Rust's `!=`, which is true of NaN.

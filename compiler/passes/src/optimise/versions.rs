@@ -152,12 +152,10 @@ fn hoist(builder: &mut Builder, scan: &Scan, value: Value, depth: u32) -> Option
     }
 }
 
+/// Whether a float is finite and not zero: doubling changes just those. LLVM spells the plain test out
+/// in a dozen integer instructions, which a short loop notices.
 fn is_tame(builder: &mut Builder, factor: Value) -> Value {
-    let ty = builder.ty(factor);
-    let factor = builder.push(Op::Freeze, &[factor], ty);
-    let (size, zero) = (builder.math(Math::Abs, &[factor]), builder.zero(ty));
-    let infinity = builder.float(ty, f64::INFINITY);
-    let is_finite = builder.compare_floats(FloatPredicate::LESS, size, infinity);
-    let is_some = builder.compare_floats(FloatPredicate::GREATER, size, zero);
-    builder.int(IntOp::And, is_finite, is_some)
+    let factor = builder.push(Op::Freeze, &[factor], builder.ty(factor));
+    let double = builder.math(Math::Add, &[factor, factor]);
+    builder.compare_floats(FloatPredicate::LESS_OR_GREATER, double, factor)
 }

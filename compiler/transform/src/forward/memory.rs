@@ -106,8 +106,7 @@ impl Sweep<'_> {
             self.run_helper(Helper::CopyShadow, &[staged, null, twin, primal, bytes]);
             return self.builder().load(Access::aligned(16), staged, ty);
         }
-        // Where there is no twin, the primal is as good an address as any to read and discard.
-        self.load_shadow(shadow.address, pointer, ty)
+        self.load_shadow(shadow.address, ty)
     }
 
     pub(super) fn write_bytes(&mut self, pointer: Value, bytes: Value, align: u64) {

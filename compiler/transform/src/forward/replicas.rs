@@ -72,11 +72,9 @@ impl Sweep<'_> {
         let shadow = match self.runs(load)[..] {
             [Run { holds, .. }] if from.shadow.address.paged.is_none() => match holds {
                 Holds::Integers => Some(self.function().zero(ty)),
-                Holds::Pointers if ty == Type::word() => {
-                    Some(self.load_distance(load, address, pointer))
-                }
+                Holds::Pointers if ty == Type::word() => Some(self.load_distance(load, address)),
                 _ if holds.width().is_none() || self.job.uses_tickets => None,
-                _ => Some(self.load_shadow(address, pointer, ty)),
+                _ => Some(self.load_shadow(address, ty)),
             },
             _ => None,
         };
@@ -89,8 +87,8 @@ impl Sweep<'_> {
     }
 
     /// A replica's pointer that is null, or is the primal's, leads to constants.
-    fn load_distance(&mut self, load: Value, address: Address, pointer: Value) -> Value {
-        let replica = self.load_shadow(address, pointer, Type::word());
+    fn load_distance(&mut self, load: Value, address: Address) -> Value {
+        let replica = self.load_shadow(address, Type::word());
         let builder = &mut self.builder();
         let primal = builder.reinterpret(load, Type::word());
         let (is_null, zero) = (builder.equals_zero(replica), builder.size(0));

@@ -16,6 +16,16 @@ use crate::job::Job;
 use crate::linear::{Address, Anchor, Linear, Step, Swept, Target};
 use crate::signature::bytes_type;
 
+/// What a stack slot of the sweep's own is for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Slot {
+    Staging,
+    /// Read and never written, so any alias class may use it.
+    Blank,
+    /// Written by one alias class, and never read.
+    Sink(Option<u32>),
+}
+
 pub struct Sweep<'a> {
     pub job: &'a Job<'a>,
     pub instance: Instance,
@@ -35,7 +45,7 @@ pub struct Sweep<'a> {
     /// Idle instructions that mark where each of those is ready.
     marks: FxHashMap<Value, Value>,
     /// Stack memory of each size for writes that nobody reads, and for staging.
-    scratch: FxHashMap<u64, Value>,
+    scratch: FxHashMap<(u64, Slot), Value>,
 }
 
 impl<'a> Sweep<'a> {
@@ -109,9 +119,13 @@ impl<'a> Sweep<'a> {
     }
 
     pub fn scratch(&mut self, bytes: u64) -> Value {
-        let known = self.scratch.get(&bytes).copied();
+        self.slot(bytes, Slot::Staging)
+    }
+
+    fn slot(&mut self, bytes: u64, kind: Slot) -> Value {
+        let known = self.scratch.get(&(bytes, kind)).copied();
         let slot = known.unwrap_or_else(|| self.builder().stack(bytes, 16));
-        self.scratch.insert(bytes, slot);
+        self.scratch.insert((bytes, kind), slot);
         slot
     }
 
@@ -158,16 +172,23 @@ impl<'a> Sweep<'a> {
         }
     }
 
-    /// Gives zero for constant memory, having read `instead` so that no branch is needed.
-    pub fn load_shadow(&mut self, from: Address, instead: Value, ty: Type) -> Value {
-        let (address, builder) = (self.twin_or(from, instead), &mut self.builder());
+    /// The twin, or for constant memory a slot that means nothing, so that no branch is needed.
+    fn twin_or_nowhere(&mut self, address: Address, bytes: u64, kind: Slot) -> Value {
+        let nowhere = address.is_constant.map(|_| self.slot(bytes, kind));
+        self.twin_or(address, nowhere.unwrap_or(address.twin))
+    }
+
+    /// Gives zero for constant memory.
+    pub fn load_shadow(&mut self, from: Address, ty: Type) -> Value {
+        let (address, builder) =
+            (self.twin_or_nowhere(from, ty.bytes(), Slot::Blank), &mut self.builder());
         let (loaded, zero) = (builder.load(from.access, address, ty), builder.zero(ty));
         from.is_constant.map_or(loaded, |it| builder.select(it, zero, loaded))
     }
 
     pub fn store_shadow(&mut self, to: Address, shadow: Value) {
-        let nowhere = to.is_constant.map(|_| self.scratch(self.ty(shadow).bytes()));
-        let address = self.twin_or(to, nowhere.unwrap_or(to.twin));
+        let address =
+            self.twin_or_nowhere(to, self.ty(shadow).bytes(), Slot::Sink(to.access.class));
         self.builder().store(to.access, address, shadow);
     }
 

@@ -61,10 +61,7 @@ impl Sweep<'_> {
                 let sides = sides.map(|side| self.tangent_or_zero(side, ty));
                 Some(self.builder().push(Op::Shuffle(mask), &sides, result))
             }
-            (Linear::Load { from, ty, .. }, _) => {
-                let anything = from.is_constant.map(|_| self.scratch(ty.bytes()));
-                Some(self.load_shadow(from, anything.unwrap_or(from.twin), ty))
-            }
+            (Linear::Load { from, ty, .. }, _) => Some(self.load_shadow(from, ty)),
             (Linear::Store { to, value, ty }, _) => {
                 let tangent = self.tangent_or_zero(value, ty);
                 return self.store_shadow(to, tangent);

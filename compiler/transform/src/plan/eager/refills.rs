@@ -3,11 +3,12 @@
 //!
 //! It walks back from each load with the range that is still to be accounted for. A write at either end
 //! shortens the range, and a new allocation settles it. A walk that comes round to a block with the same
-//! range has found an invariant of that loop.
+//! range has found an invariant of that loop. Failing that, it leaves the loop with all that the range
+//! covers in any iteration.
 
 use autodiff_analysis::{Instance, Object, Site};
 use autodiff_ir::induction::{Frame, negated};
-use autodiff_ir::{Affine, Block, IntPredicate, Op, Role, Terminator, Type, Value};
+use autodiff_ir::{Affine, Block, Instruction, IntPredicate, Op, Role, Terminator, Type, Value};
 
 use super::survey::{Survey, site};
 
@@ -45,6 +46,8 @@ impl Range {
 struct Walk<'a> {
     survey: &'a Survey<'a>,
     frame: Frame,
+    /// Whether memory is new for having been allocated, and not only for having been written.
+    counts_allocations: bool,
     /// The ranges that are taken to be new where a block starts.
     assumed: Vec<(Block, Range)>,
     blocks_left: usize,
@@ -59,47 +62,80 @@ impl Survey<'_> {
                 match instances.instruction(reader).op {
                     _ if reader.instance != Instance::ROOT => false,
                     _ if !self.is_inside(frame.id, reader.value) => true,
-                    Op::Load(_) => self.reads_only_new(frame, reader.value) == Some(true),
+                    Op::Load(_) => self.finds_only_new(frame, reader.value, true) == Some(true),
                     // It moves old floats too, but no load finds those.
                     _ => matches!(instances.role(reader), Some(Role::Reallocate { .. })),
                 }
             })
     }
 
-    fn reads_only_new(&self, frame: Frame, load: Value) -> Option<bool> {
-        let (function, home) = (self.function, self.homes[load]?);
-        let (address, bytes) = (function[load].args[0], function[load].ty.bytes() as i64);
-        let new_walk =
-            || Walk { survey: self, frame, assumed: Vec::new(), blocks_left: MOST_BLOCKS };
-        let from = |start: Affine, more: &Affine| Range {
-            end: start.clone().plus(more, 1).plus(&Affine::term(None, bytes), 1),
-            start,
+    /// Whether a write goes only to places that its iteration has written before.
+    pub(super) fn only_updates(&self, frame: Frame, write: Value) -> bool {
+        self.finds_only_new(frame, write, false) == Some(true)
+    }
+
+    /// The bytes that a load reads, or that a write changes.
+    fn range_of(&self, access: Value) -> Option<Range> {
+        let Instruction { op, args, ty, .. } = &self.function[access];
+        let length = match op {
+            Op::Load(_) => Affine::term(None, ty.bytes() as i64),
+            Op::Store(_) => Affine::term(None, self.function[args[1]].ty.bytes() as i64),
+            Op::Fill(_) | Op::Copy { .. } => self.as_sum(args[2]),
+            _ => return None,
         };
-        let position = function[home].body.iter().position(|&it| it == load)?;
-        if new_walk().is_new(from(self.as_sum(address), &Affine::default()), home, position) {
+        let start = self.as_sum(args[0]);
+        Some(Range { end: start.clone().plus(&length, 1), start })
+    }
+
+    fn finds_only_new(
+        &self,
+        frame: Frame,
+        access: Value,
+        counts_allocations: bool,
+    ) -> Option<bool> {
+        let (function, home, range) = (self.function, self.homes[access]?, self.range_of(access)?);
+        let is_new = |range: Range, block: Block, position: usize| {
+            let (assumed, blocks_left) = (Vec::new(), MOST_BLOCKS);
+            Walk { survey: self, frame, counts_allocations, assumed, blocks_left }
+                .is_new(range, block, position)
+        };
+        let position = function[home].body.iter().position(|&it| it == access)?;
+        if is_new(range.clone(), home, position) {
             return Some(true);
         }
         // Or else all is new that a check of its index lets through.
-        let sum = self.as_sum(address);
         for (index, bound) in self.checks_before(frame, home) {
-            let Some(&size) = sum.0.get(&Some(index)).filter(|&&it| it > 0) else { continue };
-            let start = sum.clone().plus(&Affine::term(Some(index), size), -1);
-            let further = self.as_sum(bound).plus(&Affine::term(None, 1), -1).times(size);
-            if new_walk().is_new(from(start, &further), home, position) {
+            let Some(&size) = range.start.0.get(&Some(index)).filter(|&&it| it > 0) else {
+                continue;
+            };
+            let index = Affine::term(Some(index), 1);
+            let further = self.as_sum(bound).plus(&Affine::term(None, 1), -1).plus(&index, -1);
+            let start = range.start.clone().plus(&index, -size);
+            if is_new(Range { start, end: range.end.clone().plus(&further, size) }, home, position)
+            {
                 return Some(true);
             }
         }
-        // Or else all that the load reads in its own loop is new before that starts.
+        // Or else all that it touches in its own loop is new before that starts.
         let inner = self.loops.innermost(home).filter(|&id| id != frame.id)?;
         let inner = Frame::new(self.graph, self.loops, inner);
-        let (first, stride) = self.progression(inner, address)?;
-        let (span, step, predicate) = self.span(inner)?;
-        if predicate != IntPredicate::NotEqual || stride < 0 || stride % step != 0 {
-            return None;
-        }
-        let further = span.times(stride / step).plus(&Affine::term(None, stride), -1);
         let end = function[inner.preheader].body.len();
-        Some(new_walk().is_new(from(first, &further), inner.preheader, end))
+        Some(is_new(self.swept(inner, &range)?, inner.preheader, end))
+    }
+
+    /// A range that a loop does not change, and that holds the given one in every iteration.
+    fn swept(&self, frame: Frame, range: &Range) -> Option<Range> {
+        let furthest = |sum: &Affine, direction: i64| {
+            let (first, stride) = self.scan(frame).progression_of(self.function, sum)?;
+            if stride.signum() != direction {
+                // A long stride might wrap round.
+                return (stride.unsigned_abs() <= 1 << 16).then_some(first);
+            }
+            let (span, step, predicate) = self.span(frame)?;
+            (predicate == IntPredicate::NotEqual && stride % step == 0)
+                .then(|| first.plus(&span, stride / step).plus(&Affine::term(None, stride), -1))
+        };
+        Some(Range { start: furthest(&range.start, -1)?, end: furthest(&range.end, 1)? })
     }
 }
 
@@ -149,16 +185,11 @@ impl Walk<'_> {
             if range.names(value) {
                 return self.is_new_before(value, &range, block, position);
             }
-            let args = &function[value].args;
-            let length = match function[value].op {
-                Op::Store(_) => Affine::term(None, function[args[1]].ty.bytes() as i64),
-                Op::Fill(_) | Op::Copy { .. } => survey.as_sum(args[2]),
-                _ => continue,
-            };
             // Only a write that the reverse sweep undoes takes the adjoint away.
-            if survey.analysis.has_effect(site(value)) {
-                let start = survey.as_sum(args[0]);
-                let end = start.clone().plus(&length, 1);
+            if !matches!(function[value].op, Op::Load(_))
+                && let Some(Range { start, end }) = survey.range_of(value)
+                && survey.analysis.has_effect(site(value))
+            {
                 if end == range.end {
                     range.end = start;
                 } else if start == range.start {
@@ -187,7 +218,7 @@ impl Walk<'_> {
         match function.parts(value) {
             (Op::Result(0), &[call]) if is_base && function[value].ty.is_pointer() => {
                 match survey.analysis.points_to.instances.role(site(call)) {
-                    Some(Role::Allocate { .. }) => true,
+                    Some(Role::Allocate { .. }) => self.counts_allocations,
                     Some(Role::Reallocate { .. }) => is_new_with(function[call].args[0]),
                     _ => false,
                 }
@@ -234,7 +265,14 @@ impl Walk<'_> {
         if !holds {
             self.assumed.truncate(known);
         }
-        holds
+        holds || self.is_new_before_loop(&range, block) == Some(true)
+    }
+
+    fn is_new_before_loop(&mut self, range: &Range, header: Block) -> Option<bool> {
+        let survey = self.survey;
+        let inner = Frame::new(survey.graph, survey.loops, survey.loops.headed_by(header)?);
+        let swept = survey.swept(inner, range).filter(|it| it != range)?;
+        Some(self.is_new(swept, inner.preheader, survey.function[inner.preheader].body.len()))
     }
 
     /// A range, and what else it is if going from one block to the other shows two numbers to be equal.

@@ -2,13 +2,16 @@
 //!
 //! Then it need not be known which places those are. What an iteration reads it has written itself, or
 //! else no iteration ever does. The second kind is constant if nothing outside the loop stores an active
-//! float.
+//! float. A write may follow a read if it only updates what the iteration has written. If an inner loop
+//! holds all the accesses, its iterations are the ones that count.
 //!
 //! A value is *uneven* if it may differ from one iteration to the next, and a block if it may run more
 //! often in one. Both sets only grow.
 
+use std::collections::BTreeSet;
+
 use autodiff_analysis::{Instance, Object, Site, Source, Touch};
-use autodiff_ir::flow::{Graph, closure};
+use autodiff_ir::flow::{Graph, Loop, closure};
 use autodiff_ir::induction::Frame;
 use autodiff_ir::{Block, Op, Role, Value};
 use cranelift_entity::EntitySet;
@@ -38,16 +41,27 @@ impl Survey<'_> {
             || inside.is_empty()
             || !inside.iter().all(is_plain)
             || outside.iter().any(|&it| self.may_store_floats(it))
-            || self.reads_before(frame, object, &inside)
         {
             return false;
         }
-        self.uneven(frame, iteration).is_some_and(|uneven| {
-            inside.iter().all(|writer| {
-                let args = &self.function[writer.value].args;
+        let callers = |it: Site| self.analysis.instance(it.instance).callers.iter().copied();
+        let readers = closure(self.readers[object].iter().copied(), callers).into_iter();
+        let readers = readers.filter(|it| it.instance == Instance::ROOT).map(|it| it.value);
+        let readers = BTreeSet::from_iter(readers.filter(|&it| self.is_inside(frame.id, it)));
+        let writers = Vec::from_iter(inside.iter().map(|it| it.value));
+        let holds_all =
+            |&id: &Loop| readers.iter().chain(&writers).all(|&it| self.is_inside(id, it));
+        let inner = self.homes[writers[0]].and_then(|it| self.loops.around(it).find(holds_all));
+        let inner = Frame::new(self.graph, self.loops, inner.unwrap_or(frame.id));
+
+        let is_late = self.follows(inner, &readers);
+        self.uneven(frame, inner, iteration).is_some_and(|uneven| {
+            writers.iter().all(|&writer| {
+                let args = &self.function[writer].args;
                 let mut place = args[..1].iter().chain(args.get(2));
-                self.homes[writer.value].is_some_and(|it| !uneven.blocks.contains(it))
-                    && place.all(|&it| !uneven.values.contains(it))
+                let is_even = self.homes[writer].is_some_and(|it| !uneven.blocks.contains(it))
+                    && place.all(|&it| !uneven.values.contains(it));
+                is_even && !is_late(writer) || self.only_updates(inner, writer)
             })
         })
     }
@@ -72,31 +86,24 @@ impl Survey<'_> {
         self.graph.successors[block].iter().copied().filter(move |_| block != frame.latch)
     }
 
-    /// Whether an iteration may read the object, and then run one of the `writers`.
-    fn reads_before(&self, frame: Frame, object: Object, writers: &[Site]) -> bool {
-        let callers = |it: Site| self.analysis.instance(it.instance).callers.iter().copied();
-        let readers = closure(self.readers[object].iter().copied(), callers);
-        let is_here =
-            |it: &Site| it.instance == Instance::ROOT && self.is_inside(frame.id, it.value);
-        let homes = Vec::from_iter(
-            readers.iter().filter(|it| is_here(it)).filter_map(|it| self.homes[it.value]),
-        );
-        let next = homes.iter().flat_map(|&it| self.onward(frame, it));
+    /// Tells whether an iteration may run one of the `readers`, and then a given instruction.
+    fn follows(&self, frame: Frame, readers: &BTreeSet<Value>) -> impl Fn(Value) -> bool {
+        let homes = readers.iter().filter_map(|&it| self.homes[it]);
+        let next = homes.flat_map(|it| self.onward(frame, it));
         let later = closure(next, |it| self.onward(frame, it));
-        let is_late = |writer: &Site| {
-            self.homes[writer.value].is_none_or(|home| {
-                let mut before =
-                    self.function[home].body.iter().take_while(|&&it| it != writer.value);
+        move |value| {
+            self.homes[value].is_none_or(|home| {
+                let mut before = self.function[home].body.iter().take_while(|&&it| it != value);
                 later.contains(&home)
-                    || readers.contains(writer)
-                    || before.any(|&it| readers.contains(&site(it)))
+                    || readers.contains(&value)
+                    || before.any(|it| readers.contains(it))
             })
-        };
-        writers.iter().any(is_late)
+        }
     }
 
-    /// Gives nothing if code that the engine does not follow may change memory meanwhile.
-    fn uneven(&self, frame: Frame, iteration: &Iteration) -> Option<Uneven> {
+    /// Compares all the iterations of `frame` that `outer` runs. Gives nothing if code that the engine does
+    /// not follow may change memory meanwhile.
+    fn uneven(&self, outer: Frame, frame: Frame, iteration: &Iteration) -> Option<Uneven> {
         let (function, points_to) = (self.function, &self.analysis.points_to);
         let instances = &points_to.instances;
         let is_unseen = |&it: &Site| {
@@ -115,7 +122,9 @@ impl Survey<'_> {
         let blocks = &self.loops.all[frame.id].blocks;
         let is_source = |&value: &Value| match function[value].op {
             Op::Load(access) => !access.is_plain() || may_change(value),
-            Op::Phi(_) => self.homes[value] == Some(frame.header),
+            Op::Phi(_) => {
+                self.homes[value] == Some(frame.header) || !self.is_inside(frame.id, value)
+            }
             ref op => op.has_effect(),
         };
         let backward = Graph::new(frame.latch, |block| match block == frame.header {
@@ -124,10 +133,11 @@ impl Survey<'_> {
         });
 
         let (mut uneven, mut decided) = (Uneven::default(), EntitySet::new());
-        let mut pending = Vec::from_iter(function.instructions(blocks).filter(is_source));
+        let all = function.instructions(&self.loops.all[outer.id].blocks);
+        let mut pending = Vec::from_iter(all.filter(is_source));
         while !pending.is_empty() {
             while let Some(value) = pending.pop() {
-                if self.is_inside(frame.id, value) && uneven.values.insert(value) {
+                if self.is_inside(outer.id, value) && uneven.values.insert(value) {
                     pending.extend(&self.users[value]);
                 }
             }
