@@ -151,6 +151,18 @@ impl Generator<'_> {
         reset.into_iter().chain([self.over(J, from, to, |_| vec![write])]).collect()
     }
 
+    /// Adds each entry to the later ones, sometimes past those that were filled.
+    fn update_scratch(&mut self, scratch: Buffer, size: &Int) -> Statement {
+        let ((from, to), later) = (self.extent(size), Int::Counter(K));
+        let end = self.random.pick(&[size.clone(), size.clone(), size.clone() + Literal(1), N]);
+        self.over(J, from, to, |this| {
+            vec![this.over(K, INNER + Literal(1), end, |this| {
+                let term = this.formula([Expr::Load(scratch, INNER), x(OUTER)]);
+                vec![add_to(scratch, later, term)]
+            })]
+        })
+    }
+
     fn sum_with_scratch(&mut self) -> Vec<Statement> {
         let (scratch, size, rounds) = (self.buffer_where(|_| true), self.size(), self.size());
         if self.random.percent(20) {
@@ -158,6 +170,8 @@ impl Generator<'_> {
         }
         vec![self.over(I, Literal(0), rounds, |this| {
             let mut body = this.fill_scratch(scratch, &size);
+            let is_updated = this.random.percent(25);
+            body.extend(is_updated.then(|| this.update_scratch(scratch, &size)));
             let (from, to) = this.extent(&size);
             let reduce = this.over(J, from, to, |this| {
                 let (entry, other) =
@@ -175,6 +189,10 @@ impl Generator<'_> {
             if this.random.percent(8) {
                 // Reads what the iteration before left.
                 body.rotate_left(1);
+            }
+            if !is_updated && this.random.percent(20) {
+                let passes = this.size();
+                body = vec![this.over(K, Literal(0), passes, |_| body)];
             }
             if this.random.percent(15) {
                 let output = this.hiding(&[scratch], |this| this.buffer_to_write(|_| true));
