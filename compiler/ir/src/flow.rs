@@ -1,7 +1,5 @@
 //! The shape of control flow: order, dominators and loops.
 
-use std::cmp::Reverse;
-
 use std::hash::Hash;
 
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, entity_impl};
@@ -122,15 +120,23 @@ impl Graph {
     /// The iterative algorithm of Cooper, Harvey and Kennedy.
     fn find_dominators(&mut self) {
         let root = self.order[0];
-        let (mut changed, mut sources) = (true, Vec::new());
+        // The last search that climbed through each block. So a chain of tests is climbed only once.
+        let (mut changed, mut climbed, mut search) = (true, SecondaryMap::<Block, u32>::new(), 0);
         while std::mem::take(&mut changed) {
             for position in 1..self.order.len() {
                 let block = self.order[position];
+                search += 1;
                 let known = |from: &Block| *from == root || self.dominator[*from].is_some();
-                sources.extend(self.predecessors[block].iter().copied().filter(known));
-                // From the last, so that a chain of tests is climbed only once.
-                sources.sort_unstable_by_key(|&it| Reverse(self.rank[it]));
-                let dominator = sources.drain(..).reduce(|a, b| self.common_dominator(a, b));
+                let sources = self.predecessors[block].iter().copied().filter(known);
+                let dominator = sources.reduce(|above, mut source| {
+                    while self.rank[source] > self.rank[above] {
+                        if std::mem::replace(&mut climbed[source], search) == search {
+                            return above;
+                        }
+                        source = self.dominator[source].expect("only the root has no dominator");
+                    }
+                    self.common_dominator(above, source)
+                });
                 changed |= std::mem::replace(&mut self.dominator[block], dominator) != dominator;
             }
         }
