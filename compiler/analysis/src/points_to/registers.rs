@@ -44,7 +44,8 @@ impl Solver<'_> {
                     let is_count = flags.has(Flags::EXACT)
                         && op != IntOp::Or
                         && is_difference(function, args[0], 4);
-                    let addresses = if is_count { Content::default() } else { moved };
+                    let is_lost = is_count || leaves_no_byte(function, site.value);
+                    let addresses = if is_lost { Content::default() } else { moved };
                     Content { floats, ..addresses.moved(Offsets::ANY) }
                 }
             },
@@ -66,6 +67,14 @@ fn cuts_without_sign(mask: u128, bytes: u64) -> bool {
     let whole = (mask | mask << 1 & 0x8000_0000_8000_0000).to_le_bytes();
     let lane = || whole.iter().take(bytes as usize);
     lane().all(|byte| matches!(byte, 0 | 0xff)) && lane().any(|&byte| byte == 0)
+}
+
+/// Whether a shift leaves too few bits for any piece of an address. A hash table keeps such a part of each
+/// hash among its entries, and its hashes come from keys in foreign memory.
+fn leaves_no_byte(function: &Function, value: Value) -> bool {
+    let bits = u128::from(function[value].ty.lane_bits());
+    matches!(function.parts(value), (Op::Int(IntOp::ShiftRight, _), &[_, by])
+        if function.bits_of(by).is_some_and(|by| by < bits && bits - by < 8))
 }
 
 /// Whether a subtraction is behind `value`, within `depth` steps.

@@ -21,8 +21,8 @@ pub use c::{
 };
 pub use facts::{Catalog, Facts, Special};
 pub use idioms::{
-    Assembly, FENCE, assembly, ends_asinh, is_fence, is_in_float_method, is_intrinsic,
-    is_zeroing_test,
+    Assembly, FENCE, assembly, ends_asinh, gets_hash_keys, is_fence, is_in_float_method,
+    is_intrinsic, is_zeroing_test,
 };
 pub use maths::{
     Known, Pair, c_name, claimed_bessel, is_veiled as is_veiled_maths, own_name,

@@ -10,7 +10,7 @@ use smallvec::smallvec;
 use super::{Lifted, Lifter, Parts};
 use crate::alias_tags;
 use crate::api::{AtomicOp, Node, Opcode};
-use crate::known::{is_bookkeeping, is_errno, is_in_float_method};
+use crate::known::{gets_hash_keys, is_bookkeeping, is_errno, is_in_float_method};
 use crate::layout::{flatten, lift_type, part_offsets};
 use crate::{spelling, structs};
 
@@ -18,6 +18,9 @@ impl Lifter<'_> {
     pub(super) fn instruction(&mut self, node: Node) -> Lifted {
         use Opcode::*;
         let op = match node.opcode() {
+            LLVMLoad | LLVMCall if gets_hash_keys(node) => {
+                return self.opaque(node, Effect::Barrier);
+            }
             LLVMCall => return self.call(node, None),
             LLVMAlloca => return self.stack(node),
             LLVMLoad => return self.load(node),
