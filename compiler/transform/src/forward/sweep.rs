@@ -45,6 +45,8 @@ pub struct Sweep<'a> {
     /// Idle instructions that mark where each of those is ready.
     marks: FxHashMap<Value, Value>,
     /// Stack memory of each size for writes that nobody reads, and for staging.
+    /// The tangents that each block has got for tickets.
+    pub looked_up: FxHashMap<(Block, Value, Type), Value>,
     scratch: FxHashMap<(u64, Slot), Value>,
 }
 
@@ -72,6 +74,7 @@ impl<'a> Sweep<'a> {
             twins,
             tangents,
             marks,
+            looked_up: FxHashMap::default(),
             scratch,
         }
     }

@@ -24,7 +24,12 @@ impl Sweep<'_> {
                 Some(self.builder().reinterpret(bytes, ty))
             }
             Target::Tickets(bytes) => {
-                Some(batch.read(&mut self.builder(), Helper::LookUp, [context, bytes], ty))
+                let key = (self.block, bytes, ty);
+                let tangent = self.looked_up.get(&key).copied().unwrap_or_else(|| {
+                    batch.read(&mut self.builder(), Helper::LookUp, [context, bytes], ty)
+                });
+                self.looked_up.insert(key, tangent);
+                Some(tangent)
             }
         }
     }
