@@ -37,7 +37,7 @@ struct Hooks {
   bool (*machine_code)(Module *);
   void (*link)(Session *, Module *, bool optimised);
   void (*linked)(Module *);
-  bool (*holds_back)(const char *pass, size_t length);
+  bool (*holds_back)(const char *pass, size_t length, bool before_link);
 };
 
 struct ModuleHook : PassInfoMixin<ModuleHook> {
@@ -147,7 +147,7 @@ void autodiff_register(PassBuilder *builder, const Hooks *given) {
   instrumentation->registerShouldRunOptionalPassCallback([=](StringRef pass, Any) {
     if (*unrolling_waits && pass.ends_with("LoopUnrollPass"))
       return false;
-    return !*before_link || !hooks.holds_back(pass.data(), pass.size());
+    return !hooks.holds_back(pass.data(), pass.size(), *before_link);
   });
   // The hook adds only pure instructions, which no analysis has to hear of.
   instrumentation->registerBeforeNonSkippedPassCallback([=](StringRef pass, Any unit) {

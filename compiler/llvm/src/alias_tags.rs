@@ -2,7 +2,7 @@
 //!
 //! LLVM keeps a tag through its rewrites only while it holds of the new access.
 
-use autodiff_ir::Owner;
+use autodiff_ir::{Owner, class};
 
 use crate::api::{Context, Metadata, Node};
 
@@ -21,7 +21,18 @@ fn set(access: Node, root: Metadata, name: &str) {
 }
 
 pub fn set_class(access: Node, root: Metadata, class: u32) {
-    set(access, root, &format!("class {class}"));
+    set(access, root, &class_name(class));
+}
+
+fn class_name(class: u32) -> String {
+    format!("class {class}")
+}
+
+/// Tells the accesses of a tape, which no other code can reach.
+pub fn is_of_tape(context: Context) -> impl Fn(Node) -> bool {
+    let name = context.metadata_value(context.metadata_text(&class_name(class::TAPE)));
+    let kind = kind(context);
+    move |access| access.metadata(kind).is_some_and(|tag| tag.operand(0).operand(0) == name)
 }
 
 /// The alias classes of a derivative hold only within one call of it.

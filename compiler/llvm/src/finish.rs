@@ -3,6 +3,8 @@
 //! This waits until every derivative is written: one that is differentiated again must not have
 //! been through passes that use one of two equal floats for the other.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::api::{Cursor, Linkage, Module, Node, Opcode};
@@ -33,6 +35,22 @@ const TINY_HELPER: usize = 32;
 
 /// LLVM makes machine code a block at a time, in a time that grows with the square of its length.
 const LONGEST_BLOCK: usize = 400;
+
+/// Whether the module that was handed back has functions too large to optimise.
+static HAS_UNOPTIMISED: AtomicBool = AtomicBool::new(false);
+
+/// Whether the link should skip a pass. These read even the functions that they may not change.
+pub fn is_too_slow(pass: &[u8]) -> bool {
+    const PASSES: [&str; 6] = [
+        "IPSCCPPass",
+        "CalledValuePropagationPass",
+        "GlobalOptPass",
+        "ArgumentPromotionPass",
+        "DeadArgumentEliminationPass",
+        "MergeFunctionsPass",
+    ];
+    HAS_UNOPTIMISED.load(Relaxed) && PASSES.iter().any(|name| pass.ends_with(name.as_bytes()))
+}
 
 impl Host {
     /// Leaves an ordinary program, or says why LLVM rejects it.
@@ -74,6 +92,7 @@ impl Host {
             }
             if self.optimised && !is_optimised {
                 ["noinline", "optnone"].into_iter().for_each(|flag| function.add_flag(flag));
+                HAS_UNOPTIMISED.store(true, Relaxed);
             }
         }
         self.add_wide_versions(&live);

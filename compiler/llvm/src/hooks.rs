@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::sync::LazyLock;
 
 use crate::api::{self, Hooks, Module, Node, PluginInfo, Session};
-use crate::{Host, fences, protect, writes};
+use crate::{Host, fences, finish, protect, writes};
 
 /// The part of a pass plugin that works on the whole program.
 pub trait Plugin {
@@ -55,7 +55,10 @@ impl<P: Plugin> Hooks for Stages<P> {
         writes::announce(module);
     }
 
-    fn holds_back(pass: &[u8]) -> bool {
-        *LINKS_FAT && protect::is_held_back(pass)
+    fn holds_back(pass: &[u8], is_before_link: bool) -> bool {
+        match is_before_link {
+            true => *LINKS_FAT && protect::is_held_back(pass),
+            false => finish::is_too_slow(pass),
+        }
     }
 }

@@ -7,6 +7,7 @@ use std::cell::LazyCell;
 use autodiff_ir::flow::closure;
 use rustc_hash::FxHashMap;
 
+use crate::alias_tags;
 use crate::api::{Cursor, LLVMIntPredicate, Linkage, Module, Node, Opcode, Ordering, Ty};
 
 const NAMES: [&str; 2] = ["autodiff:alerts", "autodiff:notice_write"];
@@ -30,11 +31,13 @@ pub fn announce(module: Module) {
     });
     [alerts, notice_write].into_iter().for_each(Node::make_internal);
     notice_write.add_flag("cold");
+    let is_of_tape = alias_tags::is_of_tape(module.context());
     for function in module.functions().filter(|it| !exempt.contains(it)) {
         let anywhere = LazyCell::new(|| function.instructions().find_map(Node::location));
         let mut private = FxHashMap::default();
         let mut is_shared = |write: &Node| {
-            let base = destination(*write).map(|it| module.strip_offsets(it).0);
+            let base = destination(*write).filter(|_| !is_of_tape(*write));
+            let base = base.map(|it| module.strip_offsets(it).0);
             base.is_some_and(|it| !*private.entry(it).or_insert_with(|| is_private_variable(it)))
         };
         let instructions = Vec::from_iter(function.instructions());

@@ -159,11 +159,14 @@ impl Content {
 
     /// Points to `leader` wherever it pointed to one of `members`, and says whether it did.
     pub fn rename(&mut self, members: &EntitySet<Object>, leader: Object) -> bool {
+        if !self.objects().any(|it| members.contains(it)) {
+            return false;
+        }
         let renamed: Vec<_> =
             self.targets.iter().copied().filter(|it| members.contains(it.0)).collect();
         self.targets.retain(|target| !members.contains(target.0));
         renamed.iter().for_each(|&(_, offsets)| _ = self.join(&Content::pointer(leader, offsets)));
-        !renamed.is_empty()
+        true
     }
 
     /// The same addresses, moved by `distance`.

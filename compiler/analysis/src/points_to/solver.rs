@@ -2,6 +2,7 @@
 //! that whatever reads it is looked at again.
 
 mod objects;
+mod pending;
 mod slots;
 mod updates;
 
@@ -12,6 +13,7 @@ use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use self::pending::Pending;
 use super::cloner::Cloner;
 use super::result::PointsTo;
 use crate::memory::{Cell, Content, Extent, Floats, Memory, Object, Offsets, Origin};
@@ -45,7 +47,7 @@ pub struct Solver<'a> {
     symbols: FxHashMap<Symbol, Object>,
     /// What each slot of the inner derivatives' tapes may hold, and who reads it.
     slots: FxHashMap<u32, (Content, BTreeSet<Site>)>,
-    pending: BTreeSet<Site>,
+    pending: Pending,
     current: Option<Site>,
 }
 
@@ -72,9 +74,8 @@ impl<'a> Solver<'a> {
 
     /// Goes round in order, which settles straight-line code in one pass.
     pub fn next(&mut self) -> Option<Site> {
-        let ahead = self.current.and_then(|last| self.pending.range(last..).next());
-        self.current = ahead.or(self.pending.first()).copied();
-        self.pending.take(&self.current?)
+        self.current = self.pending.take_from(self.current);
+        self.current
     }
 
     pub fn has_work(&self) -> bool {

@@ -47,8 +47,8 @@ pub trait Hooks {
     fn link(session: Session, module: Module, optimised: bool);
     /// After that optimisation.
     fn linked(module: Module);
-    /// Whether to skip the pass of this class name before linking.
-    fn holds_back(pass: &[u8]) -> bool;
+    /// Whether to skip the pass of this class name.
+    fn holds_back(pass: &[u8], is_before_link: bool) -> bool;
 }
 
 #[repr(C)]
@@ -58,7 +58,7 @@ struct RawHooks {
     machine_code: extern "C" fn(Module) -> bool,
     link: extern "C" fn(Session, Module, bool),
     linked: extern "C" fn(Module),
-    holds_back: unsafe extern "C" fn(*const u8, usize) -> bool,
+    holds_back: unsafe extern "C" fn(*const u8, usize, bool) -> bool,
 }
 
 /// What `llvmGetPassPluginInfo` returns.
@@ -97,9 +97,9 @@ unsafe extern "C" fn register<H: Hooks>(pass_builder: *mut c_void) {
     extern "C" fn linked<H: Hooks>(module: Module) {
         H::linked(module);
     }
-    unsafe extern "C" fn holds_back<H: Hooks>(pass: *const u8, length: usize) -> bool {
+    unsafe extern "C" fn holds_back<H: Hooks>(pass: *const u8, length: usize, early: bool) -> bool {
         // SAFETY: the shim passes a name with its length.
-        length != 0 && H::holds_back(unsafe { std::slice::from_raw_parts(pass, length) })
+        length != 0 && H::holds_back(unsafe { std::slice::from_raw_parts(pass, length) }, early)
     }
     let hooks = RawHooks {
         start: start::<H>,

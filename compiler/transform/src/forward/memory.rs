@@ -96,6 +96,11 @@ impl Sweep<'_> {
         shadow
     }
 
+    /// Like the tape, a staging slot is the derivative's alone.
+    fn staging_access(&self) -> Access {
+        Access { class: self.job.uses_alias_classes.then_some(class::TAPE), ..Access::aligned(16) }
+    }
+
     fn read_bytes(&mut self, pointer: Value, ty: Type, align: u64) -> Value {
         let shadow = self.bytes_behind(pointer, ty.bytes(), align);
         if shadow.address.paged.is_some() {
@@ -104,7 +109,8 @@ impl Sweep<'_> {
             let (null, bytes) =
                 (self.function().zero(Type::POINTER), self.builder().size(ty.bytes()));
             self.run_helper(Helper::CopyShadow, &[staged, null, twin, primal, bytes]);
-            return self.builder().load(Access::aligned(16), staged, ty);
+            let access = self.staging_access();
+            return self.builder().load(access, staged, ty);
         }
         self.load_shadow(shadow.address, ty)
     }
@@ -114,8 +120,8 @@ impl Sweep<'_> {
         let shadow = self.bytes_behind(pointer, size, align);
         if shadow.address.paged.is_some() {
             let ([twin, primal], staged) = (self.runtime_place(Some(shadow)), self.scratch(size));
-            let builder = &mut self.builder();
-            builder.store(Access::aligned(16), staged, bytes);
+            let (access, builder) = (self.staging_access(), &mut self.builder());
+            builder.store(access, staged, bytes);
             let (null, size) = (builder.zero(Type::POINTER), builder.size(size));
             return self.run_helper(Helper::CopyShadow, &[twin, primal, staged, null, size]);
         }

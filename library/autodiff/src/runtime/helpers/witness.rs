@@ -4,7 +4,7 @@
 //! bytes that it writes, and looks for the active ones when it reads them again.
 
 use core::ops::Range;
-use core::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use core::sync::atomic::{AtomicU8, AtomicUsize, Ordering::Relaxed};
 use core::{ptr, slice};
 
 use autodiff_abi::codes::visit;
@@ -59,6 +59,26 @@ unsafe fn peek(byte: *const u8) -> u8 {
     }
 }
 
+/// The same for a part that is a whole word, as most are.
+///
+/// # Safety
+///
+/// As for `peek`, of the part's bytes, which start at `first`.
+#[inline]
+unsafe fn peek_whole(first: *const u8, part: &Range<usize>) -> Option<[u8; WORD]> {
+    let (first, mut bytes) = (first.cast::<usize>().cast_mut(), [0; WORD]);
+    if part.len() != WORD || !first.is_aligned() || is_differentiated() {
+        return None;
+    }
+    for (at, piece) in bytes.chunks_exact_mut(size_of::<usize>()).enumerate() {
+        // SAFETY: the caller's promise, and the address is aligned.
+        let number = unsafe { AtomicUsize::from_ptr(first.add(at)) }.load(Relaxed);
+        piece.copy_from_slice(&number.to_ne_bytes());
+    }
+    Some(bytes)
+}
+
+#[inline]
 fn record(context: &mut Context, word: usize) -> *mut Record {
     let (number, each) = (word / WORD, PAGE / size_of::<Record>());
     let page = pages::page(context, (number / each) | 1 << (usize::BITS - 1), true);
@@ -70,6 +90,7 @@ fn record(context: &mut Context, word: usize) -> *mut Record {
 /// # Safety
 ///
 /// `twin` must be that of `start`, or null. Nothing else may use the shadow meanwhile.
+#[inline(always)]
 unsafe fn shadow_of<'a>(
     context: &mut Context,
     twin: *mut u8,
@@ -85,7 +106,10 @@ unsafe fn shadow_of<'a>(
     // SAFETY: a word's shadow lies within one page or twin.
     let shadow =
         (!shadow.is_null()).then(|| unsafe { slice::from_raw_parts_mut(shadow, part.len()) });
-    shadow.filter(|bytes| bytes.iter().any(|&byte| byte != 0))
+    shadow.filter(|bytes| match <&[u8; WORD]>::try_from(&**bytes) {
+        Ok(whole) => *whole != [0; WORD],
+        Err(_) => bytes.iter().any(|&byte| byte != 0),
+    })
 }
 
 pub(super) unsafe extern "C-unwind" fn witness(
@@ -103,6 +127,11 @@ pub(super) unsafe extern "C-unwind" fn witness(
             context.has_published |= shadow.is_some();
             context.visits.renew(word + part.start..word + part.end);
             let record = &mut *record(context, word);
+            let first = written.add(word + part.start - pages::key(start));
+            if let Some(bytes) = peek_whole(first, &part) {
+                *record = Record { bytes, was: [was; WORD] };
+                continue;
+            }
             for at in part {
                 let byte = peek(written.add(word + at - pages::key(start)));
                 (record.bytes[at], record.was[at]) = (byte, was);
@@ -135,7 +164,8 @@ pub(super) unsafe extern "C-unwind" fn verify(
             // The same address still has the same twin, but the same float may have another slope.
             let is_overwritten = (usize::BITS < 64 || !is_distance)
                 && context.visits.is_overwritten(word + part.start..word + part.end);
-            if is_overwritten || part.clone().any(has_changed) {
+            let is_same = peek_whole(start.with_addr(word), &part) == Some(record.bytes);
+            if is_overwritten || !is_same && part.clone().any(has_changed) {
                 // Each half of the mark is NaN and no ticket: an error only on the way to an output.
                 let mark = if is_distance { 0 } else { 0x7fff_ffff_7fff_ffff_u64 };
                 shadow.copy_from_slice(&mark.to_ne_bytes()[part]);
