@@ -37,6 +37,26 @@ fn main() {
 """
 
 
+REGISTRY = """\
+use std::collections::HashMap;
+
+type Term = Box<dyn Fn(f64) -> f64>;
+
+#[autodiff::autodiff(d_total, Reverse, Active, Const, Active)]
+fn total(x: f64, _given: &Term) -> f64 {
+    let mut terms: HashMap<u32, Term> = HashMap::new();
+    for k in 0..40 {
+        terms.insert(k, if k % 2 == 0 { Box::new(|x| x * x) } else { Box::new(|x| 3.0 * x) });
+    }
+    (0..40).map(|k| terms[&k](x)).sum::<f64>() + 0.0
+}
+
+fn main() {
+    let given: Term = std::hint::black_box(Box::new(|x| x));
+    println!("{:?}", d_total(2.0, &given, 1.0));
+}
+"""
+
 COSTS = """\
 #[autodiff::autodiff(d_cost, Reverse, Duplicated, Const, Active)]
 fn cost(x: &[f64], steps: usize) -> f64 {
@@ -179,6 +199,13 @@ class Reports(ProjectTest):
         report = self.cargo("build", env={"AUTODIFF_REPORT": "1"}).stderr
         self.assertIn("src/main.rs:6: tapes", report)
         self.assertNotIn("src/main.rs:5: tapes", report)
+
+    def test_a_map_of_closures_leads_only_to_those_that_were_put_there(self) -> None:
+        for term, slope in (("0.0", 140.0), ("_given(x)", 141.0)):
+            self.package({"src/main.rs": REGISTRY.replace("+ 0.0", f"+ {term}")})
+            done = self.cargo("run", env={"AUTODIFF_LOG": "debug"})
+            self.assertIn(f", {slope})", done.stdout)
+            self.assertEqual("may reach" in done.stderr, term != "0.0")
 
     def test_log_and_dumps(self) -> None:
         self.package()

@@ -41,13 +41,12 @@ static HAS_UNOPTIMISED: AtomicBool = AtomicBool::new(false);
 
 /// Whether the link should skip a pass. These read even the functions that they may not change.
 pub fn is_too_slow(pass: &[u8]) -> bool {
-    const PASSES: [&str; 6] = [
+    const PASSES: [&str; 5] = [
         "IPSCCPPass",
         "CalledValuePropagationPass",
         "GlobalOptPass",
         "ArgumentPromotionPass",
         "DeadArgumentEliminationPass",
-        "MergeFunctionsPass",
     ];
     HAS_UNOPTIMISED.load(Relaxed) && PASSES.iter().any(|name| pass.ends_with(name.as_bytes()))
 }

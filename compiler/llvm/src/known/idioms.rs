@@ -45,18 +45,13 @@ pub fn is_zeroing_test(test: Node) -> bool {
     file.is_some_and(|file| file.ends_with("alloc/src/vec/is_zero.rs"))
 }
 
-/// Whether a load or a call gets the random keys of a new `HashMap`.
+/// Whether a load gets the random keys of a new `HashMap`.
 ///
 /// Any other integer from a thread-local may be an address. Taken for one, the keys would make all that
 /// lies beside them, and so every entry of the map, seem foreign.
-pub fn gets_hash_keys(instruction: Node) -> bool {
-    let is_source = match instruction.opcode() {
-        Opcode::LLVMLoad => instruction.ty() == instruction.context().int(64),
-        Opcode::LLVMCall => instruction.callee().name().contains("hashmap_random_keys"),
-        _ => false,
-    };
-    let mut frames = std::iter::successors(instruction.location(), |frame| frame.inlined_at());
-    is_source
+pub fn gets_hash_keys(load: Node) -> bool {
+    let mut frames = std::iter::successors(load.location(), |frame| frame.inlined_at());
+    load.ty() == load.context().int(64)
         && frames.any(|frame| {
             source_file(frame).is_some_and(|file| file.ends_with("std/src/hash/random.rs"))
                 && names::path(&frame.scope().scope_function()).contains("::new")

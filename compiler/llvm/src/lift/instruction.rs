@@ -18,11 +18,9 @@ impl Lifter<'_> {
     pub(super) fn instruction(&mut self, node: Node) -> Lifted {
         use Opcode::*;
         let op = match node.opcode() {
-            LLVMLoad | LLVMCall if gets_hash_keys(node) => {
-                return self.opaque(node, Effect::Barrier);
-            }
             LLVMCall => return self.call(node, None),
             LLVMAlloca => return self.stack(node),
+            LLVMLoad if gets_hash_keys(node) => return self.opaque(node, Effect::Barrier),
             LLVMLoad => return self.load(node),
             LLVMStore | LLVMAtomicCmpXchg if is_atomic(node) && is_bookkeeping(node) => {
                 return self.opaque(node, Effect::Barrier);
