@@ -44,9 +44,9 @@ pub struct Sweep<'a> {
     tangents: FxHashMap<Value, Value>,
     /// Idle instructions that mark where each of those is ready.
     marks: FxHashMap<Value, Value>,
-    /// Stack memory of each size for writes that nobody reads, and for staging.
     /// The tangents that each block has got for tickets.
     pub looked_up: FxHashMap<(Block, Value, Type), Value>,
+    /// Stack memory of each size and purpose.
     scratch: FxHashMap<(u64, Slot), Value>,
 }
 
