@@ -98,7 +98,15 @@ cases! { a;
     // With the columns reversed the diagonal is small, so there are blocks of two.
     lblt, SQUARE, REGULAR => {
         let lblt = a.reverse_cols().lblt(Side::Lower);
-        solved(&lblt) + weigh(lblt.reconstruct().as_ref())
+        // faer's `reconstruct` takes the wrong diagonal, so its result jumps with the pivots.
+        let (on, beside) = (lblt.B_diag(), lblt.B_subdiag());
+        let block = |i: usize, j: usize| match i.abs_diff(j) {
+            0 => on[i],
+            1 => beside[i.min(j)],
+            _ => from_f64(0.0),
+        };
+        let l = lblt.P().inverse() * lblt.L();
+        solved(&lblt) + weigh((&l * Mat::from_fn(a.nrows(), a.nrows(), block) * l.transpose()).as_ref())
     };
     partial_lu, SQUARE, REGULAR => solved(&a.reverse_rows().partial_piv_lu().clone());
     full_lu, SQUARE, REGULAR => {

@@ -362,7 +362,7 @@ fn count_all_faults(n: usize) -> usize {
         (&["solve", "inverse"], &[square, one, triangle, large], Right),
         (&["q", "r", "product"], &[singular, hollow, last], Refused("")),
         (&["leading"], &[square, singular, hollow, trailing], Right),
-        (&["gram"], &[trailing], Once),
+        (&["gram"], &[trailing], Right),
         (&["q"], &[trailing], Refused("dependent")),
         (&["pivoted"], &[square, apart], Right),
         (&["pivoted"], &[singular, last, two_lost], Refused("")),
@@ -382,9 +382,10 @@ fn count_all_faults(n: usize) -> usize {
         (&["root"], &[one, pair, double], Backward),
         (&["log"], &[double], Refused("repeated eigenvalue")),
         (&["shear"], &[one, pair], Ahead("repeated eigenvalue")),
-        (&["schur"], &[positive, apart, triangle, &ordinary(3, 3), &ordinary(4, 4).transpose()], Right),
+        // At a triangular matrix the order of the eigenvalues jumps, so differences say nothing there.
+        (&["schur"], &[positive, &ordinary(3, 3), &ordinary(4, 4).transpose()], Right),
         (&["rebuilt"], &[positive, square, apart, triangle], Right),
-        (&["general", "pairs"], &[apart, triangle, square, &spiral], Right),
+        (&["general", "pairs"], &[apart, triangle, square, &spiral, &(&spiral + square * 1e-11)], Right),
         (&["schur"], &[&spiral], Refused("complex")),
         (&["general"], &[tied, nilpotent], Refused("two are equal")),
     ]);

@@ -60,18 +60,37 @@ where
         // The rule leaves open how the two vectors of a pair turn. That is up to nalgebra's iteration.
         let mut work = OVector::zeros_generic(m.shape_generic().0, crate::Const::<1>);
         let own = Self::plain_do_decompose(m, &mut work, eps, max_niter, true)?.0?;
-        let Schur { q, t } = &mut found;
-        for at in 0..t.nrows() - 1 {
-            if !t[(at + 1, at)].is_zero() {
-                let sine = (rules.with_slopes)(T::zero(), own.column(at).dot(&q.column(at + 1)));
-                let cosine = (T::one() - sine.clone() * sine.clone()).sqrt().real();
-                let turn = GivensRotation::new_unchecked(cosine, sine);
-                turn.rotate_rows(&mut q.fixed_columns_mut::<2>(at));
-                turn.rotate_rows(&mut t.fixed_columns_mut::<2>(at));
-                turn.inverse().rotate(&mut t.fixed_rows_mut::<2>(at));
+        for at in 0..found.t.nrows() - 1 {
+            if !found.t[(at + 1, at)].is_zero() {
+                let sine = own.column(at).dot(&found.q.column(at + 1));
+                let place = Self::spare(found.t.nrows(), at);
+                found.t[place] = (rules.with_slopes)(found.t[place].clone(), sine);
             }
         }
         Some(found)
+    }
+
+    /// The entry below the blocks whose slopes are those of a pair's turn, until `unpack` applies it.
+    /// Near a block-triangular matrix they are huge, and would drown those of the eigenvalues in rounding.
+    fn spare(side: usize, pair: usize) -> (usize, usize) {
+        if pair + 2 < side { (side - 1, pair) } else { (pair, 0) }
+    }
+
+    fn turn_pairs(&mut self, rules: &dense::Rules<T>) {
+        let slopes = self.t.clone();
+        let pairs = || (0..slopes.nrows() - 1).filter(|&at| !slopes[(at + 1, at)].is_zero());
+        for place in pairs().map(|at| Self::spare(slopes.nrows(), at)) {
+            self.t[place] = (rules.with_slopes)(slopes[place].clone(), T::zero());
+        }
+        for at in pairs() {
+            let place = Self::spare(slopes.nrows(), at);
+            let sine = (rules.with_slopes)(T::zero(), slopes[place].clone());
+            let cosine = (T::one() - sine.clone() * sine.clone()).sqrt().real();
+            let turn = GivensRotation::new_unchecked(cosine, sine);
+            turn.rotate_rows(&mut self.q.fixed_columns_mut::<2>(at));
+            turn.rotate_rows(&mut self.t.fixed_columns_mut::<2>(at));
+            turn.inverse().rotate(&mut self.t.fixed_rows_mut::<2>(at));
+        }
     }
 
     /// A matrix of two rows that has complex eigenvalues is its own form.
@@ -94,9 +113,12 @@ where
         answer[0]
     }
 
-    pub fn unpack(self) -> (OMatrix<T, D, D>, OMatrix<T, D, D>) {
-        let jumps =
-            dense::rules().is_some_and(|rules| self.has_free_pair() && self.is_reduced(rules));
+    pub fn unpack(mut self) -> (OMatrix<T, D, D>, OMatrix<T, D, D>) {
+        let Some(rules) = dense::rules().filter(|_| self.has_free_pair()) else {
+            return self.plain_unpack();
+        };
+        let jumps = self.is_reduced(rules);
+        self.turn_pairs(rules);
         let (mut q, mut t) = self.plain_unpack();
         if jumps {
             let sources = [q.clone(), t.clone()];
