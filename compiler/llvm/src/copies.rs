@@ -19,6 +19,8 @@ pub struct Prepared {
 pub struct Copies {
     /// By original. `None` while the copy is being made.
     by_original: FxHashMap<Node, Option<Prepared>>,
+    /// The instructions in those that were made for the current derivative.
+    pub recent_size: usize,
     made: FxHashSet<Node>,
     /// Originals that were reached while they were being copied. Every cycle of calls has one.
     recursive: FxHashSet<Node>,
@@ -55,6 +57,7 @@ impl Copies {
     }
 
     pub fn finish(&mut self, original: Node, prepared: Prepared) {
+        self.recent_size += prepared.size;
         self.by_original.insert(original, Some(prepared));
     }
 

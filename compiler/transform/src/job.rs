@@ -12,6 +12,9 @@ use crate::batch::Batch;
 use crate::plan::Plan;
 use crate::signature::{Signature, signatures};
 
+/// In a larger program, the calls that only note where a torn float is used would double the derivative.
+const MOST_LOCATED: usize = 100_000;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
     Forward,
@@ -32,6 +35,8 @@ pub struct Job<'a> {
     pub batch: Batch,
     pub is_nested: bool,
     pub uses_tickets: bool,
+    /// Whether the refusal of a float that was put together from pieces names its line.
+    pub locates_tears: bool,
     pub uses_alias_classes: bool,
 }
 
@@ -51,6 +56,7 @@ impl<'a> Job<'a> {
             batch: Batch(analysis.options.directions),
             is_nested: analysis.options.is_nested,
             uses_tickets: analysis.layout.uses_tickets,
+            locates_tears: analysis.points_to.instances.sites().nth(MOST_LOCATED).is_none(),
             // Straight-line code gains nothing from alias classes, and more from being inlined.
             uses_alias_classes: plan.rewritten.iter().any(has_loop)
                 && pipeline.fires(Pass::AliasClasses),

@@ -20,6 +20,10 @@ const WHILE_PANICKING: usize = 120;
 const REPEATED: usize = 4_000;
 /// The most that all callees together may add to a caller.
 pub const GROWTH: usize = 16_000;
+/// Once the copies for one derivative have so many instructions, it will hardly be optimised. Long
+/// functions then only cost time, and each caller may grow by less.
+const VAST: usize = 500_000;
+const GROWTH_IF_VAST: usize = 1_500;
 /// The most instructions that may have been simplified along one chain of inlined calls.
 const CHAIN_WORK: usize = 40_000;
 
@@ -57,7 +61,8 @@ impl Host {
             let Ok(prepared) = self.prepare(callee) else { continue };
             // A catch that stayed a call would be refused before its caller had waited for its threads.
             let must = prepared.is_inlinable && self.facts(callee).special == Some(Special::Catch);
-            let wanted = (must || is_affordable(prepared, counts[&callee], returns, spent))
+            let growth = if self.copies.recent_size > VAST { GROWTH_IF_VAST } else { GROWTH };
+            let wanted = (must || is_affordable(prepared, counts[&callee], returns, spent, growth))
                 && !self.copies.is_recursive(callee)
                 && self.session.target_allows_inlining(copy, prepared.function);
             if wanted && inline(call, prepared.function) {
@@ -93,14 +98,20 @@ impl Host {
     }
 }
 
-fn is_affordable(callee: Prepared, calls: usize, returns: bool, spent: &Spent) -> bool {
+fn is_affordable(
+    callee: Prepared,
+    calls: usize,
+    returns: bool,
+    spent: &Spent,
+    growth: usize,
+) -> bool {
     let limit = match calls {
         _ if !returns => WHILE_PANICKING,
         0 | 1 => GROWTH,
         _ => REPEATED / calls,
     };
     let fits = callee.size <= limit
-        && spent.growth + callee.size <= GROWTH
+        && spent.growth + callee.size <= growth
         && callee.chain_work <= CHAIN_WORK;
     callee.is_inlinable && (callee.size <= ALWAYS || fits)
 }

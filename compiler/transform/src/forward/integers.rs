@@ -165,6 +165,9 @@ impl Sweep<'_> {
 
     /// Has the refusal of a torn float name the arithmetic at `at`, which takes it as a `ty`.
     pub(super) fn note_torn(&mut self, at: Value, tickets: Value, ty: Type) {
+        if !self.job.locates_tears {
+            return;
+        }
         let refusal = self.explain(at, Hazard::TornFloat);
         let width = ty.width().expect("arithmetic takes floats");
         self.edit_each(edit::TORN, [tickets; 2], 0, width, &refusal);
