@@ -91,6 +91,9 @@ pub fn touch(function: &Function, value: Value) -> Option<Touch> {
                 Marker::Harvest(width) => {
                     Touch::Read { pointer: args[0], extent: floats(args[2], width) }
                 }
+                Marker::Vacate => {
+                    Touch::Read { pointer: args[0], extent: floats(args[1], Width::F64) }
+                }
                 Marker::Export(width) => {
                     Touch::Read { pointer: args[0], extent: message(function, args[2], width) }
                 }

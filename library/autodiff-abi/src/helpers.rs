@@ -20,6 +20,8 @@ helpers! {
     FreeableTwin freeable_twin(context: Pointer, bytes: Word) -> Pointer;
     /// The same, perhaps in memory that the last call has left.
     RecycledTwin recycled_twin(context: Pointer, bytes: Word) -> Pointer;
+    /// This part of a twin, which may be null, is not used again.
+    Vacate vacate(context: Pointer, twin: Pointer, bytes: Word);
     /// The twin may be null.
     FreeTwin free_twin(context: Pointer, twin: Pointer);
     /// Gives the tangents, or a copy if they are the floats themselves.

@@ -101,6 +101,7 @@ pub enum Marker {
     LendRaw(Width),
     Seed(Width),
     Harvest(Width),
+    Vacate,
     Detach(Width),
     Stop(Width),
     Overwritten,
@@ -293,6 +294,10 @@ extern "C" {
     Harvest(Width::F64) => fn harvest_f64(floats: *const f64, shadow: *mut f64, count: usize);
     /// As [`harvest_f64`].
     Harvest(Width::F32) => fn harvest_f32(floats: *const f32, shadow: *mut f32, count: usize);
+
+    /// Says that nothing reads or writes the derivatives of `count` harvested floats again. Their twin can
+    /// then be cleared for the next call while it is in the cache.
+    Vacate => fn vacate(floats: *const f64, count: usize);
 
     /// Makes `count` floats that the thunk owns constants, in place.
     Detach(Width::F64) => fn detach_f64(floats: *mut f64, count: usize);

@@ -5,7 +5,7 @@
 //! later allocation may use it meanwhile.
 
 use autodiff_analysis::{Analysis, Form, Instance, Object, Origin, Route};
-use autodiff_ir::{Access, Helper, IntOp, IntPredicate, Role, Type, Value};
+use autodiff_ir::{Access, Helper, IntOp, IntPredicate, Role, Type, Value, Width};
 use autodiff_passes::Pass;
 
 use super::sweep::Sweep;
@@ -23,15 +23,28 @@ impl Sweep<'_> {
     pub(super) fn new_twin(&mut self, bytes: Value, form: Form) -> Value {
         let bytes = self.bytes_to_allocate(bytes, form);
         let helper = match (self.job.mode, form) {
-            // An enclosing derivative could not tell recycled twins apart.
-            (Mode::Forward, _) if self.scale(form) > 1 && !self.job.is_nested => {
-                Helper::RecycledTwin
-            }
+            _ if self.recycles(form) => Helper::RecycledTwin,
             (Mode::Forward, _) => Helper::FreeableTwin,
             (Mode::Reverse, Form::Bytes) => Helper::LastingTwin,
             (Mode::Reverse, Form::Derivatives(_)) => Helper::Derivatives,
         };
         self.ask_helper(helper, &[bytes])
+    }
+
+    pub(super) fn vacate(&mut self, call: Value) {
+        let args = &self.source.function()[call].args;
+        let Some(shadow) = self.source_of(call, args[0], 8) else { return };
+        if self.recycles(shadow.form) {
+            let ([twin, _], bytes) =
+                (self.runtime_place(Some(shadow)), self.run_bytes(args[1], Width::F64));
+            let bytes = self.twin_bytes(bytes, shadow.form);
+            self.run_helper(Helper::Vacate, &[twin, bytes]);
+        }
+    }
+
+    /// An enclosing derivative could not tell recycled twins apart.
+    fn recycles(&self, form: Form) -> bool {
+        self.job.mode == Mode::Forward && self.scale(form) > 1 && !self.job.is_nested
     }
 
     /// A twin for an allocation that asked for `asked` bytes, and got `bytes`.

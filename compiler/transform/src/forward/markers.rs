@@ -58,6 +58,7 @@ impl Sweep<'_> {
             }
             Marker::DetachBytes => return self.detach_bytes(call),
             Marker::Harvest(width) => return self.harvest(call, width),
+            Marker::Vacate => return self.vacate(call),
             Marker::Backward if self.job.mode == Mode::Reverse => {
                 self.run_helper(Helper::Keep, &[args[2], args[1]]);
                 return self

@@ -53,6 +53,18 @@ fn plain(mut word: u64) -> u64 {
     word
 }
 
+/// Has the processor start to fetch memory, which need not be there.
+#[inline(always)]
+#[cfg_attr(not(all(target_arch = "x86_64", target_feature = "sse")), allow(unused_variables))]
+pub(crate) fn prefetch<T>(start: *const T, count: usize) {
+    #[cfg(all(target_arch = "x86_64", target_feature = "sse"))]
+    for offset in (0..count * size_of::<T>()).step_by(64) {
+        use core::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: the target has SSE, and a prefetch never faults.
+        unsafe { _mm_prefetch(start.wrapping_byte_add(offset).cast(), _MM_HINT_T0) };
+    }
+}
+
 /// A message that the engine compiled into the program.
 ///
 /// # Safety

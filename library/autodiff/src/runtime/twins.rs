@@ -6,8 +6,9 @@
 use alloc::alloc::{Layout, alloc_zeroed, dealloc};
 use alloc::vec::Vec;
 use core::mem::ManuallyDrop;
+use core::ops::Range;
 
-use super::{out_of_memory, push};
+use super::{out_of_memory, prefetch, push};
 
 /// Stands just before each twin.
 #[repr(C)]
@@ -30,8 +31,9 @@ pub(super) const ALIGN: usize = align_of::<Header>();
 pub(super) const BYTE_ALIGN: usize = 256;
 
 /// The most that [`padding`] can be. Only a size that is a multiple of an alignment can have it.
+/// A huge twin is padded anyway, so that the directions of a float share a cache line.
 pub(super) fn most_padding(bytes: usize) -> usize {
-    if bytes != 0 && bytes.is_multiple_of(BYTE_ALIGN) {
+    if bytes != 0 && bytes.is_multiple_of(BYTE_ALIGN) || bytes >= SMALLEST_SPARE / 2 {
         BYTE_ALIGN - align_of::<Header>()
     } else {
         0
@@ -62,8 +64,12 @@ pub(super) struct Twins {
     live: Vec<*mut Header>,
     /// The memory of a twin that outlived the last call, as that of a result does.
     spare: Option<Spare>,
+    /// Whether that twin is all zeros.
+    is_clear: bool,
     /// Whether this call would have had a use for it.
     recycles: bool,
+    /// The latest run of parts that were vacated, and whether they were cleared.
+    vacated: (Range<usize>, bool),
 }
 
 /// An allocator takes memory of this size from the system each time, a page at a time.
@@ -80,7 +86,7 @@ impl Drop for Spare {
 
 impl Twins {
     pub fn new() -> Twins {
-        Twins { live: Vec::new(), spare: None, recycles: false }
+        Twins { live: Vec::new(), spare: None, is_clear: false, recycles: false, vacated: (0..0, false) }
     }
 
     pub fn allocate(&mut self, bytes: usize) -> *mut u8 {
@@ -95,9 +101,37 @@ impl Twins {
             return self.allocate(bytes);
         };
         let Spare(start, layout) = *ManuallyDrop::new(spare);
-        // SAFETY: the memory has that size.
-        unsafe { start.write_bytes(0, layout.size()) };
+        if !self.is_clear {
+            // SAFETY: the memory has that size.
+            unsafe { start.write_bytes(0, layout.size()) };
+        }
         self.place(start, bytes)
+    }
+
+    /// Clears the next part of the twin that will be the spare, and fetches the one after it.
+    ///
+    /// # Safety
+    ///
+    /// Unless it is null, the part must be a twin's, and not be used again in this call.
+    #[inline]
+    pub unsafe fn vacate(&mut self, part: *mut u8, bytes: usize) {
+        if part.addr() != self.vacated.0.end {
+            self.vacated = (part.addr()..part.addr(), self.next_spare() == Some(part));
+            self.recycles |= self.vacated.1;
+        }
+        self.vacated.0.end += bytes;
+        if self.vacated.1 {
+            // SAFETY: the caller's promise.
+            unsafe { part.write_bytes(0, bytes) };
+            prefetch(part.wrapping_add(2 * bytes), bytes);
+        }
+    }
+
+    /// The latest large twin.
+    fn next_spare(&self) -> Option<*mut u8> {
+        // SAFETY: a live twin has its header.
+        let is_large = |header: &&*mut Header| unsafe { (***header).layout_size >= SMALLEST_SPARE };
+        self.live.iter().rfind(is_large).map(|header| header.wrapping_add(1).cast())
     }
 
     /// Keeps the memory of the latest large twin for the next call, as this one ends.
@@ -106,11 +140,12 @@ impl Twins {
         if !core::mem::take(&mut self.recycles) {
             return;
         }
-        // SAFETY: a live twin has its header.
-        let is_large = |header: &*mut Header| unsafe { (**header).layout_size >= SMALLEST_SPARE };
-        let header = self.live.iter().copied().rfind(is_large);
+        let (twin, (run, was_cleared)) = (self.next_spare(), core::mem::take(&mut self.vacated));
         // SAFETY: it is live.
-        self.spare = header.map(|header| unsafe { self.remove(header.add(1).cast()) });
+        self.spare = twin.map(|twin| unsafe { self.remove(twin) });
+        self.is_clear = was_cleared
+            && twin.is_some_and(|it| it.addr() == run.start)
+            && self.spare.as_ref().is_some_and(|it| it.1.size() == size_for(run.len()));
     }
 
     #[inline(always)]

@@ -13,8 +13,9 @@ use crate::markers;
 use crate::runtime::zeros;
 use crate::walk::enter;
 
-/// So many lines of a result are handed on at a time, which keeps them in the nearest cache.
-const STRETCH: usize = 256;
+/// So many lines of a result are handed on at a time, which keeps them in the nearest cache. The next
+/// ones are fetched meanwhile, which a processor does for only so many.
+const STRETCH: usize = 24;
 
 /// The tangents or the adjoints of a slice, with the directions side by side.
 pub struct Lanes<'a> {
@@ -120,6 +121,7 @@ unsafe impl Outcome<Vec<f64>> for Stream<'_> {
             while first < count {
                 let length = STRETCH.min(count - first);
                 markers::harvest_f64(floats.add(first), buffer, length);
+                markers::vacate(floats.add(first), length);
                 let mut stretch = (this, first, length);
                 markers::outside(hand_on, (&raw mut stretch).cast());
                 first += length;

@@ -4,7 +4,10 @@ use alloc::vec::Vec;
 
 use super::layout::Layout;
 use super::sweep::{Product, Sweep, is_rounding, key};
-use crate::runtime::{listed, note};
+use crate::runtime::{listed, note, prefetch};
+
+/// So many slots ahead are fetched, since a large matrix is in no cache.
+const AHEAD: usize = 384;
 
 /// For each slot, the key of its column.
 pub struct Direct(Vec<i32>);
@@ -34,6 +37,8 @@ impl Direct {
             let (values, keys) = (&mut values[..], &self.0[..]);
             for ((line, lanes), &end) in (first..).zip(lines).zip(starts) {
                 let slots = core::mem::replace(&mut filled, end as usize)..end as usize;
+                prefetch(values.as_ptr().wrapping_add(filled + AHEAD), 1);
+                prefetch(keys.as_ptr().wrapping_add(filled + AHEAD), 1);
                 let (mut rest, mut size) = (lanes[0] * f64::from(1 << 30), 0.0);
                 for (value, &key) in values[slots.clone()].iter_mut().zip(&keys[slots]) {
                     *value = lanes[key as usize % Direct::WIDTH];

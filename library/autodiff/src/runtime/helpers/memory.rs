@@ -23,6 +23,11 @@ pub(super) extern "C-unwind" fn recycled_twin(context: &mut Context, bytes: usiz
     context.twins.recycle(bytes)
 }
 
+pub(super) unsafe extern "C-unwind" fn vacate(context: &mut Context, twin: *mut u8, bytes: usize) {
+    // SAFETY: the marker's promise.
+    unsafe { context.twins.vacate(twin, bytes) }
+}
+
 pub(super) unsafe extern "C-unwind" fn align_twin(
     context: &mut Context,
     twin: *mut u8,

@@ -39,6 +39,7 @@ pub static TABLE: Table = Table::EMPTY
     .lasting_twin(memory::lasting_twin)
     .freeable_twin(memory::freeable_twin)
     .recycled_twin(memory::recycled_twin)
+    .vacate(memory::vacate)
     .free_twin(memory::free_twin)
     .distinct_twin(memory::distinct_twin)
     .free_later(memory::free_later)
