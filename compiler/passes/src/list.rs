@@ -80,6 +80,7 @@ passes! {
     WaiveGuards "waive-guards" opt "Drops the guards that an ordinary seed makes idle.",
     ExpandGuards "expand-guards" req "Spells out the guards that are left.",
     SplitWindows "split-windows" opt "Keeps the stores of a scatter out of vectors.",
+    FetchAhead "fetch-ahead" opt "Prefetches the shadows of a wide batch.",
     PromptFrees "prompt-frees" opt "Frees at once what nothing loads again.",
     WideVectors "wide-vectors" opt "Has loops compiled for AVX2 as well.",
     Emit "emit" req "Hands the functions to the host.",

@@ -69,7 +69,7 @@ helpers! {
     CheckRun check_run(context: Pointer, width: Word, tangents: Pointer, bytes: Word);
     /// Panics.
     Refuse refuse(text: Pointer, length: Word);
-    /// Starts fetching the tape below its top.
+    /// Starts fetching the memory below `top`, which need not be there.
     Prefetch prefetch(top: Pointer, bytes: Word);
     /// As `Enter`, with a context of its own, which an enclosing derivative can see all of.
     EnterAlone enter_alone(body: Pointer, data: Pointer);

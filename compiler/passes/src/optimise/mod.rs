@@ -11,6 +11,7 @@ mod lanes;
 mod lookups;
 mod loop_copy;
 mod overlaps;
+mod prefetch;
 mod promotion;
 mod ranges;
 mod reductions;
@@ -77,6 +78,7 @@ pub fn run(
         guards::expand(function, &Graph::whole(function).order);
         pipeline.show(Pass::ExpandGuards, &function);
         pipeline.run(Pass::SplitWindows, function, |it| options.reverse && windows::keep_apart(it));
+        pipeline.run(Pass::FetchAhead, function, prefetch::fetch_ahead);
     }
     remove_dead(function, &Graph::whole(function).order, &[])
 }

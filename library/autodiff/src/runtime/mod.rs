@@ -59,9 +59,9 @@ fn plain(mut word: u64) -> u64 {
 pub(crate) fn prefetch<T>(start: *const T, count: usize) {
     #[cfg(all(target_arch = "x86_64", target_feature = "sse"))]
     for offset in (0..count * size_of::<T>()).step_by(64) {
-        use core::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        use core::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
         // SAFETY: the target has SSE, and a prefetch never faults.
-        unsafe { _mm_prefetch(start.wrapping_byte_add(offset).cast(), _MM_HINT_T0) };
+        unsafe { _mm_prefetch(start.wrapping_byte_add(offset).cast(), _MM_HINT_T1) };
     }
 }
 

@@ -86,7 +86,13 @@ impl Drop for Spare {
 
 impl Twins {
     pub fn new() -> Twins {
-        Twins { live: Vec::new(), spare: None, is_clear: false, recycles: false, vacated: (0..0, false) }
+        Twins {
+            live: Vec::new(),
+            spare: None,
+            is_clear: false,
+            recycles: false,
+            vacated: (0..0, false),
+        }
     }
 
     pub fn allocate(&mut self, bytes: usize) -> *mut u8 {

@@ -230,3 +230,29 @@ fn an_enclosing_derivative_passes_through_whole_matrices() {
     };
     assert_eq!(grad(total, &[2.0, 3.0][..]), [14.0, 22.0]);
 }
+
+/// The twin of so large a result serves the next call, and is cleared as it is read.
+#[test]
+fn a_large_jacobian_owes_nothing_to_the_last() {
+    const SIZE: usize = (1 << 18) + 1;
+    let (x, mut kept) = (vec![3.0; SIZE], Vec::new());
+    let pattern = sparsity(|x: &[f64]| x.iter().map(|it| it * it).collect(), &x);
+    // Only some entries are written, and the result may be short of its room or have a larger neighbour.
+    for (step, room, is_kept) in
+        [(1, 0, false), (2, 0, false), (1, 9, false), (3, 9, false), (1, 0, true), (5, 0, false)]
+    {
+        let squares = |x: &[f64]| {
+            let mut result = vec![0.0; SIZE + room];
+            (0..SIZE + room).step_by(step).for_each(|at| result[at] += x[at % SIZE] * x[at % SIZE]);
+            result.truncate(SIZE);
+            if is_kept {
+                kept = result.clone();
+            }
+            result
+        };
+        let matrix = sparse_jacobian(squares, &x, &pattern);
+        let expected = |at: usize| if at.is_multiple_of(step) { 6.0 } else { 0.0 };
+        assert!(matrix.triplets().all(|(at, _, value)| value == expected(at)), "{step}, {room}");
+    }
+    assert_eq!(kept.len(), SIZE);
+}

@@ -17,13 +17,6 @@ pub(super) extern "C-unwind" fn prefetch(top: *const i8, bytes: usize) {
     /// The processor follows a longer run by itself.
     const MOST: usize = 1 << 13;
     for below in (LINE..=bytes.min(MOST)).step_by(LINE) {
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: a prefetch may name any address, and every x86-64 processor has it.
-        unsafe {
-            use core::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-            _mm_prefetch::<_MM_HINT_T1>(top.wrapping_sub(below));
-        }
-        #[cfg(not(target_arch = "x86_64"))]
-        let _ = (top, below);
+        crate::runtime::prefetch(top.wrapping_sub(below), 1);
     }
 }
