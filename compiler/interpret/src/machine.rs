@@ -516,7 +516,7 @@ fn extents(helper: Helper) -> (&'static [usize], usize) {
         FreeLater | ReallocateLater | RetireTwin => (&[1], 2),
         Preserve => (&[1], 3),
         Enrol => (&[2], 3),
-        ClearTwin => (&[0], 1),
+        ClearTwin => (&[1], 2),
         _ => (&[], 0),
     }
 }

@@ -140,7 +140,7 @@ helpers! {
         context: Pointer, twin: Pointer, bytes: Word, holds_adjoints: Word, may_not_be_zero: Word
     );
     /// The transpose of `ReusedTwin` for adjoints.
-    ClearTwin clear_twin(twin: Pointer, bytes: Word);
+    ClearTwin clear_twin(context: Pointer, twin: Pointer, bytes: Word);
     /// Panics for want of memory, unless `align` is zero.
     Exhausted exhausted(align: Word, bytes: Word);
     /// Remembers the bytes that have just been put where another thread can reach them. `written` has them too.

@@ -61,11 +61,9 @@ impl Sweep<'_> {
             (self.bytes_to_allocate(bytes, form), self.builder().size(holds_adjoints.into()));
         let twin = self.ask_helper(Helper::ReusedTwin, &[bytes, kind]);
         if holds_adjoints {
-            let (helper, args) = match self.job.plan.forks.inside.is_empty() {
-                true => (Helper::ClearTwin, vec![twin, bytes]),
-                false => (Helper::ClearShared, vec![self.context(), twin, bytes]),
-            };
-            self.note(Linear::Runtime { helper, args });
+            let has_forks = !self.job.plan.forks.inside.is_empty();
+            let helper = if has_forks { Helper::ClearShared } else { Helper::ClearTwin };
+            self.note(Linear::Runtime { helper, args: vec![self.context(), twin, bytes] });
         }
         twin
     }

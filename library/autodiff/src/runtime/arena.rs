@@ -30,6 +30,8 @@ pub(super) struct Arena {
     chunks_used: usize,
     /// Whether the room that is left has never been handed out, and so is still zero.
     is_fresh: bool,
+    /// What the last call has left as zeros, each with its size.
+    left_clear: Vec<(*mut u8, usize)>,
 }
 
 #[derive(Clone, Copy)]
@@ -47,11 +49,18 @@ impl Arena {
             chunks: Vec::new(),
             chunks_used: 0,
             is_fresh: false,
+            left_clear: Vec::new(),
         }
     }
 
     pub fn reset(&mut self) {
         (self.room, self.chunks_used) = (0, 0);
+        self.left_clear.clear();
+    }
+
+    /// Says, after `reset`, that something which was handed out is all zeros.
+    pub fn note_clear(&mut self, start: *mut u8, bytes: usize) {
+        push(&mut self.left_clear, (start, bytes));
     }
 
     pub fn mark(&self) -> Mark {
@@ -67,6 +76,7 @@ impl Arena {
     /// Takes back all that was handed out since `mark`.
     pub fn release(&mut self, mark: Mark) {
         self.is_fresh = false;
+        self.left_clear.clear();
         (self.free, self.room, self.chunks_used) = (mark.free, mark.room, mark.chunks_used);
     }
 
@@ -84,6 +94,16 @@ impl Arena {
     pub fn zeroed(&mut self, bytes: usize) -> *mut u8 {
         let start = self.take(bytes);
         if !self.is_fresh {
+            // SAFETY: the chunk had room for these bytes.
+            unsafe { clear(start, bytes) };
+        }
+        start
+    }
+
+    /// The same, for memory that the last call may have left clear.
+    pub fn zeroed_again(&mut self, bytes: usize) -> *mut u8 {
+        let start = self.take(bytes);
+        if !self.is_fresh && !self.left_clear.contains(&(start, bytes)) {
             // SAFETY: the chunk had room for these bytes.
             unsafe { clear(start, bytes) };
         }

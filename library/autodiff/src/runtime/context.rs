@@ -156,6 +156,7 @@ impl Context {
         self.free_since(0, 0);
         self.arena.reset();
         self.derivatives.reset();
+        self.pools[1].leave_clear(&mut self.derivatives);
         self.forget_spare_twins();
         self.twins.clear();
         self.watch.clear();
@@ -244,6 +245,7 @@ impl Context {
 
     /// The same, but tickets and the journal stay.
     pub fn release_memory(&mut self, mark: Mark) {
+        self.forget_spare_twins();
         self.free_since(mark.kept, mark.postponed);
         self.derivatives.release(mark.derivatives);
         // New pages lie in the arena, and must stay.

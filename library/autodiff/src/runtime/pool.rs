@@ -12,6 +12,8 @@ use super::{arena, push};
 
 /// A smaller twin costs less to keep than to track. The engine knows this number.
 pub(super) const SMALLEST: usize = 512;
+/// Clearing a smaller twin twice costs too little to avoid.
+const LARGE: usize = 1 << 16;
 /// How many twins are remembered of each kind.
 const MOST: usize = 32;
 
@@ -26,12 +28,28 @@ pub(super) struct Pool {
     /// The latest twins that are in use, and the latest that no longer are.
     live: Vec<Twin>,
     spare: Vec<Twin>,
+    /// The large twins that were made, and how many uses of any twin the reverse sweep has yet to clear.
+    large: Vec<Twin>,
+    uncleared: usize,
 }
 
 impl Pool {
     pub fn forget(&mut self) {
         self.live.clear();
         self.spare.clear();
+        self.large.clear();
+    }
+
+    pub fn note_cleared(&mut self) {
+        self.uncleared = self.uncleared.wrapping_sub(1);
+    }
+
+    /// Tells the arena, as a call ends, which twins the next need not clear again.
+    #[inline]
+    pub fn leave_clear(&mut self, arena: &mut arena::Arena) {
+        if core::mem::take(&mut self.uncleared) == 0 {
+            self.large.iter().for_each(|twin| arena.note_clear(twin.start, twin.room));
+        }
     }
 
     #[inline(never)]
@@ -57,9 +75,14 @@ impl Pool {
                 let outgrown = self.spare.iter().map(|twin| twin.room).max().unwrap_or(0);
                 let room =
                     bytes.max(2 * outgrown).saturating_add(BYTE_ALIGN - 1) & !(BYTE_ALIGN - 1);
-                Twin { start: arena.zeroed(room), room }
+                let twin = Twin { start: arena.zeroed_again(room), room };
+                if room >= LARGE {
+                    remember(&mut self.large, twin);
+                }
+                twin
             }
         };
+        self.uncleared = self.uncleared.wrapping_add(1);
         remember(&mut self.live, twin);
         twin.start
     }

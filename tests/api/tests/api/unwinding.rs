@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use autodiff::{Differentiable, autodiff};
+use autodiff::{Differentiable, autodiff, grad, rule};
 
 use crate::panic_message;
 
@@ -123,4 +123,34 @@ fn panic_keeps_its_location() {
     let (line, f) = (line!(), |x: &f64| if *x > 0.0 { panic!("positive") } else { *x });
     assert_eq!(panic_message(|| autodiff::grad(f, &1.0)), "positive");
     assert_eq!(receiver.try_recv(), Ok(Some((file!().to_owned(), line))));
+}
+
+#[rule(positive_reverse, Reverse, Active, Active)]
+fn positive(x: f64) -> f64 {
+    x
+}
+
+fn positive_reverse(x: f64, _: &f64, seed: f64) -> f64 {
+    assert!(x > 0.0, "not positive");
+    seed
+}
+
+/// A large twin that one reverse sweep has cleared is not cleared again by the next call.
+#[test]
+fn a_reverse_sweep_that_panics_leaves_no_adjoints_behind() {
+    const SIZE: usize = 1 << 14;
+    let f = |x: &f64| {
+        let mut field = vec![*x; std::hint::black_box(SIZE)];
+        for _ in 0..std::hint::black_box(3) {
+            let mut next = vec![0.0; field.len()];
+            let first = positive(field[0]);
+            next.iter_mut().zip(&field).for_each(|(next, it)| *next = first + it);
+            field = next;
+        }
+        field.iter().sum::<f64>()
+    };
+    for _ in 0..2 {
+        assert_eq!([grad(f, &1.0), grad(f, &1.0)], [8.0 * SIZE as f64; 2]);
+        assert_eq!(panic_message(|| grad(f, &-1.0)), "not positive");
+    }
 }

@@ -48,6 +48,5 @@ pub(super) extern "C-unwind" fn mark_memory(context: &mut Context, depth: usize)
 
 #[inline(never)]
 pub(super) extern "C-unwind" fn rewind_memory(context: &mut Context, depth: usize) {
-    context.forget_spare_twins();
     context.release_memory(context.rounds[depth]);
 }

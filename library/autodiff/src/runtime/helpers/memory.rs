@@ -142,8 +142,13 @@ pub(super) extern "C-unwind" fn retire_twin(
 
 /// Leaves no adjoint behind for the allocation that had the twin before.
 #[inline]
-pub(super) unsafe extern "C-unwind" fn clear_twin(twin: *mut u8, bytes: usize) {
+pub(super) unsafe extern "C-unwind" fn clear_twin(
+    context: &mut Context,
+    twin: *mut u8,
+    bytes: usize,
+) {
     if bytes >= pool::SMALLEST {
+        context.pools[1].note_cleared();
         // SAFETY: these are the result and the argument of `reused_twin`.
         unsafe { arena::clear(twin, bytes) };
     }

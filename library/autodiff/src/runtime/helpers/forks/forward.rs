@@ -149,7 +149,6 @@ impl Tasks {
                         if self.seeds.start != 0 && produced >= SMALL && is_worth_it() =>
                     {
                         self.hurry(lane, task, reverse, top);
-                        (*context).forget_spare_twins();
                         (*context).release(mark);
                         trail.reaches.truncate(reaches);
                         push(&mut trail.hurried, task);

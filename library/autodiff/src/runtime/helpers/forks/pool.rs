@@ -27,15 +27,30 @@ impl Pool {
     ///
     /// The calls must be safe to make at once, on any threads.
     pub unsafe fn run(&self, count: usize, job: &dyn Fn(usize)) {
+        match count {
+            0 | 1 => (0..count).for_each(job),
+            // SAFETY: the caller's promise.
+            _ => unsafe { self.hand_over(count, job) },
+        }
+    }
+
+    /// Runs `work` on one of the pool's threads, from where its runs need wake no one.
+    ///
+    /// # Safety
+    ///
+    /// It must be safe to call on any thread.
+    pub unsafe fn enter(&self, work: &dyn Fn()) {
+        // SAFETY: the caller's promise.
+        unsafe { self.hand_over(1, &|_| work()) }
+    }
+
+    unsafe fn hand_over(&self, count: usize, job: &dyn Fn(usize)) {
         unsafe extern "C-unwind" fn call(job: *const u8, number: usize) {
             // SAFETY: this is the pointer below.
             unsafe { (*job.cast::<&dyn Fn(usize)>())(number) }
         }
-        match count {
-            0 | 1 => (0..count).for_each(job),
-            // SAFETY: the handle is held, and the caller vouches for the job.
-            _ => unsafe { (self.table.run)(self.handle, count, call, (&raw const job).cast()) },
-        }
+        // SAFETY: the handle is held, and the caller vouches for the job.
+        unsafe { (self.table.run)(self.handle, count, call, (&raw const job).cast()) }
     }
 }
 

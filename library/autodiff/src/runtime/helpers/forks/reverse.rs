@@ -59,12 +59,15 @@ pub unsafe extern "C-unwind" fn unfork(
             let number = busy[at];
             undo(lane(number), &mut *trails.add(number), &shifts[number], reverse)
         };
-        if fork.is_parallel {
-            fork.pool.run(busy.len(), &job);
+        if fork.is_parallel && busy.len() > 1 {
+            fork.pool.enter(&|| {
+                fork.pool.run(busy.len(), &job);
+                add_copies(fork, &copies);
+            });
         } else {
             (0..busy.len()).for_each(job);
+            add_copies(fork, &copies);
         }
-        add_copies(fork, &copies);
         for number in busy {
             for ((width, ticket, direction), adjoint) in mem::take(&mut (*lane(number)).debts) {
                 access::redeem(context, width, ticket, direction, adjoint);
@@ -195,9 +198,10 @@ pub unsafe extern "C-unwind" fn clear_shared(context: *mut Context, twin: *mut u
     // SAFETY: the context is this thread's, its forks last as long as it, and the parts do not meet.
     unsafe {
         let lane = (*context).lane.cast::<Lane>().as_ref();
-        let Some(&fork) = lane.and_then(|it| it.forks.last()) else {
-            return memory::clear_twin(twin, bytes);
+        let Some(&fork) = lane.and_then(|it| it.forks.last()).filter(|_| bytes >= LARGE) else {
+            return memory::clear_twin(&mut *context, twin, bytes);
         };
+        (*context).pools[1].note_cleared();
         let parts = parts_for(&*fork, bytes);
         (*fork).pool.run(parts, &|part| {
             let [start, end] = bounds(bytes, part, parts);
