@@ -123,7 +123,10 @@ impl Analysis {
                 break (points_to, activity, replays);
             }
         };
-        let mut shared = threads::shared_objects(&points_to, &activity);
+        let mut shared = match program.is_alone() {
+            true => EntitySet::new(),
+            false => threads::shared_objects(&points_to, &activity),
+        };
         let layout = ShadowLayout::choose(&points_to, &activity, &shared, options, pipeline);
         // A read is compared with the last write to its address, whichever object of its region it meets.
         let regions = Vec::from_iter(shared.iter().map(|it| layout.regions.leader(it)));

@@ -152,6 +152,11 @@ pub trait Program {
         false
     }
 
+    /// Whether the program is sure never to have a second thread.
+    fn is_alone(&self) -> bool {
+        false
+    }
+
     /// Whether code outside the program can name a global.
     fn is_linked(&self, _global: Symbol) -> bool {
         false

@@ -50,6 +50,8 @@ pub struct Host {
     pub(crate) has_c: bool,
     /// Whether it is a C program, rather than one in Rust that calls C.
     pub(crate) is_c: bool,
+    /// Whether it never has a second thread.
+    pub(crate) is_alone: bool,
     /// Only where C asks for the derivatives, whose shadows are replicas.
     pub(crate) structs: Option<Structs>,
     pub(crate) symbols: Numbering<Symbol, Node>,
@@ -82,6 +84,7 @@ impl Host {
             optimised,
             has_c: false,
             is_c: false,
+            is_alone: false,
             structs: None,
             symbols: Numbering::new(),
             templates: Numbering::new(),

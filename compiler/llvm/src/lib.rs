@@ -31,6 +31,7 @@ mod program;
 mod protect;
 mod races;
 mod requests;
+mod solitude;
 mod spelling;
 mod stand_ins;
 mod structs;

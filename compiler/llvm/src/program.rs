@@ -61,7 +61,7 @@ impl Program for Host {
         let (call, function) = (self.templates[call], self.symbols[function]);
         function.is_function()
             && function.content_type() == call.call_type()
-            && function.convention() == call.call_convention()
+            && self.targets.fits(self.module, call, function)
     }
 
     fn possible_targets(&mut self, template: Template) -> Vec<Symbol> {
@@ -75,6 +75,10 @@ impl Program for Host {
 
     fn is_c(&self) -> bool {
         self.is_c
+    }
+
+    fn is_alone(&self) -> bool {
+        self.is_alone
     }
 
     fn is_linked(&self, global: Symbol) -> bool {

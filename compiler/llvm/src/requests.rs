@@ -28,6 +28,7 @@ impl Host {
             return false;
         }
         self.stand_ins.install(self.session, self.module);
+        self.is_alone = self.has_one_thread();
         byte_returns::unveil(self.module);
         self.targets = Targets::find(self.module, self.stand_ins.tables());
         self.marker_calls(Marker::Request).into_iter().for_each(markers::call_first_argument);

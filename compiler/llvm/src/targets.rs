@@ -37,15 +37,17 @@ impl Targets {
     /// The functions that a call through a pointer may reach.
     pub fn of_call(&self, module: Module, call: Node) -> Vec<Node> {
         let mut targets = self.by_signature.get(&call.call_type()).cloned().unwrap_or_default();
-        targets.retain(|target| target.convention() == call.call_convention());
-        if let Some(slot) = call.attribute(Place::Parameter(0), "sret") {
-            let bytes = module.target().size_of(slot.ty());
-            targets.retain(|target| target.result_bytes() == Some(bytes));
-        }
-        if let Some(slot) = vtable_slot(module, call) {
-            targets.retain(|&target| self.slots.contains(&(target, slot)));
-        }
+        targets.retain(|&target| self.fits(module, call, target));
         targets
+    }
+
+    /// Whether all else that the call shows allows a function of its signature.
+    pub fn fits(&self, module: Module, call: Node, target: Node) -> bool {
+        let result = call.attribute(Place::Parameter(0), "sret");
+        target.convention() == call.call_convention()
+            && result
+                .is_none_or(|it| target.result_bytes() == Some(module.target().size_of(it.ty())))
+            && vtable_slot(module, call).is_none_or(|slot| self.slots.contains(&(target, slot)))
     }
 }
 

@@ -45,7 +45,7 @@ impl Solver<'_> {
         let mut answer = Content::foreign();
         let cells = open.iter().flat_map(|&it| &memory.objects[it].cells);
         cells.for_each(|cell| answer.floats |= cell.content.floats);
-        if answer.floats.is_none() {
+        if answer.floats.is_none() || self.cloner.program.is_alone() {
             return false;
         }
         self.found.waits = waits(self.cloner.program, &self.found, &|it| open.contains(&it));

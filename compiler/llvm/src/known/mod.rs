@@ -38,4 +38,7 @@ pub use symbols::{
     PERSONALITY, bulk_memory, is_errno, leads_to_backtrace, marker, name, prints_backtrace,
 };
 pub use systems::fresh_bytes;
-pub use threads::{futex, is_bookkeeping, is_scheduler, role_in_seam, waits};
+pub use threads::{
+    MAIN, futex, is_bookkeeping, is_exported_by_std, is_scheduler, role_in_seam, serves_one_thread,
+    waits,
+};

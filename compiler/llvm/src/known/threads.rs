@@ -28,6 +28,30 @@ pub fn is_scheduler(function: Node) -> bool {
     symbol.contains("autodiff") && modules.iter().any(|it| names::path(&symbol).starts_with(it))
 }
 
+pub const MAIN: &str = "main";
+
+/// Whether every program leaves this function open to the linker.
+pub fn is_exported_by_std(function: Node) -> bool {
+    let name = function.name();
+    name == MAIN || name == super::PERSONALITY || names::path(&name).starts_with("__rustc::")
+}
+
+/// Whether a function of the C library, which has no role, neither starts a thread nor shares memory with
+/// another process.
+pub fn serves_one_thread(function: Node) -> bool {
+    const ALWAYS: &str = "memcpy memmove memset posix_memalign madvise realpath dup pause \
+        dl_iterate_phdr mprotect munmap sigaltstack pthread_attr_getguardsize pthread_key_create \
+        pthread_key_delete pthread_getspecific pthread_setspecific";
+    // With these, std only prints backtraces, sets up its handlers, and waits for locks.
+    const FROM_STD: &str = "mmap mmap64 sigaction signal syscall";
+    let name = function.name();
+    let is_in = |list: &str| list.split(' ').any(|it| it == name);
+    let is_by_std = |user: &Node| user.is_call() && names::is_std(&user.function().name());
+    name.starts_with("_Unwind_")
+        || is_in(ALWAYS)
+        || is_in(FROM_STD) && function.users().iter().all(is_by_std)
+}
+
 /// What a call does, if it is one of Linux's `futex`.
 pub fn futex(module: Module, call: Node, function: Node) -> Option<Effect> {
     const WAKE: u128 = 1;
