@@ -310,8 +310,8 @@ extern "C" {
     Stop(Width::F32) => fn stop_f32(float: f32) -> f32;
 
     /// Says that code which the engine does not see puts constants in `bytes` of memory. The compiler
-    /// writes it too, beside some calls of std.
-    Overwritten => fn overwritten(pointer: *mut u8, bytes: usize);
+    /// writes it too, beside some calls of std. If `has_addresses` is zero, they are only numbers.
+    Overwritten => fn overwritten(pointer: *mut u8, bytes: usize, has_addresses: usize);
 
     /// Says that what this function runs `outside` or `backward` touches only what `compute` and
     /// `overwritten` declare, and moves the derivatives of that itself. Fills in `surroundings`.

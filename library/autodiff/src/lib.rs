@@ -67,7 +67,7 @@ pub use input::Input;
 pub use markers::is_differentiated;
 pub use operation::{
     Call, Dense, Links, Operand, Operation, OperationMismatch, Outcome, Saved, Undefined, View,
-    ViewMut, apply, check_operation, overwrites,
+    ViewMut, apply, check_operation, overwrites, overwrites_numbers,
 };
 pub use parameters::Parameters;
 pub use runtime::release_memory;

@@ -65,6 +65,13 @@ impl Solver<'_> {
             Source::Memory(from) => self.cells_behind(site, from, extent),
             Source::Inputs(width) => floats(width),
             Source::Constants
+                if instruction.op.marker() == Some(Marker::Overwritten)
+                    && self.found.instances.function(site).bits_of(instruction.args[2])
+                        == Some(0) =>
+            {
+                Vec::new()
+            }
+            Source::Constants
                 if let Some(Marker::Overwritten | Marker::Import(_)) = instruction.op.marker() =>
             {
                 vec![Cell {

@@ -66,8 +66,8 @@ impl Lifter<'_> {
             Role::Inactive { .. } | Role::Formatting { writes: 0 }
         );
         if let Some(bytes) = function.result_bytes().filter(|_| is_known) {
-            let args = [self.operand(call, 0)?, self.at().size(bytes)];
-            self.at().call(Callee::Marker(Marker::Overwritten), &args, &[], None);
+            let (slot, bytes) = (self.operand(call, 0)?, self.at().size(bytes));
+            self.note_overwritten(slot, bytes);
         }
         let results = self.make_call(call, callee, None, unwind)?;
         if let Some(buffer) = known::filled_buffer(function).filter(|_| is_known) {
@@ -76,14 +76,20 @@ impl Lifter<'_> {
             let (count, nothing) =
                 (at.cast(Cast::SignExtend, results[0], Type::word()), at.size(0));
             let has_failed = at.compare(IntPredicate::SignedLess, count, nothing);
-            let args = [buffer, at.select(has_failed, nothing, count)];
-            at.call(Callee::Marker(Marker::Overwritten), &args, &[], None);
+            let bytes = at.select(has_failed, nothing, count);
+            self.note_overwritten(buffer, bytes);
         }
         if let Some(bytes) = known::fresh_bytes(function) {
-            let args = [results[0], self.operand(call, bytes)?];
-            self.at().call(Callee::Marker(Marker::Overwritten), &args, &[], None);
+            let bytes = self.operand(call, bytes)?;
+            self.note_overwritten(results[0], bytes);
         }
         Ok(results)
+    }
+
+    fn note_overwritten(&mut self, pointer: Value, bytes: Value) {
+        let mut at = self.at();
+        let args = [pointer, bytes, at.size(1)];
+        at.call(Callee::Marker(Marker::Overwritten), &args, &[], None);
     }
 
     /// A call whose target is an operand like the others, and comes last.

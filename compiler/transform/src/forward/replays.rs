@@ -27,7 +27,8 @@ impl Sweep<'_> {
                 self.length(value).expect("it writes")
             }
             (_, Some(Marker::Detach(width))) => self.run_bytes(args[1], width),
-            (_, Some(Marker::Compute(_) | Marker::Overwritten)) => args[args.len() - 1],
+            (_, Some(Marker::Compute(_))) => args[args.len() - 1],
+            (_, Some(Marker::Overwritten)) => args[1],
             // The other markers write only twins that they have just made.
             _ => return,
         };

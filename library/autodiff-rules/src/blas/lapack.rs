@@ -7,7 +7,7 @@
 
 use core::ffi::c_int;
 
-use autodiff::{Dense, overwrites};
+use autodiff::{Dense, overwrites_numbers};
 
 use super::arguments::Flag;
 use super::kernel::kernel;
@@ -56,7 +56,7 @@ pub unsafe fn getrf<T: Real>(
     let a = layout.matrix(a, [m, n], lda)?;
     // SAFETY: the routine's contract.
     unsafe {
-        overwrites(ipiv.cast(), m.min(n) as usize * size_of::<c_int>());
+        overwrites_numbers(ipiv.cast(), m.min(n) as usize * size_of::<c_int>());
         let info = ahead(a, run);
         if info >= 0 {
             factorise(a, &pivots::read(ipiv, m.min(n) as usize, m as usize));
@@ -89,7 +89,7 @@ pub unsafe fn gesv<T: Real>(
     let n = n as usize;
     // SAFETY: the routine's contract.
     unsafe {
-        overwrites(ipiv.cast(), n * size_of::<c_int>());
+        overwrites_numbers(ipiv.cast(), n * size_of::<c_int>());
         // OpenBLAS does not factorise if there is nothing to solve, and other libraries do.
         let mut watched = || if n > 0 { pivots::watch(ipiv, run) } else { (run(), false) };
         let solution = Dense::zeros(n, nrhs as usize);

@@ -12,7 +12,7 @@ use super::solve::Solve;
 use super::system::System;
 use crate::real::{Real, with_slopes};
 use crate::seam::dense::{self as seam, Rules};
-use autodiff::{View, apply, overwrites};
+use autodiff::{View, apply, overwrites_numbers};
 
 stand_behind!("dense");
 
@@ -42,7 +42,7 @@ pub const fn rules<T: Real>() -> Rules<T> {
             },
             lu: |matrix, kernel, run| {
                 let rows = &mut alloc::vec![0; matrix.shape[0]];
-                overwrites(rows.as_mut_ptr().cast(), size_of_val(&rows[..]));
+                overwrites_numbers(rows.as_mut_ptr().cast(), size_of_val(&rows[..]));
                 apply(&mut Lu { kernel, run, rows }, [], [matrix.view_mut()]);
             },
             is_nearly_singular: |factors| is_nearly_singular(factors.view()),
@@ -52,7 +52,7 @@ pub const fn rules<T: Real>() -> Rules<T> {
             },
             is_needed: |matrix| needs(View::by_columns(&[], 0, 0), matrix.view_mut()) > 0,
             with_slopes,
-            overwrites,
+            overwrites: overwrites_numbers,
         }
     }
 }

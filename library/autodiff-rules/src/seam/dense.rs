@@ -57,7 +57,7 @@ pub struct Rules<T> {
     pub is_needed: unsafe fn(Strided<T>) -> bool,
     /// `(value, model)`: the value, with the derivatives of the model.
     pub with_slopes: fn(T, T) -> T,
-    /// `(start, bytes)`: the next `run` puts something there that has no derivative, such as pivots.
+    /// `(start, bytes)`: the next `run` puts numbers there that have no derivative, such as pivots.
     pub overwrites: unsafe fn(*mut u8, usize),
 }
 

@@ -59,7 +59,7 @@ fn leave_one<W: FnOnce(usize) -> R, R, const IS_TRUSTED: bool>((left, work): (us
     unsafe {
         if const { IS_TRUSTED } {
             markers::operate(&raw mut surroundings);
-            markers::overwritten(errand.result.cast(), size_of::<R>());
+            markers::overwritten(errand.result.cast(), size_of::<R>(), 1);
         }
         markers::outside(go_on::<W, R, IS_TRUSTED>, (&raw mut errand).cast());
         result.assume_init()

@@ -16,5 +16,5 @@ pub use check::{OperationMismatch, check_operation};
 pub use contract::{Call, Operand, Operation, Outcome, Undefined};
 pub use dense::{Dense, Saved};
 pub use links::Links;
-pub use sweeps::{apply, overwrites};
+pub use sweeps::{apply, overwrites, overwrites_numbers};
 pub use view::{View, ViewMut};

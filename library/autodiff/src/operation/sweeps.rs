@@ -35,7 +35,19 @@ pub fn apply<T: Float, P: Operation<T, I, O>, const I: usize, const O: usize>(
 #[inline(always)]
 pub unsafe fn overwrites(start: *mut u8, bytes: usize) {
     // SAFETY: the caller's promise is the marker's.
-    unsafe { markers::overwritten(start, bytes) }
+    unsafe { markers::overwritten(start, bytes, 1) }
+}
+
+/// As [`overwrites`], for plain numbers. The derivative then need not allow for pointers there, which in a
+/// large program can make it much faster.
+///
+/// # Safety
+///
+/// As for [`overwrites`], and no address may be written.
+#[inline(always)]
+pub unsafe fn overwrites_numbers(start: *mut u8, bytes: usize) {
+    // SAFETY: the caller's promise is the marker's.
+    unsafe { markers::overwritten(start, bytes, 0) }
 }
 
 struct Operands<'a, T, P, const I: usize, const O: usize> {
@@ -85,7 +97,7 @@ fn differentiate<T, P, const I: usize, const O: usize, const IS_REVERSE: bool>(
     // SAFETY: only the engine chooses this function. The markers declare all that `Operation` allows
     // outside code to touch, and the record is the engine's to discard from `backward` on.
     unsafe {
-        markers::overwritten((&raw mut *operands.operation).cast(), size_of::<P>());
+        markers::overwritten((&raw mut *operands.operation).cast(), size_of::<P>(), 1);
         let graph = if IS_REVERSE { 0 } else { markers::graph(0) };
         let mut start = Start {
             operands,
