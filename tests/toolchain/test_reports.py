@@ -11,6 +11,19 @@ from project import ENERGY, EXPORT, ProjectTest, messages
 from build_system.suites import filetests
 
 SWITCHES = ("AUTODIFF_DUMP", "AUTODIFF_FORCE_GENERAL", "AUTODIFF_LOG", "AUTODIFF_REPORT")
+LOCKED = """\
+static SCRATCH: std::sync::Mutex<f64> = std::sync::Mutex::new(0.0);
+
+fn square(x: &f64) -> f64 {
+    *SCRATCH.lock().unwrap() = *x;
+    x * *SCRATCH.lock().unwrap()
+}
+
+fn main() {
+    MORE
+    println!("{}", autodiff::grad(square, &3.0));
+}
+"""
 TWO_FAILURES = """\
 unsafe extern "C" {
     safe fn bessel_k(r: f64) -> f64;
@@ -206,6 +219,22 @@ class Reports(ProjectTest):
             done = self.cargo("run", env={"AUTODIFF_LOG": "debug"})
             self.assertIn(f", {slope})", done.stdout)
             self.assertEqual("may reach" in done.stderr, term != "0.0")
+
+    def test_only_a_program_without_threads_or_foreign_code_is_alone(self) -> None:
+        foreign = 'unsafe extern "C" { safe fn fork() -> i32; static stdin: *const u8; } '
+        for more, doubt in (
+            ("", None),
+            ("std::thread::spawn(|| ()).join().unwrap();", "pthread_"),
+            (foreign + "std::hint::black_box(fork as extern \"C\" fn() -> i32);", "fork"),
+            (foreign + "std::hint::black_box(unsafe { stdin });", "stdin"),
+        ):
+            self.package({"src/main.rs": LOCKED.replace("MORE", more)})
+            done = self.cargo("run", env={"AUTODIFF_LOG": "debug"})
+            self.assertEqual(done.stdout, "6\n")
+            found = re.findall(r"`(.*)` may run another thread", done.stderr)
+            self.assertEqual(bool(found), doubt is not None, (more, found))
+            if doubt in ("fork", "stdin"):
+                self.assertEqual(found, [doubt])
 
     def test_log_and_dumps(self) -> None:
         self.package()

@@ -48,7 +48,7 @@ pub fn is_too_slow(pass: &[u8]) -> bool {
         "ArgumentPromotionPass",
         "DeadArgumentEliminationPass",
     ];
-    HAS_UNOPTIMISED.load(Relaxed) && PASSES.iter().any(|name| pass.ends_with(name.as_bytes()))
+    HAS_UNOPTIMISED.load(Relaxed) && protect::is_among(&PASSES, pass)
 }
 
 impl Host {

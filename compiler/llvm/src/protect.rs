@@ -102,5 +102,10 @@ pub fn is_held_back(pass: &[u8]) -> bool {
         "LoopLoadEliminationPass",
         "MergeFunctionsPass",
     ];
-    PASSES.iter().any(|name| pass.ends_with(name.as_bytes()))
+    is_among(&PASSES, pass)
+}
+
+/// LLVM may give the name of a pass with its namespace.
+pub fn is_among(names: &[&str], pass: &[u8]) -> bool {
+    names.iter().any(|name| pass.ends_with(name.as_bytes()))
 }

@@ -16,26 +16,31 @@ impl Host {
         if self.has_c || !functions.iter().any(|&it| is_main(it)) {
             return false;
         }
-        let doubt = functions.iter().copied().find(|&function| match function.is_declaration() {
-            true => self.may_start_thread(function, &functions),
-            false => !function.is_private() && !known::is_exported_by_std(function),
+        let mut globals = functions.iter().copied().chain(self.module.variables());
+        let doubt = globals.find(|&global| match global.is_declaration() {
+            true => self.may_start_thread(global, &functions),
+            false => {
+                global.is_function() && !global.is_private() && !known::is_exported_by_std(global)
+            }
         });
         doubt.inspect(|it| tracing::debug!("`{}` may run another thread", known::name(*it)));
         doubt.is_none()
     }
 
-    fn may_start_thread(&mut self, function: Node, all: &[Node]) -> bool {
-        let is_harmless = match self.facts(function).role {
+    fn may_start_thread(&mut self, global: Node, all: &[Node]) -> bool {
+        let is_harmless = match self.facts(global).role {
             Role::Threading | Role::Messaging { .. } => false,
             Role::Bodiless => {
-                function.intrinsic_name().is_some()
-                    || known::marker(function).is_some()
-                    || known::serves_one_thread(function)
+                global.intrinsic_name().is_some()
+                    || known::marker(global).is_some()
+                    || known::serves_one_thread(global)
             }
+            // Another library's table may lead to any of its functions.
+            _ if !global.is_function() => known::is_variable_of_std(global),
             _ => true,
         };
         // The runtime starts threads only in the place of the program's own.
         let schedulers = || all.iter().copied().filter(|&it| known::is_scheduler(it)).collect();
-        !is_harmless && is_live_apart_from(function, schedulers())
+        !is_harmless && is_live_apart_from(global, schedulers())
     }
 }

@@ -39,6 +39,6 @@ pub use symbols::{
 };
 pub use systems::fresh_bytes;
 pub use threads::{
-    MAIN, futex, is_bookkeeping, is_exported_by_std, is_scheduler, role_in_seam, serves_one_thread,
-    waits,
+    MAIN, futex, is_bookkeeping, is_exported_by_std, is_scheduler, is_variable_of_std,
+    role_in_seam, serves_one_thread, waits,
 };

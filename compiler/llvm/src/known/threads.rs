@@ -36,6 +36,12 @@ pub fn is_exported_by_std(function: Node) -> bool {
     name == MAIN || name == super::PERSONALITY || names::path(&name).starts_with("__rustc::")
 }
 
+/// Whether std itself asks the system for this variable. Its weak symbols count as such.
+pub fn is_variable_of_std(variable: Node) -> bool {
+    const NAMES: &str = "environ __dso_handle __cxa_thread_atexit_impl statx gettid getrandom";
+    NAMES.split(' ').any(|it| it == variable.name())
+}
+
 /// Whether a function of the C library, which has no role, neither starts a thread nor shares memory with
 /// another process.
 pub fn serves_one_thread(function: Node) -> bool {

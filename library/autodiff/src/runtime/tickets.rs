@@ -115,7 +115,11 @@ impl Tickets {
         if count > self.slots.capacity().min(SCALED as usize - 1) - used {
             make_room(&mut self.slots, count);
         }
-        self.slots.resize(used + count, 0.0);
+        // Where this is not inlined, `resize` would call `memset` for the one.
+        match count {
+            1 => self.slots.push(0.0),
+            _ => self.slots.resize(used + count, 0.0),
+        }
         used as u32 + 1
     }
 
