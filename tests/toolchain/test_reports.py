@@ -225,7 +225,7 @@ class Reports(ProjectTest):
         for more, doubt in (
             ("", None),
             ("std::thread::spawn(|| ()).join().unwrap();", "pthread_"),
-            (foreign + "std::hint::black_box(fork as extern \"C\" fn() -> i32);", "fork"),
+            (foreign + 'std::hint::black_box(fork as extern "C" fn() -> i32);', "fork"),
             (foreign + "std::hint::black_box(unsafe { stdin });", "stdin"),
         ):
             self.package({"src/main.rs": LOCKED.replace("MORE", more)})

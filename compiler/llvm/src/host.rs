@@ -103,6 +103,10 @@ impl Host {
         }
     }
 
+    pub fn is_optimised(&self) -> bool {
+        self.optimised
+    }
+
     pub(crate) fn facts(&mut self, global: Node) -> Facts {
         self.catalog.facts(global)
     }

@@ -76,6 +76,7 @@ passes! {
     GatherStencils "gather-stencils" opt "Turns the scatter of a stencil into a gather.",
     KeepLanes "keep-lanes" opt "Keeps the lanes of an unrolled loop together.",
     ProveIndependence "prove-independence" opt "Tests that iterations never meet.",
+    OutlineGuards "outline-guards" opt "Calls the runtime for the guards of long code in a dev build.",
     SpeculateNan "speculate-nan" opt "Guards a whole expression with one test for NaN.",
     WaiveGuards "waive-guards" opt "Drops the guards that an ordinary seed makes idle.",
     ExpandGuards "expand-guards" req "Spells out the guards that are left.",

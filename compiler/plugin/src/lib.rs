@@ -36,7 +36,8 @@ struct Autodiff;
 
 impl Plugin for Autodiff {
     fn link(mut host: Host) {
-        let (settings, faults) = Settings::from_environment();
+        let (mut settings, faults) = Settings::from_environment();
+        settings.off.extend(host.is_optimised().then_some(autodiff_passes::Pass::OutlineGuards));
         log::start(&settings);
         if let Some(outcome) = c::export_runtime(&host) {
             stop_compiler(outcome.is_err().into());

@@ -32,9 +32,9 @@ fn in_lane(helper: Helper) -> Option<Helper> {
         Redeem => Some(RedeemInLane),
         FreeTwin => Some(FreeTwinInLane),
         // The plan has seen to it that no copy involves the pages.
-        Reserve | Prefetch | LastingTwin | Derivatives | FreeableTwin | ReusedTwin | RetireTwin
-        | ClearTwin | FreeLater | CopyShadow | Refuse | Exhausted | ListTwin | Share | Claim
-        | Shift | MoveShared => Some(helper),
+        Reserve | Prefetch | ChainProduct | LastingTwin | Derivatives | FreeableTwin
+        | ReusedTwin | RetireTwin | ClearTwin | FreeLater | CopyShadow | Refuse | Exhausted
+        | ListTwin | Share | Claim | Shift | MoveShared => Some(helper),
         _ => None,
     }
 }

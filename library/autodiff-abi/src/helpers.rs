@@ -41,6 +41,8 @@ helpers! {
     MoveAdjoints64 move_adjoints_64(to: Pointer, from: Pointer, bytes: Word);
     /// Gives a new ticket for a float of `width` bytes.
     Issue issue(context: Pointer, width: Word, directions: Word) -> Bits;
+    /// The chain rule's product, in which zero wins.
+    ChainProduct chain_product(a: Float, b: Float) -> Float;
     /// Gives the adjoint in a ticket's slot.
     Collect collect(context: Pointer, width: Word, ticket: Bits, direction: Word) -> Float;
     /// Adds to a ticket's slot.

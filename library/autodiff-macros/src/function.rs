@@ -1,6 +1,6 @@
 //! Parses the function under the attribute. Its body stays unparsed, which keeps builds quick.
 
-use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::parse::{ParseStream, Parser};
 use syn::{
@@ -33,9 +33,28 @@ impl Function {
 
     /// An `extern` block gives the Rust function that stands for the one it declares.
     pub fn parse_declaration(attribute: &str, item: TokenStream) -> Result<Self> {
-        let function = match syn::parse2(item.clone()) {
-            Ok(block) => wrap_foreign(attribute, block)?,
-            Err(_) => (|input: ParseStream| Self::parse_parts(attribute, input)).parse2(item)?,
+        // A parser copies all that it is given, which for a long body takes as long as compiling it.
+        let mut hollow = Vec::from_iter(item.clone());
+        let body = match hollow.last_mut() {
+            Some(TokenTree::Group(group)) if group.delimiter() == Delimiter::Brace => {
+                let mut empty = Group::new(Delimiter::Brace, TokenStream::new());
+                empty.set_span(group.span());
+                Some(std::mem::replace(group, empty))
+            }
+            _ => None,
+        };
+        let hollow = TokenStream::from_iter(hollow);
+        let is_foreign = syn::parse2::<ItemForeignMod>(hollow.clone()).is_ok();
+        let function = match is_foreign.then(|| syn::parse2(item)) {
+            Some(block) => wrap_foreign(attribute, block?)?,
+            None => {
+                let parse = |input: ParseStream| Self::parse_parts(attribute, input);
+                let function = parse.parse2(hollow)?;
+                Self {
+                    body: body.map_or(function.body, |it| TokenTree::from(it).into()),
+                    ..function
+                }
+            }
         };
         if let Some(keyword) = function.signature.asyncness {
             let message = "cannot differentiate an `async` function; \
@@ -103,13 +122,19 @@ impl Function {
     /// Whether the function's own text proves that it stands in an `impl` or a trait.
     pub fn is_evidently_associated(&self) -> bool {
         // An item nested in the body may bring a `Self` of its own.
-        let nests_items = mentions(&self.body, &|word| {
-            ["impl", "trait", "struct", "enum", "union", "macro_rules"].iter().any(|k| word == k)
-        });
+        let nests_items = || {
+            mentions(&self.body, &|word| {
+                ["impl", "trait", "struct", "enum", "union", "macro_rules"]
+                    .iter()
+                    .any(|k| word == k)
+            })
+        };
+        // Searching the text of a long body is much quicker than walking it.
+        let may_name_self = || self.body.to_string().contains("Self");
         self.signature.receiver().is_some()
             || self.is_required_method()
             || mentions(&self.signature, &|word| word == "Self")
-            || (!nests_items && mentions(&self.body, &|word| word == "Self"))
+            || (may_name_self() && !nests_items() && mentions(&self.body, &|word| word == "Self"))
     }
 }
 

@@ -1,6 +1,9 @@
 //! Expands the chain rule's products, in which a zero factor wins over NaN and infinity.
 
-use autodiff_ir::{Block, Builder, FloatPredicate, Function, Math, Op, Value};
+use autodiff_ir::flow::{Graph, Loops};
+use autodiff_ir::{Block, Builder, FloatPredicate, Function, Helper, Math, Op, Type, Value};
+
+const MOST_SPELLED_OUT: usize = 100;
 
 pub fn is_guarded(function: &Function, value: Value) -> bool {
     matches!(function[value].op, Op::Math(Math::ChainMul, ..))
@@ -24,6 +27,34 @@ pub fn drop_needless(function: &mut Function, blocks: &[Block]) -> bool {
     needless.retain(|&it| is_guarded(function, it) && function[it].args.iter().any(is_tame));
     needless.iter().for_each(|&product| unguard(function, product));
     !needless.is_empty()
+}
+
+/// Has the runtime guard the products outside loops, if they are many. Where nothing optimises them, they
+/// would be most of the machine code.
+pub fn outline(function: &mut Function) -> bool {
+    let graph = Graph::returning(function);
+    let loops = Loops::new(&graph);
+    let blocks =
+        Vec::from_iter(graph.order.iter().copied().filter(|&it| loops.innermost(it).is_none()));
+    if count(function, &blocks) <= MOST_SPELLED_OUT {
+        return false;
+    }
+    for block in blocks {
+        Builder::rebuild(function, block, |builder, value| {
+            if is_guarded(builder.function, value) && builder.ty(value).lanes.is_none() {
+                let factors = [0, 1].map(|at| builder.function[value].args[at]);
+                // The partial of a value that nothing uses may be poison.
+                let factors = factors.map(|it| builder.push(Op::Freeze, &[it], builder.ty(it)));
+                let factors = factors.map(|it| builder.convert(it, Type::F64));
+                let product = builder.ask(Helper::ChainProduct, &factors);
+                let product = builder.convert(product, builder.ty(value));
+                (builder.function[value].op, builder.function[value].args) =
+                    (Op::Freeze, [product].into_iter().collect());
+            }
+            builder.place(value);
+        });
+    }
+    true
 }
 
 pub fn expand(function: &mut Function, blocks: &[Block]) {

@@ -53,6 +53,12 @@ fn plain(mut word: u64) -> u64 {
     word
 }
 
+/// The chain rule's product, in which zero wins.
+#[inline(never)]
+extern "C-unwind" fn chain_product(a: f64, b: f64) -> f64 {
+    if a == 0.0 || b == 0.0 { 0.0 } else { a * b }
+}
+
 /// Has the processor start to fetch memory, which need not be there.
 #[inline(always)]
 #[cfg_attr(not(all(target_arch = "x86_64", target_feature = "sse")), allow(unused_variables))]

@@ -47,6 +47,7 @@ pub static TABLE: Table = Table::EMPTY
     .move_adjoints_32(memory::move_adjoints::<f32>)
     .move_adjoints_64(memory::move_adjoints::<f64>)
     .issue(tickets::issue)
+    .chain_product(super::chain_product)
     .collect(tickets::collect)
     .redeem(tickets::redeem)
     .issue_run(runs::issue)

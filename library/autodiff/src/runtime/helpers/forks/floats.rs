@@ -63,8 +63,3 @@ pub unsafe fn drain(to: usize, from: usize, bytes: usize, width: usize) {
     // SAFETY: the caller's promise.
     unsafe { if width == 4 { of::<f32>(to, from, bytes) } else { of::<f64>(to, from, bytes) } }
 }
-
-/// The chain rule's product, in which zero wins.
-pub fn times(a: f64, b: f64) -> f64 {
-    if a == 0.0 || b == 0.0 { 0.0 } else { a * b }
-}

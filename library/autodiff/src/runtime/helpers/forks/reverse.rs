@@ -9,7 +9,7 @@ use super::{access, floats};
 use crate::runtime::context::Context;
 use crate::runtime::helpers::memory;
 use crate::runtime::helpers::suspended::Reverse;
-use crate::runtime::{arena, push};
+use crate::runtime::{arena, chain_product, push};
 
 /// Copies of fewer bytes than this are added by one thread.
 const LARGE: usize = 1 << 18;
@@ -108,7 +108,7 @@ unsafe fn add_gains(context: *mut Context, fork: &Fork) {
                 let from = touch.gains.as_ptr().expose_provenance();
                 let factors = factors.iter().cycle().skip(skipped / width % factors.len());
                 for (at, &factor) in (skipped..skipped + read.bytes()).step_by(width).zip(factors) {
-                    let gain = floats::times(factor, floats::get(from + at, width));
+                    let gain = chain_product(factor, floats::get(from + at, width));
                     floats::set(to + at, width, floats::get(to + at, width) + gain);
                 }
             }
@@ -118,7 +118,7 @@ unsafe fn add_gains(context: *mut Context, fork: &Fork) {
                     width,
                     ticket,
                     direction,
-                    floats::times(factors[direction], gain),
+                    chain_product(factors[direction], gain),
                 );
             }
         }
