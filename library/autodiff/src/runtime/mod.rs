@@ -54,7 +54,7 @@ fn plain(mut word: u64) -> u64 {
 }
 
 /// The chain rule's product, in which zero wins.
-#[inline(never)]
+#[inline]
 extern "C-unwind" fn chain_product(a: f64, b: f64) -> f64 {
     if a == 0.0 || b == 0.0 { 0.0 } else { a * b }
 }
