@@ -7,7 +7,7 @@ const HEADERS_VARIABLE: &str = "AUTODIFF_LLVM_INCLUDE";
 const MAJOR: &str = if cfg!(feature = "llvm-23") { "23" } else { "22" };
 
 fn main() {
-    println!("cargo::rerun-if-changed=shim/shim.cpp");
+    println!("cargo::rerun-if-changed=shim");
     println!("cargo::rerun-if-env-changed={HEADERS_VARIABLE}");
     let listed = env::var_os(HEADERS_VARIABLE)
         .unwrap_or_else(|| format!("/usr/lib/llvm-{MAJOR}/include").into());
@@ -23,8 +23,9 @@ fn main() {
     for folder in &folders {
         build.flag("-isystem").flag(folder);
     }
-    // The flags match those of rustc's LLVM. The shim does no work of its own worth optimising.
+    // The flags match those of rustc's LLVM.
     build.cpp(true).std("c++17").define("NDEBUG", None).flag("-fno-rtti").flag("-fno-exceptions");
     build.flag("-fvisibility-inlines-hidden").opt_level(1).debug(false);
-    build.define("EXPECTED_MAJOR", MAJOR).file("shim/shim.cpp").compile("autodiff_shim");
+    build.files(["shim", "merge", "parts"].map(|name| format!("shim/{name}.cpp")));
+    build.define("EXPECTED_MAJOR", MAJOR).compile("autodiff_shim");
 }

@@ -13,6 +13,7 @@ mod dep_info;
 mod dependencies;
 mod failure;
 mod keep;
+mod objects;
 mod patches;
 mod plan;
 mod process;

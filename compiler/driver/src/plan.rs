@@ -58,7 +58,31 @@ pub fn strips_lines(call: &Arguments) -> bool {
     call.codegen("strip").is_some_and(|level| level != "none")
         && libraries.is_empty()
         && !artifacts.contains(&"staticlib")
-        && call.items("--emit").all(|output| matches!(output, "link" | "dep-info" | "metadata"))
+        && only_links(call)
+}
+
+/// Whether some of the call's code may reach the linker in further objects. They must be ELF, nothing may
+/// be optimised across them, and no other output may have to hold them.
+pub fn can_link_objects(call: &Arguments) -> bool {
+    let (libraries, artifacts) = crate_types(call);
+    let needs_one_module =
+        |it: &str| it.contains("sanitizer") || it.starts_with("virtual-function");
+    libraries.is_empty()
+        && artifacts.iter().all(|kind| matches!(*kind, "bin" | "cdylib"))
+        && call.values("--target").all(|target| target.contains("-linux-"))
+        && is_unoptimised(call)
+        && only_links(call)
+        && call.codegen("linker-plugin-lto").is_none()
+        && !call.values("-Z").any(needs_one_module)
+}
+
+fn is_unoptimised(call: &Arguments) -> bool {
+    call.codegen("opt-level").is_none_or(|level| level == "0") && !call.has("-O")
+}
+
+/// Whether all the code and debug information that the call makes goes to the linker alone.
+fn only_links(call: &Arguments) -> bool {
+    call.items("--emit").all(|output| matches!(output, "link" | "dep-info" | "metadata"))
         && call.codegen("split-debuginfo").is_none_or(|kind| kind == "off")
 }
 
@@ -77,7 +101,7 @@ fn keep_bitcode_and_lines(call: &mut Arguments) {
 /// Each link of a dev build reads all of the library's own bitcode, so there should be little of it.
 pub fn keep_small(library: &mut Arguments) {
     library.push("-C", "debuginfo=line-tables-only");
-    if library.codegen("opt-level").is_none_or(|level| level == "0") && !library.has("-O") {
+    if is_unoptimised(library) {
         library.push("-C", "codegen-units=1");
         // Its functions are then compiled by the crates that call them.
         library.push("-Z", "hint-mostly-unused");
@@ -135,6 +159,24 @@ mod tests {
             ["-Cstrip=none", "--crate-type staticlib", "--emit=asm", "-Csplit-debuginfo=packed"]
         {
             assert!(!strips(&format!("a.rs -Cstrip=symbols {rest}")), "{rest}");
+        }
+    }
+
+    #[test]
+    fn only_the_links_of_dev_builds_for_linux_get_further_objects() {
+        let can = |rest: &str| can_link_objects(&Arguments::from_line(&format!("a.rs {rest}")));
+        for rest in ["--test", "--crate-type cdylib", "--target aarch64-unknown-linux-musl"] {
+            assert!(can(rest), "{rest}");
+        }
+        for rest in [
+            "-Copt-level=1",
+            "--crate-type staticlib",
+            "--emit=link,asm",
+            "--target wasm32-wasip1",
+            "-Csplit-debuginfo=packed",
+            "-Zsanitizer=cfi",
+        ] {
+            assert!(!can(rest), "{rest}");
         }
     }
 

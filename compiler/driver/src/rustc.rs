@@ -10,7 +10,7 @@ use crate::failure::Result;
 use crate::patches::Known;
 use crate::process::{self, exec, wait_for};
 use crate::toolchain::Toolchain;
-use crate::{c, dep_info, dependencies, keep, plan, rules};
+use crate::{c, dep_info, dependencies, keep, objects, plan, rules};
 
 /// `compiler` is rustc, or a program that takes its arguments.
 pub fn run(toolchain: &Toolchain, compiler: &str, words: &[OsString]) -> Result<ExitCode> {
@@ -51,6 +51,7 @@ pub fn run(toolchain: &Toolchain, compiler: &str, words: &[OsString]) -> Result<
             "AUTODIFF_NATIVE_COMMAND",
             c::native::command(toolchain, call).unwrap_or_default(),
         );
+        library.iter().for_each(|library| objects::offer(toolchain, call, library, &mut command));
         Result::Ok(command)
     };
     let dep_info = dep_info::file(&arguments).filter(|_| links_autodiff);
@@ -111,16 +112,17 @@ fn with_plugin(toolchain: &Toolchain, compiler: &str, arguments: &Arguments) -> 
     command.env("AUTODIFF_ERROR_FORMAT", if json { "json" } else { "human" });
     let links_fat = arguments.codegen("lto") == Some("fat");
     command.env("AUTODIFF_FINAL_LTO", if links_fat { "1" } else { "0" });
+    command.env_remove(objects::LIST);
     command.env("AUTODIFF_STRIP_LINES", if plan::strips_lines(arguments) { "1" } else { "0" });
 
     // Loading a plugin is unstable, but the user's code and build probes must see stable Rust.
     // So the plugin shows `RUSTC_BOOTSTRAP` only to the thread that reads the options.
-    if !toolchain.allows_unstable(arguments) {
-        command.arg("-Zallow-features=");
-        match is_script(command.get_program()) {
-            true => command.env("RUSTC_BOOTSTRAP", "1"),
-            false => command.env("LD_PRELOAD", toolchain.preloaded()),
-        };
+    let is_stable = !toolchain.allows_unstable(arguments);
+    command.args(is_stable.then_some("-Zallow-features="));
+    if !is_script(command.get_program()) {
+        command.env("LD_PRELOAD", toolchain.preloaded());
+    } else if is_stable {
+        command.env("RUSTC_BOOTSTRAP", "1");
     }
     Ok(command)
 }

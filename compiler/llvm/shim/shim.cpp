@@ -3,6 +3,9 @@
 // Pipelines are parsed by the host's own PassBuilder and run on its analysis managers, so they see
 // the real target and nothing large is laid out by these headers.
 
+#include "merge.h"
+#include "session.h"
+
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Demangle/Demangle.h"
@@ -19,17 +22,6 @@ static_assert(LLVM_VERSION_MAJOR == EXPECTED_MAJOR, "these are the headers of an
 using namespace llvm;
 
 namespace {
-
-struct Session {
-  PassBuilder &builder;
-  ModuleAnalysisManager &analyses;
-  Module &module;
-  bool &fences;
-
-  FunctionAnalysisManager &function_analyses() {
-    return analyses.getResult<FunctionAnalysisManagerModuleProxy>(module).getManager();
-  }
-};
 
 struct Hooks {
   void (*start)(Module *, bool optimised);
@@ -128,6 +120,7 @@ void autodiff_register(PassBuilder *builder, const Hooks *given) {
   builder->registerFullLinkTimeOptimizationEarlyEPCallback(
       [=](ModulePassManager &passes, OptimizationLevel level) {
         passes.addPass(ModuleHook([=](Module &module, ModuleAnalysisManager &analyses) {
+          merge_the_rest(module);
           Session session{*builder, analyses, module, *fences};
           hooks.link(&session, &module, level != OptimizationLevel::O0);
           *unrolling_waits = late_unrolling(level) != nullptr;

@@ -9,6 +9,8 @@ use crate::api::{Linkage, Module, Node, Ty};
 use crate::uses::is_live;
 use crate::{Host, known};
 
+const UNREADABLE: &str = "LLVM cannot read their bitcode";
+
 /// What a program can reach that a built-in rule might stand in for.
 pub struct Reached {
     /// The families of the seams, and their types of float.
@@ -53,7 +55,17 @@ impl Host {
 
     /// Links in a crate that was compiled against the program's own library.
     pub fn add_rules(&mut self, bitcode: &[u8]) -> Result<(), String> {
-        let rules = self.module.context().parse(bitcode).ok_or("LLVM cannot read their bitcode")?;
+        if !self.module.is_merged_lazily() {
+            return self.add_stand_ins(bitcode);
+        }
+        self.module.merge(bitcode).then_some(()).ok_or(UNREADABLE)?;
+        self.stand_ins.read(self.module, true);
+        Ok(())
+    }
+
+    /// Links in built-in stand-ins that need nothing but what the module has.
+    pub fn add_stand_ins(&mut self, bitcode: &[u8]) -> Result<(), String> {
+        let rules = self.module.context().parse(bitcode).ok_or(UNREADABLE)?;
         link(self.module, rules, true)?;
         self.stand_ins.read(self.module, true);
         Ok(())

@@ -63,6 +63,11 @@ impl Host {
             thunk.delete_function();
         }
         self.stand_ins.remove(self.module);
+        // Both change every function, so no machine code could be used again.
+        let is_instrumented = checks_races || self.derived.notices.is_some();
+        if is_instrumented {
+            self.module.read_bodies();
+        }
         markers::dissolve(self.module);
         supply_personality(self.module);
         protect::release(self.module);
@@ -70,6 +75,7 @@ impl Host {
             self.module.strip_debug_information();
         }
         if derived.is_empty() {
+            self.reuse_machine_code(keeps_lines);
             return Ok(());
         }
         tracing::info!(prepare = ?self.preparing, lift = ?self.lifting, "in all");
@@ -104,6 +110,9 @@ impl Host {
         }
         if checks_races {
             races::instrument(self.session, self.module);
+        }
+        if !is_instrumented {
+            self.reuse_machine_code(keeps_lines);
         }
         self.module.verify()
     }

@@ -24,6 +24,7 @@ mod lift;
 mod lower;
 mod lowered;
 mod markers;
+mod objects;
 mod pauses;
 mod positions;
 mod prepare;

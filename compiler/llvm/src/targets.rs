@@ -52,7 +52,7 @@ impl Targets {
 }
 
 fn is_address_taken(function: Node, private: &FxHashSet<Node>) -> bool {
-    function.users().into_iter().any(|user| {
+    function.users_but_unread_calls().into_iter().any(|user| {
         if user.is_call() {
             let is_marker = user.callee().is_function() && known::marker(user.callee()).is_some();
             let mut passed = user.arguments().enumerate().filter(|it| it.1 == function);

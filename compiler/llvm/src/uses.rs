@@ -67,9 +67,7 @@ fn leads_to(global: Node, roots: &FxHashSet<Node>, mut seen: FxHashSet<Node>) ->
         if roots.contains(&next) || next.is_global() && is_exported(next) {
             return true;
         }
-        let holders =
-            next.users().into_iter().map(|it| if it.is_instruction() { it.function() } else { it });
-        pending.extend(holders.filter(|&it| seen.insert(it)));
+        pending.extend(next.holders().filter(|&it| seen.insert(it)));
     }
     false
 }

@@ -54,7 +54,7 @@ fn add_native(host: &mut Host, advice: &mut Advice) -> Result<(), String> {
     if !units.is_empty() {
         host.add_c(&units)?;
     }
-    stand_ins.iter().try_for_each(|bitcode| host.add_rules(bitcode))
+    stand_ins.iter().try_for_each(|bitcode| host.add_stand_ins(bitcode))
 }
 
 /// Writes the module where the driver asks, if this link is that of the runtime for C programs.

@@ -9,6 +9,7 @@ mod c;
 mod derive;
 mod diagnostic;
 mod failure;
+mod interpose;
 mod log;
 mod profile;
 mod progress;

@@ -26,8 +26,10 @@ macro_rules! bind {
 mod attribute;
 mod builder;
 mod debug;
+mod merging;
 mod module;
 mod node;
+mod parts;
 mod shim;
 mod ty;
 mod version;
@@ -38,6 +40,7 @@ pub use llvm_sys::{
     LLVMAtomicOrdering as Ordering, LLVMAtomicRMWBinOp as AtomicOp, LLVMIntPredicate,
     LLVMLinkage as Linkage, LLVMOpcode as Opcode, LLVMRealPredicate, LLVMTypeKind as TypeKind,
 };
+pub use parts::Part;
 pub use shim::{Hooks, PluginInfo, Session, demangle_cxx, plugin_info};
 pub use version::GVN;
 
@@ -163,5 +166,19 @@ unsafe fn take_message(message: *mut c_char) -> String {
         let text = std::ffi::CStr::from_ptr(message).to_string_lossy().into_owned();
         llvm_sys::core::LLVMDisposeMessage(message);
         text
+    }
+}
+
+/// # Safety
+///
+/// The buffer must be live, and the caller's to dispose of.
+unsafe fn take_buffer(buffer: llvm_sys::prelude::LLVMMemoryBufferRef) -> Vec<u8> {
+    use llvm_sys::core::{LLVMDisposeMemoryBuffer, LLVMGetBufferSize, LLVMGetBufferStart};
+    // SAFETY: the caller's promise. The bytes are copied first.
+    unsafe {
+        let (start, length) = (LLVMGetBufferStart(buffer).cast(), LLVMGetBufferSize(buffer));
+        let bytes = std::slice::from_raw_parts(start, length).to_vec();
+        LLVMDisposeMemoryBuffer(buffer);
+        bytes
     }
 }

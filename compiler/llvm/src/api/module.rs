@@ -55,14 +55,8 @@ impl Module {
     }
 
     pub fn bitcode(self) -> Vec<u8> {
-        // SAFETY: the buffer is ours, and is copied before it is disposed of.
-        unsafe {
-            let buffer = llvm_sys::bit_writer::LLVMWriteBitcodeToMemoryBuffer(self.raw());
-            let (start, length) = (LLVMGetBufferStart(buffer).cast(), LLVMGetBufferSize(buffer));
-            let bytes = std::slice::from_raw_parts(start, length).to_vec();
-            LLVMDisposeMemoryBuffer(buffer);
-            bytes
-        }
+        // SAFETY: the module is live, and the buffer is ours.
+        unsafe { take_buffer(llvm_sys::bit_writer::LLVMWriteBitcodeToMemoryBuffer(self.raw())) }
     }
 
     /// LLVM adds a number to a name that is taken.

@@ -50,13 +50,6 @@ impl Node {
         (0..self.operand_count() as u32).map(move |index| self.operand(index))
     }
 
-    /// Each user once, in a list that later edits leave alone.
-    pub fn users(self) -> Vec<Node> {
-        let mut seen = rustc_hash::FxHashSet::default();
-        let uses = successors(self.first_use(), |at| at.next());
-        uses.map(Use::user).filter(|&user| seen.insert(user)).collect()
-    }
-
     /// Whether it is an instruction with this opcode.
     pub fn is(self, opcode: Opcode) -> bool {
         self.is_instruction() && self.opcode() == opcode
@@ -71,13 +64,6 @@ impl Node {
         let mut length = 0;
         // SAFETY: LLVM gives the text with its length.
         unsafe { copy_text(LLVMGetInlineAsmAsmString(self.raw(), &mut length), length) }
-    }
-}
-
-impl Use {
-    bind! {
-        fn next() -> Option<Use> = LLVMGetNextUse;
-        fn user() -> Node = LLVMGetUser;
     }
 }
 
@@ -131,7 +117,6 @@ impl Node {
         fn set_personality(personality: Node) = LLVMSetPersonalityFn;
         fn parameter_count() -> u32 = LLVMCountParams;
         fn parameter(index: u32) -> Node = LLVMGetParam;
-        fn first_block() -> Option<BasicBlock> = LLVMGetFirstBasicBlock;
     }
 
     /// Whether no other module can name a global.

@@ -156,7 +156,8 @@ impl Session {
     fn run_on_function(self, function: Node, passes: &str, fences: bool) {
         let (text, length) = (passes.as_ptr(), passes.len());
         // SAFETY: the session and the function are live, and the text comes with its length.
-        let parsed = unsafe { autodiff_run_on_function(self, function, text, length, fences) };
+        let parsed =
+            unsafe { autodiff_run_on_function(self, function.with_body(), text, length, fences) };
         assert!(parsed, "LLVM does not know the pipeline `{passes}`");
     }
 
@@ -170,7 +171,7 @@ impl Session {
 impl Node {
     pub fn clone_function(self) -> Node {
         // SAFETY: the function is live.
-        unsafe { autodiff_clone_function(self) }
+        unsafe { autodiff_clone_function(self.with_body()) }
     }
 
     /// Moves this instruction, and those after it, to a block of their own.
@@ -181,6 +182,7 @@ impl Node {
 
     /// Replaces a direct call by its callee's body, if LLVM can. The call is then erased.
     pub fn inline_call(self) -> bool {
+        self.callee().with_body();
         // SAFETY: the call is live.
         unsafe { autodiff_inline_call(self) }
     }

@@ -41,6 +41,7 @@ impl Host {
 
     /// The bitcode of all that the module exports, for C programs to link in as their runtime.
     pub fn export(&self) -> Vec<u8> {
+        self.module.read_bodies();
         // The runtime has a hook of its own, and this code would be most of what each link compiles.
         for function in
             Vec::from_iter(self.module.functions().filter(|it| known::leads_to_backtrace(*it)))

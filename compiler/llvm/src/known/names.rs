@@ -85,6 +85,10 @@ fn defining_crate(mut path: &str) -> Option<&str> {
     }
 }
 
+pub fn has_word(list: &str, word: &str) -> bool {
+    list.split(' ').any(|it| it == word)
+}
+
 /// Where the `>` stands that closes a bracket opened before `text`.
 fn closing_bracket(text: &str) -> usize {
     let mut depth = 1;

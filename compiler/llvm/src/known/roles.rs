@@ -2,6 +2,7 @@
 
 use autodiff_ir::{Marker, Pause, Role};
 
+use super::names::has_word;
 use super::{c, maths, mpi, names, symbols, systems, threads};
 use crate::api::{Node, Ty, TypeKind};
 
@@ -110,10 +111,6 @@ const LOCKS: &[&str] = &[
     "parking_lot::raw_rwlock::RawRwLock",
     "dashmap::lock::RawRwLock",
 ];
-
-fn has_word(list: &str, word: &str) -> bool {
-    list.split(' ').any(|it| it == word)
-}
 
 /// Whether `path` is one of the items, or lies within one.
 fn is_within(items: &[&str], path: &str) -> bool {

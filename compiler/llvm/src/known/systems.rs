@@ -3,6 +3,7 @@
 use autodiff_ir::Role;
 
 use super::idioms::source_file;
+use super::names::has_word;
 use crate::api::Node;
 
 /// These write nothing that the program can see.
@@ -21,11 +22,10 @@ const KEEPERS: &str = "TlsAlloc TlsFree TlsGetValue TlsSetValue";
 const WASI_WRITERS: &str = "random_get clock_time_get fd_write";
 
 pub fn role(function: Node, path: &str) -> Option<Role> {
-    let is_in = |list: &str, name: &str| list.split(' ').any(|it| it == name);
     let in_wasi = path.split_once("::wasi_snapshot_preview1::").map(|it| it.1);
-    if is_in(READERS, path) || is_in(KEEPERS, path) && only_std_calls(function) {
+    if has_word(READERS, path) || has_word(KEEPERS, path) && only_std_calls(function) {
         Some(Role::Inactive { writes: 0 })
-    } else if is_in(WRITERS, path) || in_wasi.is_some_and(|it| is_in(WASI_WRITERS, it)) {
+    } else if has_word(WRITERS, path) || in_wasi.is_some_and(|it| has_word(WASI_WRITERS, it)) {
         Some(Role::Inactive { writes: u32::MAX })
     } else {
         (path == "WaitOnAddress").then_some(Role::Waiting)

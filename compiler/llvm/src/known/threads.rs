@@ -3,7 +3,7 @@
 use autodiff_ir::{Effect, Role};
 
 use super::idioms::source_file;
-use super::names;
+use super::names::{self, has_word};
 use crate::api::{Metadata, Module, Node};
 
 /// The files of channels, by a part of their paths.
@@ -24,8 +24,10 @@ pub fn role_in_seam(function: Node) -> Option<Role> {
 /// leads there.
 pub fn is_scheduler(function: Node) -> bool {
     let symbol = function.name();
-    let modules = ["autodiff::runtime::helpers::threads::", "autodiff::runtime::helpers::forks::"];
-    symbol.contains("autodiff") && modules.iter().any(|it| names::path(&symbol).starts_with(it))
+    // This is asked of every function, and demangling is slow.
+    ["threads", "forks"].into_iter().filter(|it| symbol.contains(it)).any(|module| {
+        names::path(&symbol).starts_with(&format!("autodiff::runtime::helpers::{module}::"))
+    })
 }
 
 pub const MAIN: &str = "main";
@@ -39,7 +41,7 @@ pub fn is_exported_by_std(function: Node) -> bool {
 /// Whether std itself asks the system for this variable. Its weak symbols count as such.
 pub fn is_variable_of_std(variable: Node) -> bool {
     const NAMES: &str = "environ __dso_handle __cxa_thread_atexit_impl statx gettid getrandom";
-    NAMES.split(' ').any(|it| it == variable.name())
+    has_word(NAMES, &variable.name())
 }
 
 /// Whether a function of the C library, which has no role, neither starts a thread nor shares memory with
@@ -51,11 +53,11 @@ pub fn serves_one_thread(function: Node) -> bool {
     // With these, std only prints backtraces, sets up its handlers, and waits for locks.
     const FROM_STD: &str = "mmap mmap64 sigaction signal syscall";
     let name = function.name();
-    let is_in = |list: &str| list.split(' ').any(|it| it == name);
-    let is_by_std = |user: &Node| user.is_call() && names::is_std(&user.function().name());
+    let is_in = |list| has_word(list, &name);
+    let is_by_std = |holder: Node| holder.is_function() && names::is_std(&holder.name());
     name.starts_with("_Unwind_")
         || is_in(ALWAYS)
-        || is_in(FROM_STD) && function.users().iter().all(is_by_std)
+        || is_in(FROM_STD) && function.holders().all(is_by_std)
 }
 
 /// What a call does, if it is one of Linux's `futex`.

@@ -43,22 +43,27 @@ pub fn release_memory() {
 pub(super) struct Running(pub *mut Context);
 
 impl Running {
-    #[inline]
+    // Out of line, these two are not simplified again for each program.
+    #[inline(never)]
     pub fn begin() -> Running {
         let mut context = replace_idle(None).unwrap_or_else(Context::new);
         replace_idle(context.next.take());
         Running(Box::into_raw(context))
+    }
+
+    #[inline(never)]
+    fn end(mut context: Box<Context>) {
+        context.twins.keep_spare();
+        context.reset();
+        context.next = replace_idle(None);
+        replace_idle(Some(context));
     }
 }
 
 impl Drop for Running {
     fn drop(&mut self) {
         // SAFETY: `begin` leaked this box, and the call that used it is over.
-        let mut context = unsafe { Box::from_raw(self.0) };
-        context.twins.keep_spare();
-        context.reset();
-        context.next = replace_idle(None);
-        replace_idle(Some(context));
+        Running::end(unsafe { Box::from_raw(self.0) });
     }
 }
 

@@ -1,0 +1,62 @@
+//! Lets the link of a dev build use machine code that earlier links have made.
+//!
+//! The plugin keeps the objects beside the library. It lists those that this link needs in a file of
+//! arguments, which the linker is given in advance.
+
+use std::env;
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
+use std::process::Command;
+
+use crate::arguments::Arguments;
+use crate::plan;
+use crate::toolchain::Toolchain;
+
+pub const LIST: &str = "AUTODIFF_OBJECTS";
+
+/// The options that differ between the programs of a project, and have no bearing on machine code.
+const INCIDENTAL: [&str; 6] =
+    ["metadata", "extra-filename", "incremental", "link-arg", "link-args", "strip"];
+
+/// Does nothing where the objects could not be used or stored. The module then has all the code.
+pub fn offer(toolchain: &Toolchain, link: &Arguments, library: &Path, rustc: &mut Command) {
+    if !plan::can_link_objects(link) {
+        return;
+    }
+    let folder = library.with_file_name("autodiff-objects");
+    let call = (env::current_dir().ok(), Vec::from_iter(link.words()));
+    let list = folder.join(format!("{}.list", digest(call)));
+    if fs::create_dir_all(folder).and_then(|()| fs::write(&list, "")).is_ok() {
+        let options = (&toolchain.identity, options(link));
+        rustc.arg(format!("-Zpre-link-arg=@{}", list.display()));
+        // The plugin reads files as if to import from them, for which LLVM would cut types short.
+        rustc.arg("-Cllvm-args=-import-full-type-definitions");
+        rustc.env(LIST, list).env("AUTODIFF_OBJECT_OPTIONS", digest(options));
+    }
+}
+
+fn options(link: &Arguments) -> Vec<&str> {
+    let matters = |it: &&str| !INCIDENTAL.contains(&it.split('=').next().unwrap_or_default());
+    let settings = link.values("-C").chain(link.values("-Z")).filter(matters);
+    settings.chain(link.values("--target")).collect()
+}
+
+fn digest(value: impl Hash) -> String {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    format!("{:016x}", hasher.finish())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn programs_share_objects_unless_their_machine_code_may_differ() {
+        let link = Arguments::from_line(
+            "a.rs -Cmetadata=1 -Cextra-filename=-1 -Ctarget-cpu=native --target x -Cllvm-args=-y",
+        );
+        assert_eq!(options(&link), ["target-cpu=native", "llvm-args=-y", "x"]);
+    }
+}

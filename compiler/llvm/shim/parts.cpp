@@ -1,0 +1,286 @@
+// Takes out of a dev build's module the functions that are still as their files have them.
+//
+// Those of one file are a *part*. Its machine code is made from the file, and so depends only on the
+// file and on which functions it has. Every variable stays in the module, and so exists once.
+
+#include "merge.h"
+#include "session.h"
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/DiagnosticHandler.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/xxhash.h"
+#include "llvm/Target/TargetMachine.h"
+
+using namespace llvm;
+
+namespace {
+
+// An explicit instantiation may name a private member.
+TargetMachine *machine_of(PassBuilder &builder);
+template <TargetMachine *PassBuilder::*member> struct Reveal {
+  friend TargetMachine *machine_of(PassBuilder &builder) { return builder.*member; }
+};
+template struct Reveal<&PassBuilder::TM>;
+
+// Visits the globals that some code names, each once.
+class References {
+  SmallPtrSet<Constant *, 32> seen;
+  SmallVector<Constant *> pending;
+
+  void add_operands(User &user) {
+    for (Value *operand : user.operand_values())
+      if (auto *constant = dyn_cast<Constant>(operand))
+        add(constant);
+  }
+
+public:
+  void add(Constant *constant) {
+    if (!isa<ConstantData>(constant) && seen.insert(constant).second)
+      pending.push_back(constant);
+  }
+
+  // Those in a body, an initial value or an alias.
+  void add_within(GlobalValue &global) {
+    add_operands(global);
+    if (auto *function = dyn_cast<Function>(&global))
+      for (BasicBlock &block : *function)
+        for (Instruction &instruction : block)
+          add_operands(instruction);
+  }
+
+  GlobalValue *next() {
+    while (!pending.empty()) {
+      Constant *constant = pending.pop_back_val();
+      if (auto *global = dyn_cast<GlobalValue>(constant))
+        return global;
+      add_operands(*constant);
+    }
+    return nullptr;
+  }
+};
+
+std::string digest(StringRef bytes) {
+  XXH128_hash_t hash = xxh3_128bits(arrayRefFromStringRef(bytes));
+  return utohexstr(hash.high64, false, 16) + utohexstr(hash.low64, false, 16);
+}
+
+struct Part {
+  const MemoryBuffer *file;
+  const TargetMachine *machine;
+  std::vector<Function *> functions;
+  std::vector<unsigned> positions;
+  std::string file_digest, key;
+
+  // The symbol of a global that was local. Demanglers leave out such a suffix.
+  std::string symbol(StringRef name, unsigned position) const {
+    return (name + ".llvm." + file_digest.substr(0, 16) + utohexstr(position)).str();
+  }
+};
+
+void hide(GlobalValue &global) {
+  global.setLinkage(GlobalValue::ExternalLinkage);
+  global.setVisibility(GlobalValue::HiddenVisibility);
+  if (auto *object = dyn_cast<GlobalObject>(&global))
+    object->setComdat(nullptr);
+}
+
+// Puts a declaration in the place of a definition of any kind.
+GlobalValue &declare(GlobalValue &global) {
+  Module &module = *global.getParent();
+  GlobalObject *object = dyn_cast<GlobalObject>(&global);
+  if (auto *function = dyn_cast<Function>(&global)) {
+    function->deleteBody();
+  } else if (auto *variable = dyn_cast<GlobalVariable>(&global)) {
+    variable->setInitializer(nullptr);
+  } else {
+    if (auto *type = dyn_cast<FunctionType>(global.getValueType()))
+      object = Function::Create(type, GlobalValue::ExternalLinkage, "", module);
+    else
+      object = new GlobalVariable(module, global.getValueType(), false, GlobalValue::ExternalLinkage,
+                                  nullptr, "", nullptr, global.getThreadLocalMode());
+    object->takeName(&global);
+    global.replaceAllUsesWith(object);
+    global.eraseFromParent();
+  }
+  object->setLinkage(GlobalValue::ExternalLinkage);
+  object->setComdat(nullptr);
+  object->clearMetadata();
+  object->setDSOLocal(object->isImplicitDSOLocal());
+  return *object;
+}
+
+// A unit lists variables and enumerations, which would all be described whether they are there or not.
+void trim_debug_information(Module &module) {
+  DenseSet<Metadata *> defined;
+  for (GlobalVariable &variable : module.globals()) {
+    SmallVector<DIGlobalVariableExpression *, 1> descriptions;
+    variable.getDebugInfo(descriptions);
+    defined.insert(descriptions.begin(), descriptions.end());
+  }
+  for (DICompileUnit *unit : module.debug_compile_units()) {
+    SmallVector<Metadata *> kept;
+    for (Metadata *description : unit->getGlobalVariables())
+      if (defined.contains(description))
+        kept.push_back(description);
+    unit->replaceGlobalVariables(MDTuple::get(module.getContext(), kept));
+    unit->replaceEnumTypes(nullptr);
+  }
+}
+
+// Leaves of a file's module the part's functions, and the constants that they name.
+Error cut_out(const Part &part, Module &module) {
+  if (Error error = module.materializeMetadata())
+    return error;
+  std::vector<GlobalValue *> globals;
+  for (GlobalValue &global : module.global_values())
+    globals.push_back(&global);
+  References references;
+  DenseSet<GlobalValue *> defined, named;
+  for (unsigned position : part.positions) {
+    defined.insert(globals[position]);
+    references.add(globals[position]);
+  }
+  while (GlobalValue *global = references.next()) {
+    named.insert(global);
+    if (!defined.contains(global) && !is_duplicable(*global))
+      continue;
+    if (Error error = global->materialize())
+      return error;
+    references.add_within(*global);
+  }
+  std::vector<GlobalValue *> unused;
+  for (auto [position, global] : enumerate(globals)) {
+    bool is_named = named.contains(global), is_local = global->hasLocalLinkage();
+    if (is_named && (global->isDeclaration() || is_duplicable(*global)))
+      continue;
+    if (is_named && is_local)
+      global->setName(part.symbol(global->getName(), position));
+    bool is_defined = defined.contains(global);
+    GlobalValue &kept = is_defined ? *global : declare(*global);
+    if (!is_named)
+      unused.push_back(&kept);
+    else if (is_local || is_defined)
+      hide(kept);
+  }
+  for (GlobalValue *global : unused) {
+    global->removeDeadConstantUsers();
+    global->eraseFromParent();
+  }
+  trim_debug_information(module);
+  return Error::success();
+}
+
+// rustc will meet the same error in the module, and can say where it is.
+struct Silence : DiagnosticHandler {
+  bool handleDiagnostics(const DiagnosticInfo &) override { return true; }
+};
+
+} // namespace
+
+extern "C" {
+
+using Parts = std::vector<Part>;
+
+// The module's dead code must be gone.
+Parts *autodiff_find_parts(Session *session) {
+  const TargetMachine *machine = machine_of(session->builder);
+  DenseSet<const GlobalObject *> aliased;
+  for (GlobalAlias &alias : session->module.aliases())
+    aliased.insert(alias.getAliaseeObject());
+  for (GlobalIFunc &choice : session->module.ifuncs())
+    aliased.insert(choice.getResolverFunction());
+  MapVector<const MemoryBuffer *, Part> by_file;
+  Fingerprinter fingerprint;
+  for (Function &function : session->module) {
+    const Origin *origin = origin_of(&function);
+    if (!origin || !origin->fingerprint || !function.hasLocalLinkage() ||
+        aliased.contains(&function) || fingerprint(function) != origin->fingerprint)
+      continue;
+    by_file[origin->file].functions.push_back(&function);
+    by_file[origin->file].positions.push_back(origin->position);
+  }
+  auto *parts = new Parts;
+  for (auto &[file, part] : by_file) {
+    part.file = file;
+    part.machine = machine;
+    part.file_digest = digest(file->getBuffer());
+    llvm::sort(part.positions);
+    std::string facts =
+        (part.file_digest + machine->getTargetCPU() + machine->getTargetFeatureString()).str();
+    for (unsigned position : part.positions)
+      facts += " " + utohexstr(position);
+    part.key = digest(facts);
+    parts->push_back(std::move(part));
+  }
+  return parts;
+}
+
+const Part *autodiff_part(const Parts *parts, size_t at) {
+  return at < parts->size() ? &(*parts)[at] : nullptr;
+}
+
+const char *autodiff_part_key(const Part *part) { return part->key.c_str(); }
+
+// Any thread may call this, since it has a context and a machine of its own. Gives null on an error.
+MemoryBuffer *autodiff_compile_part(const Part *part, void (*tidy)(Module *)) {
+  LLVMContext context;
+  context.setDiagnosticHandler(std::make_unique<Silence>());
+  context.setDiscardValueNames(true);
+  auto module = read_lazily(*part->file, context);
+  if (errorToBool(module ? cut_out(*part, **module) : module.takeError()))
+    return nullptr;
+  tidy(module->get());
+  const TargetMachine &model = *part->machine;
+  std::unique_ptr<TargetMachine> machine(model.getTarget().createTargetMachine(
+      model.getTargetTriple(), model.getTargetCPU(), model.getTargetFeatureString(), model.Options,
+      model.getRelocationModel(), model.getCodeModel(), model.getOptLevel()));
+  SmallString<0> object;
+  raw_svector_ostream stream(object);
+  legacy::PassManager passes;
+  if (machine->addPassesToEmitFile(passes, stream, nullptr, CodeGenFileType::ObjectFile))
+    return nullptr;
+  passes.run(**module);
+  return context.getDiagHandlerPtr()->HasErrors ? nullptr
+                                                : MemoryBuffer::getMemBufferCopy(object).release();
+}
+
+// Leaves declarations of the parts that the linker will be given, and frees the list.
+void autodiff_remove_parts(Session *session, Parts *parts, const bool *is_compiled) {
+  References references;
+  DenseMap<const MemoryBuffer *, const Part *> part_of;
+  for (auto [at, part] : enumerate(*parts)) {
+    part_of[part.file] = &part;
+    for (Function *function : is_compiled[at] ? ArrayRef(part.functions) : ArrayRef<Function *>()) {
+      references.add(function);
+      references.add_within(*function);
+    }
+  }
+  while (GlobalValue *global = references.next()) {
+    const Origin *origin = origin_of(global);
+    if (origin && origin->is_duplicable) {
+      references.add_within(*global);
+    } else if (origin && (origin->was_local || global->hasLocalLinkage())) {
+      // Only its own file can name what was local.
+      take_name(*global, origin->was_local
+                             ? part_of[origin->file]->symbol(origin->name, origin->position)
+                             : origin->name.str());
+      hide(*global);
+    }
+  }
+  for (auto [at, part] : enumerate(*parts))
+    for (Function *function : is_compiled[at] ? ArrayRef(part.functions) : ArrayRef<Function *>()) {
+      origin_of(function)->is_outline = false;
+      declare(*function);
+    }
+  session->function_analyses().clear();
+  delete parts;
+}
+
+void autodiff_trim_debug_information(Module *module) { trim_debug_information(*module); }
+}

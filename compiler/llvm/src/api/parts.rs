@@ -1,0 +1,64 @@
+//! The parts of a dev build that can be compiled apart.
+
+use std::ffi::{CStr, c_char, c_void};
+use std::ptr::NonNull;
+
+use llvm_sys::prelude::LLVMMemoryBufferRef;
+
+use super::{Module, Session, take_buffer};
+
+unsafe extern "C" {
+    fn autodiff_find_parts(session: Session) -> NonNull<c_void>;
+    fn autodiff_part(parts: NonNull<c_void>, at: usize) -> Option<NonNull<c_void>>;
+    fn autodiff_part_key(part: NonNull<c_void>) -> *const c_char;
+    fn autodiff_compile_part(
+        part: NonNull<c_void>,
+        tidy: extern "C" fn(Module),
+    ) -> LLVMMemoryBufferRef;
+    fn autodiff_remove_parts(session: Session, parts: NonNull<c_void>, is_compiled: *const bool);
+    fn autodiff_trim_debug_information(module: Module);
+}
+
+impl Module {
+    /// Forgets the variables that are gone, and the enumerations that nothing else describes.
+    pub fn trim_debug_information(self) {
+        // SAFETY: the module is live.
+        unsafe { autodiff_trim_debug_information(self) }
+    }
+}
+
+/// The live functions of one file of bitcode that are still as the file has them.
+pub struct Part(NonNull<c_void>);
+
+// SAFETY: its methods only read it, and compile in a context of their own.
+unsafe impl Sync for Part {}
+
+impl Part {
+    /// Parts with the same key have the same machine code, under the same options.
+    pub fn key(&self) -> String {
+        // SAFETY: the part is live, and owns a C string.
+        unsafe { CStr::from_ptr(autodiff_part_key(self.0)) }.to_string_lossy().into()
+    }
+
+    /// An object file, unless LLVM finds an error. `tidy` first gets the module that it is made of.
+    pub fn compile(&self, tidy: extern "C" fn(Module)) -> Option<Vec<u8>> {
+        // SAFETY: the part is live, and the buffer is null or ours.
+        unsafe {
+            NonNull::new(autodiff_compile_part(self.0, tidy)).map(|it| take_buffer(it.as_ptr()))
+        }
+    }
+}
+
+impl Session {
+    /// Removes from the module the parts for which `choose` says that the linker will get an object.
+    pub fn remove_parts(self, choose: impl FnOnce(&[Part]) -> Vec<bool>) {
+        // SAFETY: the session is live, the parts last until they are removed, and each has a flag.
+        unsafe {
+            let list = autodiff_find_parts(self);
+            let parts = Vec::from_iter((0..).map_while(|at| autodiff_part(list, at).map(Part)));
+            let mut chosen = choose(&parts);
+            chosen.resize(parts.len(), false);
+            autodiff_remove_parts(self, list, chosen.as_ptr());
+        }
+    }
+}
