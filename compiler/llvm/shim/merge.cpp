@@ -6,7 +6,8 @@
 //
 // If machine code is kept between builds, most bodies are never needed. A function then starts as an
 // *outline*, made from its file's summary. That has one call with all that the function calls as its
-// arguments, and one with the other globals that it names. So it keeps the same code alive.
+// arguments, and one with the other globals that it names, but for plain data. So it keeps the same
+// code alive.
 
 #include "merge.h"
 
@@ -264,6 +265,15 @@ class Merger final : ValueMaterializer {
         map_operands(instruction);
   }
 
+  // Whether it leads to no function and no static, as a message or a source location does not.
+  bool is_plain_data(const Value *value, unsigned depth = 4) const {
+    const Origin *origin = by_source.lookup(value);
+    if (isa<GlobalValue>(value) && !(origin && origin->is_duplicable))
+      return false;
+    return all_of(cast<User>(value)->operand_values(),
+                  [&](const Value *part) { return depth > 0 && is_plain_data(part, depth - 1); });
+  }
+
   // Says whether the file's summary was enough for that.
   bool outline(Function &function, Function &source) {
     Input &input = *input_of[source.getParent()];
@@ -280,6 +290,7 @@ class Merger final : ValueMaterializer {
       erase(lists[1], source.getPersonalityFn());
     if (is_contained(lists[0], nullptr) || is_contained(lists[1], nullptr))
       return false;
+    erase_if(lists[1], [&](Value *global) { return is_plain_data(global); });
     LLVMContext &context = function.getContext();
     BasicBlock *block = BasicBlock::Create(context, "", &function);
     for (auto &list : lists) {
@@ -345,6 +356,7 @@ class Merger final : ValueMaterializer {
 
 public:
   bool is_waiting() const { return !program; }
+  bool lies_in(LLVMContext *context) const { return program && &program->getContext() == context; }
   bool has_inputs() const { return !inputs.empty(); }
 
   Origin *find(const Value *global) const {
@@ -435,7 +447,7 @@ public:
   }
 };
 
-// It is never destroyed, since its handles must not outlast rustc's context.
+// It is never destroyed, and neither is the program's context.
 Merger &merger() {
   static Merger &only = *new Merger;
   return only;
@@ -473,7 +485,7 @@ void merge_the_rest(Module &program) {
     merger().merge(program, [](Module &) {});
 }
 
-// The plugin exports the next three under LLVM's names, which `interpose.rs` has too.
+// The plugin exports the next four under LLVM's names, which `interpose.rs` has too.
 
 Reading read_first(MemoryBufferRef, LLVMContext &, ParserCallbacks) asm("autodiff_read_first");
 Reading read_next(MemoryBufferRef, LLVMContext &, bool, bool, ParserCallbacks)
@@ -505,6 +517,12 @@ bool autodiff_internalize(void *pass, Module *program) {
     return run(pass, program);
   merger().merge(*program, [&](Module &module) { run(pass, &module); });
   return true;
+}
+
+// rustc is about to end, and freeing the program piece by piece would take a while.
+void autodiff_dispose_context(LLVMContext *context) {
+  if (!merger().lies_in(context))
+    original<void(LLVMContext *)>("LLVMContextDispose")(context);
 }
 
 bool autodiff_is_merging() { return !merger().is_waiting(); }

@@ -14,6 +14,8 @@ struct Session {
   llvm::ModuleAnalysisManager &analyses;
   llvm::Module &module;
   bool &fences;
+  // By their text. Parsing one takes as long as running it on a small function.
+  llvm::StringMap<llvm::FunctionPassManager> pipelines{};
 
   llvm::FunctionAnalysisManager &function_analyses() {
     return analyses.getResult<llvm::FunctionAnalysisManagerModuleProxy>(module).getManager();

@@ -160,8 +160,9 @@ bool autodiff_run_on_module(Session *session, const char *text, size_t length) {
 
 bool autodiff_run_on_function(Session *session, Function *function, const char *text,
                               size_t length, bool fences) {
-  FunctionPassManager passes;
-  if (errorToBool(session->builder.parsePassPipeline(passes, StringRef(text, length))))
+  FunctionPassManager &passes = session->pipelines[StringRef(text, length)];
+  if (passes.isEmpty() &&
+      errorToBool(session->builder.parsePassPipeline(passes, StringRef(text, length))))
     return false;
   auto &analyses = session->function_analyses();
   session->fences = fences;

@@ -9,8 +9,9 @@ use std::{env, io, process, thread};
 use crate::api::{Module, Part};
 use crate::{Host, protect};
 
+const DAY: Duration = Duration::from_hours(24);
 /// An object that no link has used for so long is deleted.
-const LIFETIME: Duration = Duration::from_secs(3 * 24 * 60 * 60);
+const LIFETIME: Duration = DAY.saturating_mul(3);
 /// As much as rustc gives to the threads that make machine code.
 const STACK_BYTES: usize = 16 << 20;
 
@@ -78,12 +79,17 @@ fn store(path: &Path, bytes: &[u8]) -> io::Result<()> {
     fs::rename(draft, path)
 }
 
+/// Looks for them at most once a day.
 fn delete_stale(folder: &Path) {
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        let age = entry.metadata().and_then(|it| it.modified()).map(|it| it.elapsed());
-        if matches!(age, Ok(Ok(age)) if age > LIFETIME) {
+    let age = |file: &Path| file.metadata().ok()?.modified().ok()?.elapsed().ok();
+    let stamp = folder.join("swept");
+    if age(&stamp).is_some_and(|it| it < DAY) || File::create(stamp).is_err() {
+        return;
+    }
+    for file in fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path()) {
+        if age(&file).is_some_and(|it| it > LIFETIME) {
             // Another link may have been quicker.
-            let _ = fs::remove_file(entry.path());
+            let _ = fs::remove_file(file);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Takes the places of the three functions of LLVM's with which rustc merges a program's bitcode.
+//! Takes the places of the functions of LLVM's with which rustc merges a program's bitcode.
 //!
 //! That needs the plugin to be preloaded. Otherwise rustc merges all of it, which only costs time.
 //! The shim's `merge.cpp` does the work, but only what Rust defines is exported. A jump passes on the
@@ -39,3 +39,4 @@ export!(
     internalize_module = "_ZN4llvm15InternalizePass17internalizeModuleERNS_6ModuleE",
     autodiff_internalize
 );
+export!(dispose_context = "LLVMContextDispose", autodiff_dispose_context);

@@ -36,6 +36,17 @@ impl Node {
         unsafe { copy_text(LLVMGetValueName2(self.raw(), &mut length), length) }
     }
 
+    /// It copies nothing, and so is quick enough to ask of every global.
+    pub fn name_contains(self, text: &str) -> bool {
+        let mut length = 0;
+        // SAFETY: LLVM gives the name with its length, and never null.
+        let name = unsafe {
+            let start = LLVMGetValueName2(self.raw(), &mut length);
+            std::slice::from_raw_parts(start.cast(), length)
+        };
+        str::from_utf8(name).is_ok_and(|it| it.contains(text))
+    }
+
     pub fn set_name(self, name: &str) {
         // SAFETY: LLVM copies that many bytes.
         unsafe { LLVMSetValueName2(self.raw(), name.as_ptr().cast(), name.len()) }

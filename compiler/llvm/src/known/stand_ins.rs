@@ -8,7 +8,7 @@ const SHIM: &str = "::{shim:reify";
 
 /// Whether a variable is the static that the attribute writes.
 pub fn is_registration(variable: Node) -> bool {
-    variable.name().contains("__AUTODIFF_STAND_IN") && !variable.is_declaration()
+    variable.name_contains("__AUTODIFF_STAND_IN") && !variable.is_declaration()
 }
 
 /// The undefined function through which a stand-in calls the C function of this name.
@@ -19,7 +19,7 @@ pub fn foreign_original(name: &str) -> String {
 /// The family and the float of `CRATE::__autodiff::FAMILY::in_FLOAT`, which gives nothing in ordinary code.
 pub fn seam_family(function: Node) -> Option<[String; 2]> {
     // This is asked of every function of every crate, and demangling is slow.
-    let path = names::path(&Some(function.name()).filter(|it| it.contains("__autodiff"))?);
+    let path = names::path(&function.name_contains("__autodiff").then(|| function.name())?);
     match path.split("::").collect::<Vec<_>>()[..] {
         [_, "__autodiff", family, name @ ("in_f32" | "in_f64")] => {
             Some([family, &name[3..]].map(str::to_owned))
@@ -30,9 +30,8 @@ pub fn seam_family(function: Node) -> Option<[String; 2]> {
 
 /// Whether a function has this path in its crate.
 pub fn has_inner_path(function: Node, inner: &str) -> bool {
-    let symbol = function.name();
-    inner.split("::").all(|word| symbol.contains(word))
-        && names::path(&symbol).split_once("::").is_some_and(|parts| parts.1 == inner)
+    inner.split("::").all(|word| function.name_contains(word))
+        && names::path(&function.name()).split_once("::").is_some_and(|parts| parts.1 == inner)
 }
 
 fn without_shim(name: &str) -> &str {
