@@ -10,6 +10,7 @@
 // code alive.
 
 #include "merge.h"
+#include "version.h"
 
 #include "llvm-c/Core.h"
 #include "llvm/Bitcode/BitcodeReader.h"
@@ -90,12 +91,7 @@ class Merger final : ValueMaterializer {
   Module *program = nullptr;
   bool keeps_objects = is_set("AUTODIFF_OBJECTS");
 
-  void fail(const Twine &message) { program->getContext().emitError(message); }
-
-  void check(Error error) {
-    if (error)
-      fail("cannot read bitcode: " + toString(std::move(error)));
-  }
+  void fail(const Twine &message) { fault = fault.empty() ? message.str() : fault; }
 
   Origin &symbol(StringRef name) {
     auto &entry = *named.try_emplace(name).first;
@@ -125,7 +121,7 @@ class Merger final : ValueMaterializer {
       Origin &origin = is_own ? locals.emplace_back() : symbol(global.getName());
       by_source[&global] = &origin;
       if (origin.strength == Strong && strength(global) == Strong)
-        fail("Linking globals named '" + global.getName() + "': symbol multiply defined!");
+        fail("two crates define the symbol `" + global.getName() + "`; rename one of the two");
       if (strength(global) <= origin.strength || (origin.source && origin.made))
         continue;
       origin.source = &global;
@@ -144,8 +140,7 @@ class Merger final : ValueMaterializer {
       return;
     Module &module = *input.module;
     check(module.materializeMetadata());
-    if (!module.getModuleInlineAsm().empty())
-      program->appendModuleInlineAsm(module.getModuleInlineAsm());
+    append_assembly(*program, module);
     for (NamedMDNode &notes : module.named_metadata()) {
       if (&notes == module.getModuleFlagsMetadata())
         continue;
@@ -253,8 +248,9 @@ class Merger final : ValueMaterializer {
   void take_body(Function &function, Function &source) {
     use(*input_of[source.getParent()]);
     if (!source.isMaterializable())
-      return fail("the body of '" + source.getName() + "' is needed twice");
-    check(source.materialize());
+      return fail("the body of `" + source.getName() + "` is needed twice");
+    if (Error error = source.materialize())
+      return check(std::move(error));
     function.copyMetadata(&source, 0);
     source.clearMetadata();
     for (auto [old, own] : zip(source.args(), function.args()))
@@ -355,6 +351,14 @@ class Merger final : ValueMaterializer {
   }
 
 public:
+  // The first thing that went wrong. rustc does not listen to LLVM while it merges.
+  std::string fault;
+
+  void check(Error error) {
+    if (error)
+      fail("cannot read bitcode: " + toString(std::move(error)));
+  }
+
   bool is_waiting() const { return !program; }
   bool lies_in(LLVMContext *context) const { return program && &program->getContext() == context; }
   bool has_inputs() const { return !inputs.empty(); }
@@ -525,19 +529,19 @@ void autodiff_dispose_context(LLVMContext *context) {
     original<void(LLVMContext *)>("LLVMContextDispose")(context);
 }
 
+const char *autodiff_merging_fault() { return merger().fault.c_str(); }
+
 bool autodiff_is_merging() { return !merger().is_waiting(); }
 
 // Adds a crate that exports nothing. It may use what the program's files hold and the program does not.
-bool autodiff_merge(Module *program, const char *bitcode, size_t length) {
+void autodiff_merge(Module *program, const char *bitcode, size_t length) {
   MemoryBufferRef file(StringRef(bitcode, length), "");
-  if (errorToBool(merger().add(file, program->getContext()).takeError()))
-    return false;
+  merger().check(merger().add(file, program->getContext()).takeError());
   merger().merge(*program, [](Module &module) {
     for (GlobalValue &global : module.global_values())
       if (!global.isDeclarationForLinker() && !global.hasAppendingLinkage())
         global.setLinkage(GlobalValue::InternalLinkage);
   });
-  return true;
 }
 
 void autodiff_read_body(Value *function) { merger().read_body(function); }

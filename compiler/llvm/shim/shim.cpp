@@ -5,9 +5,9 @@
 
 #include "merge.h"
 #include "session.h"
+#include "version.h"
 
 #include "llvm/Analysis/TargetTransformInfo.h"
-#include "llvm/Config/llvm-config.h"
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DebugInfoMetadata.h"
@@ -16,8 +16,6 @@
 #include "llvm/Transforms/Utils/Cloning.h"
 
 #include <memory>
-
-static_assert(LLVM_VERSION_MAJOR == EXPECTED_MAJOR, "these are the headers of another LLVM");
 
 using namespace llvm;
 
@@ -244,10 +242,8 @@ bool autodiff_constant_bits(Value *constant, uint64_t *words) {
     bits = integer->getValue();
   else if (auto *number = dyn_cast<ConstantFP>(constant))
     bits = number->getValueAPF().bitcastToAPInt();
-#if LLVM_VERSION_MAJOR >= 23
-  else if (auto *bytes = dyn_cast<ConstantByte>(constant))
-    bits = bytes->getValue();
-#endif
+  else if (const APInt *bytes = bits_of_bytes(constant))
+    bits = *bytes;
   else
     return false;
   words[0] = bits.getRawData()[0];

@@ -9,8 +9,6 @@ use crate::api::{Linkage, Module, Node, Ty};
 use crate::uses::is_live;
 use crate::{Host, known};
 
-const UNREADABLE: &str = "LLVM cannot read their bitcode";
-
 /// What a program can reach that a built-in rule might stand in for.
 pub struct Reached {
     /// The families of the seams, and their types of float.
@@ -58,14 +56,15 @@ impl Host {
         if !self.module.is_merged_lazily() {
             return self.add_stand_ins(bitcode);
         }
-        self.module.merge(bitcode).then_some(()).ok_or(UNREADABLE)?;
+        self.module.merge(bitcode);
+        self.module.check_merging()?;
         self.stand_ins.read(self.module, true);
         Ok(())
     }
 
     /// Links in built-in stand-ins that need nothing but what the module has.
     pub fn add_stand_ins(&mut self, bitcode: &[u8]) -> Result<(), String> {
-        let rules = self.module.context().parse(bitcode).ok_or(UNREADABLE)?;
+        let rules = self.module.context().parse(bitcode).ok_or("LLVM cannot read their bitcode")?;
         link(self.module, rules, true)?;
         self.stand_ins.read(self.module, true);
         Ok(())

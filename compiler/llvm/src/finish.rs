@@ -76,7 +76,7 @@ impl Host {
         }
         if derived.is_empty() {
             self.reuse_machine_code(keeps_lines);
-            return Ok(());
+            return self.check_merging();
         }
         tracing::info!(prepare = ?self.preparing, lift = ?self.lifting, "in all");
         self.announce_atomics();
@@ -114,6 +114,7 @@ impl Host {
         if !is_instrumented {
             self.reuse_machine_code(keeps_lines);
         }
+        self.check_merging()?;
         self.module.verify()
     }
 

@@ -103,6 +103,11 @@ impl Host {
         }
     }
 
+    /// Says why the program's crates could not be merged.
+    pub fn check_merging(&self) -> Result<(), String> {
+        self.module.check_merging()
+    }
+
     pub fn is_optimised(&self) -> bool {
         self.optimised
     }

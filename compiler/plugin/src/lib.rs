@@ -50,6 +50,7 @@ impl Plugin for Autodiff {
         let mut faults =
             Vec::from_iter(faults.into_iter().map(|it| Diagnostic::new(Level::Error, it)));
         faults.extend(c_faults);
+        faults.extend(host.check_merging().err().map(|it| Diagnostic::new(Level::Error, it)));
         if faults.is_empty() {
             faults.extend(rules::add(&mut host));
         }

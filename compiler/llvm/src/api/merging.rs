@@ -3,6 +3,7 @@
 //! An outline stands for a body that has not been read, and only lists the globals that it names.
 //! Whatever asks for a body, or for the users of a global, has those read first.
 
+use std::ffi::{CStr, c_char};
 use std::iter::successors;
 
 use llvm_sys::core::{LLVMGetFirstBasicBlock, LLVMGetNextUse, LLVMGetUser};
@@ -12,7 +13,8 @@ use super::{BasicBlock, Metadata, Module, Node, Raw, Use, Wrap};
 
 unsafe extern "C" {
     safe fn autodiff_is_merging() -> bool;
-    fn autodiff_merge(module: Module, bitcode: *const u8, length: usize) -> bool;
+    fn autodiff_merge(module: Module, bitcode: *const u8, length: usize);
+    safe fn autodiff_merging_fault() -> *const c_char;
     fn autodiff_read_body(function: Node);
     fn autodiff_is_outline(function: Node) -> bool;
     fn autodiff_read_users(value: Node, callers_too: bool);
@@ -24,10 +26,17 @@ impl Module {
         autodiff_is_merging()
     }
 
-    /// Adds a crate that exports nothing to such a program. Says whether its bitcode could be read.
-    pub fn merge(self, bitcode: &[u8]) -> bool {
+    /// Adds a crate that exports nothing to such a program.
+    pub fn merge(self, bitcode: &[u8]) {
         // SAFETY: the module is live, and the shim copies that many bytes.
         unsafe { autodiff_merge(self, bitcode.as_ptr(), bitcode.len()) }
+    }
+
+    /// Gives the first thing that has gone wrong in merging, or in reading a body since.
+    pub fn check_merging(self) -> Result<(), String> {
+        // SAFETY: the shim owns a C string.
+        let fault = unsafe { CStr::from_ptr(autodiff_merging_fault()) };
+        if fault.is_empty() { Ok(()) } else { Err(fault.to_string_lossy().into()) }
     }
 
     /// Leaves no outline.

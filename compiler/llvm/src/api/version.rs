@@ -1,4 +1,5 @@
-//! All that differs between the versions of LLVM that the engine serves, 22 and 23.
+//! All that differs between the versions of LLVM that the engine serves, 22 and 23. The shim has its
+//! part of that in `version.h`.
 //!
 //! The bindings are those of the newest, and no function that only it has is ever called.
 
