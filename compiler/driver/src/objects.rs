@@ -1,4 +1,4 @@
-//! Lets the link of a dev build use machine code that earlier links have made.
+//! Lets the plugin give the linker further objects, such as those that earlier links have made.
 //!
 //! The plugin keeps the objects beside the library. It lists those that this link needs in a file of
 //! arguments, which the linker is given in advance.
@@ -13,7 +13,8 @@ use crate::arguments::Arguments;
 use crate::plan;
 use crate::toolchain::Toolchain;
 
-pub const LIST: &str = "AUTODIFF_OBJECTS";
+/// The file of arguments, and what stands for the options in the names of objects that are kept.
+pub const VARIABLES: [&str; 2] = ["AUTODIFF_OBJECTS", "AUTODIFF_KEPT_OBJECTS"];
 
 /// The options that differ between the programs of a project, and have no bearing on machine code.
 const INCIDENTAL: [&str; 6] =
@@ -27,12 +28,15 @@ pub fn offer(toolchain: &Toolchain, link: &Arguments, library: &Path, rustc: &mu
     let folder = library.with_file_name("autodiff-objects");
     let call = (env::current_dir().ok(), Vec::from_iter(link.words()));
     let list = folder.join(format!("{}.list", digest(call)));
-    if fs::create_dir_all(folder).and_then(|()| fs::write(&list, "")).is_ok() {
-        let options = (&toolchain.identity, options(link));
-        rustc.arg(format!("-Zpre-link-arg=@{}", list.display()));
+    if fs::create_dir_all(folder).and_then(|()| fs::write(&list, "")).is_err() {
+        return;
+    }
+    rustc.arg(format!("-Zpre-link-arg=@{}", list.display())).env(VARIABLES[0], list);
+    // An optimised function depends on the whole program.
+    if plan::is_unoptimised(link) {
         // The plugin reads files as if to import from them, for which LLVM would cut types short.
         rustc.arg("-Cllvm-args=-import-full-type-definitions");
-        rustc.env(LIST, list).env("AUTODIFF_OBJECT_OPTIONS", digest(options));
+        rustc.env(VARIABLES[1], digest((&toolchain.identity, options(link))));
     }
 }
 

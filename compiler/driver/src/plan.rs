@@ -61,8 +61,8 @@ pub fn strips_lines(call: &Arguments) -> bool {
         && only_links(call)
 }
 
-/// Whether some of the call's code may reach the linker in further objects. They must be ELF, nothing may
-/// be optimised across them, and no other output may have to hold them.
+/// Whether some of the call's code may reach the linker in further objects. They must be ELF, and no
+/// other output may have to hold them.
 pub fn can_link_objects(call: &Arguments) -> bool {
     let (libraries, artifacts) = crate_types(call);
     let needs_one_module =
@@ -70,13 +70,12 @@ pub fn can_link_objects(call: &Arguments) -> bool {
     libraries.is_empty()
         && artifacts.iter().all(|kind| matches!(*kind, "bin" | "cdylib"))
         && call.values("--target").all(|target| target.contains("-linux-"))
-        && is_unoptimised(call)
         && only_links(call)
         && call.codegen("linker-plugin-lto").is_none()
         && !call.values("-Z").any(needs_one_module)
 }
 
-fn is_unoptimised(call: &Arguments) -> bool {
+pub fn is_unoptimised(call: &Arguments) -> bool {
     call.codegen("opt-level").is_none_or(|level| level == "0") && !call.has("-O")
 }
 
@@ -163,13 +162,12 @@ mod tests {
     }
 
     #[test]
-    fn only_the_links_of_dev_builds_for_linux_get_further_objects() {
+    fn only_links_for_linux_get_further_objects() {
         let can = |rest: &str| can_link_objects(&Arguments::from_line(&format!("a.rs {rest}")));
         for rest in ["--test", "--crate-type cdylib", "--target aarch64-unknown-linux-musl"] {
             assert!(can(rest), "{rest}");
         }
         for rest in [
-            "-Copt-level=1",
             "--crate-type staticlib",
             "--emit=link,asm",
             "--target wasm32-wasip1",

@@ -15,6 +15,7 @@
 #include "llvm-c/Core.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/Constants.h"
+#include "llvm/IR/DebugProgramInstruction.h"
 #include "llvm/IR/ModuleSummaryIndex.h"
 #include "llvm/Linker/Linker.h"
 #include "llvm/Transforms/Utils/ValueMapper.h"
@@ -41,6 +42,13 @@ Strength strength(const GlobalValue &global) {
   if (global.isDeclarationForLinker())
     return global.isDeclaration() ? Declared : Borrowed;
   return global.isWeakForLinker() ? Weak : Strong;
+}
+
+// As the list of a call's possible targets does.
+bool names_global(const MDNode &note) {
+  return isa<MDTuple>(note) && any_of(note.operands(), [](const MDOperand &operand) {
+    return mdconst::dyn_extract_or_null<GlobalValue>(operand);
+  });
 }
 
 std::unique_ptr<Module> empty_like(Module &model) {
@@ -89,7 +97,7 @@ class Merger final : ValueMaterializer {
   // Those that were made and have yet to be filled, and the functions that were filled.
   std::vector<Origin *> pending, filled;
   Module *program = nullptr;
-  bool keeps_objects = is_set("AUTODIFF_OBJECTS");
+  bool keeps_objects = is_set("AUTODIFF_KEPT_OBJECTS");
 
   void fail(const Twine &message) { fault = fault.empty() ? message.str() : fault; }
 
@@ -245,6 +253,20 @@ class Merger final : ValueMaterializer {
     return MapValue(&constant, parts, RF_NoModuleLevelChanges, nullptr, this);
   }
 
+  // Hints and debug records must neither bring a global in, nor go on naming a file's.
+  void map_notes(Instruction &instruction) {
+    instruction.eraseMetadataIf([](unsigned, MDNode *note) { return names_global(*note); });
+    for (DbgVariableRecord &record : filterDbgVars(instruction.getDbgRecordRange())) {
+      for (Value *value : to_vector(record.location_ops())) {
+        const Origin *origin = by_source.lookup(value);
+        if (origin && origin->image)
+          record.replaceVariableLocationOp(value, origin->image, /*AllowEmpty=*/true);
+        else if (isa<Constant>(value) && !isa<ConstantData>(value))
+          record.replaceVariableLocationOp(value, PoisonValue::get(value->getType()), true);
+      }
+    }
+  }
+
   void take_body(Function &function, Function &source) {
     use(*input_of[source.getParent()]);
     if (!source.isMaterializable())
@@ -259,6 +281,9 @@ class Merger final : ValueMaterializer {
     for (BasicBlock &block : function)
       for (Instruction &instruction : block)
         map_operands(instruction);
+    for (BasicBlock &block : function)
+      for (Instruction &instruction : block)
+        map_notes(instruction);
   }
 
   // Whether it leads to no function and no static, as a message or a source location does not.
@@ -473,7 +498,7 @@ Reading read_lazily(MemoryBufferRef file, LLVMContext &context) {
     return modules ? createStringError("expected a single module") : modules.takeError();
   // Only a module that is imported from reads each node of metadata when it is first needed.
   return modules->front().getLazyModule(context, /*ShouldLazyLoadMetadata=*/true,
-                                        /*IsImporting=*/is_set("AUTODIFF_OBJECTS"));
+                                        /*IsImporting=*/is_set("AUTODIFF_KEPT_OBJECTS"));
 }
 
 void take_name(GlobalValue &global, const std::string &name) {

@@ -6,6 +6,7 @@
 #include "merge.h"
 #include "session.h"
 
+#include "llvm-c/BitWriter.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/DebugInfoMetadata.h"
@@ -40,6 +41,14 @@ class References {
   }
 
 public:
+  // It starts with these functions, and what they name.
+  explicit References(ArrayRef<Function *> functions = {}) {
+    for (Function *function : functions) {
+      add(function);
+      add_within(*function);
+    }
+  }
+
   void add(Constant *constant) {
     if (!isa<ConstantData>(constant) && seen.insert(constant).second)
       pending.push_back(constant);
@@ -73,9 +82,12 @@ std::string digest(StringRef bytes) {
 struct Part {
   const MemoryBuffer *file;
   const TargetMachine *machine;
+  CodeGenOptLevel level;
   std::vector<Function *> functions;
   std::vector<unsigned> positions;
   std::string file_digest, key;
+  // Null if the file is one that was merged.
+  std::shared_ptr<MemoryBuffer> own_file;
 
   // The symbol of a global that was local. Demanglers leave out such a suffix.
   std::string symbol(StringRef name, unsigned position) const {
@@ -176,6 +188,22 @@ Error cut_out(const Part &part, Module &module) {
   return Error::success();
 }
 
+// Gives what the part of a merged file names the symbols that its object has for it.
+void expose_symbols(const Part &part) {
+  References references(part.functions);
+  while (GlobalValue *global = references.next()) {
+    const Origin *origin = origin_of(global);
+    if (origin && origin->is_duplicable) {
+      references.add_within(*global);
+    } else if (origin && global->hasLocalLinkage()) {
+      // Only its own file can name what was local.
+      take_name(*global, origin->was_local ? part.symbol(origin->name, origin->position)
+                                           : origin->name.str());
+      hide(*global);
+    }
+  }
+}
+
 // rustc will meet the same error in the module, and can say where it is.
 struct Silence : DiagnosticHandler {
   bool handleDiagnostics(const DiagnosticInfo &) override { return true; }
@@ -209,6 +237,7 @@ Parts *autodiff_find_parts(Session *session) {
   for (auto &[file, part] : by_file) {
     part.file = file;
     part.machine = machine;
+    part.level = machine->getOptLevel();
     part.file_digest = digest(file->getBuffer());
     llvm::sort(part.positions);
     std::string facts =
@@ -219,6 +248,40 @@ Parts *autodiff_find_parts(Session *session) {
     parts->push_back(std::move(part));
   }
   return parts;
+}
+
+// Deals the functions out to parts of about one size. Their file is the module as it is now.
+Parts *autodiff_make_parts(Session *session, Function *const *functions, size_t count, size_t parts) {
+  Module &module = session->module;
+  References references(ArrayRef(functions, count));
+  while (GlobalValue *global = references.next()) {
+    if (is_duplicable(*global)) {
+      references.add_within(*global);
+    } else if (global->hasLocalLinkage()) {
+      global->setName(global->getName() + ".llvm.0");
+      hide(*global);
+    }
+  }
+  std::shared_ptr<MemoryBuffer> file(unwrap(LLVMWriteBitcodeToMemoryBuffer(wrap(&module))));
+  DenseSet<const GlobalValue *> chosen(functions, functions + count);
+  auto *all = new Parts(parts);
+  std::vector<size_t> sizes(parts);
+  for (auto [position, global] : enumerate(module.global_values())) {
+    if (!chosen.contains(&global))
+      continue;
+    size_t at = min_element(sizes) - sizes.begin();
+    sizes[at] += cast<Function>(global).getInstructionCount();
+    (*all)[at].functions.push_back(cast<Function>(&global));
+    (*all)[at].positions.push_back(position);
+  }
+  for (auto [at, part] : enumerate(*all)) {
+    part.own_file = file;
+    part.file = file.get();
+    part.machine = machine_of(session->builder);
+    part.level = CodeGenOptLevel::None;
+    part.key = std::to_string(at);
+  }
+  return all;
 }
 
 const Part *autodiff_part(const Parts *parts, size_t at) {
@@ -239,7 +302,7 @@ MemoryBuffer *autodiff_compile_part(const Part *part, void (*tidy)(Module *)) {
   const TargetMachine &model = *part->machine;
   std::unique_ptr<TargetMachine> machine(model.getTarget().createTargetMachine(
       model.getTargetTriple(), model.getTargetCPU(), model.getTargetFeatureString(), model.Options,
-      model.getRelocationModel(), model.getCodeModel(), model.getOptLevel()));
+      model.getRelocationModel(), model.getCodeModel(), part->level));
   SmallString<0> object;
   raw_svector_ostream stream(object);
   legacy::PassManager passes;
@@ -252,32 +315,16 @@ MemoryBuffer *autodiff_compile_part(const Part *part, void (*tidy)(Module *)) {
 
 // Leaves declarations of the parts that the linker will be given, and frees the list.
 void autodiff_remove_parts(Session *session, Parts *parts, const bool *is_compiled) {
-  References references;
-  DenseMap<const MemoryBuffer *, const Part *> part_of;
-  for (auto [at, part] : enumerate(*parts)) {
-    part_of[part.file] = &part;
-    for (Function *function : is_compiled[at] ? ArrayRef(part.functions) : ArrayRef<Function *>()) {
-      references.add(function);
-      references.add_within(*function);
-    }
-  }
-  while (GlobalValue *global = references.next()) {
-    const Origin *origin = origin_of(global);
-    if (origin && origin->is_duplicable) {
-      references.add_within(*global);
-    } else if (origin && (origin->was_local || global->hasLocalLinkage())) {
-      // Only its own file can name what was local.
-      take_name(*global, origin->was_local
-                             ? part_of[origin->file]->symbol(origin->name, origin->position)
-                             : origin->name.str());
-      hide(*global);
-    }
-  }
   for (auto [at, part] : enumerate(*parts))
+    if (is_compiled[at] && !part.own_file)
+      expose_symbols(part);
+  for (auto [at, part] : enumerate(*parts)) {
     for (Function *function : is_compiled[at] ? ArrayRef(part.functions) : ArrayRef<Function *>()) {
-      origin_of(function)->is_outline = false;
+      if (Origin *origin = origin_of(function))
+        origin->is_outline = false;
       declare(*function);
     }
+  }
   session->function_analyses().clear();
   delete parts;
 }

@@ -115,7 +115,12 @@ impl Host {
             self.reuse_machine_code(keeps_lines);
         }
         self.check_merging()?;
-        self.module.verify()
+        self.module.verify()?;
+        if !is_instrumented {
+            let is_huge = |it: &Node| !self.derived.is_worth_optimising(*it);
+            self.compile_apart(&Vec::from_iter(self.module.functions().filter(is_huge)));
+        }
+        Ok(())
     }
 
     /// In a dev build, the copies are the only optimised code there is, so derivatives call them.

@@ -40,7 +40,7 @@ pub use llvm_sys::{
     LLVMAtomicOrdering as Ordering, LLVMAtomicRMWBinOp as AtomicOp, LLVMIntPredicate,
     LLVMLinkage as Linkage, LLVMOpcode as Opcode, LLVMRealPredicate, LLVMTypeKind as TypeKind,
 };
-pub use parts::Part;
+pub use parts::{Part, Parts};
 pub use shim::{Hooks, PluginInfo, Session, demangle_cxx, plugin_info};
 pub use version::GVN;
 

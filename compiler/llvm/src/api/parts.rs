@@ -1,14 +1,20 @@
-//! The parts of a dev build that can be compiled apart.
+//! The parts of a program that can be compiled apart.
 
 use std::ffi::{CStr, c_char, c_void};
 use std::ptr::NonNull;
 
 use llvm_sys::prelude::LLVMMemoryBufferRef;
 
-use super::{Module, Session, take_buffer};
+use super::{Module, Node, Session, take_buffer};
 
 unsafe extern "C" {
     fn autodiff_find_parts(session: Session) -> NonNull<c_void>;
+    fn autodiff_make_parts(
+        session: Session,
+        functions: *const Node,
+        length: usize,
+        count: usize,
+    ) -> NonNull<c_void>;
     fn autodiff_part(parts: NonNull<c_void>, at: usize) -> Option<NonNull<c_void>>;
     fn autodiff_part_key(part: NonNull<c_void>) -> *const c_char;
     fn autodiff_compile_part(
@@ -27,14 +33,14 @@ impl Module {
     }
 }
 
-/// The live functions of one file of bitcode that are still as the file has them.
+/// Some functions of one file of bitcode.
 pub struct Part(NonNull<c_void>);
 
 // SAFETY: its methods only read it, and compile in a context of their own.
 unsafe impl Sync for Part {}
 
 impl Part {
-    /// Parts with the same key have the same machine code, under the same options.
+    /// Unchanged parts with the same key have the same machine code, under the same options.
     pub fn key(&self) -> String {
         // SAFETY: the part is live, and owns a C string.
         unsafe { CStr::from_ptr(autodiff_part_key(self.0)) }.to_string_lossy().into()
@@ -49,16 +55,35 @@ impl Part {
     }
 }
 
+/// Functions of the module that can be compiled apart from it.
+pub struct Parts(Session, NonNull<c_void>);
+
 impl Session {
-    /// Removes from the module the parts for which `choose` says that the linker will get an object.
-    pub fn remove_parts(self, choose: impl FnOnce(&[Part]) -> Vec<bool>) {
+    /// The live functions that are still as their files have them, by file.
+    pub fn unchanged_parts(self) -> Parts {
+        // SAFETY: the session is live.
+        Parts(self, unsafe { autodiff_find_parts(self) })
+    }
+
+    /// Deals functions out to so many parts, which are compiled without optimisation.
+    pub fn make_parts(self, functions: &[Node], count: usize) -> Parts {
+        // SAFETY: the session and that many functions are live.
+        Parts(self, unsafe {
+            autodiff_make_parts(self, functions.as_ptr(), functions.len(), count)
+        })
+    }
+}
+
+impl Parts {
+    /// Removes from the module those for which `choose` says that the linker will get an object.
+    pub fn remove(self, choose: impl FnOnce(&[Part]) -> Vec<bool>) {
+        let Parts(session, list) = self;
         // SAFETY: the session is live, the parts last until they are removed, and each has a flag.
         unsafe {
-            let list = autodiff_find_parts(self);
             let parts = Vec::from_iter((0..).map_while(|at| autodiff_part(list, at).map(Part)));
             let mut chosen = choose(&parts);
             chosen.resize(parts.len(), false);
-            autodiff_remove_parts(self, list, chosen.as_ptr());
+            autodiff_remove_parts(session, list, chosen.as_ptr());
         }
     }
 }

@@ -213,6 +213,25 @@ impl Edit {
         }
     }
 
+    /// The shadow, if logic with a constant changes at most the sign of a float with a ticket. Vector
+    /// code is full of that, and `as_logic` takes far longer to find the same.
+    #[inline]
+    fn as_change_of_sign(&self, context: &mut Context, code: u64) -> Option<u64> {
+        let is_logic = matches!(self.op, Op::Xor | Op::And | Op::Or);
+        if code & (TICKETS | TORN | READ | NESTED) != TICKETS || self.width == 0 || !is_logic {
+            return None;
+        }
+        let ((own, touched), sign) = (self.touched()?, 1 << (8 * self.width - 1));
+        let is_sign = touched & (sign - 1) == 0 && (own.bits ^ self.result) & !sign == 0;
+        if !is_sign || !context.tickets.knows(own.shadow, self.width) {
+            return None;
+        }
+        match own.bits == self.result {
+            true => Some(own.shadow),
+            false => scale(context, own.shadow, self.width, self.slope(own.bits)?, code),
+        }
+    }
+
     /// The shadow, if the operation is logic that keeps or combines whole mantissas.
     fn as_logic(&self, context: &mut Context, code: u64, message: &'static str) -> Option<u64> {
         let (Edit { left, right, width, .. }, mixtures) = (*self, &context.tickets.mixtures);
@@ -358,6 +377,9 @@ fn scale(context: &mut Context, shadow: u64, width: usize, slope: Slope, code: u
 
 #[inline(never)]
 fn judge(context: &mut Context, edit: &Edit, code: u64, message: &'static str) -> u64 {
+    if let Some(shadow) = edit.as_change_of_sign(context, code) {
+        return shadow;
+    }
     if code & TORN != 0 {
         if !context.tickets.knows(edit.left.shadow, edit.width) {
             context.spoiled.get_or_insert(message);
