@@ -147,6 +147,11 @@ pub trait Program {
         false
     }
 
+    /// The processor that a function is compiled for, if it has a body and the host knows.
+    fn processor(&self, _function: Symbol) -> Option<String> {
+        None
+    }
+
     /// Whether the program is one in C or C++.
     fn is_c(&self) -> bool {
         false

@@ -80,7 +80,7 @@ impl Engine for RoundTrip {
             slow_memory: Vec::new(),
             warnings: Vec::new(),
         };
-        Some(host.lower(thunk, &derivative).unwrap())
+        Some(host.lower(thunk, &derivative, true).unwrap())
     }
 
     fn name(&self, thunk: &Thunk) -> Option<String> {

@@ -82,7 +82,6 @@ std::string digest(StringRef bytes) {
 struct Part {
   const MemoryBuffer *file;
   const TargetMachine *machine;
-  CodeGenOptLevel level;
   std::vector<Function *> functions;
   std::vector<unsigned> positions;
   std::string file_digest, key;
@@ -237,7 +236,6 @@ Parts *autodiff_find_parts(Session *session) {
   for (auto &[file, part] : by_file) {
     part.file = file;
     part.machine = machine;
-    part.level = machine->getOptLevel();
     part.file_digest = digest(file->getBuffer());
     llvm::sort(part.positions);
     std::string facts =
@@ -278,7 +276,6 @@ Parts *autodiff_make_parts(Session *session, Function *const *functions, size_t 
     part.own_file = file;
     part.file = file.get();
     part.machine = machine_of(session->builder);
-    part.level = CodeGenOptLevel::None;
     part.key = std::to_string(at);
   }
   return all;
@@ -302,7 +299,7 @@ MemoryBuffer *autodiff_compile_part(const Part *part, void (*tidy)(Module *)) {
   const TargetMachine &model = *part->machine;
   std::unique_ptr<TargetMachine> machine(model.getTarget().createTargetMachine(
       model.getTargetTriple(), model.getTargetCPU(), model.getTargetFeatureString(), model.Options,
-      model.getRelocationModel(), model.getCodeModel(), part->level));
+      model.getRelocationModel(), model.getCodeModel(), model.getOptLevel()));
   SmallString<0> object;
   raw_svector_ostream stream(object);
   legacy::PassManager passes;

@@ -40,7 +40,7 @@ impl Host {
         }
     }
 
-    /// Compiles functions that will not be optimised on all processors, as a dev build would.
+    /// Compiles functions that will not be optimised on all processors. rustc would use one.
     pub(crate) fn compile_apart(&self, functions: &[Node]) {
         let Some(list) = list().filter(|_| !functions.is_empty()) else { return };
         let _span = tracing::info_span!("apart").entered();

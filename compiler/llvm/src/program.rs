@@ -73,6 +73,13 @@ impl Program for Host {
         self.thunks.markers().iter().any(|it| it.1 == Marker::Communicate)
     }
 
+    fn processor(&self, function: Symbol) -> Option<String> {
+        let function =
+            Some(self.symbols[function]).filter(|it| it.is_function() && !it.is_declaration())?;
+        let names = ["target-cpu", "target-features", "min-legal-vector-width"];
+        Some(names.map(|it| function.text_attribute(it).unwrap_or_default()).join(" "))
+    }
+
     fn is_c(&self) -> bool {
         self.is_c
     }

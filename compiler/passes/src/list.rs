@@ -83,6 +83,7 @@ passes! {
     SplitWindows "split-windows" opt "Keeps the stores of a scatter out of vectors.",
     FetchAhead "fetch-ahead" opt "Prefetches the shadows of a wide batch.",
     PromptFrees "prompt-frees" opt "Frees at once what nothing loads again.",
+    OutlineLanes "outline-lanes" opt "Calls the runtime once for a whole vector.",
     WideVectors "wide-vectors" opt "Has loops compiled for AVX2 as well.",
     Emit "emit" req "Hands the functions to the host.",
 }

@@ -15,6 +15,8 @@ pub struct Pipeline {
     pub print_after: Passes,
     /// Whether a plan is checked before it is used.
     pub checks_plan: bool,
+    /// Whether the host optimises what it is given. If not, short code is best.
+    pub is_optimised: bool,
     /// The optional passes that have changed something.
     pub fired: RefCell<Passes>,
     pub printed: RefCell<Vec<(Pass, String)>>,

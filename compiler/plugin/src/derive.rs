@@ -137,6 +137,7 @@ impl Deriver {
             off: off.clone(),
             print_after: print_after.iter().copied().chain(staged).collect(),
             checks_plan: *checks_plan,
+            is_optimised: host.is_optimised(),
             ..Pipeline::default()
         };
         let mut outcome = failure::catch(|| differentiate(host, request, &pipeline));
@@ -190,7 +191,8 @@ impl Deriver {
         if request.wants_remarks {
             self.report(&Profile::new(host, thunk, description, &derivative), stem);
         }
-        let lowered = tracing::info_span!("lower").in_scope(|| host.lower(thunk, &derivative))?;
+        let lowered = tracing::info_span!("lower")
+            .in_scope(|| host.lower(thunk, &derivative, self.settings.keeps_lines))?;
         if is_dumping {
             dump("lower", &lowered.print());
         }

@@ -37,8 +37,7 @@ struct Autodiff;
 
 impl Plugin for Autodiff {
     fn link(mut host: Host) {
-        let (mut settings, faults) = Settings::from_environment();
-        settings.off.extend(host.is_optimised().then_some(autodiff_passes::Pass::OutlineGuards));
+        let (settings, faults) = Settings::from_environment();
         log::start(&settings);
         if let Some(outcome) = c::export_runtime(&host) {
             stop_compiler(outcome.is_err().into());

@@ -6,6 +6,8 @@
 
 use autodiff_ir::{Builder, Constant, Helper, IntOp, Op, Scalar, Type, Value, Width};
 
+use crate::lanewise;
+
 /// The number of directions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Batch(pub u64);
@@ -80,8 +82,13 @@ impl Batch {
         helper: Helper,
         [context, tickets]: [Value; 2],
         ty: Type,
+        outlines: bool,
     ) -> Value {
         let tickets = builder.reinterpret(tickets, self.tickets_type(ty));
+        if outlines && self == Batch::SINGLE && ty.lanes.is_some() {
+            let args = [context, builder.size(ty.lane().bytes()), tickets, builder.size(0)];
+            return lanewise::ask(builder, helper, &args, ty);
+        }
         builder.by_lane(ty, |builder, lane| {
             let [width, ticket, direction] = self.slot(builder, tickets, ty, lane);
             let part = builder.ask(helper, &[context, width, ticket, direction]);
@@ -90,9 +97,20 @@ impl Batch {
     }
 
     /// Adds each lane of `derivative` to the slot that goes with it.
-    pub fn redeem(self, builder: &mut Builder, [context, tickets]: [Value; 2], derivative: Value) {
+    pub fn redeem(
+        self,
+        builder: &mut Builder,
+        [context, tickets]: [Value; 2],
+        derivative: Value,
+        outlines: bool,
+    ) {
         let ty = builder.ty(derivative);
         let tickets = builder.reinterpret(tickets, self.tickets_type(ty));
+        if outlines && self == Batch::SINGLE && ty.lanes.is_some() {
+            let [width, direction] = [ty.lane().bytes(), 0].map(|it| builder.size(it));
+            builder.run(Helper::Redeem, &[context, width, tickets, direction, derivative]);
+            return;
+        }
         for lane in 0..ty.lane_count() {
             let [width, ticket, direction] = self.slot(builder, tickets, ty, lane);
             let part = builder.lane(derivative, lane);

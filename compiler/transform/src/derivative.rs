@@ -12,7 +12,7 @@ use tracing::info_span;
 
 use crate::job::Job;
 use crate::remarks::Remarks;
-use crate::{entry, forks, forward, frees, lanes, plan, reverse};
+use crate::{entry, forks, forward, frees, lanes, lanewise, plan, reverse};
 
 /// Optimising a derivative with more instructions than this would take many minutes.
 const MOST_OPTIMISED: usize = 300_000;
@@ -86,18 +86,22 @@ pub fn differentiate(
     }
     forks::add(&job, &mut functions);
     let entry = entry::add(&mut functions, options, needs_context, analysis.takes_turns());
-    let all =
-        fmt::from_fn(|f| functions.iter().try_for_each(|(id, it)| writeln!(f, "; {id}\n{it}")));
-    pipeline.show_all(Pass::PromptFrees..=Pass::Emit, all);
     let size = |it: &Function| it.blocks.values().map(|block| block.body.len()).sum::<usize>();
     let size: usize = functions.values().map(size).sum();
     let is_huge = size > MOST_OPTIMISED;
+    let unoptimised = functions.keys().skip(1).filter(|&id| is_huge && id != entry).collect();
+    if job.outlines_lanes {
+        pipeline.note(Pass::OutlineLanes, lanewise::outline(program, &mut functions));
+    }
+    let all =
+        fmt::from_fn(|f| functions.iter().try_for_each(|(id, it)| writeln!(f, "; {id}\n{it}")));
+    pipeline.show_all(Pass::PromptFrees..=Pass::Emit, all);
     let has_loops = |it: &Function| !Loops::new(&Graph::returning(it)).all.is_empty();
     let wants_wide_vectors = size <= MOST_WIDENED
         && functions.values().any(has_loops)
         && pipeline.fires(Pass::WideVectors);
     Ok(Derivative {
-        unoptimised: functions.keys().skip(1).filter(|&id| is_huge && id != entry).collect(),
+        unoptimised,
         dispatchers,
         functions,
         entry,

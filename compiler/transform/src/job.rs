@@ -12,8 +12,8 @@ use crate::batch::Batch;
 use crate::plan::Plan;
 use crate::signature::{Signature, signatures};
 
-/// In a larger program, the calls that only note where a torn float is used would double the derivative.
-const MOST_LOCATED: usize = 100_000;
+/// The derivative of a program with more instructions will not be optimised, and should be short.
+const VAST: usize = 100_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -35,8 +35,11 @@ pub struct Job<'a> {
     pub batch: Batch,
     pub is_nested: bool,
     pub uses_tickets: bool,
-    /// Whether the refusal of a float that was put together from pieces names its line.
+    /// Whether the refusal of a float that was put together from pieces names its line. The calls for
+    /// that would double a vast derivative.
     pub locates_tears: bool,
+    /// Whether the runtime is called once for a whole vector.
+    pub outlines_lanes: bool,
     pub uses_alias_classes: bool,
 }
 
@@ -48,6 +51,7 @@ impl<'a> Job<'a> {
         pipeline: &'a Pipeline,
     ) -> Self {
         let has_loop = |instance| !analysis.instance(instance).loops.all.is_empty();
+        let is_vast = analysis.points_to.instances.sites().nth(VAST).is_some();
         Job {
             reloaded: RefCell::default(),
             revisited: RefCell::default(),
@@ -56,7 +60,10 @@ impl<'a> Job<'a> {
             batch: Batch(analysis.options.directions),
             is_nested: analysis.options.is_nested,
             uses_tickets: analysis.layout.uses_tickets,
-            locates_tears: analysis.points_to.instances.sites().nth(MOST_LOCATED).is_none(),
+            locates_tears: !is_vast,
+            outlines_lanes: (is_vast || !pipeline.is_optimised)
+                && !analysis.options.is_nested
+                && pipeline.is_on(Pass::OutlineLanes),
             // Straight-line code gains nothing from alias classes, and more from being inlined.
             uses_alias_classes: plan.rewritten.iter().any(has_loop)
                 && pipeline.fires(Pass::AliasClasses),

@@ -16,6 +16,7 @@ mod forward;
 mod frees;
 mod job;
 mod lanes;
+mod lanewise;
 mod linear;
 mod mirror;
 mod plan;

@@ -139,6 +139,10 @@ impl Content {
     pub fn join(&mut self, other: &Content) -> bool {
         let mut changed = !self.floats.has(other.floats);
         self.floats |= other.floats;
+        if self.targets.is_empty() {
+            self.targets.extend_from_slice(&other.targets);
+            return changed || !other.targets.is_empty();
+        }
         let known = self.targets.len();
         let mut at = 0;
         for &(object, offsets) in &other.targets {
@@ -159,14 +163,11 @@ impl Content {
 
     /// Points to `leader` wherever it pointed to one of `members`, and says whether it did.
     pub fn rename(&mut self, members: &EntitySet<Object>, leader: Object) -> bool {
-        if !self.objects().any(|it| members.contains(it)) {
-            return false;
-        }
-        let renamed: Vec<_> =
-            self.targets.iter().copied().filter(|it| members.contains(it.0)).collect();
+        let mut renamed = self.targets.iter().filter(|it| members.contains(it.0)).map(|it| it.1);
+        let Some(mut offsets) = renamed.next() else { return false };
+        renamed.for_each(|it| _ = offsets.join(it));
         self.targets.retain(|target| !members.contains(target.0));
-        renamed.iter().for_each(|&(_, offsets)| _ = self.join(&Content::pointer(leader, offsets)));
-        true
+        self.join(&Content::pointer(leader, offsets))
     }
 
     /// The same addresses, moved by `distance`.

@@ -96,10 +96,12 @@ impl Offsets {
 
     /// Adds `other`, and says whether that changed anything. A bound that moves a second time
     /// goes to infinity, so every chain of joins is short.
+    #[inline]
     pub fn join(&mut self, other: Offsets) -> bool {
-        if *self == other || *self == Offsets::ANY {
-            return false;
-        }
+        *self != other && *self != Offsets::ANY && self.widen(other)
+    }
+
+    fn widen(&mut self, other: Offsets) -> bool {
         let widen = self.stride != 0;
         let low = if other.low < self.low && widen { -FAR } else { self.low.min(other.low) };
         let high = if other.high > self.high && widen { FAR } else { self.high.max(other.high) };

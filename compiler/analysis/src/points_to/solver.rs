@@ -44,6 +44,8 @@ pub struct Solver<'a> {
     users: PrimaryMap<Instance, SecondaryMap<Value, SmallVec<[Value; 2]>>>,
     readers: SecondaryMap<Object, Vec<Site>>,
     subscriptions: FxHashSet<(Object, Site)>,
+    /// The instances in which a value may point to each object.
+    holders: SecondaryMap<Object, BTreeSet<Instance>>,
     symbols: FxHashMap<Symbol, Object>,
     /// What each slot of the inner derivatives' tapes may hold, and who reads it.
     slots: FxHashMap<u32, (Content, BTreeSet<Site>)>,
@@ -65,6 +67,7 @@ impl<'a> Solver<'a> {
             users,
             readers,
             subscriptions,
+            holders: SecondaryMap::new(),
             symbols,
             slots,
             pending,
@@ -128,8 +131,13 @@ impl<'a> Solver<'a> {
             content
         };
         let is_too_small = data.function()[site.value].ty.lane_bits() < 8;
-        if is_too_small || !self.found.contents[site.instance][site.value].join(content) {
+        let known = &mut self.found.contents[site.instance][site.value];
+        let count = known.targets.len();
+        if is_too_small || !known.join(content) {
             return;
+        }
+        if known.targets.len() > count {
+            content.objects().for_each(|it| _ = self.holders[it].insert(site.instance));
         }
         let users = &self.users[site.instance][site.value];
         self.pending.extend(users.iter().map(|&user| site.with(user)));

@@ -65,7 +65,7 @@ impl Session {
         Parts(self, unsafe { autodiff_find_parts(self) })
     }
 
-    /// Deals functions out to so many parts, which are compiled without optimisation.
+    /// Deals functions out to so many parts.
     pub fn make_parts(self, functions: &[Node], count: usize) -> Parts {
         // SAFETY: the session and that many functions are live.
         Parts(self, unsafe {

@@ -48,7 +48,12 @@ struct Family<'a> {
 
 impl Host {
     /// Fails if the derivative is malformed, which is a bug of the engine.
-    pub fn lower(&mut self, thunk: &Thunk, derivative: &Derivative) -> Result<Lowered, String> {
+    pub fn lower(
+        &mut self,
+        thunk: &Thunk,
+        derivative: &Derivative,
+        keeps_lines: bool,
+    ) -> Result<Lowered, String> {
         for function in derivative.functions.values() {
             autodiff_ir::verify(function)
                 .map_err(|error| format!("in `{}`: {error}", function.name))?;
@@ -56,8 +61,14 @@ impl Host {
         let (context, model) = (self.module.context(), self.symbols[thunk.symbol]);
         let root = context.metadata_text(&format!("autodiff {}", self.derived.functions().len()));
         let markers = self.thunks.markers().to_vec();
+        // An enclosing derivative needs them for its messages.
+        let has_lines = keeps_lines || thunk.is_nested;
         let family = Family {
-            functions: derivative.functions.values().map(|it| self.declare(it, model)).collect(),
+            functions: derivative
+                .functions
+                .values()
+                .map(|it| self.declare(it, model, has_lines))
+                .collect(),
             runtime: &thunk.runtime,
             markers: &markers,
             classes: context.metadata_tuple(&[root]),
@@ -95,7 +106,7 @@ impl Host {
         self.prepare(entry).map_or(entry, |copy| copy.function)
     }
 
-    fn declare(&self, function: &Function, thunk: Node) -> Node {
+    fn declare(&self, function: &Function, thunk: Node, has_lines: bool) -> Node {
         let context = self.module.context();
         let lower = |ty| lower_type(context, ty);
         let parameters: Vec<Ty> =
@@ -117,7 +128,7 @@ impl Host {
         if !declared.has_flag("uwtable") {
             declared.copy_attributes(thunk, Place::Function, &["uwtable"]);
         }
-        if let Some(model) = origin.subprogram().or(thunk.subprogram()) {
+        if let Some(model) = origin.subprogram().or(thunk.subprogram()).filter(|_| has_lines) {
             declared.set_subprogram(model.subprogram_beside(&function.name));
         }
         declared

@@ -22,7 +22,7 @@ const REPEATED: usize = 4_000;
 pub const GROWTH: usize = 16_000;
 /// Once the copies for one derivative have so many instructions, it will hardly be optimised. Long
 /// functions then only cost time, and each caller may grow by less.
-const VAST: usize = 500_000;
+pub const VAST: usize = 500_000;
 const GROWTH_IF_VAST: usize = 1_500;
 /// The most instructions that may have been simplified along one chain of inlined calls.
 const CHAIN_WORK: usize = 40_000;

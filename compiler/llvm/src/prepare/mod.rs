@@ -67,8 +67,11 @@ impl Host {
     pub(crate) fn canonical_copy(&mut self, original: Node) -> Result<Node, String> {
         let (copy, session) = (self.prepare(original)?.function, self.session);
         let start = Instant::now();
+        let is_vast = self.copies.recent_size > inline::VAST;
         let is_reducible = self.copies.is_reducible(copy, || {
-            simplify::simplify_loops(session, copy, self.has_c);
+            if !is_vast {
+                simplify::simplify_loops(session, copy, self.has_c);
+            }
             self.structs.iter_mut().for_each(|structs| structs.label(copy));
             simplify::canonicalise(session, copy)
         });

@@ -73,7 +73,8 @@ pub fn run(
         });
         let scalar = version_loops(function, options.reverse, pipeline);
         pipeline.show_all(Pass::TestFactors..=Pass::ProveIndependence, &function);
-        pipeline.run(Pass::OutlineGuards, function, guards::outline);
+        pipeline
+            .run(Pass::OutlineGuards, function, |it| !pipeline.is_optimised && guards::outline(it));
         pipeline.run(Pass::SpeculateNan, function, |it| speculation::speculate(it, &scalar));
         pipeline.run(Pass::WaiveGuards, function, |it| is_thunk && prepare_for_inlining(it));
         guards::expand(function, &Graph::whole(function).order);

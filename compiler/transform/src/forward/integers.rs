@@ -15,6 +15,7 @@ use autodiff_refusals::Hazard;
 
 use super::masks;
 use super::sweep::Sweep;
+use crate::lanewise;
 use crate::signature::bytes_type;
 
 /// Added, it changes every byte, so that the ticket which one is a piece of is no longer valid.
@@ -126,10 +127,15 @@ impl Sweep<'_> {
 
         let inputs = [args[0], self.bytes(args[0]), args[1], self.bytes(args[1]), value];
         let text = self.message(value, Hazard::BitArithmetic);
-        let context = self.context();
+        let (context, outlines) = (self.context(), self.job.outlines_lanes);
         let builder = &mut self.builder();
         let lanes = Type::packed(Scalar::Int(bits as u16), ty.bits() / bits);
         let inputs = inputs.map(|input| builder.reinterpret(input, lanes));
+        if outlines && lanes.lanes.is_some() && low_bytes.is_none() {
+            let args = [&[context, builder.code(code)], &inputs[..], &text].concat();
+            let shadow = lanewise::ask(builder, Helper::Edit, &args, lanes);
+            return builder.reinterpret(shadow, ty);
+        }
         let shadow = builder.by_lane(lanes, |builder, index| {
             let inputs = inputs.map(|input| {
                 let lane = builder.lane(input, index);

@@ -13,6 +13,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use crate::job::Job;
+use crate::lanewise;
 use crate::linear::{Address, Anchor, Linear, Step, Swept, Target};
 use crate::signature::bytes_type;
 
@@ -85,7 +86,12 @@ impl<'a> Sweep<'a> {
         for &block in self.source.graph.order.iter().filter(|_| !self.marks.is_empty()) {
             Builder::rebuild(function, block, |builder, it| match self.marks.get(&it) {
                 Some(value) => tickets.get(value).into_iter().for_each(|&tickets| {
-                    self.job.batch.redeem(builder, [*context, tickets], self.tangents[value]);
+                    self.job.batch.redeem(
+                        builder,
+                        [*context, tickets],
+                        self.tangents[value],
+                        self.job.outlines_lanes,
+                    );
                 }),
                 None => builder.place(it),
             });
@@ -254,11 +260,14 @@ impl<'a> Sweep<'a> {
         let (context, ty, batch) = (self.out.context, self.ty(value), self.job.batch);
         let builder = &mut Builder::new(&mut self.out.function, home);
         let lanes = batch.tickets_type(batch.derivative_type(ty, width));
-        let tickets = builder.by_lane(lanes, |builder, _| {
-            let args = [context, builder.size(width.bytes()), builder.size(batch.0)];
-            let ticket = builder.ask(Helper::Issue, &args);
-            builder.resize(ticket, lanes.lane())
-        });
+        let args = [context, builder.size(width.bytes()), builder.size(batch.0)];
+        let tickets = match self.job.outlines_lanes && lanes.lanes.is_some() {
+            true => lanewise::ask(builder, Helper::Issue, &args, lanes),
+            false => builder.by_lane(lanes, |builder, _| {
+                let ticket = builder.ask(Helper::Issue, &args);
+                builder.resize(ticket, lanes.lane())
+            }),
+        };
         let bytes = builder.reinterpret(tickets, bytes_type(ty));
         self.out.function[home].body.extend(rest);
         self.out.tickets.insert(value, tickets);

@@ -26,7 +26,8 @@ impl Sweep<'_> {
             Target::Tickets(bytes) => {
                 let key = (self.block, bytes, ty);
                 let tangent = self.looked_up.get(&key).copied().unwrap_or_else(|| {
-                    batch.read(&mut self.builder(), Helper::LookUp, [context, bytes], ty)
+                    let outlines = self.job.outlines_lanes;
+                    batch.read(&mut self.builder(), Helper::LookUp, [context, bytes], ty, outlines)
                 });
                 self.looked_up.insert(key, tangent);
                 Some(tangent)

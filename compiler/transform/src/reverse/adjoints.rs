@@ -16,6 +16,7 @@ use crate::rules::Partial;
 /// What the blocks of one reverse sweep share.
 pub struct Adjoints<'a> {
     pub batch: Batch,
+    pub outlines_lanes: bool,
     pub context: Value,
     pub tape: Variable,
     pub types: &'a FxHashMap<Value, Type>,
@@ -62,8 +63,14 @@ impl<'a, 'f> Transpose<'a, 'f> {
             total = Some(self.sum(total, kept));
         }
         if let Some(&tickets) = self.shared.tickets.get(&value) {
-            let Adjoints { batch, context, .. } = *self.shared;
-            let collected = batch.read(&mut self.builder, Helper::Collect, [context, tickets], ty);
+            let Adjoints { batch, context, outlines_lanes, .. } = *self.shared;
+            let collected = batch.read(
+                &mut self.builder,
+                Helper::Collect,
+                [context, tickets],
+                ty,
+                outlines_lanes,
+            );
             total = Some(self.sum(total, collected));
         }
         total
@@ -79,7 +86,8 @@ impl<'a, 'f> Transpose<'a, 'f> {
                 self.added.insert(value, after);
             }
             Target::Tickets(bytes) => {
-                self.shared.batch.redeem(&mut self.builder, [self.shared.context, bytes], amount);
+                let Adjoints { batch, context, outlines_lanes, .. } = *self.shared;
+                batch.redeem(&mut self.builder, [context, bytes], amount, outlines_lanes);
             }
         }
     }

@@ -202,6 +202,7 @@ fn transpose(
     let context = given.first().copied().unwrap_or(swept.context);
     let (types, tickets, shifted) = (&swept.adjoints, &swept.tickets, &swept.shifted);
     let shared = Adjoints {
+        outlines_lanes: job.outlines_lanes,
         batch: job.batch,
         context,
         tape: swept.tape,

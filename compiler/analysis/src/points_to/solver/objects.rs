@@ -86,8 +86,10 @@ impl Solver<'_> {
         let align = list.iter().map(|&member| memory.objects[member].align).min().unwrap_or(1);
         let leader = self.found.memory.add(kind, align);
 
-        for (instance, contents) in self.found.contents.iter_mut() {
-            for (value, content) in contents.iter_mut() {
+        self.holders[leader] =
+            list.iter().flat_map(|&it| std::mem::take(&mut self.holders[it])).collect();
+        for &instance in &self.holders[leader] {
+            for (value, content) in self.found.contents[instance].iter_mut() {
                 if content.rename(&members, leader) {
                     let users = self.users[instance][value].iter();
                     self.pending.extend(users.map(|&value| Site { instance, value }));
