@@ -65,6 +65,13 @@ class Relinking(ProjectTest):
         self.assertEqual(self.relink()[1], 1)
         self.assertFalse(unused.exists())
 
+    def test_a_huge_derivative_is_compiled_in_parts(self) -> None:
+        steps = "x = x * x / (x + 0.0) + (x - x).sin();\n" * 6000
+        self.write({"src/main.rs": MAIN.replace("f(x: f64) -> f64 {", "f(mut x: f64) -> f64 {" + steps)})
+        done = self.cargo("run", env=LOG)
+        self.assertEqual(done.stdout, f"19 (19.0, 12.0) {COUNTS}")
+        self.assertEqual("finish:apart" in done.stderr, len(os.sched_getaffinity(0)) > 1)
+
     def test_gnu_linker(self) -> None:
         self.cargo("rustc", "--", "-Clink-arg=-fuse-ld=bfd")
         self.assertEqual(self.succeed(self.built("sample")).stdout, f"19 (19.0, 12.0) {COUNTS}")

@@ -1,13 +1,13 @@
 // Merges the program's bitcode in rustc's place, and reads only what is needed.
 //
-// rustc would copy every function of every crate into one module, and then make internal all that is
-// not exported. The preloaded plugin takes over its calls. Those that read a file keep it, and give
-// rustc an empty module. The last has the list of exports, and brings in what those lead to.
+// rustc would copy every function of every crate into one module, and then make internal all that
+// is not exported. The preloaded plugin takes over its calls. Those that read a file keep it, and
+// give rustc an empty module. The last has the list of exports, and brings in what those lead to.
 //
-// If machine code is kept between builds, most bodies are never needed. A function then starts as an
-// *outline*, made from its file's summary. That has one call with all that the function calls as its
-// arguments, and one with the other globals that it names, but for plain data. So it keeps the same
-// code alive.
+// If machine code is kept between builds, most bodies are never needed. A function then starts as
+// an *outline*, made from its file's summary. That has one call with all that the function calls as
+// its arguments, and one with the other globals that it names, but for plain data. So it keeps the
+// same code alive.
 
 #include "merge.h"
 #include "version.h"
@@ -47,8 +47,8 @@ Strength strength(const GlobalValue &global) {
 // As the list of a call's possible targets does.
 bool names_global(const MDNode &note) {
   return isa<MDTuple>(note) && any_of(note.operands(), [](const MDOperand &operand) {
-    return mdconst::dyn_extract_or_null<GlobalValue>(operand);
-  });
+           return mdconst::dyn_extract_or_null<GlobalValue>(operand);
+         });
 }
 
 std::unique_ptr<Module> empty_like(Module &model) {
@@ -192,14 +192,17 @@ class Merger final : ValueMaterializer {
     Type *type = source.getValueType();
     GlobalValue *made;
     if (auto *function = dyn_cast<Function>(&source))
-      made = like(Function::Create(function->getFunctionType(), linkage, space, "", program), *function);
+      made = like(Function::Create(function->getFunctionType(), linkage, space, "", program),
+                  *function);
     else if (auto *variable = dyn_cast<GlobalVariable>(&source))
       made = like(new GlobalVariable(*program, type, variable->isConstant(), linkage, nullptr, "",
-                                     nullptr, variable->getThreadLocalMode(), space), *variable);
+                                     nullptr, variable->getThreadLocalMode(), space),
+                  *variable);
     else if (auto *alias = dyn_cast<GlobalAlias>(&source))
       made = like(GlobalAlias::create(type, space, linkage, "", program), *alias);
     else
-      made = like(GlobalIFunc::create(type, space, linkage, "", nullptr, program), cast<GlobalIFunc>(source));
+      made = like(GlobalIFunc::create(type, space, linkage, "", nullptr, program),
+                  cast<GlobalIFunc>(source));
     if (source.hasLocalLinkage())
       made->setName(source.getName());
     else
@@ -328,7 +331,8 @@ class Merger final : ValueMaterializer {
   void append(GlobalVariable &list) {
     SmallVector<Constant *> members;
     GlobalVariable *earlier = program->getNamedGlobal(list.getName());
-    for (Constant *part : {earlier ? earlier->getInitializer() : nullptr, map(*list.getInitializer())})
+    for (Constant *part :
+         {earlier ? earlier->getInitializer() : nullptr, map(*list.getInitializer())})
       for (unsigned at = 0; part && at < part->getType()->getArrayNumElements(); at++)
         members.push_back(part->getAggregateElement(at));
     if (earlier)
@@ -517,8 +521,8 @@ void merge_the_rest(Module &program) {
 // The plugin exports the next four under LLVM's names, which `interpose.rs` has too.
 
 Reading read_first(MemoryBufferRef, LLVMContext &, ParserCallbacks) asm("autodiff_read_first");
-Reading read_next(MemoryBufferRef, LLVMContext &, bool, bool, ParserCallbacks)
-    asm("autodiff_read_next");
+Reading read_next(MemoryBufferRef, LLVMContext &, bool, bool,
+                  ParserCallbacks) asm("autodiff_read_next");
 
 Reading read_first(MemoryBufferRef bitcode, LLVMContext &context, ParserCallbacks callbacks) {
   if (takes_over())
@@ -540,8 +544,8 @@ Reading read_next(MemoryBufferRef bitcode, LLVMContext &context, bool is_lazy, b
 extern "C" {
 
 bool autodiff_internalize(void *pass, Module *program) {
-  auto *run = original<bool(void *, Module *)>(
-      "_ZN4llvm15InternalizePass17internalizeModuleERNS_6ModuleE");
+  auto *run =
+      original<bool(void *, Module *)>("_ZN4llvm15InternalizePass17internalizeModuleERNS_6ModuleE");
   if (!takes_over() || !merger().has_inputs())
     return run(pass, program);
   merger().merge(*program, [&](Module &module) { run(pass, &module); });
@@ -558,7 +562,8 @@ const char *autodiff_merging_fault() { return merger().fault.c_str(); }
 
 bool autodiff_is_merging() { return !merger().is_waiting(); }
 
-// Adds a crate that exports nothing. It may use what the program's files hold and the program does not.
+// Adds a crate that exports nothing. It may use what the program's files hold and the program does
+// not.
 void autodiff_merge(Module *program, const char *bitcode, size_t length) {
   MemoryBufferRef file(StringRef(bitcode, length), "");
   merger().check(merger().add(file, program->getContext()).takeError());

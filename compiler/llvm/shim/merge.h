@@ -62,7 +62,8 @@ class Fingerprinter {
       return known->second;
     auto *global = llvm::dyn_cast<llvm::GlobalValue>(value);
     // LLVM makes an expression anew when an operand is replaced and then put back.
-    uint64_t hash = mix(value->getValueID(), global ? uintptr_t(value) : uintptr_t(value->getType()));
+    uint64_t hash =
+        mix(value->getValueID(), global ? uintptr_t(value) : uintptr_t(value->getType()));
     if (global)
       hash = mix(mix(hash, hash_value(global->getName())), global->isDeclaration());
     if (const Origin *origin = origin_of(value); !global || (origin && origin->is_duplicable))

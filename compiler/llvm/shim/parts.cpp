@@ -1,7 +1,7 @@
 // Takes out of a dev build's module the functions that are still as their files have them.
 //
-// Those of one file are a *part*. Its machine code is made from the file, and so depends only on the
-// file and on which functions it has. Every variable stays in the module, and so exists once.
+// Those of one file are a *part*. Its machine code is made from the file, and so depends only on
+// the file and on which functions it has. Every variable stays in the module, and so exists once.
 
 #include "merge.h"
 #include "session.h"
@@ -113,8 +113,9 @@ GlobalValue &declare(GlobalValue &global) {
     if (auto *type = dyn_cast<FunctionType>(global.getValueType()))
       object = Function::Create(type, GlobalValue::ExternalLinkage, "", module);
     else
-      object = new GlobalVariable(module, global.getValueType(), false, GlobalValue::ExternalLinkage,
-                                  nullptr, "", nullptr, global.getThreadLocalMode());
+      object =
+          new GlobalVariable(module, global.getValueType(), false, GlobalValue::ExternalLinkage,
+                             nullptr, "", nullptr, global.getThreadLocalMode());
     object->takeName(&global);
     global.replaceAllUsesWith(object);
     global.eraseFromParent();
@@ -126,7 +127,8 @@ GlobalValue &declare(GlobalValue &global) {
   return *object;
 }
 
-// A unit lists variables and enumerations, which would all be described whether they are there or not.
+// A unit lists variables and enumerations, which would all be described whether they are there or
+// not.
 void trim_debug_information(Module &module) {
   DenseSet<Metadata *> defined;
   for (GlobalVariable &variable : module.globals()) {
@@ -249,7 +251,8 @@ Parts *autodiff_find_parts(Session *session) {
 }
 
 // Deals the functions out to parts of about one size. Their file is the module as it is now.
-Parts *autodiff_make_parts(Session *session, Function *const *functions, size_t count, size_t parts) {
+Parts *autodiff_make_parts(Session *session, Function *const *functions, size_t count,
+                           size_t parts) {
   Module &module = session->module;
   References references(ArrayRef(functions, count));
   while (GlobalValue *global = references.next()) {
@@ -287,7 +290,8 @@ const Part *autodiff_part(const Parts *parts, size_t at) {
 
 const char *autodiff_part_key(const Part *part) { return part->key.c_str(); }
 
-// Any thread may call this, since it has a context and a machine of its own. Gives null on an error.
+// Any thread may call this, since it has a context and a machine of its own. Gives null on an
+// error.
 MemoryBuffer *autodiff_compile_part(const Part *part, void (*tidy)(Module *)) {
   LLVMContext context;
   context.setDiagnosticHandler(std::make_unique<Silence>());

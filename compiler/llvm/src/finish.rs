@@ -97,7 +97,6 @@ impl Host {
             }
             if self.optimised && !is_optimised {
                 ["noinline", "optnone"].into_iter().for_each(|flag| function.add_flag(flag));
-                HAS_UNOPTIMISED.store(true, Relaxed);
             }
         }
         self.add_wide_versions(&live);
@@ -116,10 +115,11 @@ impl Host {
         }
         self.check_merging()?;
         self.module.verify()?;
+        let is_huge = |it: &Node| !it.is_declaration() && !self.derived.is_worth_optimising(*it);
         if !is_instrumented {
-            let is_huge = |it: &Node| !self.derived.is_worth_optimising(*it);
             self.compile_apart(&Vec::from_iter(self.module.functions().filter(is_huge)));
         }
+        HAS_UNOPTIMISED.store(self.module.functions().any(|it| is_huge(&it)), Relaxed);
         Ok(())
     }
 

@@ -42,10 +42,11 @@ impl Host {
 
     /// Compiles functions that will not be optimised on all processors. rustc would use one.
     pub(crate) fn compile_apart(&self, functions: &[Node]) {
-        let Some(list) = list().filter(|_| !functions.is_empty()) else { return };
+        let Some(list) = list().filter(|_| functions.len().min(threads()) > 1) else { return };
         let _span = tracing::info_span!("apart").entered();
         let path = |part: &Part| list.with_extension(format!("{}.o", part.key()));
-        let parts = self.session.make_parts(functions, PARTS_PER_THREAD * threads());
+        let parts =
+            self.session.make_parts(functions, functions.len().min(PARTS_PER_THREAD * threads()));
         hand_over(parts, &list, path, |_| false);
     }
 }

@@ -37,7 +37,11 @@ impl Slope {
         Slope { is_negative: self.is_negative != other.is_negative, exponent }
     }
 
+    #[inline]
     pub fn apply(self, change: f64) -> f64 {
+        if self.exponent == 0 {
+            return if self.is_negative { -change } else { change };
+        }
         // The whole power may be out of range even though the product is not.
         let exponent = self.exponent.clamp(-3000, 3000);
         let power = |exponent: i32| f64::from_bits(((1023 + exponent) as u64) << 52);

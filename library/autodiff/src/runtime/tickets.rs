@@ -135,6 +135,7 @@ impl Tickets {
     }
 
     /// The slot of any whole ticket, and the slope of its float in the slot's.
+    #[inline]
     pub fn scaled_slot(
         &mut self,
         ticket: u64,
@@ -151,6 +152,7 @@ impl Tickets {
         self.slots[number_of(ticket, width) as usize - 1 + direction]
     }
 
+    #[inline]
     fn find(&self, ticket: u64, width: usize) -> Option<Scaled> {
         let number = decode(ticket, width)?;
         if number & SCALED != 0 {
@@ -188,9 +190,12 @@ impl Tickets {
     }
 
     /// A ticket for a float whose slope in that of `ticket` is `slope`, if `ticket` is one.
+    #[inline]
     pub fn scale(&mut self, ticket: u64, width: usize, slope: Slope) -> Option<u64> {
         let found = self.find(ticket, width)?;
-        make_room(&mut self.scaled, 1);
+        if self.scaled.len() >= self.scaled.capacity().min(SCALED as usize - 1) {
+            make_room(&mut self.scaled, 1);
+        }
         self.scaled.push(Scaled { slope: found.slope.times(slope), ..found });
         Some(encode((self.scaled.len() - 1) as u32 | SCALED, width))
     }

@@ -218,7 +218,9 @@ impl Edit {
     #[inline]
     fn as_change_of_sign(&self, context: &mut Context, code: u64) -> Option<u64> {
         let is_logic = matches!(self.op, Op::Xor | Op::And | Op::Or);
-        if code & (TICKETS | TORN | READ | NESTED) != TICKETS || self.width == 0 || !is_logic {
+        // The ticket of an `f32` can pass for a distance.
+        let is_float = self.width == 8 || self.width == 4 && code & ADDRESSES == 0;
+        if code & (TICKETS | TORN | READ | NESTED) != TICKETS || !is_float || !is_logic {
             return None;
         }
         let ((own, touched), sign) = (self.touched()?, 1 << (8 * self.width - 1));
@@ -375,11 +377,15 @@ fn scale(context: &mut Context, shadow: u64, width: usize, slope: Slope, code: u
     (!is_spoiled(shadow)).then(|| to_bits(-(0.0 - slope.apply(to_float(shadow, width))), width))
 }
 
+/// Apart from `judge_fully`, so that the common case needs no large frame.
 #[inline(never)]
 fn judge(context: &mut Context, edit: &Edit, code: u64, message: &'static str) -> u64 {
-    if let Some(shadow) = edit.as_change_of_sign(context, code) {
-        return shadow;
-    }
+    edit.as_change_of_sign(context, code)
+        .unwrap_or_else(|| judge_fully(context, edit, code, message))
+}
+
+#[inline(never)]
+fn judge_fully(context: &mut Context, edit: &Edit, code: u64, message: &'static str) -> u64 {
     if code & TORN != 0 {
         if !context.tickets.knows(edit.left.shadow, edit.width) {
             context.spoiled.get_or_insert(message);
