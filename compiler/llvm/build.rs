@@ -26,6 +26,6 @@ fn main() {
     // The flags match those of rustc's LLVM.
     build.cpp(true).std("c++17").define("NDEBUG", None).flag("-fno-rtti").flag("-fno-exceptions");
     build.flag("-fvisibility-inlines-hidden").opt_level(1).debug(false);
-    build.files(["shim", "merge", "parts"].map(|name| format!("shim/{name}.cpp")));
+    build.files(["shim", "merge", "parts", "takeover"].map(|name| format!("shim/{name}.cpp")));
     build.define("EXPECTED_MAJOR", MAJOR).compile("autodiff_shim");
 }

@@ -67,7 +67,9 @@ class Relinking(ProjectTest):
 
     def test_a_huge_derivative_is_compiled_in_parts(self) -> None:
         steps = "x = x * x / (x + 0.0) + (x - x).sin();\n" * 6000
-        self.write({"src/main.rs": MAIN.replace("f(x: f64) -> f64 {", "f(mut x: f64) -> f64 {" + steps)})
+        self.write(
+            {"src/main.rs": MAIN.replace("f(x: f64) -> f64 {", "f(mut x: f64) -> f64 {" + steps)}
+        )
         done = self.cargo("run", env=LOG)
         self.assertEqual(done.stdout, f"19 (19.0, 12.0) {COUNTS}")
         self.assertEqual("finish:apart" in done.stderr, len(os.sched_getaffinity(0)) > 1)
@@ -75,6 +77,15 @@ class Relinking(ProjectTest):
     def test_gnu_linker(self) -> None:
         self.cargo("rustc", "--", "-Clink-arg=-fuse-ld=bfd")
         self.assertEqual(self.succeed(self.built("sample")).stdout, f"19 (19.0, 12.0) {COUNTS}")
+
+    def test_coverage_keeps_the_record_of_every_function(self) -> None:
+        sizes = []
+        # The second link uses no kept objects.
+        for split in ("off", "unpacked"):
+            self.cargo("rustc", "--", "-Cinstrument-coverage", f"-Csplit-debuginfo={split}")
+            sections = self.succeed("size", "-A", self.built("sample")).stdout
+            sizes += re.findall(r"__llvm_prf_data +(\d+)", sections)
+        self.assertEqual(sizes[0], sizes[1])
 
     def test_debuggers_see_fields_and_statics(self) -> None:
         self.cargo("build")

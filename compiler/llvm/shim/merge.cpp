@@ -1,9 +1,5 @@
 // Merges the program's bitcode in rustc's place, and reads only what is needed.
 //
-// rustc would copy every function of every crate into one module, and then make internal all that
-// is not exported. The preloaded plugin takes over its calls. Those that read a file keep it, and
-// give rustc an empty module. The last has the list of exports, and brings in what those lead to.
-//
 // If machine code is kept between builds, most bodies are never needed. A function then starts as
 // an *outline*, made from its file's summary. That has one call with all that the function calls as
 // its arguments, and one with the other globals that it names, but for plain data. So it keeps the
@@ -21,19 +17,11 @@
 #include "llvm/Transforms/Utils/ValueMapper.h"
 
 #include <deque>
-#include <dlfcn.h>
 #include <set>
 
 using namespace llvm;
 
 namespace {
-
-using Internalize = function_ref<void(Module &)>;
-
-bool is_set(const char *variable) {
-  const char *value = getenv(variable);
-  return value && *value && StringRef(value) != "0";
-}
 
 // Of two globals with one name, the stronger is the program's.
 enum Strength { Declared, Borrowed, Weak, Strong };
@@ -41,7 +29,9 @@ enum Strength { Declared, Borrowed, Weak, Strong };
 Strength strength(const GlobalValue &global) {
   if (global.isDeclarationForLinker())
     return global.isDeclaration() ? Declared : Borrowed;
-  return global.isWeakForLinker() ? Weak : Strong;
+  bool is_one_of_many =
+      global.hasComdat() && global.getComdat()->getSelectionKind() != Comdat::NoDeduplicate;
+  return global.isWeakForLinker() || is_one_of_many ? Weak : Strong;
 }
 
 // As the list of a call's possible targets does.
@@ -388,8 +378,7 @@ public:
       fail("cannot read bitcode: " + toString(std::move(error)));
   }
 
-  bool is_waiting() const { return !program; }
-  bool lies_in(LLVMContext *context) const { return program && &program->getContext() == context; }
+  Module *merged() const { return program; }
   bool has_inputs() const { return !inputs.empty(); }
 
   Origin *find(const Value *global) const {
@@ -486,12 +475,6 @@ Merger &merger() {
   return only;
 }
 
-bool takes_over() { return is_set("AUTODIFF_FINAL_LTO") && merger().is_waiting(); }
-
-template <typename Signature> Signature *original(const char *symbol) {
-  return reinterpret_cast<Signature *>(dlsym(RTLD_NEXT, symbol));
-}
-
 } // namespace
 
 Origin *origin_of(const Value *global) { return merger().find(global); }
@@ -513,54 +496,24 @@ void take_name(GlobalValue &global, const std::string &name) {
   holder->setName(name);
 }
 
-void merge_the_rest(Module &program) {
-  if (merger().is_waiting() && merger().has_inputs())
-    merger().merge(program, [](Module &) {});
+Reading keep_file(MemoryBufferRef bitcode, LLVMContext &context) {
+  return merger().add(bitcode, context);
 }
 
-// The plugin exports the next four under LLVM's names, which `interpose.rs` has too.
-
-Reading read_first(MemoryBufferRef, LLVMContext &, ParserCallbacks) asm("autodiff_read_first");
-Reading read_next(MemoryBufferRef, LLVMContext &, bool, bool,
-                  ParserCallbacks) asm("autodiff_read_next");
-
-Reading read_first(MemoryBufferRef bitcode, LLVMContext &context, ParserCallbacks callbacks) {
-  if (takes_over())
-    return merger().add(bitcode, context);
-  return original<decltype(read_first)>(
-      "_ZN4llvm16parseBitcodeFileENS_15MemoryBufferRefERNS_11LLVMContextENS_15ParserCallbacksE")(
-      bitcode, context, std::move(callbacks));
+bool merge_kept_files(Module &program, Internalize internalize) {
+  bool has_any = !merged_program() && merger().has_inputs();
+  if (has_any)
+    merger().merge(program, internalize);
+  return has_any;
 }
 
-Reading read_next(MemoryBufferRef bitcode, LLVMContext &context, bool is_lazy, bool is_importing,
-                  ParserCallbacks callbacks) {
-  if (takes_over())
-    return merger().add(bitcode, context);
-  return original<decltype(read_next)>("_ZN4llvm20getLazyBitcodeModuleENS_15MemoryBufferRefERNS_"
-                                       "11LLVMContextEbbNS_15ParserCallbacksE")(
-      bitcode, context, is_lazy, is_importing, std::move(callbacks));
-}
+Module *merged_program() { return merger().merged(); }
 
 extern "C" {
 
-bool autodiff_internalize(void *pass, Module *program) {
-  auto *run =
-      original<bool(void *, Module *)>("_ZN4llvm15InternalizePass17internalizeModuleERNS_6ModuleE");
-  if (!takes_over() || !merger().has_inputs())
-    return run(pass, program);
-  merger().merge(*program, [&](Module &module) { run(pass, &module); });
-  return true;
-}
-
-// rustc is about to end, and freeing the program piece by piece would take a while.
-void autodiff_dispose_context(LLVMContext *context) {
-  if (!merger().lies_in(context))
-    original<void(LLVMContext *)>("LLVMContextDispose")(context);
-}
-
 const char *autodiff_merging_fault() { return merger().fault.c_str(); }
 
-bool autodiff_is_merging() { return !merger().is_waiting(); }
+bool autodiff_is_merging() { return merged_program(); }
 
 // Adds a crate that exports nothing. It may use what the program's files hold and the program does
 // not.

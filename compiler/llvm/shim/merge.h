@@ -1,4 +1,4 @@
-// What `merge.cpp` knows of where the program's code came from.
+// The merging of the program, and what is known of where the program's code came from.
 
 #pragma once
 
@@ -84,10 +84,24 @@ public:
 // Gives a global a name, and another to a local one that has it.
 void take_name(llvm::GlobalValue &global, const std::string &name);
 
-// For a rustc that has handed over its files, and never said what it exports.
-void merge_the_rest(llvm::Module &program);
+inline bool is_set(const char *variable) {
+  const char *value = getenv(variable);
+  return value && *value && llvm::StringRef(value) != "0";
+}
 
 using Reading = llvm::Expected<std::unique_ptr<llvm::Module>>;
 
 // Bodies and metadata are read when they are asked for. The file must last as long as the module.
 Reading read_lazily(llvm::MemoryBufferRef file, llvm::LLVMContext &context);
+
+// Keeps a file of the program for merging, and gives an empty module to stand for it.
+Reading keep_file(llvm::MemoryBufferRef bitcode, llvm::LLVMContext &context);
+
+// Makes internal all of a module that the program does not export.
+using Internalize = llvm::function_ref<void(llvm::Module &)>;
+
+// Says whether any were waiting for that.
+bool merge_kept_files(llvm::Module &program, Internalize internalize);
+
+// Null until then.
+llvm::Module *merged_program();

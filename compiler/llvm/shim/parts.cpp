@@ -1,12 +1,15 @@
-// Takes out of a dev build's module the functions that are still as their files have them.
+// Takes functions out of the module to be compiled apart: those that are too large to optimise, and
+// in a dev build those that are still as their files have them.
 //
-// Those of one file are a *part*. Its machine code is made from the file, and so depends only on
-// the file and on which functions it has. Every variable stays in the module, and so exists once.
+// A *part* is some functions of one file. Its machine code is made from the file, and so depends
+// only on the file and on which functions it has. Every variable stays in the module, and so exists
+// once.
 
 #include "merge.h"
 #include "session.h"
 
 #include "llvm-c/BitWriter.h"
+#include "llvm-c/Core.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/DebugInfoMetadata.h"
@@ -97,8 +100,9 @@ struct Part {
 void hide(GlobalValue &global) {
   global.setLinkage(GlobalValue::ExternalLinkage);
   global.setVisibility(GlobalValue::HiddenVisibility);
-  if (auto *object = dyn_cast<GlobalObject>(&global))
-    object->setComdat(nullptr);
+  // A variable stays in its group, by which the linker keeps the records of coverage counters.
+  if (auto *function = dyn_cast<Function>(&global))
+    function->setComdat(nullptr);
 }
 
 // Puts a declaration in the place of a definition of any kind.
@@ -185,6 +189,7 @@ Error cut_out(const Part &part, Module &module) {
     global->removeDeadConstantUsers();
     global->eraseFromParent();
   }
+  LLVMSetModuleInlineAsm2(wrap(&module), "", 0);
   trim_debug_information(module);
   return Error::success();
 }
@@ -259,7 +264,9 @@ Parts *autodiff_make_parts(Session *session, Function *const *functions, size_t 
     if (is_duplicable(*global)) {
       references.add_within(*global);
     } else if (global->hasLocalLinkage()) {
-      global->setName(global->getName() + ".llvm.0");
+      // A native library may have a symbol of the plain name, but assembly may rely on that.
+      if (module.getModuleInlineAsm().empty() || !global->hasName())
+        global->setName(global->getName() + ".llvm.0");
       hide(*global);
     }
   }

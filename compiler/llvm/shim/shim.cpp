@@ -118,7 +118,8 @@ void autodiff_register(PassBuilder *builder, const Hooks *given) {
   builder->registerFullLinkTimeOptimizationEarlyEPCallback(
       [=](ModulePassManager &passes, OptimizationLevel level) {
         passes.addPass(ModuleHook([=](Module &module, ModuleAnalysisManager &analyses) {
-          merge_the_rest(module);
+          // In case rustc has handed over its files, and never said what it exports.
+          merge_kept_files(module, [](Module &) {});
           Session session{*builder, analyses, module, *fences};
           hooks.link(&session, &module, level != OptimizationLevel::O0);
           *unrolling_waits = late_unrolling(level) != nullptr;

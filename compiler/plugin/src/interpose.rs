@@ -1,7 +1,7 @@
 //! Takes the places of the functions of LLVM's with which rustc merges a program's bitcode.
 //!
 //! That needs the plugin to be preloaded. Otherwise rustc merges all of it, which only costs time.
-//! The shim's `merge.cpp` does the work, but only what Rust defines is exported. A jump passes on the
+//! The shim's `takeover.cpp` does the work, but only what Rust defines is exported. A jump passes on the
 //! arguments of C++, which Rust cannot spell.
 
 #![cfg(all(not(test), any(target_arch = "x86_64", target_arch = "aarch64")))]
