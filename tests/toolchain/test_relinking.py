@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 
 from project import AUTODIFF, FIXTURES, ProjectTest
 
@@ -57,7 +58,7 @@ class Relinking(ProjectTest):
     def test_objects_are_made_again_and_unused_ones_deleted(self) -> None:
         self.settle()
         listed = max(self.objects.glob("*.list"), key=lambda it: it.stat().st_mtime)
-        os.remove(listed.read_text().splitlines()[0].strip('"'))
+        Path(listed.read_text().splitlines()[0].strip('"')).unlink()
         unused = self.objects / "unused.o"
         for file in (unused, self.objects / "swept"):
             file.touch()

@@ -14,7 +14,7 @@ use crate::plan;
 use crate::toolchain::Toolchain;
 
 /// The file of arguments, and what stands for the options in the names of objects that are kept.
-pub const VARIABLES: [&str; 2] = ["AUTODIFF_OBJECTS", "AUTODIFF_KEPT_OBJECTS"];
+const VARIABLES: [&str; 2] = ["AUTODIFF_OBJECTS", "AUTODIFF_KEPT_OBJECTS"];
 
 /// The options that differ between the programs of a project, and have no bearing on machine code.
 const INCIDENTAL: [&str; 6] =
@@ -38,6 +38,11 @@ pub fn offer(toolchain: &Toolchain, link: &Arguments, library: &Path, rustc: &mu
         rustc.arg("-Cllvm-args=-import-full-type-definitions");
         rustc.env(VARIABLES[1], digest((&toolchain.identity, options(link))));
     }
+}
+
+/// Keeps a command from inheriting what was offered to the link that started it.
+pub fn withdraw(command: &mut Command) {
+    VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
 }
 
 fn options(link: &Arguments) -> Vec<&str> {

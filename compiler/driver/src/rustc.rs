@@ -112,7 +112,7 @@ fn with_plugin(toolchain: &Toolchain, compiler: &str, arguments: &Arguments) -> 
     command.env("AUTODIFF_ERROR_FORMAT", if json { "json" } else { "human" });
     let links_fat = arguments.codegen("lto") == Some("fat");
     command.env("AUTODIFF_FINAL_LTO", if links_fat { "1" } else { "0" });
-    objects::VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
+    objects::withdraw(&mut command);
     command.env("AUTODIFF_STRIP_LINES", if plan::strips_lines(arguments) { "1" } else { "0" });
 
     // Loading a plugin is unstable, but the user's code and build probes must see stable Rust.

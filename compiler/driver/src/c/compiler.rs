@@ -228,6 +228,7 @@ impl Compiler<'_> {
         command
             .env("AUTODIFF_RULES_COMMAND", runtime::command(self.toolchain))
             .env("AUTODIFF_CLANG", &self.clang.0);
+        crate::objects::withdraw(&mut command);
         wait_for(
             command
                 .env_remove("AUTODIFF_RULES_FOREIGN")
