@@ -26,7 +26,6 @@ class Relinking(ProjectTest):
         super().setUp()
         self.package({"src/lib.rs": STATICS}, member="statics", needs="")
         self.package({"src/main.rs": MAIN}, needs=AUTODIFF + '\nstatics = { path = "statics" }')
-        self.objects = self.built("deps") / "autodiff-objects"
 
     def relink(self) -> tuple[int, int]:
         """How many objects were there, and how many were made."""
@@ -57,10 +56,11 @@ class Relinking(ProjectTest):
 
     def test_objects_are_made_again_and_unused_ones_deleted(self) -> None:
         self.settle()
-        listed = max(self.objects.glob("*.list"), key=lambda it: it.stat().st_mtime)
+        lists = self.built("").glob("**/autodiff-objects/*.list")
+        listed = max(lists, key=lambda it: it.stat().st_mtime)
         Path(listed.read_text().splitlines()[0].strip('"')).unlink()
-        unused = self.objects / "unused.o"
-        for file in (unused, self.objects / "swept"):
+        unused = listed.with_name("unused.o")
+        for file in (unused, listed.with_name("swept")):
             file.touch()
             os.utime(file, (0, 0))
         self.assertEqual(self.relink()[1], 1)
