@@ -75,6 +75,15 @@ class Relinking(ProjectTest):
         self.assertEqual(done.stdout, f"19 (19.0, 12.0) {COUNTS}")
         self.assertEqual("finish:apart" in done.stderr, len(os.sched_getaffinity(0)) > 1)
 
+    def test_the_merged_module_names_nothing_of_its_files(self) -> None:
+        """LLVM's writer of bitcode would crash on that."""
+        described = [
+            f"--config=profile.release.package.{it}.debug=2" for it in ("statics", "sample")
+        ]
+        self.cargo("rustc", "--release", *described, "--", "--emit=llvm-bc")
+        output = self.succeed(self.built("sample", "release")).stdout
+        self.assertEqual(output, f"19 (19.0, 12.0) {COUNTS}")
+
     def test_gnu_linker(self) -> None:
         self.cargo("rustc", "--", "-Clink-arg=-fuse-ld=bfd")
         self.assertEqual(self.succeed(self.built("sample")).stdout, f"19 (19.0, 12.0) {COUNTS}")
