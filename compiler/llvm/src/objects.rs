@@ -42,7 +42,7 @@ impl Host {
 
     /// Compiles functions that will not be optimised on all processors. rustc would use one.
     pub(crate) fn compile_apart(&self, functions: &[Node]) {
-        let Some(list) = list().filter(|_| functions.len().min(threads()) > 1) else { return };
+        let Some(list) = list().filter(|_| functions.len() > 1 && threads() > 1) else { return };
         let _span = tracing::info_span!("apart").entered();
         let path = |part: &Part| list.with_extension(format!("{}.o", part.key()));
         let parts =

@@ -23,10 +23,10 @@ pub fn role_in_seam(function: Node) -> Option<Role> {
 /// Whether a function is one by which the runtime schedules threads. No pointer of a program's
 /// leads there.
 pub fn is_scheduler(function: Node) -> bool {
-    let symbol = function.name();
     // This is asked of every function, and demangling is slow.
-    ["threads", "forks"].into_iter().filter(|it| symbol.contains(it)).any(|module| {
-        names::path(&symbol).starts_with(&format!("autodiff::runtime::helpers::{module}::"))
+    ["threads", "forks"].into_iter().filter(|it| function.name_contains(it)).any(|module| {
+        names::path(&function.name())
+            .starts_with(&format!("autodiff::runtime::helpers::{module}::"))
     })
 }
 
@@ -55,9 +55,10 @@ pub fn serves_one_thread(function: Node) -> bool {
     let name = function.name();
     let is_in = |list| has_word(list, &name);
     let is_by_std = |holder: Node| holder.is_function() && names::is_std(&holder.name());
+    let is_only_called = || function.users_but_unread_calls().iter().all(|it| it.is_call());
     name.starts_with("_Unwind_")
         || is_in(ALWAYS)
-        || is_in(FROM_STD) && function.holders().all(is_by_std)
+        || is_in(FROM_STD) && function.holders().all(is_by_std) && is_only_called()
 }
 
 /// What a call does, if it is one of Linux's `futex`.

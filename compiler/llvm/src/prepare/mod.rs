@@ -69,6 +69,7 @@ impl Host {
         let start = Instant::now();
         let is_vast = self.copies.recent_size > inline::VAST;
         let is_reducible = self.copies.is_reducible(copy, || {
+            // A second round of simplifying would take longer than it saves there.
             if !is_vast {
                 simplify::simplify_loops(session, copy, self.has_c);
             }
