@@ -7,6 +7,7 @@
 #include "session.h"
 #include "version.h"
 
+#include "llvm-c/Core.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/Constants.h"
@@ -260,6 +261,14 @@ const char *autodiff_scope_function(DILocalScope *scope, size_t *length) {
     name = function->getName();
   *length = name.size();
   return name.data();
+}
+
+// The C API would first number the metadata of every function in the module.
+char *autodiff_print_function(Function *function) {
+  std::string text;
+  raw_string_ostream stream(text);
+  function->print(stream);
+  return LLVMCreateMessage(text.c_str());
 }
 
 char *autodiff_demangle(const char *symbol, size_t length) {

@@ -130,7 +130,7 @@ impl Host {
 
     /// The LLVM IR of a function's simplified copy, if it has one.
     pub fn print_prepared(&self, function: Symbol) -> Option<String> {
-        Some(self.copies.get(self.symbols[function])?.function.print())
+        Some(self.copies.get(self.symbols[function])?.function.print_function())
     }
 }
 

@@ -13,7 +13,7 @@ pub struct Lowered {
 impl Lowered {
     /// The LLVM IR.
     pub fn print(&self) -> String {
-        self.functions.iter().map(|function| function.print() + "\n").collect()
+        self.functions.iter().map(|function| function.print_function() + "\n").collect()
     }
 }
 

@@ -33,6 +33,7 @@ macro_rules! stand_behind {
 #[cfg(feature = "blas")]
 mod blas;
 pub mod dense;
+pub mod fourier;
 pub mod inverse;
 #[cfg(all(unix, any(feature = "mpich", feature = "open_mpi")))]
 mod mpi;

@@ -34,26 +34,38 @@ pub fn apply(set: &Path, package: &Path, earlier: &Changes) -> Result<Changes> {
         // `a.rs` is for the file of that name, and `a.b.rs` for its inline module `b`.
         let [stem, rest @ ..] = &name.split('.').collect::<Vec<_>>()[..] else { continue };
         let path = inner.with_file_name(format!("{stem}.rs"));
-        let text = match rest {
-            [modules @ .., "rs"] => {
-                with_patch(current_text(package, &changes, &path)?, modules, &patch)
-            }
-            ["insert"] => insert(&current_text(package, &changes, &path)?, &read(&patch)?),
+        let folder = inner.with_file_name(stem);
+        let (place, paths) = match rest {
+            ["insert"] if !package.join(&path).exists() => (&folder, sources(package, &folder)),
+            ["insert"] | [.., "rs"] => (&path, vec![path.clone()]),
             _ => continue,
         };
-        let text = text.map_err(|cause| format!("in {}, {cause}", path.display()))?;
-        changes.insert(path, text);
+        let texts = paths.iter().map(|path| current_text(package, &changes, path));
+        let mut texts = texts.collect::<Result<Vec<_>>>()?;
+        match rest {
+            [modules @ .., "rs"] => add_patch(&mut texts[0], modules, &patch),
+            _ => insert(&mut texts, &read(&patch)?),
+        }
+        .map_err(|cause| format!("in {}, {cause}", place.display()))?;
+        changes.extend(paths.into_iter().zip(texts));
     }
     Ok(changes)
 }
 
-fn with_patch(mut text: String, modules: &[&str], patch: &Path) -> Result<String> {
-    let body = functions::module_body(&text, modules)?;
+/// The Rust files at any depth in a folder of the package.
+fn sources(package: &Path, folder: &Path) -> Vec<PathBuf> {
+    let files = contents(&package.join(folder)).into_iter();
+    let files = files.filter(|it| it.extension().is_some_and(|it| it == "rs"));
+    files.filter_map(|it| Some(it.strip_prefix(package).ok()?.to_owned())).collect()
+}
+
+fn add_patch(text: &mut String, modules: &[&str], patch: &Path) -> Result<()> {
+    let body = functions::module_body(text, modules)?;
     let renamed = functions::make_way(&text[body.clone()], &outline(patch)?)?;
     // A file may end in a comment. A module gets no new line, which would move those after it.
     let gap = if modules.is_empty() { '\n' } else { ' ' };
     text.replace_range(body, &format!("{renamed}{gap}include!({patch:?});"));
-    Ok(text)
+    Ok(())
 }
 
 pub fn current_text(package: &Path, changes: &Changes, path: &Path) -> Result<String> {

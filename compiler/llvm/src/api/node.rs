@@ -52,11 +52,6 @@ impl Node {
         unsafe { LLVMSetValueName2(self.raw(), name.as_ptr().cast(), name.len()) }
     }
 
-    pub fn print(self) -> String {
-        // SAFETY: the message is new, and ours to free.
-        unsafe { take_message(LLVMPrintValueToString(self.raw())) }
-    }
-
     pub fn operands(self) -> impl Iterator<Item = Node> {
         (0..self.operand_count() as u32).map(move |index| self.operand(index))
     }

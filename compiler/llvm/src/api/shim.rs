@@ -24,6 +24,7 @@ unsafe extern "C" {
     fn autodiff_strip_offsets(module: Module, pointer: Node, offset: &mut i64) -> Node;
     fn autodiff_constant_bits(constant: Node, words: &mut [u64; 2]) -> bool;
     fn autodiff_scope_function(scope: Metadata, length: &mut usize) -> *const c_char;
+    fn autodiff_print_function(function: Node) -> *mut c_char;
     fn autodiff_demangle(symbol: *const u8, length: usize) -> *mut c_char;
     fn autodiff_subprogram_beside(model: Metadata, name: *const u8, length: usize) -> Metadata;
 }
@@ -169,6 +170,12 @@ impl Session {
 }
 
 impl Node {
+    pub fn print_function(self) -> String {
+        assert!(self.is_function());
+        // SAFETY: this is a function. The message is new, and ours to free.
+        unsafe { take_message(autodiff_print_function(self)) }
+    }
+
     pub fn clone_function(self) -> Node {
         // SAFETY: the function is live.
         unsafe { autodiff_clone_function(self.with_body()) }

@@ -36,6 +36,7 @@ macro_rules! seam {
 }
 
 pub mod dense;
+pub mod fourier;
 pub mod inverse;
 pub mod reflections;
 pub mod refusal;

@@ -1,0 +1,116 @@
+// What the sets of each version call at the start of each algorithm's methods, inside a derivative.
+//
+// The crate leaves garbage in the scratch, and in the input of an out-of-place transform. Here it gets
+// copies of those, so the program's keep their values and their derivatives.
+
+pub(crate) mod by_rule {
+    use std::any::Any;
+    use std::cell::RefCell;
+    use std::sync::Arc;
+
+    use crate::__autodiff::fourier::{self, Signals};
+    use crate::{Fft, FftDirection, FftNum, FftPlanner};
+    use num_complex::Complex;
+    use num_traits::Zero;
+
+    /// How many plans each thread keeps for the derivatives.
+    const MOST_PLANS: usize = 16;
+
+    /// `(fft, input, output, scratch)`
+    type Method<T> = fn(&dyn Fft<T>, &mut [Complex<T>], &mut [Complex<T>], &mut [Complex<T>]);
+
+    #[inline]
+    pub fn in_place<T: FftNum>(
+        rules: &fourier::Rules<T>,
+        fft: &impl Fft<T>,
+        buffer: &mut [Complex<T>],
+        scratch: &[Complex<T>],
+    ) {
+        let scratch = scratch.len().min(fft.get_inplace_scratch_len());
+        transform(rules, (fft, fft.len(), fft.fft_direction()), None, buffer, scratch);
+    }
+
+    #[inline]
+    pub fn out_of_place<T: FftNum>(
+        rules: &fourier::Rules<T>,
+        fft: &impl Fft<T>,
+        input: &[Complex<T>],
+        output: &mut [Complex<T>],
+        scratch: usize,
+        method: Method<T>,
+    ) {
+        let plan = (fft as &dyn Fft<T>, fft.len(), fft.fft_direction());
+        transform(rules, plan, Some((input, method)), output, scratch);
+    }
+
+    /// All algorithms share this, so a derivative has it once.
+    #[inline(never)]
+    fn transform<T: FftNum>(
+        rules: &fourier::Rules<T>,
+        (fft, length, direction): (&dyn Fft<T>, usize, FftDirection),
+        source: Option<(&[Complex<T>], Method<T>)>,
+        buffer: &mut [Complex<T>],
+        scratch: usize,
+    ) {
+        if length == 0 {
+            return;
+        }
+        // To the rule, the transform is in place. If the lengths differ, the crate's own code panics.
+        let source = source.map(|(input, method)| {
+            let shared = input.len().min(buffer.len());
+            buffer[..shared].copy_from_slice(&input[..shared]);
+            (input.len(), method)
+        });
+        let signals = Signals { start: buffer.as_mut_ptr().cast(), count: buffer.len(), length };
+        let mut run = move || {
+            // SAFETY: this is `buffer`, which is not used again.
+            let (buffer, mut scratch) = (unsafe { numbers(signals) }, zeros(scratch));
+            let Some((count, method)) = source else {
+                return fft.process_with_scratch(buffer, &mut scratch);
+            };
+            let mut input = buffer.to_vec();
+            input.resize(count, Complex::zero());
+            method(fft, &mut input, buffer, &mut scratch)
+        };
+        // SAFETY: `run` writes only the signals, and memory of its own.
+        unsafe { (rules.transform)(signals, direction == FftDirection::Inverse, kernel, &mut run) }
+    }
+
+    fn zeros<T: FftNum>(count: usize) -> Vec<Complex<T>> {
+        vec![Complex::zero(); count]
+    }
+
+    unsafe fn numbers<'a, T>(signals: Signals<T>) -> &'a mut [Complex<T>] {
+        // SAFETY: the caller's promise. `Complex` has C's layout.
+        unsafe { std::slice::from_raw_parts_mut(signals.start.cast(), signals.count) }
+    }
+
+    unsafe fn kernel<T: FftNum>(signals: Signals<T>, is_inverse: bool) {
+        let direction = if is_inverse { FftDirection::Inverse } else { FftDirection::Forward };
+        // SAFETY: the caller's promise.
+        plan(signals.length, direction).process(unsafe { numbers(signals) });
+    }
+
+    fn plan<T: FftNum>(length: usize, direction: FftDirection) -> Arc<dyn Fft<T>> {
+        thread_local! {
+            /// Of either precision, and the one that was used last comes last.
+            static PLANS: RefCell<Vec<Box<dyn Any>>> = RefCell::new(Vec::new());
+        }
+        let fits = |kept: &dyn Any| {
+            let plan = kept.downcast_ref::<Arc<dyn Fft<T>>>()?;
+            (plan.len() == length && plan.fft_direction() == direction).then(|| Arc::clone(plan))
+        };
+        PLANS.with(|plans| {
+            let plans = &mut *plans.borrow_mut();
+            let mut latest_first = plans.iter().enumerate().rev();
+            if let Some((at, plan)) = latest_first.find_map(|(at, it)| Some((at, fits(&**it)?))) {
+                plans[at..].rotate_left(1);
+                return plan;
+            }
+            let plan = FftPlanner::new().plan_fft(length, direction);
+            plans.drain(..plans.len().saturating_sub(MOST_PLANS - 1));
+            plans.push(Box::new(Arc::clone(&plan)));
+            plan
+        })
+    }
+}
