@@ -21,6 +21,8 @@ pub struct Copies {
     by_original: FxHashMap<Node, Option<Prepared>>,
     /// The instructions in those that were made for the current derivative.
     pub recent_size: usize,
+    /// Those of them into which each original was inlined.
+    recent_hosts: FxHashMap<Node, FxHashSet<Node>>,
     made: FxHashSet<Node>,
     /// Originals that were reached while they were being copied. Every cycle of calls has one.
     recursive: FxHashSet<Node>,
@@ -59,6 +61,19 @@ impl Copies {
     pub fn finish(&mut self, original: Node, prepared: Prepared) {
         self.recent_size += prepared.size;
         self.by_original.insert(original, Some(prepared));
+    }
+
+    pub fn forget_recent(&mut self) {
+        (self.recent_size, self.recent_hosts) = Default::default();
+    }
+
+    pub fn note_inlined(&mut self, original: Node, copy: Node) {
+        self.recent_hosts.entry(original).or_default().insert(copy);
+    }
+
+    /// Into how many recent copies `original` was inlined, apart from this one.
+    pub fn spread(&self, original: Node, copy: Node) -> usize {
+        self.recent_hosts.get(&original).map_or(0, |it| it.len() - usize::from(it.contains(&copy)))
     }
 
     /// What `canonicalise` says of the copy, for which it runs only once.

@@ -38,7 +38,7 @@ impl Host {
         // One failure must not hide the next.
         let mut has_all = true;
         for thunk in self.thunks.all() {
-            self.copies.recent_size = 0;
+            self.copies.forget_recent();
             has_all &= self.derivative_in_place_of(thunk, false).is_ok();
         }
         has_all

@@ -93,8 +93,7 @@ impl<'a> Cloner<'a> {
                 && setting_of(instances, *site) == setting
         };
         let recursion = caller.and_then(|caller| instances.chain(caller).find(is_it));
-        let dispatch = caller.and_then(|caller| instances.all[caller.instance].dispatch.as_ref());
-        let is_one_of_many = dispatch.is_some_and(|it| it.targets.len() > FEW_TARGETS);
+        let is_one_of_many = caller.is_some_and(|it| has_many_targets(instances, it.instance));
         let body = self.bodies.entry((symbol, setting)).or_insert_with(|| Body {
             code: self.program.body(symbol).map(|function| decline(function, self.declined)).map(
                 |mut function| {
@@ -117,8 +116,9 @@ impl<'a> Cloner<'a> {
         let affordable = !is_one_of_many
             && body.copies.len() * size <= FUNCTION_BUDGET
             && self.spent + size <= TOTAL_BUDGET;
-        Ok(match (recursion, body.copies.last()) {
-            (Some(outer), _) => outer.instance,
+        let of_sibling = || copy_of_sibling(instances, &body.copies, caller?);
+        Ok(match (recursion.map(|it| it.instance).or_else(of_sibling), body.copies.last()) {
+            (Some(found), _) => found,
             (None, Some(&shared)) if !affordable => shared,
             (None, earlier) => {
                 self.spent += earlier.map_or(0, |_| size);
@@ -157,6 +157,19 @@ impl<'a> Cloner<'a> {
         connect(instances, caller, instance);
         instance
     }
+}
+
+fn has_many_targets(instances: &Instances, instance: Instance) -> bool {
+    instances.all[instance].dispatch.as_ref().is_some_and(|it| it.targets.len() > FEW_TARGETS)
+}
+
+/// The many targets of an indirect call are given the same arguments, so they share their callees.
+fn copy_of_sibling(instances: &Instances, copies: &[Instance], caller: Site) -> Option<Instance> {
+    let parent = |instance: Instance| Some(instances.all[instance].callers.first()?.instance);
+    let dispatcher = parent(caller.instance).filter(|&it| has_many_targets(instances, it))?;
+    let own = &instances.all[caller.instance].callees;
+    let is_of_sibling = |&copy: &Instance| parent(copy).and_then(parent) == Some(dispatcher);
+    copies.iter().copied().filter(is_of_sibling).find(|copy| !own.values().any(|it| it == copy))
 }
 
 fn setting_of(instances: &Instances, site: Site) -> Setting {

@@ -18,6 +18,8 @@ const ALWAYS: usize = 30;
 const WHILE_PANICKING: usize = 120;
 /// The most that all calls of one callee may add to a caller, if there are several.
 const REPEATED: usize = 4_000;
+/// A callee of more than this size is inlined into no more than so many functions for one derivative.
+const POPULAR: (usize, usize) = (100, 12);
 /// The most that all callees together may add to a caller.
 pub const GROWTH: usize = 16_000;
 /// Once the copies for one derivative have so many instructions, it will hardly be optimised. Long
@@ -62,10 +64,13 @@ impl Host {
             // A catch that stayed a call would be refused before its caller had waited for its threads.
             let must = prepared.is_inlinable && self.facts(callee).special == Some(Special::Catch);
             let growth = if self.copies.recent_size > VAST { GROWTH_IF_VAST } else { GROWTH };
-            let wanted = (must || is_affordable(prepared, counts[&callee], returns, spent, growth))
+            let is_spread = prepared.size > POPULAR.0 && self.copies.spread(callee, copy) >= POPULAR.1;
+            let may = !is_spread && is_affordable(prepared, counts[&callee], returns, spent, growth);
+            let wanted = (must || may)
                 && !self.copies.is_recursive(callee)
                 && self.session.target_allows_inlining(copy, prepared.function);
             if wanted && inline(call, prepared.function) {
+                self.copies.note_inlined(callee, copy);
                 spent.growth += prepared.size;
                 spent.chain_work = spent.chain_work.max(prepared.chain_work);
                 changed = true;

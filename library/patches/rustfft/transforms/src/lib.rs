@@ -16,67 +16,72 @@ pub(crate) mod by_rule {
     /// How many plans each thread keeps for the derivatives.
     const MOST_PLANS: usize = 16;
 
-    /// `(fft, input, output, scratch)`
-    type Method<T> = fn(&dyn Fft<T>, &mut [Complex<T>], &mut [Complex<T>], &mut [Complex<T>]);
+    /// `(fft, input, output, length of the program's scratch)`
+    type Method<T> = fn(&dyn Fft<T>, &mut [Complex<T>], &mut [Complex<T>], usize);
 
-    #[inline]
-    pub fn in_place<T: FftNum>(
-        rules: &fourier::Rules<T>,
-        fft: &impl Fft<T>,
-        buffer: &mut [Complex<T>],
-        scratch: &[Complex<T>],
-    ) {
-        let scratch = scratch.len().min(fft.get_inplace_scratch_len());
-        transform(rules, (fft, fft.len(), fft.fft_direction()), None, buffer, scratch);
-    }
-
-    #[inline]
-    pub fn out_of_place<T: FftNum>(
-        rules: &fourier::Rules<T>,
-        fft: &impl Fft<T>,
-        input: &[Complex<T>],
+    pub fn outofplace<T: FftNum>(
+        fft: &dyn Fft<T>,
+        input: &mut [Complex<T>],
         output: &mut [Complex<T>],
         scratch: usize,
-        method: Method<T>,
     ) {
-        let plan = (fft as &dyn Fft<T>, fft.len(), fft.fft_direction());
-        transform(rules, plan, Some((input, method)), output, scratch);
+        let scratch = &mut zeros(scratch.min(fft.get_outofplace_scratch_len()));
+        fft.process_outofplace_with_scratch(input, output, scratch)
     }
 
-    /// All algorithms share this, so a derivative has it once.
-    #[inline(never)]
-    fn transform<T: FftNum>(
-        rules: &fourier::Rules<T>,
-        (fft, length, direction): (&dyn Fft<T>, usize, FftDirection),
+    #[inline]
+    pub fn process<T: FftNum>(fft: &impl Fft<T>, buffer: &mut [Complex<T>]) {
+        match fourier::rules::<T>() {
+            Some(_) => transform(fft, None, buffer, usize::MAX),
+            None => fft.process_with_scratch(buffer, &mut zeros(fft.get_inplace_scratch_len())),
+        }
+    }
+
+    /// A transform is in place unless it has a source.
+    #[inline]
+    pub fn transform<T: FftNum>(
+        fft: &impl Fft<T>,
         source: Option<(&[Complex<T>], Method<T>)>,
         buffer: &mut [Complex<T>],
         scratch: usize,
     ) {
-        if length == 0 {
-            return;
-        }
+        let (input, method) = source.map_or((&[][..], None), |it| (it.0, Some(it.1)));
+        apply(fft, fft.len(), fft.fft_direction(), method, input, buffer, scratch)
+    }
+
+    /// All algorithms share this. It is given no pointer to a variable of theirs, which would make the
+    /// engine take all those for one.
+    #[inline(never)]
+    fn apply<T: FftNum>(
+        fft: &dyn Fft<T>,
+        length: usize,
+        direction: FftDirection,
+        method: Option<Method<T>>,
+        input: &[Complex<T>],
+        buffer: &mut [Complex<T>],
+        scratch: usize,
+    ) {
+        let Some(rules) = fourier::rules().filter(|_| length > 0) else { return };
         // To the rule, the transform is in place. If the lengths differ, the crate's own code panics.
-        let source = source.map(|(input, method)| {
-            let shared = input.len().min(buffer.len());
-            buffer[..shared].copy_from_slice(&input[..shared]);
-            (input.len(), method)
-        });
+        let (count, shared) = (input.len(), input.len().min(buffer.len()));
+        buffer[..shared].copy_from_slice(&input[..shared]);
         let signals = Signals { start: buffer.as_mut_ptr().cast(), count: buffer.len(), length };
         let mut run = move || {
             // SAFETY: this is `buffer`, which is not used again.
-            let (buffer, mut scratch) = (unsafe { numbers(signals) }, zeros(scratch));
-            let Some((count, method)) = source else {
-                return fft.process_with_scratch(buffer, &mut scratch);
+            let buffer = unsafe { numbers(signals) };
+            let Some(method) = method else {
+                let scratch = &mut zeros(scratch.min(fft.get_inplace_scratch_len()));
+                return fft.process_with_scratch(buffer, scratch);
             };
             let mut input = buffer.to_vec();
             input.resize(count, Complex::zero());
-            method(fft, &mut input, buffer, &mut scratch)
+            method(fft, &mut input, buffer, scratch)
         };
         // SAFETY: `run` writes only the signals, and memory of its own.
         unsafe { (rules.transform)(signals, direction == FftDirection::Inverse, kernel, &mut run) }
     }
 
-    fn zeros<T: FftNum>(count: usize) -> Vec<Complex<T>> {
+    pub fn zeros<T: FftNum>(count: usize) -> Vec<Complex<T>> {
         vec![Complex::zero(); count]
     }
 
