@@ -29,7 +29,7 @@ SLOW = (
     "faer_ridge_regression",
     "faer_rules",
     "nalgebra_rules",
-    "rustfft_spectral_filter",
+    "rustfft_without_rules",
     "threads",
 )
 # These are slow to optimise, so by default they run only in dev.

@@ -100,7 +100,11 @@ unsafe impl<T: Real> Operation<T, 0, 1> for Fourier<'_, T> {
         Ok(())
     }
 
-    fn reverse(kind: &Kind<T>, []: [Option<ViewMut<T>>; 0], [adjoints]: [ViewMut<T>; 1]) -> Outcome {
+    fn reverse(
+        kind: &Kind<T>,
+        []: [Option<ViewMut<T>>; 0],
+        [adjoints]: [ViewMut<T>; 1],
+    ) -> Outcome {
         Kind { is_inverse: !kind.is_inverse, ..*kind }.transform(adjoints);
         Ok(())
     }

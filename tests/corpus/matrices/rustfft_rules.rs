@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use autodiff::{autodiff, checkpoint, grad, hessian_sparsity, hvp, jacobian, jvp, sparsity};
-use rustfft::FftDirection::{self, Forward, Inverse};
+use rustfft::FftDirection::{Forward, Inverse};
 use rustfft::algorithm::{Dft, Radix4};
 use rustfft::num_complex::{Complex, Complex64};
 use rustfft::{Fft, FftPlanner};
@@ -21,24 +21,27 @@ enum Way {
     Single,
 }
 
+fn by_sum(fft: &dyn Fft<f64>, signals: Vec<Complex64>) -> Vec<Complex64> {
+    let length = fft.len();
+    let step = if fft.fft_direction() == Forward { -TAU } else { TAU } / length as f64;
+    let term = |at: usize, j: usize| {
+        signals[at - at % length + j] * Complex::cis(step * (at * j % length) as f64)
+    };
+    (0..signals.len()).map(|at| (0..length).map(|j| term(at, j)).sum()).collect()
+}
+
+fn in_place(fft: &dyn Fft<f64>, mut signals: Vec<Complex64>) -> Vec<Complex64> {
+    fft.process(&mut signals);
+    signals
+}
+
 fn transform(way: Way, fft: &dyn Fft<f64>, mut signals: Vec<Complex64>) -> Vec<Complex64> {
     let (length, direction) = (fft.len(), fft.fft_direction());
     let mut output = vec![Complex::default(); signals.len()];
     let mut scratch = vec![signals[0]; 8 * length + 64];
     match way {
-        Way::Sum => {
-            let step = if direction == Forward { -TAU } else { TAU } / length as f64;
-            for (at, sum) in output.iter_mut().enumerate() {
-                for j in 0..length {
-                    let turn = Complex::cis(step * (at * j % length) as f64);
-                    *sum += signals[at - at % length + j] * turn;
-                }
-            }
-        }
-        Way::InPlace => {
-            fft.process(&mut signals);
-            return signals;
-        }
+        Way::Sum => return by_sum(fft, signals),
+        Way::InPlace => return in_place(fft, signals),
         Way::Scratch => {
             fft.process_with_scratch(&mut signals, &mut scratch);
             return signals;
@@ -108,13 +111,17 @@ fn each_way_and_algorithm() {
 }
 
 /// The plans are gone before the reverse sweep.
-fn diffusion(x: &[f64], way: Way, snapshots: usize) -> f64 {
+fn diffusion(
+    x: &[f64],
+    transform: impl Fn(&dyn Fft<f64>, Vec<Complex64>) -> Vec<Complex64>,
+    snapshots: usize,
+) -> f64 {
     let mut planner = FftPlanner::new();
-    let [there, back] = [Forward, Inverse].map(|it: FftDirection| planner.plan_fft(12, it));
+    let [there, back] = [Forward, Inverse].map(|it| planner.plan_fft(12, it));
     let step = |u: &mut Vec<f64>, _: usize| {
-        let mut modes = transform(way, &*there, u.iter().map(|it| it.tanh().into()).collect());
+        let mut modes = transform(&*there, u.iter().map(|it| it.tanh().into()).collect());
         modes.iter_mut().zip(0..).for_each(|(it, k)| *it /= 12.0 + x[0] * f64::from(k));
-        *u = transform(way, &*back, modes).iter().map(|it| it.re + it.im).collect();
+        *u = transform(&*back, modes).iter().map(|it| it.re + it.im).collect();
     };
     let mut state = x.to_vec();
     match snapshots {
@@ -126,9 +133,10 @@ fn diffusion(x: &[f64], way: Way, snapshots: usize) -> f64 {
 
 fn plans_of_the_function() {
     let x = wave(12, 0.4);
-    let slopes = |way, snapshots| grad(|x: &[f64]| diffusion(x, way, snapshots), &x[..]);
+    let expected = grad(|x: &[f64]| diffusion(x, by_sum, 0), &x[..]);
     for snapshots in [0, 2] {
-        assert_close(&slopes(Way::InPlace, snapshots), &slopes(Way::Sum, 0), 1e-11, "diffusion");
+        let found = grad(|x: &[f64]| diffusion(x, in_place, snapshots), &x[..]);
+        assert_close(&found, &expected, 1e-11, "diffusion");
     }
 }
 

@@ -64,8 +64,10 @@ impl Host {
             // A catch that stayed a call would be refused before its caller had waited for its threads.
             let must = prepared.is_inlinable && self.facts(callee).special == Some(Special::Catch);
             let growth = if self.copies.recent_size > VAST { GROWTH_IF_VAST } else { GROWTH };
-            let is_spread = prepared.size > POPULAR.0 && self.copies.spread(callee, copy) >= POPULAR.1;
-            let may = !is_spread && is_affordable(prepared, counts[&callee], returns, spent, growth);
+            let is_spread =
+                prepared.size > POPULAR.0 && self.copies.spread(callee, copy) >= POPULAR.1;
+            let may =
+                !is_spread && is_affordable(prepared, counts[&callee], returns, spent, growth);
             let wanted = (must || may)
                 && !self.copies.is_recursive(callee)
                 && self.session.target_allows_inlining(copy, prepared.function);
