@@ -16,6 +16,10 @@ pub extern "C" fn llvmGetPassPluginInfo() -> PluginInfo {
 struct RoundTrip;
 
 impl Plugin for RoundTrip {
+    fn warn(message: String) {
+        eprintln!("{message}");
+    }
+
     fn link(mut host: Host) {
         assert!(host.derive_all(Rc::new(RoundTrip)));
         host.finish(true, false).unwrap();

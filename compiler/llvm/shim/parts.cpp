@@ -32,6 +32,12 @@ template <TargetMachine *PassBuilder::*member> struct Reveal {
 };
 template struct Reveal<&PassBuilder::TM>;
 
+std::unique_ptr<TargetMachine> copy_of(const TargetMachine &model) {
+  return std::unique_ptr<TargetMachine>(model.getTarget().createTargetMachine(
+      model.getTargetTriple(), model.getTargetCPU(), model.getTargetFeatureString(), model.Options,
+      model.getRelocationModel(), model.getCodeModel(), model.getOptLevel()));
+}
+
 // Visits the globals that some code names, each once.
 class References {
   SmallPtrSet<Constant *, 32> seen;
@@ -84,7 +90,8 @@ std::string digest(StringRef bytes) {
 
 struct Part {
   const MemoryBuffer *file;
-  const TargetMachine *machine;
+  // Its own, since the host changes the options of its machine as it goes.
+  std::shared_ptr<const TargetMachine> machine;
   std::vector<Function *> functions;
   std::vector<unsigned> positions;
   std::string file_digest, key;
@@ -223,7 +230,7 @@ using Parts = std::vector<Part>;
 
 // The module's dead code must be gone.
 Parts *autodiff_find_parts(Session *session) {
-  const TargetMachine *machine = machine_of(session->builder);
+  std::shared_ptr machine = copy_of(*machine_of(session->builder));
   DenseSet<const GlobalObject *> aliased;
   for (GlobalAlias &alias : session->module.aliases())
     aliased.insert(alias.getAliaseeObject());
@@ -282,10 +289,11 @@ Parts *autodiff_make_parts(Session *session, Function *const *functions, size_t 
     (*all)[at].functions.push_back(cast<Function>(&global));
     (*all)[at].positions.push_back(position);
   }
+  std::shared_ptr machine = copy_of(*machine_of(session->builder));
   for (auto [at, part] : enumerate(*all)) {
     part.own_file = file;
     part.file = file.get();
-    part.machine = machine_of(session->builder);
+    part.machine = machine;
     part.key = std::to_string(at);
   }
   return all;
@@ -307,10 +315,7 @@ MemoryBuffer *autodiff_compile_part(const Part *part, void (*tidy)(Module *)) {
   if (errorToBool(module ? cut_out(*part, **module) : module.takeError()))
     return nullptr;
   tidy(module->get());
-  const TargetMachine &model = *part->machine;
-  std::unique_ptr<TargetMachine> machine(model.getTarget().createTargetMachine(
-      model.getTargetTriple(), model.getTargetCPU(), model.getTargetFeatureString(), model.Options,
-      model.getRelocationModel(), model.getCodeModel(), model.getOptLevel()));
+  std::unique_ptr<TargetMachine> machine = copy_of(*part->machine);
   SmallString<0> object;
   raw_svector_ostream stream(object);
   legacy::PassManager passes;
@@ -321,7 +326,7 @@ MemoryBuffer *autodiff_compile_part(const Part *part, void (*tidy)(Module *)) {
                                                 : MemoryBuffer::getMemBufferCopy(object).release();
 }
 
-// Leaves declarations of the parts that the linker will be given, and frees the list.
+// Leaves declarations of the parts that the linker will be given.
 void autodiff_remove_parts(Session *session, Parts *parts, const bool *is_compiled) {
   for (auto [at, part] : enumerate(*parts))
     if (is_compiled[at] && !part.own_file)
@@ -334,8 +339,9 @@ void autodiff_remove_parts(Session *session, Parts *parts, const bool *is_compil
     }
   }
   session->function_analyses().clear();
-  delete parts;
 }
+
+void autodiff_free_parts(Parts *parts) { delete parts; }
 
 void autodiff_trim_debug_information(Module *module) { trim_debug_information(*module); }
 }

@@ -20,6 +20,12 @@ template <typename Signature> Signature *original(const char *symbol) {
   return reinterpret_cast<Signature *>(dlsym(RTLD_NEXT, symbol));
 }
 
+bool is_merged(LLVMContext &context) {
+  return merged_program() && &merged_program()->getContext() == &context;
+}
+
+void (*last_action)();
+
 } // namespace
 
 // The plugin exports these functions under LLVM's names, which `interpose.rs` has too.
@@ -54,9 +60,18 @@ bool autodiff_internalize(void *pass, Module *program) {
   return merge_kept_files(*program, internalize) || run(pass, program);
 }
 
-// rustc is about to end, and freeing the program piece by piece would take a while.
+void autodiff_before_linker(Module *module, void (*action)()) {
+  if (is_merged(module->getContext()))
+    last_action = action;
+  else
+    action();
+}
+
+// rustc has the machine code and is about to link. Freeing the program would take a while.
 void autodiff_dispose_context(LLVMContext *context) {
-  if (!merged_program() || &merged_program()->getContext() != context)
+  if (!is_merged(*context))
     original<void(LLVMContext *)>("LLVMContextDispose")(context);
+  else if (last_action)
+    last_action();
 }
 }

@@ -6,6 +6,9 @@ use crate::api::Node;
 
 pub const CYCLE: &str = "it calls a derivative of itself";
 
+/// See [`Copies::is_vast`].
+const VAST: usize = 500_000;
+
 #[derive(Clone, Copy)]
 pub struct Prepared {
     pub function: Node,
@@ -20,7 +23,7 @@ pub struct Copies {
     /// By original. `None` while the copy is being made.
     by_original: FxHashMap<Node, Option<Prepared>>,
     /// The instructions in those that were made for the current derivative.
-    pub recent_size: usize,
+    recent_size: usize,
     /// Those of them into which each original was inlined.
     recent_hosts: FxHashMap<Node, FxHashSet<Node>>,
     made: FxHashSet<Node>,
@@ -63,8 +66,15 @@ impl Copies {
         self.by_original.insert(original, Some(prepared));
     }
 
-    pub fn forget_recent(&mut self) {
-        (self.recent_size, self.recent_hosts) = Default::default();
+    /// `is_vast` says what is known in advance.
+    pub fn begin_derivative(&mut self, is_vast: bool) {
+        self.recent_size = if is_vast { VAST } else { 0 };
+        self.recent_hosts.clear();
+    }
+
+    /// Whether the current derivative will hardly be optimised. Long copies then only cost time.
+    pub fn is_vast(&self) -> bool {
+        self.recent_size >= VAST
     }
 
     pub fn note_inlined(&mut self, original: Node, copy: Node) {

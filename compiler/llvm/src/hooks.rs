@@ -4,12 +4,14 @@ use std::marker::PhantomData;
 use std::sync::LazyLock;
 
 use crate::api::{self, Hooks, Module, Node, PluginInfo, Session};
-use crate::{Host, fences, finish, protect, writes};
+use crate::{Host, fences, finish, objects, protect, writes};
 
 /// The part of a pass plugin that works on the whole program.
 pub trait Plugin {
     /// Called once a program, which it may [`Host::finish`]. It must not unwind.
     fn link(host: Host);
+    /// Says why the linker is going to fail, unless rustc finds an error of its own first.
+    fn warn(message: String);
 }
 
 /// What a plugin's `llvmGetPassPluginInfo` returns.
@@ -52,7 +54,11 @@ impl<P: Plugin> Hooks for Stages<P> {
     }
 
     fn linked(module: Module) {
+        extern "C" fn finish<P: Plugin>() {
+            objects::finish_apart().unwrap_or_else(P::warn);
+        }
         writes::announce(module);
+        module.before_linker(finish::<P>);
     }
 
     fn holds_back(pass: &[u8], is_before_link: bool) -> bool {

@@ -76,6 +76,10 @@ impl Plugin for Autodiff {
             stop_compiler(1);
         }
     }
+
+    fn warn(message: String) {
+        Diagnostic::new(Level::Warning, message).emit(Settings::from_environment().0.format);
+    }
 }
 
 /// Ends the compiler. LLVM's own ways to do so add a message of theirs, or abort.

@@ -10,7 +10,8 @@ use autodiff_ir::{
 use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::FxHashMap;
 
-/// A constant below this is a width, a direction or a count, and is worth a function of its own.
+/// A constant below this is a width, a direction or a count, and is worth a function of its own. So
+/// is the code of an edit.
 const SMALL: u128 = 16;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -54,13 +55,14 @@ impl Shape {
         let (Op::Call(call), args) = function.parts(value) else { return None };
         let Callee::Runtime(helper) = call.callee else { return None };
         let mut types = args.iter().map(|&it| function[it].ty).chain(call.results.iter().copied());
-        let describe = |&it: &Value| {
-            let is_scalar = function[it].ty.lanes.is_none();
-            (function[it].ty, function.bits_of(it).filter(|&bits| is_scalar && bits < SMALL))
+        let describe = |(at, &it): (usize, &Value)| {
+            let is_built_in = |&bits: &u128| bits < SMALL || (helper, at) == (Helper::Edit, 1);
+            let ty = function[it].ty;
+            (ty, function.bits_of(it).filter(|bits| ty.lanes.is_none() && is_built_in(bits)))
         };
         types.any(|it| it.lanes.is_some()).then(|| Shape {
             helper,
-            arguments: args.iter().map(describe).collect(),
+            arguments: args.iter().enumerate().map(describe).collect(),
             result: call.results.first().copied(),
             processor: function.origin.and_then(|it| program.processor(it)),
         })

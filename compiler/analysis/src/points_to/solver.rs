@@ -49,6 +49,8 @@ pub struct Solver<'a> {
     symbols: FxHashMap<Symbol, Object>,
     /// What each slot of the inner derivatives' tapes may hold, and who reads it.
     slots: FxHashMap<u32, (Content, BTreeSet<Site>)>,
+    /// How often a pointer could lead to too many objects of the stack and the heap.
+    merges: usize,
     pending: Pending,
     current: Option<Site>,
 }
@@ -70,6 +72,7 @@ impl<'a> Solver<'a> {
             holders: SecondaryMap::new(),
             symbols,
             slots,
+            merges: 0,
             pending,
             current,
         }

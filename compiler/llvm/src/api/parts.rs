@@ -22,10 +22,18 @@ unsafe extern "C" {
         tidy: extern "C" fn(Module),
     ) -> LLVMMemoryBufferRef;
     fn autodiff_remove_parts(session: Session, parts: NonNull<c_void>, is_compiled: *const bool);
+    fn autodiff_free_parts(parts: NonNull<c_void>);
+    fn autodiff_before_linker(module: Module, action: extern "C" fn());
     fn autodiff_trim_debug_information(module: Module);
 }
 
 impl Module {
+    /// Runs `action` once rustc has made the module's machine code, or at once if that cannot be seen.
+    pub fn before_linker(self, action: extern "C" fn()) {
+        // SAFETY: the module is live.
+        unsafe { autodiff_before_linker(self, action) }
+    }
+
     /// Forgets the variables that are gone, and the enumerations that nothing else describes.
     pub fn trim_debug_information(self) {
         // SAFETY: the module is live.
@@ -35,9 +43,6 @@ impl Module {
 
 /// Some functions of one file of bitcode.
 pub struct Part(NonNull<c_void>);
-
-// SAFETY: its methods only read it, and compile in a context of their own.
-unsafe impl Sync for Part {}
 
 impl Part {
     /// Unchanged parts with the same key have the same machine code, under the same options.
@@ -56,34 +61,56 @@ impl Part {
 }
 
 /// Functions of the module that can be compiled apart from it.
-pub struct Parts(Session, NonNull<c_void>);
+pub struct Parts {
+    list: NonNull<c_void>,
+    all: Vec<Part>,
+}
+
+// SAFETY: a part compiles in a context of its own. Only `remove_parts` looks at the module through
+// them, and that needs its session.
+unsafe impl Send for Parts {}
+// SAFETY: as above.
+unsafe impl Sync for Parts {}
+
+impl Parts {
+    /// # Safety
+    ///
+    /// The list must be new.
+    unsafe fn new(list: NonNull<c_void>) -> Parts {
+        // SAFETY: the list is live.
+        let all = (0..).map_while(|at| unsafe { autodiff_part(list, at) }.map(Part));
+        Parts { list, all: all.collect() }
+    }
+
+    pub fn all(&self) -> &[Part] {
+        &self.all
+    }
+}
+
+impl Drop for Parts {
+    fn drop(&mut self) {
+        // SAFETY: the list is ours, and no part outlives it.
+        unsafe { autodiff_free_parts(self.list) }
+    }
+}
 
 impl Session {
     /// The live functions that are still as their files have them, by file.
     pub fn unchanged_parts(self) -> Parts {
         // SAFETY: the session is live.
-        Parts(self, unsafe { autodiff_find_parts(self) })
+        unsafe { Parts::new(autodiff_find_parts(self)) }
     }
 
     /// Deals functions out to so many parts.
     pub fn make_parts(self, functions: &[Node], count: usize) -> Parts {
         // SAFETY: the session and that many functions are live.
-        Parts(self, unsafe {
-            autodiff_make_parts(self, functions.as_ptr(), functions.len(), count)
-        })
+        unsafe { Parts::new(autodiff_make_parts(self, functions.as_ptr(), functions.len(), count)) }
     }
-}
 
-impl Parts {
-    /// Removes from the module those for which `choose` says that the linker will get an object.
-    pub fn remove(self, choose: impl FnOnce(&[Part]) -> Vec<bool>) {
-        let Parts(session, list) = self;
-        // SAFETY: the session is live, the parts last until they are removed, and each has a flag.
-        unsafe {
-            let parts = Vec::from_iter((0..).map_while(|at| autodiff_part(list, at).map(Part)));
-            let mut chosen = choose(&parts);
-            chosen.resize(parts.len(), false);
-            autodiff_remove_parts(session, list, chosen.as_ptr());
-        }
+    /// Removes from the module the parts, by their numbers, for which the linker will get an object.
+    pub fn remove_parts(self, parts: &Parts, is_chosen: impl Fn(usize) -> bool) {
+        let chosen = Vec::from_iter((0..parts.all.len()).map(is_chosen));
+        // SAFETY: the session and the parts are live, and each has a flag.
+        unsafe { autodiff_remove_parts(self, parts.list, chosen.as_ptr()) }
     }
 }

@@ -22,10 +22,7 @@ const REPEATED: usize = 4_000;
 const POPULAR: (usize, usize) = (100, 12);
 /// The most that all callees together may add to a caller.
 pub const GROWTH: usize = 16_000;
-/// Once the copies for one derivative have so many instructions, it will hardly be optimised. Long
-/// functions then only cost time, and each caller may grow by less.
-pub const VAST: usize = 500_000;
-const GROWTH_IF_VAST: usize = 1_500;
+const GROWTH_IF_VAST: usize = 300;
 /// The most instructions that may have been simplified along one chain of inlined calls.
 const CHAIN_WORK: usize = 40_000;
 
@@ -63,7 +60,7 @@ impl Host {
             let Ok(prepared) = self.prepare(callee) else { continue };
             // A catch that stayed a call would be refused before its caller had waited for its threads.
             let must = prepared.is_inlinable && self.facts(callee).special == Some(Special::Catch);
-            let growth = if self.copies.recent_size > VAST { GROWTH_IF_VAST } else { GROWTH };
+            let growth = if self.copies.is_vast() { GROWTH_IF_VAST } else { GROWTH };
             let is_spread =
                 prepared.size > POPULAR.0 && self.copies.spread(callee, copy) >= POPULAR.1;
             let may =

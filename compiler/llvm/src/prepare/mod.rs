@@ -3,6 +3,7 @@
 //! A copy calls only originals. Once it has been lifted it is never changed again, because the
 //! engine's templates are its instructions.
 
+mod extent;
 mod inline;
 mod locals;
 mod shape;
@@ -47,7 +48,10 @@ impl Host {
                 break;
             }
             self.annotate_calls(copy);
-            simplify::simplify(self.session, copy);
+            match self.optimised && self.copies.is_vast() {
+                true => simplify::touch_up(self.session, copy),
+                false => simplify::simplify(self.session, copy),
+            }
             self.structs.iter().for_each(|structs| _ = structs.prune(copy));
         }
         if self.facts(original).special == Some(Special::Runtime) {
@@ -67,7 +71,7 @@ impl Host {
     pub(crate) fn canonical_copy(&mut self, original: Node) -> Result<Node, String> {
         let (copy, session) = (self.prepare(original)?.function, self.session);
         let start = Instant::now();
-        let is_vast = self.copies.recent_size > inline::VAST;
+        let is_vast = self.copies.is_vast();
         let is_reducible = self.copies.is_reducible(copy, || {
             // A second round of simplifying would take longer than it saves there.
             if !is_vast {

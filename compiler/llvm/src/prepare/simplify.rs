@@ -12,6 +12,8 @@ const FOLD: &str = "sroa<modify-cfg>,early-cse,sccp,simplifycfg,early-cse,simpli
 const TINY: &str = "sroa<modify-cfg>,instcombine<no-verify-fixpoint>,simplifycfg";
 const TINY_INSTRUCTIONS: usize = 24;
 
+const LONG_INSTRUCTIONS: usize = 400;
+
 const SCALARS: &str = "sroa<modify-cfg>,early-cse<memssa>,simplifycfg,\
     instcombine<no-verify-fixpoint>,jump-threading,correlated-propagation,simplifycfg,\
     instcombine<no-verify-fixpoint>";
@@ -74,6 +76,14 @@ pub fn simplify(session: Session, function: Node) {
         run(LOOPS);
     }
     session.run(function, &format!("{GVN},{REDUNDANCIES}"));
+}
+
+/// For code that rustc has optimised, and into which little has been inlined.
+pub fn touch_up(session: Session, function: Node) {
+    match size(function) <= LONG_INSTRUCTIONS {
+        true => simplify(session, function),
+        false => tidy(session, function),
+    }
 }
 
 pub fn simplify_loops(session: Session, function: Node, unswitches: bool) {

@@ -26,6 +26,8 @@ pub struct StandIns {
     lasting: FxHashMap<Node, String>,
     /// The constants that seams give.
     tables: FxHashSet<Node>,
+    /// The forwarders that give them.
+    seams: FxHashSet<Node>,
 }
 
 impl StandIns {
@@ -68,7 +70,7 @@ impl StandIns {
 
         let mut is_free: FxHashSet<Node> = module.functions().chain(module.variables()).collect();
         let (mut replaced, mut tables) = (Vec::new(), FxHashSet::default());
-        let mut own_calls = Vec::new();
+        let (mut own_calls, mut seams) = (Vec::new(), FxHashSet::default());
         let mut foreign = Vec::<(Node, Vec<Node>)>::new();
         let mut conditions = FxHashMap::default();
         for (registration, mut targets) in wanted {
@@ -93,7 +95,9 @@ impl StandIns {
                     Target::Instance(_) => rust_forwarder(stand_in, target),
                     Target::InEveryCrate(_) => {
                         tables.extend(constants_of(module, stand_in));
-                        rust_forwarder(stand_in, target)
+                        let forwarder = rust_forwarder(stand_in, target);
+                        seams.insert(forwarder);
+                        forwarder
                     }
                 };
                 is_free.remove(&target);
@@ -107,7 +111,7 @@ impl StandIns {
         own_calls.into_iter().for_each(|(call, target)| call.set_callee(target));
         let condition = |it: &(Node, Node)| Some((it.0, conditions.get(&it.1)?.clone()?));
         self.lasting = replaced.iter().filter_map(condition).collect();
-        (self.replaced, self.tables) = (replaced, tables);
+        (self.replaced, self.tables, self.seams) = (replaced, tables, seams);
     }
 
     /// The registrations that have a live target. A stand-in is live only once it is among them.
@@ -152,6 +156,10 @@ impl StandIns {
     /// The target whose place a function has taken.
     pub fn target_of(&self, function: Node) -> Option<Node> {
         self.replaced.iter().find(|it| it.0 == function).map(|it| it.1)
+    }
+
+    pub fn is_seam(&self, function: Node) -> bool {
+        self.seams.contains(&function)
     }
 
     /// The constants that seams give. Calls through them are resolved as they are prepared.

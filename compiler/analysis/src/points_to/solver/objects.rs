@@ -1,5 +1,7 @@
 //! Keeps the number of objects that a pointer can lead to small, which keeps the analysis quick.
 
+use std::collections::BTreeSet;
+
 use autodiff_ir::{Role, Symbol, Type};
 use cranelift_entity::EntitySet;
 use rustc_hash::FxHashSet;
@@ -10,6 +12,8 @@ use crate::site::Site;
 
 /// A pointer that can lead to more objects of one kind than this makes one object of them.
 const MOST_TARGETS: usize = 16;
+/// After so many merges there is little left to tell apart, and the limit drops to the second number.
+const COLLAPSED: (usize, usize) = (48, 4);
 
 impl Solver<'_> {
     /// The address of a function or a global.
@@ -62,7 +66,8 @@ impl Solver<'_> {
 
     /// Merges the objects that a value can point to, if they are too many.
     pub fn limit_targets(&mut self, site: Site) {
-        if self.found.content(site).targets.len() <= MOST_TARGETS {
+        let most = if self.merges < COLLAPSED.0 { MOST_TARGETS } else { COLLAPSED.1 };
+        if self.found.content(site).targets.len() <= most {
             return;
         }
         for kind in [Origin::Merged, Origin::Constant, Origin::Code] {
@@ -73,22 +78,31 @@ impl Solver<'_> {
                 origin => origin == kind,
             };
             let list: Vec<Object> = self.found.objects(site).filter(is_of_kind).collect();
-            if list.len() > MOST_TARGETS {
+            // One vtable for another would give a call more targets.
+            if list.len() > if kind == Origin::Merged { most } else { MOST_TARGETS } {
+                self.merges += usize::from(kind == Origin::Merged);
                 self.merge(list, kind);
             }
         }
     }
 
-    pub fn merge(&mut self, list: Vec<Object>, kind: Origin) -> Object {
-        let memory = &self.found.memory;
+    pub fn merge(&mut self, mut list: Vec<Object>, kind: Origin) -> Object {
+        let objects = &self.found.memory.objects;
+        let align = list.iter().map(|&member| objects[member].align).min().unwrap_or(1);
+        // Whatever points to one that takes in the others need not be looked at again.
+        let can_lead = |&it: &Object| {
+            kind == Origin::Merged && objects[it].origin == kind && objects[it].align == align
+        };
+        let largest =
+            list.iter().copied().filter(can_lead).max_by_key(|&it| self.holders[it].len());
+        let leader = largest.unwrap_or_else(|| self.found.memory.add(kind, align));
+        list.retain(|&it| it != leader);
         let mut members = EntitySet::new();
         members.extend(list.iter().copied());
-        let align = list.iter().map(|&member| memory.objects[member].align).min().unwrap_or(1);
-        let leader = self.found.memory.add(kind, align);
 
-        self.holders[leader] =
-            list.iter().flat_map(|&it| std::mem::take(&mut self.holders[it])).collect();
-        for &instance in &self.holders[leader] {
+        let holders = list.iter().flat_map(|&it| std::mem::take(&mut self.holders[it]));
+        for instance in BTreeSet::from_iter(holders) {
+            self.holders[leader].insert(instance);
             for (value, content) in self.found.contents[instance].iter_mut() {
                 if content.rename(&members, leader) {
                     let users = self.users[instance][value].iter();
@@ -108,16 +122,20 @@ impl Solver<'_> {
         if members.iter().any(|member| self.pairs.revealed.contains(member)) {
             self.pairs.revealed.insert(leader);
         }
+        let mut has_grown = false;
         for member in list {
             self.pending.extend(std::mem::take(&mut self.readers[member]));
             let memory = &mut self.found.memory;
             let functions = std::mem::take(&mut memory.objects[member].functions);
             memory.objects[leader].functions.extend(functions);
             for cell in std::mem::take(&mut memory.objects[member].cells) {
-                memory.write_cell(leader, cell.offsets, cell.bytes, &cell.content);
+                has_grown |= memory.write_cell(leader, cell.offsets, cell.bytes, &cell.content);
             }
             let unslotted = std::mem::take(&mut memory.objects[member].unslotted);
-            memory.objects[leader].unslotted.join(&unslotted);
+            has_grown |= memory.objects[leader].unslotted.join(&unslotted);
+        }
+        if has_grown {
+            self.revisit_readers(leader);
         }
         leader
     }

@@ -326,6 +326,16 @@ pub(super) unsafe extern "C-unwind" fn edit(
     if code & TORN != 0 && context.tickets.is_plain(left_shadow, width) {
         return left_shadow;
     }
+    // Each step of a blend keeps a float or drops it.
+    if code & NESTED == 0 && width != 0 && (left_shadow == 0 || right_shadow == 0) {
+        let (mask, all) = (if left_shadow == 0 { left } else { right }, !0 >> (64 - 8 * width));
+        match edit::op(code) {
+            Op::And if mask == 0 => return 0,
+            Op::And if mask == all => return left_shadow | right_shadow,
+            Op::Or if mask == 0 => return left_shadow | right_shadow,
+            _ => {}
+        }
+    }
     let edit = Edit {
         op: edit::op(code),
         width,
