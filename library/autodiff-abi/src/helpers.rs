@@ -284,4 +284,6 @@ helpers! {
     UsableSize usable_size(memory: Pointer) -> Word;
     /// Does what the marker of this name says.
     Rehearse rehearse(context: Pointer, takes_back: Word);
+    /// As `Issue` for one direction, and then `Redeem`.
+    IssueFor issue_for(context: Pointer, width: Word, tangent: Float) -> Bits;
 }

@@ -12,6 +12,7 @@ mod copies;
 mod edges;
 mod integers;
 mod intrusions;
+mod issues;
 mod lanes;
 mod markers;
 mod masks;

@@ -12,6 +12,7 @@ use autodiff_refusals::{Hazard, explain};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
+use super::issues;
 use crate::job::Job;
 use crate::lanewise;
 use crate::linear::{Address, Anchor, Linear, Step, Swept, Target};
@@ -95,6 +96,9 @@ impl<'a> Sweep<'a> {
                 }),
                 None => builder.place(it),
             });
+            if self.job.outlines_lanes {
+                issues::fuse(function, block);
+            }
         }
         self.out
     }

@@ -111,16 +111,30 @@ impl Tickets {
     /// Adds `count` slots, and returns the number of the first.
     #[inline]
     pub fn add(&mut self, count: usize) -> u32 {
+        // Where this is not inlined, `resize` would call `memset` for the one.
+        if count == 1 {
+            return self.add_one(0.0);
+        }
+        let used = self.reserve(count);
+        self.slots.resize(used + count, 0.0);
+        used as u32 + 1
+    }
+
+    #[inline]
+    pub fn add_one(&mut self, derivative: f64) -> u32 {
+        let used = self.reserve(1);
+        self.slots.push(derivative);
+        used as u32 + 1
+    }
+
+    /// Gives the number of slots so far.
+    #[inline]
+    fn reserve(&mut self, count: usize) -> usize {
         let used = self.slots.len();
         if count > self.slots.capacity().min(SCALED as usize - 1) - used {
             make_room(&mut self.slots, count);
         }
-        // Where this is not inlined, `resize` would call `memset` for the one.
-        match count {
-            1 => self.slots.push(0.0),
-            _ => self.slots.resize(used + count, 0.0),
-        }
-        used as u32 + 1
+        used
     }
 
     /// The slots from that of ticket number `first` on.

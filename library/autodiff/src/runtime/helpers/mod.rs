@@ -131,4 +131,5 @@ pub static TABLE: Table = Table::EMPTY
     .free_c_later(replicas::free_c_later)
     .usable_size(replicas::usable_size)
     .rehearse(replicas::rehearse)
+    .issue_for(tickets::issue_for)
     .finish();

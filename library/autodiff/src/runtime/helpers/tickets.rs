@@ -14,6 +14,15 @@ pub(super) extern "C-unwind" fn issue(
 }
 
 #[inline]
+pub(super) extern "C-unwind" fn issue_for(
+    context: &mut Context,
+    width: usize,
+    tangent: f64,
+) -> u64 {
+    encode(context.tickets.add_one(tangent), width)
+}
+
+#[inline]
 pub(super) extern "C-unwind" fn collect(
     context: &mut Context,
     width: usize,
