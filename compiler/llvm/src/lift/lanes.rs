@@ -1,6 +1,6 @@
 //! Rearranges lanes.
 
-use autodiff_ir::{IntOp, IntPredicate, Op, Scalar, Type, Value};
+use autodiff_ir::{Cast, IntOp, IntPredicate, Op, Scalar, Type, Value};
 
 use super::Lifter;
 
@@ -14,6 +14,14 @@ impl Lifter<'_> {
         }
         let (bits, zero) = (at.reinterpret(mask, ty.as_int()), at.zero(ty.as_int()));
         at.compare(IntPredicate::SignedLess, bits, zero)
+    }
+
+    /// The same lanes, in a form that shows each to be all ones or all zeros, as they must be.
+    pub(super) fn as_mask(&mut self, mask: Value) -> Value {
+        let (ty, signs) = (self.ty(mask), self.signs(mask));
+        let mut at = self.at();
+        let bits = at.cast(Cast::SignExtend, signs, ty.as_int());
+        at.reinterpret(bits, ty)
     }
 
     pub(super) fn shuffle(

@@ -16,6 +16,7 @@ mod catches;
 mod kinks;
 mod loads;
 mod loops;
+mod masks;
 mod moves;
 mod null_tests;
 mod quantity;
@@ -68,6 +69,7 @@ impl Canonical {
         loads::split(&mut function);
         pipeline.show(Pass::SplitLoads, &function);
         moves::spell_out(&mut function);
+        masks::spell_out(&mut function);
         pipeline.show(Pass::SpellOutMoves, &function);
         if !is_inactive && options.is_structural {
             both_sides::take(&mut function, program);

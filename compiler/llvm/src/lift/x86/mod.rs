@@ -77,6 +77,7 @@ impl Lifter<'_> {
             let keeps_lanes = it.is_scalar() && ty.lanes.is_some() && ty.width().is_some();
             return Ok(smallvec![match keeps_lanes {
                 true => self.first_lane_into(result, it.args[0]),
+                false if it.operation == "cmp" && ty.width().is_some() => self.as_mask(result),
                 false => result,
             }]);
         }

@@ -65,9 +65,11 @@ pub(super) extern "C-unwind" fn look_up(
     ticket: u64,
     direction: usize,
 ) -> f64 {
+    if is_flat(ticket, width) {
+        return 0.0;
+    }
     match context.tickets.plain_slot(ticket, width, direction) {
         Some(tangent) => *tangent,
-        None if is_flat(ticket, width) => 0.0,
         None => look_up_rare(context, width, ticket, direction),
     }
 }
@@ -75,10 +77,11 @@ pub(super) extern "C-unwind" fn look_up(
 #[cold]
 #[inline(never)]
 fn look_up_rare(context: &mut Context, width: usize, ticket: u64, direction: usize) -> f64 {
+    if let Some((tangent, slope)) = context.tickets.scaled_slot(ticket, width, direction) {
+        return slope.apply(*tangent);
+    }
     edits::check(context, ticket);
-    let found = context.tickets.scaled_slot(ticket, width, direction);
-    let tangent = found.map(|(tangent, slope)| slope.apply(*tangent));
     // As above; it is an error only if the NaN reaches an output.
-    context.tickets.has_misread |= tangent.is_none();
-    tangent.unwrap_or(f64::NAN)
+    context.tickets.has_misread = true;
+    f64::NAN
 }
