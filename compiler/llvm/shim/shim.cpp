@@ -158,8 +158,8 @@ bool autodiff_run_on_module(Session *session, const char *text, size_t length) {
   return true;
 }
 
-bool autodiff_run_on_function(Session *session, Function *function, const char *text,
-                              size_t length, bool fences) {
+bool autodiff_run_on_function(Session *session, Function *function, const char *text, size_t length,
+                              bool fences) {
   FunctionPassManager &passes = session->pipelines[StringRef(text, length)];
   if (passes.isEmpty() &&
       errorToBool(session->builder.parsePassPipeline(passes, StringRef(text, length))))

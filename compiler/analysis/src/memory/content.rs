@@ -135,6 +135,15 @@ impl Content {
         })
     }
 
+    /// Whether joining `other` would change nothing.
+    pub fn covers(&self, other: &Content) -> bool {
+        let mut own = self.targets.iter();
+        let has = |&(object, offsets): &(Object, Offsets)| {
+            own.find(|it| it.0 >= object).is_some_and(|it| it.0 == object && it.1.covers(offsets))
+        };
+        self.floats.has(other.floats) && other.targets.iter().all(has)
+    }
+
     /// Adds `other`, and says whether that changed anything.
     pub fn join(&mut self, other: &Content) -> bool {
         let mut changed = !self.floats.has(other.floats);

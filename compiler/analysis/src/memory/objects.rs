@@ -147,7 +147,7 @@ impl Memory {
         if let Some(cell) = cells.iter_mut().find(|cell| same_place(cell)) {
             return cell.content.join(new);
         }
-        let has_it = |cell: &Cell| !cell.content.clone().join(new);
+        let has_it = |cell: &Cell| cell.content.covers(new);
         let spans_it = |cell: &Cell| cell.bytes >= bytes && cell.offsets.covers(offsets);
         if cells.iter().any(|cell| spans_it(cell) && has_it(cell)) {
             return false;

@@ -43,14 +43,13 @@ pub struct Solver<'a> {
     pub pairs: Pairs,
     users: PrimaryMap<Instance, SecondaryMap<Value, SmallVec<[Value; 2]>>>,
     readers: SecondaryMap<Object, Vec<Site>>,
-    subscriptions: FxHashSet<(Object, Site)>,
+    /// The objects among whose readers each site is, in order.
+    subscriptions: FxHashMap<Site, Vec<Object>>,
     /// The instances in which a value may point to each object.
-    holders: SecondaryMap<Object, BTreeSet<Instance>>,
+    holders: SecondaryMap<Object, FxHashSet<Instance>>,
     symbols: FxHashMap<Symbol, Object>,
     /// What each slot of the inner derivatives' tapes may hold, and who reads it.
     slots: FxHashMap<u32, (Content, BTreeSet<Site>)>,
-    /// How often a pointer could lead to too many objects of the stack and the heap.
-    merges: usize,
     pending: Pending,
     current: Option<Site>,
 }
@@ -72,7 +71,6 @@ impl<'a> Solver<'a> {
             holders: SecondaryMap::new(),
             symbols,
             slots,
-            merges: 0,
             pending,
             current,
         }
@@ -158,8 +156,10 @@ impl<'a> Solver<'a> {
     }
 
     pub fn subscribe(&mut self, site: Site, objects: impl IntoIterator<Item = Object>) {
+        let known = self.subscriptions.entry(site).or_default();
         for object in objects {
-            if self.subscriptions.insert((object, site)) {
+            if let Err(at) = known.binary_search(&object) {
+                known.insert(at, object);
                 self.readers[object].push(site);
             }
         }

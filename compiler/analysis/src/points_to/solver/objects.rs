@@ -1,7 +1,5 @@
 //! Keeps the number of objects that a pointer can lead to small, which keeps the analysis quick.
 
-use std::collections::BTreeSet;
-
 use autodiff_ir::{Role, Symbol, Type};
 use cranelift_entity::EntitySet;
 use rustc_hash::FxHashSet;
@@ -12,8 +10,6 @@ use crate::site::Site;
 
 /// A pointer that can lead to more objects of one kind than this makes one object of them.
 const MOST_TARGETS: usize = 16;
-/// After so many merges there is little left to tell apart, and the limit drops to the second number.
-const COLLAPSED: (usize, usize) = (48, 4);
 
 impl Solver<'_> {
     /// The address of a function or a global.
@@ -66,8 +62,7 @@ impl Solver<'_> {
 
     /// Merges the objects that a value can point to, if they are too many.
     pub fn limit_targets(&mut self, site: Site) {
-        let most = if self.merges < COLLAPSED.0 { MOST_TARGETS } else { COLLAPSED.1 };
-        if self.found.content(site).targets.len() <= most {
+        if self.found.content(site).targets.len() <= MOST_TARGETS {
             return;
         }
         for kind in [Origin::Merged, Origin::Constant, Origin::Code] {
@@ -78,9 +73,7 @@ impl Solver<'_> {
                 origin => origin == kind,
             };
             let list: Vec<Object> = self.found.objects(site).filter(is_of_kind).collect();
-            // One vtable for another would give a call more targets.
-            if list.len() > if kind == Origin::Merged { most } else { MOST_TARGETS } {
-                self.merges += usize::from(kind == Origin::Merged);
+            if list.len() > MOST_TARGETS {
                 self.merge(list, kind);
             }
         }
@@ -101,7 +94,7 @@ impl Solver<'_> {
         members.extend(list.iter().copied());
 
         let holders = list.iter().flat_map(|&it| std::mem::take(&mut self.holders[it]));
-        for instance in BTreeSet::from_iter(holders) {
+        for instance in FxHashSet::from_iter(holders) {
             self.holders[leader].insert(instance);
             for (value, content) in self.found.contents[instance].iter_mut() {
                 if content.rename(&members, leader) {
