@@ -9,13 +9,14 @@
 
 use autodiff_ir::flow::Graph;
 use autodiff_ir::{
-    Block, Builder, Cast, FloatPredicate, Function, IntOp, IntPredicate, Math, Op, Scalar,
-    Terminator, Value,
+    Block, Builder, FloatPredicate, Function, IntOp, IntPredicate, Math, Op, Scalar, Terminator,
+    Value,
 };
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use super::part::Part;
 use super::quantity::{Factor, Quantity};
 use super::surrogates;
 
@@ -38,23 +39,29 @@ enum Side {
 
 #[derive(Clone)]
 struct Leader {
-    value: Value,
+    part: Part,
     quantity: Quantity,
     side: Side,
     is_test: bool,
 }
 
-/// How a kink gets its slope at zero.
-#[derive(Clone)]
-enum Plan {
-    Follow(Quantity, Vec<Leader>),
+/// The leaders of a kink, or of one of its lanes.
+struct Following {
+    lane: Option<u32>,
+    quantity: Quantity,
+    leaders: Vec<Leader>,
+}
+
+/// How a kink gets its slope at zero. Where no leader decides, an `abs` keeps its slope of zero.
+#[derive(Default)]
+struct Plan {
+    /// Later ones overrule earlier ones.
+    following: Vec<Following>,
     /// It is `copysign` of a magnitude, which counts as positive.
-    Magnitude,
-    /// An `abs` keeps its slope of zero. Where the flag is set, its square is one all the same,
-    /// as the second derivative of `a + (-2.0 * a).exp().ln_1p()` needs.
-    Alone {
-        squares_to_one: bool,
-    },
+    is_magnitude: bool,
+    /// The square of that slope of zero is one all the same, as the second derivative of
+    /// `a + (-2.0 * a).exp().ln_1p()` needs.
+    squares_to_one: bool,
 }
 
 struct Survey<'a> {
@@ -118,8 +125,8 @@ impl<'a> Survey<'a> {
             }
         }
         let used = survey.values().into_iter().filter(|&value| survey.uses[value] > 0);
-        let floats = floats_by_bits(function, &survey.values());
-        let leaders = used.filter_map(|value| as_leader(function, &floats, value));
+        let parts = used.flat_map(|it| Part::lanes(function, it).chain([Part::whole(it)]));
+        let leaders = parts.filter_map(|part| as_leader(function, part));
         for leader in leaders.collect::<Vec<_>>() {
             for &factor in &leader.quantity.factors {
                 let known = survey.leaders.entry(factor).or_default();
@@ -157,18 +164,18 @@ impl<'a> Survey<'a> {
     fn leaders_of(&self, kink: Value, quantity: &Quantity, is_extremum: bool) -> Vec<Leader> {
         let can_lead = |leader: &&Leader| {
             let mut needed = leader.quantity.without(quantity).into_iter().flat_map(Factor::values);
-            (leader.is_test || !is_extremum || self.order(leader.value) < self.order(kink))
+            (leader.is_test || !is_extremum || self.order(leader.part.value) < self.order(kink))
                 && needed.all(|value| self.precedes(value, kink))
         };
         let sharing = quantity.factors.iter().filter_map(|factor| self.leaders.get(factor));
         let mut found: Vec<Leader> = sharing.flatten().filter(can_lead).cloned().collect();
         found.sort_by_key(|it| {
+            let order = self.order(it.part.value);
             // Of several tests, the last one on the way here speaks for this path.
-            let on_the_way =
-                self.order(it.value).filter(|_| it.is_test && self.precedes(it.value, kink));
-            (!it.is_test, std::cmp::Reverse(on_the_way), self.order(it.value))
+            let on_the_way = order.filter(|_| it.is_test && self.precedes(it.part.value, kink));
+            (!it.is_test, std::cmp::Reverse(on_the_way), order, it.part.lane)
         });
-        found.dedup_by_key(|leader| leader.value);
+        found.dedup_by_key(|leader| leader.part);
         let whole = found.iter().position(|it| it.quantity.factors == quantity.factors);
         // A leader of the whole quantity always decides, so it stays however many precede it.
         let last = whole.map(|at| found.drain(at..).next().expect("it was found"));
@@ -177,97 +184,89 @@ impl<'a> Survey<'a> {
         found
     }
 
+    fn following(&self, kink: Part, math: Math) -> Following {
+        let function = self.function;
+        let operand = |index| kink.operand(function, index);
+        let is_extremum = matches!(math, Math::Min | Math::Max);
+        let quantity = match is_extremum {
+            true => Quantity::of_difference(function, operand(0), operand(1)),
+            false => Quantity::of(function, operand(0)),
+        };
+        let leaders = self.leaders_of(kink.value, &quantity, is_extremum);
+        Following { lane: kink.lane, quantity, leaders }
+    }
+
     fn plans(&self, is_nested: bool) -> FxHashMap<Value, Plan> {
         let function = self.function;
         let (mut plans, mut signs) = (FxHashMap::default(), Vec::new());
         for value in self.values() {
-            let (Some(math), args) = (as_kink(&function[value].op), &function[value].args) else {
-                continue;
-            };
-            let is_extremum = matches!(math, Math::Min | Math::Max);
-            let quantity = match is_extremum {
-                true => Quantity::of_difference(function, args[0], args[1]),
-                false => Quantity::of(function, args[0]),
-            };
-            let leaders = self.leaders_of(value, &quantity, is_extremum);
-            if math == Math::CopySign && leaders.is_empty() && !quantity.factors.is_empty() {
+            let Some(math) = as_kink(&function[value].op) else { continue };
+            let whole = self.following(Part::whole(value), math);
+            let is_alone = whole.leaders.is_empty();
+            if is_alone && math == Math::CopySign && !whole.quantity.factors.is_empty() {
                 signs.push(value);
-            } else if !leaders.is_empty() {
-                plans.insert(value, Plan::Follow(quantity, leaders));
-            } else if math == Math::Abs && is_nested {
-                plans.insert(value, Plan::Alone { squares_to_one: self.fans_out(value) });
+            }
+            // The optimiser may have moved a test from a vector to one of its lanes.
+            let is_new =
+                |it: &Leader| whole.leaders.iter().all(|old| old.part.value != it.part.value);
+            let lanes = Part::lanes(function, value).map(|lane| self.following(lane, math));
+            let lanes: Vec<_> = lanes.filter(|lane| lane.leaders.iter().any(is_new)).collect();
+            let following: Vec<_> = (!is_alone).then_some(whole).into_iter().chain(lanes).collect();
+            let is_lone_abs = is_alone && math == Math::Abs && is_nested;
+            if is_lone_abs || !following.is_empty() {
+                let squares_to_one = is_lone_abs && self.fans_out(value);
+                plans.insert(value, Plan { following, is_magnitude: false, squares_to_one });
             }
         }
-        let followed = plans.values().flat_map(|plan| match plan {
-            Plan::Follow(_, leaders) => &leaders[..],
-            _ => &[],
-        });
-        let followed: FxHashSet<Value> = followed.map(|leader| leader.value).collect();
-        signs.retain(|sign| followed.contains(sign));
-        plans.extend(signs.into_iter().map(|sign| (sign, Plan::Magnitude)));
+        let followed = plans.values().flat_map(|plan| &plan.following).flat_map(|it| &it.leaders);
+        let followed: FxHashSet<Value> = followed.map(|leader| leader.part.value).collect();
+        for sign in signs.into_iter().filter(|sign| followed.contains(sign)) {
+            plans.entry(sign).or_default().is_magnitude = true;
+        }
         plans
     }
 }
 
-/// The float that each integer holds the bits of, whichever of the two is cast to the other.
-fn floats_by_bits(function: &Function, values: &[Value]) -> FxHashMap<Value, Value> {
-    let casts = values.iter().filter(|&&it| matches!(function[it].op, Op::Cast(Cast::Bits, _)));
-    let pairs = casts.flat_map(|&cast| {
-        let source = function[cast].args[0];
-        [(cast, source), (source, cast)]
-    });
-    let holds = |&(bits, float): &(Value, Value)| {
-        function[float].ty.width().is_some() && function[float].ty.as_int() == function[bits].ty
-    };
-    pairs.filter(holds).collect()
-}
-
-fn as_leader(
-    function: &Function,
-    floats: &FxHashMap<Value, Value>,
-    value: Value,
-) -> Option<Leader> {
-    let args = &function[value].args;
-    let difference = || Quantity::of_difference(function, args[0], args[1]);
-    let of_bits = |bits: Value| Some((Quantity::of(function, *floats.get(&bits)?), Side::OfZero));
-
-    let sign_bit = || function[value].ty.lane_bits().checked_sub(1).filter(|&bit| bit < 64);
+fn as_leader(function: &Function, part: Part) -> Option<Leader> {
+    let (value, operand) = (part.value, |index| part.operand(function, index));
+    let difference = || Quantity::of_difference(function, operand(0), operand(1));
+    let of_bits = |it: Part| it.width(function).map(|_| (Quantity::of(function, it), Side::OfZero));
+    let constant = || operand(1).bits(function);
+    let sign_bit = || Some(8 * u128::from(operand(0).width(function)?.bytes()) - 1);
     let (quantity, side) = match function[value].op {
         Op::Math(math @ (Math::Min | Math::Max), ..) => {
             (difference(), Side::Fixed { is_positive: math == Math::Max })
         }
-        Op::Math(Math::CopySign, ..) => (Quantity::of(function, args[1]), Side::OfZero),
+        Op::Math(Math::CopySign, ..) => (Quantity::of(function, operand(1)), Side::OfZero),
         Op::FloatCompare(predicate) => {
             use FloatPredicate as P;
             let [above, at, below] =
                 [P::GREATER, P::EQUAL, P::LESS].map(|it| predicate.holds_if(it));
             (above != below).then(|| (difference(), Side::Fixed { is_positive: at == above }))?
         }
-        Op::IntCompare(IntPredicate::SignedLess) if function.signed_of(args[1]) == Some(0) => {
-            of_bits(args[0])?
+        Op::IntCompare(IntPredicate::SignedLess) if constant()? == 0 => of_bits(operand(0))?,
+        Op::IntCompare(IntPredicate::SignedGreater) if constant()? == (2 << sign_bit()?) - 1 => {
+            of_bits(operand(0))?
         }
-        Op::IntCompare(IntPredicate::SignedGreater) if function.signed_of(args[1]) == Some(-1) => {
-            of_bits(args[0])?
-        }
-        Op::Int(IntOp::ShiftRight | IntOp::ShiftRightSigned, _)
-            if function.bits_of(args[1]) == Some(sign_bit()?.into()) =>
-        {
-            of_bits(args[0])?
+        Op::Int(IntOp::ShiftRight | IntOp::ShiftRightSigned, _) if constant()? == sign_bit()? => {
+            of_bits(operand(0))?
         }
         Op::Int(IntOp::And, _) => {
             // LLVM folds a product with the sign bit into a shorter shift and a mask.
-            let (bits, shift) = match (&function[args[0]].op, &function[args[0]].args) {
-                (Op::Int(IntOp::ShiftRight, _), it) => (it[0], function.bits_of(it[1])?),
-                _ => (args[0], 0),
+            let masked = operand(0).source(function);
+            let (bits, shift) = match function[masked.value].op {
+                Op::Int(IntOp::ShiftRight, _) => {
+                    (masked.operand(function, 0), masked.operand(function, 1).bits(function)?)
+                }
+                _ => (masked, 0),
             };
-            let bit = u128::from(sign_bit()?).checked_sub(shift)?;
-            of_bits(bits).filter(|_| function.bits_of(args[1]) == Some(1 << bit))?
+            let bit = sign_bit()?.checked_sub(shift)?;
+            of_bits((constant()? == 1 << bit).then_some(bits)?)?
         }
-
         _ => return None,
     };
     let is_test = !matches!(function[value].op, Op::Math(Math::Min | Math::Max, ..));
-    Some(Leader { value, quantity, side, is_test })
+    Some(Leader { part, quantity, side, is_test })
 }
 
 /// Whether `leader` decides for `quantity`, which is zero, and whether it makes that negative.
@@ -285,7 +284,8 @@ fn verdict(builder: &mut Builder, quantity: &Quantity, leader: &Leader, yes: Val
         Side::OfZero => {
             for factor in &quantity.factors {
                 signs.push(match factor.as_value() {
-                    Some(value) => {
+                    Some(part) => {
+                        let value = part.read(builder);
                         let (constant, bits) = (builder.detach(value), builder.ty(value).as_int());
                         let (bits, zero) =
                             (builder.reinterpret(constant, bits), builder.zero(bits));
@@ -309,6 +309,22 @@ fn verdict(builder: &mut Builder, quantity: &Quantity, leader: &Leader, yes: Val
     [decides, is_negative]
 }
 
+impl Following {
+    /// One for each leader, weakest first, and with as many lanes as `is_tie`.
+    fn verdicts(&self, builder: &mut Builder, is_tie: Value) -> Vec<[Value; 2]> {
+        let yes = self.lane.map_or(is_tie, |lane| builder.lane(is_tie, lane.into()));
+        let of_leader = |leader| {
+            verdict(builder, &self.quantity, leader, yes).map(|flag| {
+                let Some(lane) = self.lane else { return flag };
+                let ty = builder.ty(is_tie);
+                let (others, index) = (builder.zero(ty), builder.size(lane.into()));
+                builder.push(Op::InsertLane, &[others, flag, index], ty)
+            })
+        };
+        self.leaders.iter().rev().map(of_leader).collect()
+    }
+}
+
 fn surrogate(builder: &mut Builder, kink: Value, plan: Plan) -> Value {
     let (ty, args) = (builder.ty(kink), builder.function[kink].args.clone());
     let math = as_kink(&builder.function[kink].op).expect("only kinks have plans");
@@ -320,12 +336,8 @@ fn surrogate(builder: &mut Builder, kink: Value, plan: Plan) -> Value {
         first,
         if is_extremum { args[1] } else { zero },
     );
-    let verdicts = match &plan {
-        Plan::Follow(quantity, leaders) => {
-            leaders.iter().rev().map(|leader| verdict(builder, quantity, leader, is_tie)).collect()
-        }
-        _ => Vec::new(),
-    };
+    let verdicts: Vec<_> =
+        plan.following.iter().flat_map(|it| it.verdicts(builder, is_tie)).collect();
     if is_extremum {
         let usual = builder.compare_floats(FloatPredicate::EQUAL, kink, first);
         let takes_first = verdicts.into_iter().fold(usual, |otherwise, [decides, is_negative]| {
@@ -334,10 +346,10 @@ fn surrogate(builder: &mut Builder, kink: Value, plan: Plan) -> Value {
         });
         return builder.select(takes_first, args[0], args[1]);
     }
-    let counts_as_positive = matches!(plan, Plan::Magnitude | Plan::Alone { squares_to_one: true });
+    let counts_as_positive = plan.is_magnitude || plan.squares_to_one;
     let sign = builder.math(Math::CopySign, &[one, first]);
     let usual = builder.select(is_tie, if counts_as_positive { one } else { zero }, sign);
-    let mut slope = verdicts.into_iter().fold(usual, |otherwise, [decides, is_negative]| {
+    let mut slope = verdicts.iter().fold(usual, |otherwise, &[decides, is_negative]| {
         let side = builder.select(is_negative, minus_one, one);
         builder.select(decides, side, otherwise)
     });
@@ -347,8 +359,12 @@ fn surrogate(builder: &mut Builder, kink: Value, plan: Plan) -> Value {
         slope = builder.math(Math::Mul, &[slope, sign]);
     }
     let line = builder.math(Math::Mul, &[args[0], slope]);
-    let Plan::Alone { squares_to_one: true } = plan else { return line };
+    if !plan.squares_to_one {
+        return line;
+    }
     let at_zero = builder.select(is_tie, args[0], zero);
+    let at_zero =
+        verdicts.iter().fold(at_zero, |it, &[decides, _]| builder.select(decides, zero, it));
     let correction = builder.math(Math::FirstOrder, &[at_zero]);
     builder.math(Math::Sub, &[line, correction])
 }

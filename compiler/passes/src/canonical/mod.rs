@@ -19,6 +19,7 @@ mod loops;
 mod masks;
 mod moves;
 mod null_tests;
+mod part;
 mod quantity;
 mod questions;
 mod squares;

@@ -1,20 +1,18 @@
 //! Spells out the moves of floats' bits that the optimiser has disguised as arithmetic.
 
 use autodiff_ir::bits::used_bytes;
-use autodiff_ir::flow::Graph;
-use autodiff_ir::{Block, Builder, Cast, Constant, Function, IntOp, Math, Op, Value};
+use autodiff_ir::{Builder, Cast, Constant, Function, IntOp, Op, Value};
 
 /// How deep a tree of `xor`s is taken apart.
 const MOST_LEVELS: u32 = 3;
 
 pub(super) fn spell_out(function: &mut Function) {
-    let lanes = magnitude_lanes(function);
     for block in function.blocks.keys().collect::<Vec<_>>() {
         Builder::rebuild(function, block, |builder, value| {
             if let Some(parts) = blend(builder, value).or_else(|| copies(builder, value)) {
                 builder.function[value].op = Op::Int(IntOp::Or, Default::default());
                 builder.function[value].args = parts[..].into();
-            } else if let Some(signs) = signs(builder, value, &lanes) {
+            } else if let Some(signs) = signs(builder, value) {
                 builder.function[value].args[0] = signs;
             }
             builder.place(value);
@@ -53,48 +51,10 @@ fn xor_operands(function: &Function, value: Value, levels: u32) -> Vec<Value> {
     }
 }
 
-/// A scalar that is also a lane of a vector.
-struct Lane {
-    scalar: Value,
-    vector: Value,
-    index: u64,
-    home: Block,
-}
-
-impl Lane {
-    /// Whether the vector is sure to have been made where the builder is.
-    fn precedes(&self, builder: &Builder) -> bool {
-        match self.home == builder.block {
-            true => builder.function[self.home].body.contains(&self.vector),
-            false => Graph::whole(builder.function).dominates(self.home, builder.block),
-        }
-    }
-}
-
-/// The scalars in vectors whose `abs` is taken. The optimiser may test their signs one by one.
-fn magnitude_lanes(function: &Function) -> Vec<Lane> {
-    let mut lanes = Vec::new();
-    for (home, block) in function.blocks.iter() {
-        let is_abs = |it: &&Value| matches!(function[**it].op, Op::Math(Math::Abs, ..));
-        for vector in block.body.iter().filter(is_abs).map(|&it| function[it].args[0]) {
-            let (mut rest, first) = (vector, lanes.len());
-            while let (Op::InsertLane, &[before, scalar, index]) = function.parts(rest)
-                && let Some(index) = function.bits_of(index).map(|it| it as u64)
-            {
-                if lanes[first..].iter().all(|it: &Lane| it.index != index) {
-                    lanes.push(Lane { scalar, vector, index, home });
-                }
-                rest = before;
-            }
-        }
-    }
-    lanes
-}
-
 /// For an `and` that keeps only signs: its operand, with each float in it reduced to its sign.
 ///
 /// A test of a sign decides the slope of an `abs` at zero, so all such tests get one spelling.
-fn signs(builder: &mut Builder, value: Value, lanes: &[Lane]) -> Option<Value> {
+fn signs(builder: &mut Builder, value: Value) -> Option<Value> {
     let function = &*builder.function;
     let (Op::Int(IntOp::And, _), &[bits, mask]) = function.parts(value) else {
         return None;
@@ -117,11 +77,8 @@ fn signs(builder: &mut Builder, value: Value, lanes: &[Lane]) -> Option<Value> {
     let ty = function[value].ty;
     let signs = leaves.into_iter().fold(builder.zero(ty), |sum, (leaf, float)| {
         let leaf = float.map_or(leaf, |float| {
-            let lane = lanes.iter().find(|it| it.scalar == float && it.precedes(builder));
-            let float = lane.map_or(float, |it| it.vector);
             let bits = builder.reinterpret(float, builder.ty(float).as_int());
             let sign = builder.int_by(IntOp::And, bits, -1 << (builder.ty(bits).lane_bits() - 1));
-            let sign = lane.map_or(sign, |it| builder.lane(sign, it.index));
             builder.reinterpret(sign, ty)
         });
         builder.int(IntOp::Xor, sum, leaf)

@@ -3,12 +3,14 @@
 
 use autodiff_ir::{Builder, FloatPredicate, Function, Math, Op, Value};
 
+use super::part::Part;
+
 /// How many products may lie between a quantity and its factors.
 const DEEPEST: u32 = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Term {
-    Value(Value),
+    Value(Part),
     /// The bits of an `f64`, never of minus zero.
     Number(u64),
 }
@@ -16,8 +18,9 @@ enum Term {
 impl Term {
     const ZERO: Term = Term::Number(0);
 
-    fn of(function: &Function, value: Value) -> Term {
-        function.float_of(value).map_or(Term::Value(value), Term::number)
+    fn of(function: &Function, part: Part) -> Term {
+        let part = part.source(function);
+        part.float(function).map_or(Term::Value(part), Term::number)
     }
 
     fn number(number: f64) -> Term {
@@ -28,18 +31,20 @@ impl Term {
     fn negated(self, function: &Function) -> Option<Term> {
         match self {
             Term::Number(bits) => Some(Term::number(-f64::from_bits(bits))),
-            Term::Value(value) => matches!(function[value].op, Op::Math(Math::Neg, ..))
-                .then(|| Term::of(function, function[value].args[0])),
+            Term::Value(part) => matches!(function[part.value].op, Op::Math(Math::Neg, ..))
+                .then(|| Term::of(function, part.operand(function, 0))),
         }
     }
 
     /// What it keeps within a bound, if the two are always on the same side of `level`.
     fn unbounded(self, function: &Function, level: Term) -> Option<Term> {
-        let Term::Value(value) = self else { return None };
-        let is_clamp = matches!(function[value].op, Op::Math(Math::StraightThrough, ..));
-        let extremum = &function[if is_clamp { function[value].args[0] } else { value }];
-        let Op::Math(math @ (Math::Min | Math::Max), ..) = extremum.op else { return None };
-        let mut terms = [0, 1].map(|index| Term::of(function, extremum.args[index]));
+        let Term::Value(part) = self else { return None };
+        let is_clamp = matches!(function[part.value].op, Op::Math(Math::StraightThrough, ..));
+        let extremum = if is_clamp { part.operand(function, 0) } else { part };
+        let Op::Math(math @ (Math::Min | Math::Max), ..) = function[extremum.value].op else {
+            return None;
+        };
+        let mut terms = [0, 1].map(|index| Term::of(function, extremum.operand(function, index)));
         terms.sort_by_key(|term| matches!(term, Term::Number(_)));
         let is_apart = match (terms[1], level) {
             (Term::Number(bound), Term::Number(level)) => {
@@ -55,24 +60,25 @@ impl Term {
 
 /// A difference of two terms.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Factor(Value, Term);
+pub struct Factor(Part, Term);
 
 impl Factor {
     pub fn values(self) -> impl Iterator<Item = Value> {
-        let second = if let Term::Value(value) = self.1 { Some(value) } else { None };
-        [self.0].into_iter().chain(second)
+        let second = if let Term::Value(part) = self.1 { Some(part) } else { None };
+        [self.0].into_iter().chain(second).map(|part| part.value)
     }
 
     /// The value, if nothing is subtracted from it.
-    pub fn as_value(self) -> Option<Value> {
+    pub fn as_value(self) -> Option<Part> {
         (self.1 == Term::ZERO).then_some(self.0)
     }
 
     /// Compares it with zero, in a way that an enclosing derivative takes for no test of the user's.
     pub fn test(self, builder: &mut Builder, predicate: FloatPredicate) -> Value {
-        let first = builder.detach(self.0);
+        let first = self.0.read(builder);
+        let first = builder.detach(first);
         let second = match self.1 {
-            Term::Value(value) => value,
+            Term::Value(part) => part.read(builder),
             Term::Number(bits) => builder.float(builder.ty(first), f64::from_bits(bits)),
         };
         builder.compare_floats(predicate, first, second)
@@ -89,13 +95,13 @@ pub struct Quantity {
 }
 
 impl Quantity {
-    pub fn of(function: &Function, value: Value) -> Quantity {
+    pub fn of(function: &Function, part: Part) -> Quantity {
         let mut quantity = Quantity::default();
-        quantity.times(function, Term::of(function, value), Term::ZERO, DEEPEST);
+        quantity.times(function, Term::of(function, part), Term::ZERO, DEEPEST);
         quantity
     }
 
-    pub fn of_difference(function: &Function, a: Value, b: Value) -> Quantity {
+    pub fn of_difference(function: &Function, a: Part, b: Part) -> Quantity {
         let mut quantity = Quantity::default();
         quantity.times(function, Term::of(function, a), Term::of(function, b), DEEPEST);
         quantity
@@ -103,7 +109,7 @@ impl Quantity {
 
     /// Multiplies by `a - b`.
     fn times(&mut self, function: &Function, a: Term, b: Term, depth: u32) {
-        let value = match (a, b) {
+        let part = match (a, b) {
             _ if b < a => {
                 self.is_negated ^= true;
                 return self.times(function, b, a, depth);
@@ -111,7 +117,7 @@ impl Quantity {
             (Term::Number(a), Term::Number(b)) => {
                 return self.is_negated ^= f64::from_bits(a) < f64::from_bits(b);
             }
-            (Term::Value(value), _) => value,
+            (Term::Value(part), _) => part,
             (Term::Number(_), Term::Value(_)) => unreachable!("values come first"),
         };
         if let (Some(a), Some(b)) = (a.negated(function), b.negated(function)) {
@@ -125,9 +131,9 @@ impl Quantity {
             return self.times(function, inner.0, inner.1, depth - 1);
         }
 
-        let operand = |index: usize| Term::of(function, function[value].args[index]);
+        let operand = |index: usize| Term::of(function, part.operand(function, index));
 
-        match function[value].op {
+        match function[part.value].op {
             Op::Math(math, ..) if b == Term::ZERO && depth > 0 => match math {
                 Math::Convert => self.times(function, operand(0), b, depth - 1),
                 Math::Mul | Math::Div => {
@@ -137,9 +143,9 @@ impl Quantity {
                 Math::Add if let Some(minus) = operand(1).negated(function) => {
                     self.times_computed(function, operand(0), minus, depth - 1);
                 }
-                _ => self.factors.push(Factor(value, b)),
+                _ => self.factors.push(Factor(part, b)),
             },
-            _ => self.factors.push(Factor(value, b)),
+            _ => self.factors.push(Factor(part, b)),
         }
     }
 
