@@ -2,6 +2,7 @@
 //!
 //! It is linear, so tangents take the same transform. Its transpose is the one in the other direction.
 
+use super::hidden::hide;
 use super::real::Real;
 use super::seam::Run;
 use super::seam::fourier::{Rules, Signals, Transform};
@@ -21,32 +22,9 @@ pub const fn rules<T: Real>() -> Rules<T> {
         plan: |places, run| {
             // SAFETY: as above.
             places.into_iter().for_each(|(start, bytes)| unsafe { overwrites(start, bytes) });
-            apply::<T, _, 0, 0>(&mut Planning(run), [], []);
+            // SAFETY: a plan is made of constants, and `run` writes only what was declared.
+            unsafe { hide(run) }
         },
-    }
-}
-
-/// It has no operands, and only keeps the engine from following a planner to each of its algorithms.
-struct Planning<'a>(Run<'a>);
-
-// SAFETY: a plan is made of constants, and `run` has promised to write only what was declared.
-unsafe impl<T: Real> Operation<T, 0, 0> for Planning<'_> {
-    type Kept = ();
-
-    fn run(&mut self, []: [View<T>; 0], []: [ViewMut<T>; 0]) {
-        (self.0)();
-    }
-
-    fn record(call: Call<'_, Self, T, 0, 0>) {
-        call.run();
-    }
-
-    fn forward((): &(), []: [Option<View<T>>; 0], []: [ViewMut<T>; 0]) -> Outcome {
-        Ok(())
-    }
-
-    fn reverse((): &(), []: [Option<ViewMut<T>>; 0], []: [ViewMut<T>; 0]) -> Outcome {
-        Ok(())
     }
 }
 

@@ -34,6 +34,7 @@ macro_rules! stand_behind {
 mod blas;
 pub mod dense;
 pub mod fourier;
+mod hidden;
 pub mod inverse;
 #[cfg(all(unix, any(feature = "mpich", feature = "open_mpi")))]
 mod mpi;

@@ -2,7 +2,8 @@
 
 use core::mem::MaybeUninit;
 
-use autodiff::{Call, Operation, Outcome, View, ViewMut, apply, overwrites};
+use crate::hidden::hide;
+use autodiff::overwrites;
 
 /// Runs code that no derivative looks into. What it gives is a constant.
 ///
@@ -18,33 +19,5 @@ pub unsafe fn unseen<R>(mut code: impl FnMut() -> R) -> R {
         overwrites(slot.cast(), size_of::<R>());
         hide(&mut || slot.write(code()));
         result.assume_init()
-    }
-}
-
-#[inline(never)]
-fn hide(code: &mut dyn FnMut()) {
-    apply::<f64, _, 0, 0>(&mut Hidden(code), [], []);
-}
-
-struct Hidden<'a>(&'a mut dyn FnMut());
-
-// SAFETY: the caller of `unseen` has promised that.
-unsafe impl Operation<f64, 0, 0> for Hidden<'_> {
-    type Kept = ();
-
-    fn run(&mut self, []: [View<f64>; 0], []: [ViewMut<f64>; 0]) {
-        self.0();
-    }
-
-    fn record(call: Call<'_, Self, f64, 0, 0>) {
-        call.run();
-    }
-
-    fn forward((): &(), []: [Option<View<f64>>; 0], []: [ViewMut<f64>; 0]) -> Outcome {
-        Ok(())
-    }
-
-    fn reverse((): &(), []: [Option<ViewMut<f64>>; 0], []: [ViewMut<f64>; 0]) -> Outcome {
-        Ok(())
     }
 }
