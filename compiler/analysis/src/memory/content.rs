@@ -96,11 +96,18 @@ impl BitOrAssign for Floats {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub struct Content {
     pub floats: Floats,
     /// Where addresses among the bytes may point, sorted by object.
     pub targets: SmallVec<[(Object, Offsets); 1]>,
+}
+
+/// A small vector's own `clone` goes item by item.
+impl Clone for Content {
+    fn clone(&self) -> Content {
+        Content { floats: self.floats, targets: SmallVec::from_slice(&self.targets) }
+    }
 }
 
 impl Content {

@@ -1,7 +1,10 @@
 //! Abstract memory: one object for each place that allocates, and what its bytes may hold.
 
+use std::mem::take;
+
 use autodiff_ir::{Symbol, Type};
 use cranelift_entity::{EntitySet, PrimaryMap};
+use rustc_hash::FxHashMap;
 
 use super::content::{Content, Object};
 use super::offsets::Offsets;
@@ -9,6 +12,8 @@ use crate::site::Site;
 
 /// An object that has this many cells merges new ones into old ones, which bounds every lookup.
 const MOST_CELLS: usize = 48;
+/// An object with more cells than this remembers what its reads found.
+const FEW_CELLS: usize = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
@@ -48,6 +53,8 @@ pub struct ObjectData {
     pub unslotted: Content,
     /// The functions that it stands for, if it is code.
     pub functions: Vec<Symbol>,
+    /// What reads of some offsets, length and grain have found since the cells last changed.
+    reads: FxHashMap<(Offsets, Option<u64>, u64), Content>,
 }
 
 /// The bytes that one instruction touches, from wherever its pointer leads.
@@ -86,8 +93,8 @@ impl Memory {
     pub fn add(&mut self, origin: Origin, align: u64) -> Object {
         // 32-bit x86 aligns an `f64` to four, so there its place counts from the object's start.
         let align = if align == Type::word().bytes() { 8 } else { align };
-        let (cells, unslotted, functions) = Default::default();
-        self.objects.push(ObjectData { origin, align, cells, unslotted, functions })
+        let (cells, unslotted, functions, reads) = Default::default();
+        self.objects.push(ObjectData { origin, align, cells, unslotted, functions, reads })
     }
 
     pub fn is_constant(&self, object: Object) -> bool {
@@ -122,6 +129,57 @@ impl Memory {
         found
     }
 
+    /// The same, for one who reads the same places again and again.
+    pub fn read_often(&mut self, pointer: &Content, extent: Extent) -> Content {
+        let mut found = Content::default();
+        for &target in &pointer.targets {
+            let grain = self.grain(target, extent);
+            let ObjectData { cells, reads, .. } = &mut self.objects[target.0];
+            let gather = |all: &mut Content, cell: &Cell| {
+                if cell.offsets.overlaps(cell.bytes, target.1, extent.bytes) {
+                    all.join(&cell.content);
+                    all.floats |= cell.content.floats.cut(grain);
+                }
+            };
+            if cells.len() <= FEW_CELLS {
+                cells.iter().for_each(|cell| gather(&mut found, cell));
+                continue;
+            }
+            let held = reads.entry((target.1, extent.bytes, grain)).or_insert_with(|| {
+                let mut held = Content::default();
+                cells.iter().for_each(|cell| gather(&mut held, cell));
+                held
+            });
+            found.join(held);
+        }
+        found
+    }
+
+    /// Points to `leader` wherever memory pointed to one of `members`.
+    pub fn rename(&mut self, members: &EntitySet<Object>, leader: Object) {
+        for holder in self.objects.values_mut() {
+            for cell in &mut holder.cells {
+                if cell.content.objects().any(|it| members.contains(it)) {
+                    cell.content.rename(members, leader);
+                    holder.reads.clear();
+                }
+            }
+            holder.unslotted.rename(members, leader);
+        }
+    }
+
+    /// Moves all that `member` holds to `leader`, and says whether that changed the leader.
+    pub fn absorb(&mut self, leader: Object, member: Object) -> bool {
+        let ObjectData { cells, unslotted, functions, reads, .. } = &mut self.objects[member];
+        let (cells, unslotted, functions, _) =
+            (take(cells), take(unslotted), take(functions), take(reads));
+        self.objects[leader].functions.extend(functions);
+        let has_grown = self.objects[leader].unslotted.join(&unslotted);
+        cells.iter().fold(has_grown, |has_grown, cell| {
+            self.write_cell(leader, cell.offsets, cell.bytes, &cell.content) | has_grown
+        })
+    }
+
     /// Adds to what an object may hold, and says whether that changed anything.
     pub fn write(&mut self, object: Object, offsets: Offsets, bytes: u64, new: &Content) -> bool {
         self.objects[object].unslotted.join(new) | self.write_cell(object, offsets, bytes, new)
@@ -142,27 +200,12 @@ impl Memory {
             Object::FOREIGN => (Offsets::ANY, 1),
             _ => (offsets, bytes),
         };
-        let cells = &mut self.objects[object].cells;
-        let same_place = |cell: &Cell| cell.bytes == bytes && cell.offsets == offsets;
-        if let Some(cell) = cells.iter_mut().find(|cell| same_place(cell)) {
-            return cell.content.join(new);
+        let ObjectData { cells, reads, .. } = &mut self.objects[object];
+        let has_grown = add_to_cells(cells, offsets, bytes, new);
+        if has_grown {
+            reads.clear();
         }
-        let has_it = |cell: &Cell| cell.content.covers(new);
-        let spans_it = |cell: &Cell| cell.bytes >= bytes && cell.offsets.covers(offsets);
-        if cells.iter().any(|cell| spans_it(cell) && has_it(cell)) {
-            return false;
-        }
-        if cells.len() < MOST_CELLS {
-            cells.push(Cell { offsets, bytes, content: new.clone() });
-            return true;
-        }
-        let alike = cells.iter().position(|cell| cell.content == *new);
-        let cell = alike.or_else(|| cells.iter().position(has_it)).unwrap_or(MOST_CELLS - 1);
-        let cell = &mut cells[cell];
-        cell.bytes = cell.bytes.max(bytes);
-        cell.offsets.join(offsets);
-        cell.content.join(new);
-        true
+        has_grown
     }
 
     /// The objects that can be reached from `roots` by following pointers.
@@ -181,4 +224,27 @@ impl Memory {
     pub fn holds_floats(&self, object: Object) -> bool {
         self.objects[object].cells.iter().any(|cell| !cell.content.floats.is_none())
     }
+}
+
+fn add_to_cells(cells: &mut Vec<Cell>, offsets: Offsets, bytes: u64, new: &Content) -> bool {
+    let same_place = |cell: &Cell| cell.bytes == bytes && cell.offsets == offsets;
+    if let Some(cell) = cells.iter_mut().find(|cell| same_place(cell)) {
+        return cell.content.join(new);
+    }
+    let has_it = |cell: &Cell| cell.content.covers(new);
+    let spans_it = |cell: &Cell| cell.bytes >= bytes && cell.offsets.covers(offsets);
+    if cells.iter().any(|cell| spans_it(cell) && has_it(cell)) {
+        return false;
+    }
+    if cells.len() < MOST_CELLS {
+        cells.push(Cell { offsets, bytes, content: new.clone() });
+        return true;
+    }
+    let alike = cells.iter().position(|cell| cell.content == *new);
+    let cell = alike.or_else(|| cells.iter().position(has_it)).unwrap_or(MOST_CELLS - 1);
+    let cell = &mut cells[cell];
+    cell.bytes = cell.bytes.max(bytes);
+    cell.offsets.join(offsets);
+    cell.content.join(new);
+    true
 }

@@ -115,7 +115,7 @@ impl Solver<'_> {
                 || self.cloner.program.may_communicate();
             self.subscribe(site, outside.iter().copied());
             for &object in outside.iter().filter(|_| !is_exhaustive) {
-                self.write(object, &anywhere(Content::foreign()));
+                self.write(object, &Content::foreign());
             }
             let written = if is_exhaustive { vec![Object::FOREIGN] } else { outside };
             self.found.exposed.insert(site, written);
@@ -154,7 +154,7 @@ impl Solver<'_> {
                         Content::pointer(object, Offsets::ZERO)
                     }
                 };
-                self.write(pointer.targets[0].0, &anywhere(Content::floats(Floats::of(width))));
+                self.write(pointer.targets[0].0, &Content::floats(Floats::of(width)));
                 pointer
             }
             Marker::Constant => {
@@ -197,9 +197,7 @@ impl Solver<'_> {
             Role::Outside => return self.feed_probe(site),
             Role::Inactive { writes } => {
                 let written = self.union(site, &chosen(args, writes));
-                written
-                    .objects()
-                    .for_each(|object| self.write(object, &anywhere(Content::foreign())));
+                written.objects().for_each(|object| self.write(object, &Content::foreign()));
                 let given = self.union(site, args).objects().collect();
                 self.found.exposed.insert(site, given);
                 Content::foreign()
@@ -216,7 +214,7 @@ impl Solver<'_> {
                         .all(|&it| memory.objects[it].origin != Origin::Code)
                 };
                 for object in written.iter().copied().filter(is_text).collect::<Vec<_>>() {
-                    self.write(object, &anywhere(Content::foreign()));
+                    self.write(object, &Content::foreign());
                 }
                 written.extend(reach.iter().filter(|&&it| it == Object::FOREIGN));
                 self.found.exposed.insert(site, written);
@@ -230,7 +228,7 @@ impl Solver<'_> {
                 let gives = args.len() == 2
                     && !self.found.instances.function(site)[args[0]].ty.is_pointer();
                 for object in last.objects().filter(|_| gives) {
-                    self.write(object, &anywhere(Content::foreign()));
+                    self.write(object, &Content::foreign());
                 }
                 Content::foreign()
             }
@@ -253,7 +251,7 @@ impl Solver<'_> {
         let reach = self.found.memory.reach(self.union(site, args).objects());
         self.subscribe(site, reach.iter().copied());
         for object in reach {
-            self.write(object, &anywhere(content.clone()));
+            self.write(object, content);
         }
     }
 
@@ -294,8 +292,4 @@ impl Solver<'_> {
 /// The arguments whose bits are set.
 fn chosen(args: &[Value], bits: u32) -> Vec<Value> {
     (0..u32::BITS).zip(args).filter(|(at, _)| bits >> at & 1 == 1).map(|it| *it.1).collect()
-}
-
-pub(super) fn anywhere(content: Content) -> Cell {
-    Cell { offsets: Offsets::ANY, bytes: 1, content }
 }

@@ -139,11 +139,13 @@ impl Solver<'_> {
                 let is_inside = grain.min(cell.offsets.alignment()) >= cell.bytes;
                 let overhang = if is_inside { 0 } else { cell.bytes as i64 - 1 };
                 let offsets = cell.offsets.minus(target.1).within(-overhang, last);
-                let content = cell.content.clone().cut(grain);
-                match cells.iter_mut().find(|c| c.offsets == offsets && c.bytes == cell.bytes) {
-                    Some(same) => _ = same.content.join(&content),
-                    None => cells.push(Cell { offsets, bytes: cell.bytes, content }),
-                }
+                let same = cells.iter().position(|c| c.offsets == offsets && c.bytes == cell.bytes);
+                let at = same.unwrap_or_else(|| {
+                    cells.push(Cell { offsets, bytes: cell.bytes, content: Content::default() });
+                    cells.len() - 1
+                });
+                cells[at].content.join(&cell.content);
+                cells[at].content.floats |= cell.content.floats.cut(grain);
             }
         }
         cells

@@ -62,7 +62,7 @@ impl Solver<'_> {
             );
             if is_ours && self.pairs.revealed.insert(object) {
                 let content = Content::floats(Floats::of(Width::F64));
-                self.write(object, &Cell { offsets: Offsets::ANY, bytes: 1, content });
+                self.write(object, &content);
                 self.revisit_readers(object);
             }
         }

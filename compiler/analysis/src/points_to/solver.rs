@@ -167,33 +167,36 @@ impl<'a> Solver<'a> {
 
     pub fn read(&mut self, site: Site, pointer: &Content, extent: Extent) -> Content {
         self.subscribe(site, pointer.objects());
-        self.found.memory.read(pointer, extent)
+        self.found.memory.read_often(pointer, extent)
     }
 
-    pub fn write(&mut self, object: Object, cell: &Cell) {
+    /// Writes at any offset.
+    pub fn write(&mut self, object: Object, content: &Content) {
+        self.write_at(object, Offsets::ANY, 1, content);
+    }
+
+    fn write_at(&mut self, object: Object, offsets: Offsets, bytes: u64, content: &Content) {
         let is_probing = self.current.is_some_and(|site| self.found.instances.is_probe(site));
         if let Some(stash) = self.stash.filter(|_| is_probing && !self.found.is_of_probe(object)) {
-            return self.write(stash, &Cell { offsets: Offsets::ZERO, bytes: 1, ..cell.clone() });
+            return self.write_at(stash, Offsets::ZERO, 1, content);
         }
         if let Origin::Paired(_) = self.found.memory.objects[object].origin {
-            return self.write_paired(object, cell);
+            return self.write_paired(object, content);
         }
         let is_slotted = self.current.and_then(|site| self.slot(site)).is_some();
         let write = if is_slotted { Memory::write_cell } else { Memory::write };
         let memory = &mut self.found.memory;
-        if !memory.is_constant(object)
-            && write(memory, object, cell.offsets, cell.bytes, &cell.content)
-        {
+        if !memory.is_constant(object) && write(memory, object, offsets, bytes, content) {
             self.revisit_readers(object);
         }
     }
 
     /// All paired objects may be the same bytes, so one of them keeps the pointers that any is given.
-    fn write_paired(&mut self, object: Object, cell: &Cell) {
-        self.pairs.written.extend((!cell.content.floats.is_none()).then_some(object));
+    fn write_paired(&mut self, object: Object, content: &Content) {
+        self.pairs.written.extend((!content.floats.is_none()).then_some(object));
         let (hub, memory) = (self.found.replicas.paired, &mut self.found.memory);
         let hub = hub.expect("it is made before any other");
-        let mut kept = Content { floats: Floats::NONE, ..cell.content.clone() };
+        let mut kept = Content { floats: Floats::NONE, ..content.clone() };
         kept.targets.retain(|it| {
             self.pairs.alone.contains(it.0)
                 || !matches!(memory.objects[it.0].origin, Origin::Paired(_))
@@ -208,10 +211,11 @@ impl<'a> Solver<'a> {
         for &target in &pointer.targets {
             let grain = self.found.memory.grain(target, extent);
             for cell in cells {
-                let content = cell.content.clone().cut(grain);
+                let is_cut = cell.content.floats.is_cut_by(grain);
+                let cut = is_cut.then(|| cell.content.clone().cut(grain));
+                let content = cut.as_ref().unwrap_or(&cell.content);
                 let mut write = |(offsets, bytes): (Offsets, u64)| {
-                    let offsets = target.1.plus(offsets);
-                    self.write(target.0, &Cell { offsets, bytes, content: content.clone() });
+                    self.write_at(target.0, target.1.plus(offsets), bytes, content);
                 };
                 match cell.offsets.apart(cell.bytes, target.1) {
                     Some(pieces) => pieces.for_each(write),

@@ -2,7 +2,6 @@
 
 use autodiff_ir::{Constant, Op, Role};
 
-use super::calls::anywhere;
 use super::result::Guards;
 use super::solver::Solver;
 use super::waits::waits;
@@ -53,7 +52,7 @@ impl Solver<'_> {
         if !self.found.may_get_answer() {
             return false;
         }
-        open.into_iter().for_each(|object| self.write(object, &anywhere(answer.clone())));
+        open.into_iter().for_each(|object| self.write(object, &answer));
         self.has_work()
     }
 }

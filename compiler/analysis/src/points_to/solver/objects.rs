@@ -103,10 +103,7 @@ impl Solver<'_> {
                 }
             }
         }
-        for holder in self.found.memory.objects.values_mut() {
-            holder.cells.iter_mut().for_each(|cell| _ = cell.content.rename(&members, leader));
-            holder.unslotted.rename(&members, leader);
-        }
+        self.found.memory.rename(&members, leader);
         self.slots.values_mut().for_each(|slot| _ = slot.0.rename(&members, leader));
         let exposed = self.found.exposed.values_mut().flatten();
         let named =
@@ -118,14 +115,7 @@ impl Solver<'_> {
         let mut has_grown = false;
         for member in list {
             self.pending.extend(std::mem::take(&mut self.readers[member]));
-            let memory = &mut self.found.memory;
-            let functions = std::mem::take(&mut memory.objects[member].functions);
-            memory.objects[leader].functions.extend(functions);
-            for cell in std::mem::take(&mut memory.objects[member].cells) {
-                has_grown |= memory.write_cell(leader, cell.offsets, cell.bytes, &cell.content);
-            }
-            let unslotted = std::mem::take(&mut memory.objects[member].unslotted);
-            has_grown |= memory.objects[leader].unslotted.join(&unslotted);
+            has_grown |= self.found.memory.absorb(leader, member);
         }
         if has_grown {
             self.revisit_readers(leader);
