@@ -7,10 +7,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::api::{Cursor, Linkage, Module, Node, Opcode};
-use crate::{Host, known, markers, protect, races};
-
-const CLEAN_UP: &str = "sroa<modify-cfg>,early-cse,adce,simplifycfg";
+use crate::api::{Cursor, Linkage, Module, Node};
+use crate::{Host, known, markers, protect, races, unoptimised};
 
 /// What the pipeline before linking would have done. The one after it inlines, vectorises and
 /// unrolls, but expects loops that are already clean.
@@ -32,9 +30,6 @@ const SMALL_HELPER: usize = 80;
 /// Unless it is tiny, all the calls of one helper may add only so many instructions to a function.
 const MOST_GROWTH: usize = 8_000;
 const TINY_HELPER: usize = 32;
-
-/// LLVM makes machine code a block at a time, in a time that grows with the square of its length.
-const LONGEST_BLOCK: usize = 400;
 
 /// Whether the module that was handed back has functions too large to optimise.
 static HAS_UNOPTIMISED: AtomicBool = AtomicBool::new(false);
@@ -90,10 +85,9 @@ impl Host {
             let is_optimised = self.optimised && self.derived.is_worth_optimising(function);
             if is_optimised {
                 self.inline_helpers(function, &helpers);
-            }
-            self.session.run_freely(function, if is_optimised { OPTIMISE } else { CLEAN_UP });
-            if !is_optimised {
-                split_long_blocks(function);
+                self.session.run_freely(function, OPTIMISE);
+            } else {
+                unoptimised::tidy(self.session, function);
             }
             if self.optimised && !is_optimised {
                 ["noinline", "optnone"].into_iter().for_each(|flag| function.add_flag(flag));
@@ -177,21 +171,5 @@ fn supply_personality(module: Module) {
     if let Some(function) = personality.filter(|_| is_bare) {
         Cursor::at_end(function.add_block()).unreachable();
         function.set_linkage(Linkage::LLVMWeakAnyLinkage);
-    }
-}
-
-fn split_long_blocks(function: Node) {
-    for block in function.blocks().collect::<Vec<_>>() {
-        // Stack slots must stay in the first block, and phis at the start of theirs.
-        let instructions: Vec<Node> = block.instructions().collect();
-        let is_fixed = |it: &Node| it.is(Opcode::LLVMAlloca) || it.is(Opcode::LLVMPHI);
-        let first = instructions.iter().rposition(is_fixed).unwrap_or(0);
-        // From the end, so that each instruction is moved once.
-        instructions[first..]
-            .iter()
-            .step_by(LONGEST_BLOCK)
-            .skip(1)
-            .rev()
-            .for_each(|it| it.start_block());
     }
 }

@@ -38,6 +38,7 @@ mod stand_ins;
 mod structs;
 mod targets;
 mod thunks;
+mod unoptimised;
 mod uses;
 mod visits;
 mod wide;
