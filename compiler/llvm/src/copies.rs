@@ -8,6 +8,8 @@ pub const CYCLE: &str = "it calls a derivative of itself";
 
 /// See [`Copies::is_vast`].
 const VAST: usize = 500_000;
+/// Copies of so many instructions have cost more than a look ahead does.
+const LARGE: usize = 30_000;
 
 #[derive(Clone, Copy)]
 pub struct Prepared {
@@ -26,6 +28,8 @@ pub struct Copies {
     recent_size: usize,
     /// Those of them into which each original was inlined.
     recent_hosts: FxHashMap<Node, FxHashSet<Node>>,
+    /// That derivative's thunk, until something has looked at all that it reaches.
+    unexplored: Option<Node>,
     made: FxHashSet<Node>,
     /// Originals that were reached while they were being copied. Every cycle of calls has one.
     recursive: FxHashSet<Node>,
@@ -66,10 +70,18 @@ impl Copies {
         self.by_original.insert(original, Some(prepared));
     }
 
-    /// `is_vast` says what is known in advance.
-    pub fn begin_derivative(&mut self, is_vast: bool) {
-        self.recent_size = if is_vast { VAST } else { 0 };
+    pub fn begin_derivative(&mut self, thunk: Node) {
+        (self.recent_size, self.unexplored) = (0, Some(thunk));
         self.recent_hosts.clear();
+    }
+
+    /// The current thunk, but only once, and only if it is wanted `at_once` or has proved large.
+    pub fn take_unexplored(&mut self, at_once: bool) -> Option<Node> {
+        self.unexplored.take_if(|_| at_once || self.recent_size >= LARGE)
+    }
+
+    pub fn expect_vast(&mut self) {
+        self.recent_size = VAST;
     }
 
     /// Whether the current derivative will hardly be optimised. Long copies then only cost time.

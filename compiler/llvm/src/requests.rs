@@ -38,9 +38,7 @@ impl Host {
         // One failure must not hide the next.
         let mut has_all = true;
         for thunk in self.thunks.all() {
-            // A dev build would have to read bodies for this that it may never need.
-            let is_vast = self.optimised && self.reaches_vast_code(thunk);
-            self.copies.begin_derivative(is_vast);
+            self.copies.begin_derivative(thunk);
             has_all &= self.derivative_in_place_of(thunk, false).is_ok();
         }
         has_all

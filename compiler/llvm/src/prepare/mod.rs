@@ -31,6 +31,7 @@ impl Host {
         if let Some(prepared) = self.copies.reach(original)? {
             return Ok(prepared);
         }
+        self.look_ahead();
         let source = self.derivative_in_place_of(original, true)?.unwrap_or(original);
         let (start, earlier) = (Instant::now(), self.preparing);
         let copy = self.copy(source);
