@@ -29,6 +29,7 @@ SLOW = (
     "faer_ridge_regression",
     "faer_rules",
     "nalgebra_rules",
+    "rapier_pendulum_and_crates",
     "rustfft_without_rules",
     "threads",
 )

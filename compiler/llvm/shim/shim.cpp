@@ -11,6 +11,7 @@
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/Constants.h"
+#include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -55,23 +56,65 @@ const char *late_unrolling(OptimizationLevel level) {
   return nullptr;
 }
 
-// Takes the blocks out of locations. Each `let` nests one deeper, and LLVM often walks them all.
+// The unit of the engine's own functions. It lists no types and no variables.
+DICompileUnit *bare_unit(Module &module, DICompileUnit *model) {
+  constexpr unsigned PRODUCER_OPERAND = 1;
+  constexpr StringLiteral PRODUCER = "autodiff";
+  NamedMDNode *units = module.getOrInsertNamedMetadata("llvm.dbg.cu");
+  for (unsigned at = units->getNumOperands(); at-- > 0;)
+    if (auto *unit = cast<DICompileUnit>(units->getOperand(at)); unit->getProducer() == PRODUCER)
+      return unit;
+  DICompileUnit *unit = MDNode::replaceWithDistinct(model->clone());
+  unit->replaceOperandWith(PRODUCER_OPERAND, MDString::get(module.getContext(), PRODUCER));
+  unit->replaceEnumTypes(nullptr);
+  unit->replaceRetainedTypes(nullptr);
+  unit->replaceGlobalVariables(nullptr);
+  unit->replaceImportedEntities(nullptr);
+  unit->replaceMacros(nullptr);
+  units->addOperand(unit);
+  return unit;
+}
+
+// Has only the names and the place of its model.
+DISubprogram *bare_subprogram(Module &module, DISubprogram *model, StringRef name, StringRef symbol,
+                              DINode::DIFlags flags) {
+  LLVMContext &context = module.getContext();
+  auto *type = DISubroutineType::get(context, DINode::FlagZero, 0, MDTuple::get(context, {}));
+  DIScope *scope = dyn_cast_or_null<DINamespace>(model->getScope());
+  return DISubprogram::getDistinct(
+      context, scope && !symbol.empty() ? scope : model->getFile(), name, symbol, model->getFile(),
+      model->getLine(), type, model->getLine(), nullptr, 0, 0, flags,
+      DISubprogram::SPFlagDefinition | DISubprogram::SPFlagLocalToUnit,
+      bare_unit(module, model->getUnit()));
+}
+
+// Takes the blocks and the types out of locations. Each `let` nests one deeper, and LLVM often
+// walks them all, and all the types that a function names.
 class Flattener {
+  Module &module;
   DenseMap<DILocalScope *, DISubprogram *> functions;
   DenseMap<DILocation *, DILocation *> flat;
+
+public:
+  explicit Flattener(Module &module) : module(module) {}
 
   DISubprogram *function_of(DILocalScope *scope) {
     SmallVector<DILocalScope *> way;
     for (; !isa<DISubprogram>(scope) && !functions.count(scope);
          scope = cast<DILexicalBlockBase>(scope)->getScope())
       way.push_back(scope);
-    auto *function = isa<DISubprogram>(scope) ? cast<DISubprogram>(scope) : functions[scope];
+    DISubprogram *function = functions.lookup(scope);
+    if (!function) {
+      auto *model = cast<DISubprogram>(scope);
+      function = bare_subprogram(module, model, model->getName(), model->getLinkageName(),
+                                 model->getFlags() & DINode::FlagArtificial);
+      way.push_back(model);
+    }
     for (DILocalScope *block : way)
       functions[block] = function;
     return function;
   }
 
-public:
   DILocation *operator()(DILocation *old) {
     if (!old)
       return nullptr;
@@ -185,11 +228,17 @@ Function *autodiff_clone_function(Function *function) {
   ValueToValueMapTy map;
   Function *clone = CloneFunction(function, map);
   clone->setComdat(nullptr);
-  Flattener flatten;
+  Flattener flatten(*clone->getParent());
+  if (DISubprogram *subprogram = clone->getSubprogram())
+    clone->setSubprogram(flatten.function_of(subprogram));
+  auto flatten_any = [&](Metadata *node) -> Metadata * {
+    return isa_and_nonnull<DILocation>(node) ? flatten(cast<DILocation>(node)) : node;
+  };
   for (BasicBlock &block : *clone)
     for (Instruction &instruction : block) {
       instruction.dropDbgRecords();
       instruction.setDebugLoc(DebugLoc(flatten(instruction.getDebugLoc().get())));
+      updateLoopMetadataDebugLocations(instruction, flatten_any);
     }
   return clone;
 }
@@ -275,10 +324,10 @@ char *autodiff_demangle(const char *symbol, size_t length) {
   return itaniumDemangle(std::string_view(symbol, length), /*ParseParams=*/false);
 }
 
-DISubprogram *autodiff_subprogram_beside(DISubprogram *model, const char *name, size_t length) {
-  return DISubprogram::getDistinct(
-      model->getContext(), model->getFile(), StringRef(name, length), StringRef(), model->getFile(),
-      model->getLine(), model->getType(), model->getLine(), nullptr, 0, 0, DINode::FlagArtificial,
-      DISubprogram::SPFlagDefinition | DISubprogram::SPFlagLocalToUnit, model->getUnit());
+DISubprogram *autodiff_place_beside(Function *function, DISubprogram *model, const char *name,
+                                    size_t length) {
+  function->setSubprogram(bare_subprogram(*function->getParent(), model, StringRef(name, length),
+                                          StringRef(), DINode::FlagArtificial));
+  return function->getSubprogram();
 }
 }

@@ -10,7 +10,6 @@ impl Node {
     bind! {
         fn location() -> Option<Metadata> = LLVMInstructionGetDebugLoc;
         fn set_location(location: Option<Metadata>) = LLVMInstructionSetDebugLoc;
-        fn set_subprogram(subprogram: Metadata) = LLVMSetSubprogram;
     }
 }
 

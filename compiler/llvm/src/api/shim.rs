@@ -26,7 +26,12 @@ unsafe extern "C" {
     fn autodiff_scope_function(scope: Metadata, length: &mut usize) -> *const c_char;
     fn autodiff_print_function(function: Node) -> *mut c_char;
     fn autodiff_demangle(symbol: *const u8, length: usize) -> *mut c_char;
-    fn autodiff_subprogram_beside(model: Metadata, name: *const u8, length: usize) -> Metadata;
+    fn autodiff_place_beside(
+        function: Node,
+        model: Metadata,
+        name: *const u8,
+        length: usize,
+    ) -> Metadata;
 }
 
 /// The name of a C++ function or variable, without its parameters.
@@ -181,6 +186,12 @@ impl Node {
         unsafe { autodiff_clone_function(self.with_body()) }
     }
 
+    /// Gives a function a new subprogram at the same place as `model`, and returns that.
+    pub fn place_beside(self, model: Metadata, name: &str) -> Metadata {
+        // SAFETY: both are live, and LLVM copies the name.
+        unsafe { autodiff_place_beside(self, model, name.as_ptr(), name.len()) }
+    }
+
     /// Moves this instruction, and those after it, to a block of their own.
     pub fn start_block(self) {
         // SAFETY: the instruction is live.
@@ -235,11 +246,5 @@ impl Metadata {
         let mut length = 0;
         // SAFETY: the scope is live, and the shim gives the name with its length.
         unsafe { copy_text(autodiff_scope_function(self, &mut length), length) }
-    }
-
-    /// A new subprogram at the same place as this one.
-    pub fn subprogram_beside(self, name: &str) -> Metadata {
-        // SAFETY: the subprogram is live, and LLVM copies the name.
-        unsafe { autodiff_subprogram_beside(self, name.as_ptr(), name.len()) }
     }
 }

@@ -87,8 +87,7 @@ impl Writer {
         function.add_attribute(Place::Function, context.attribute("uwtable", 2));
         let cursor = Cursor::at_end(function.add_block());
         if let Some(model) = model.subprogram().filter(|_| !model.is_declaration()) {
-            let subprogram = model.subprogram_beside(name);
-            function.set_subprogram(subprogram);
+            let subprogram = function.place_beside(model, name);
             cursor.set_location(Some(context.location(0, 0, subprogram, None)));
         }
         Writer { function, module, cursor }

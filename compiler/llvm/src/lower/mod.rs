@@ -129,7 +129,7 @@ impl Host {
             declared.copy_attributes(thunk, Place::Function, &["uwtable"]);
         }
         if let Some(model) = origin.subprogram().or(thunk.subprogram()).filter(|_| has_lines) {
-            declared.set_subprogram(model.subprogram_beside(&function.name));
+            declared.place_beside(model, &function.name);
         }
         declared
     }

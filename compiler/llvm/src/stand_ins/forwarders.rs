@@ -65,8 +65,7 @@ pub fn forwarder(stand_in: Node, outer: Ty, callee: Node, inner: Ty) -> Node {
     let cursor = Cursor::at_end(function.add_block());
     if let Some(model) = stand_in.subprogram() {
         // Line zero keeps this frame out of messages.
-        let subprogram = model.subprogram_beside(&stand_in.name());
-        function.set_subprogram(subprogram);
+        let subprogram = function.place_beside(model, &stand_in.name());
         cursor.set_location(Some(context.location(0, 0, subprogram, None)));
     }
     let mut given = function.parameters();
