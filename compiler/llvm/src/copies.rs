@@ -71,7 +71,9 @@ impl Copies {
     }
 
     pub fn begin_derivative(&mut self, thunk: Node) {
-        (self.recent_size, self.unexplored) = (0, Some(thunk));
+        // What made the last one vast has been read, and this one may well reach it too.
+        let head_start = if self.is_vast() { LARGE } else { 0 };
+        (self.recent_size, self.unexplored) = (head_start, Some(thunk));
         self.recent_hosts.clear();
     }
 

@@ -49,8 +49,8 @@ impl Host {
                 break;
             }
             self.annotate_calls(copy);
-            match self.optimised && self.copies.is_vast() {
-                true => simplify::touch_up(self.session, copy),
+            match self.copies.is_vast() {
+                true => simplify::touch_up(self.session, copy, self.optimised),
                 false => simplify::simplify(self.session, copy),
             }
             self.structs.iter().for_each(|structs| _ = structs.prune(copy));

@@ -18,13 +18,21 @@ const SCALARS: &str = "sroa<modify-cfg>,early-cse<memssa>,simplifycfg,\
     instcombine<no-verify-fixpoint>,jump-threading,correlated-propagation,simplifycfg,\
     instcombine<no-verify-fixpoint>";
 
-/// Unrolls only loops as short as those over a small array, which can then live in registers.
 const LOOPS: &str = "constraint-elimination,\
     loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-allowspeculation>,loop-rotate,\
     licm<allowspeculation>,simple-loop-unswitch<no-nontrivial;trivial>),\
-    simplifycfg,instcombine<no-verify-fixpoint>,loop(loop-idiom,indvars,loop-deletion),\
-    loop-unroll<O3;full-unroll-max=8;no-partial;no-peeling;no-profile-peeling;no-runtime;no-upperbound>,\
-    sroa<modify-cfg>";
+    simplifycfg,instcombine<no-verify-fixpoint>,loop(loop-idiom,indvars,loop-deletion)";
+
+/// Unrolls only loops as short as those over a small array, which can then live in registers.
+const UNROLL: &str = "\
+    loop-unroll<O3;full-unroll-max=8;no-partial;no-peeling;no-profile-peeling;no-runtime;no-upperbound>";
+
+/// These come before and after unrolling, and take half the time of all the others.
+const BRIEF: [&str; 2] = [
+    "sroa<modify-cfg>,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,\
+    jump-threading,correlated-propagation,simplifycfg,loop(loop-rotate)",
+    "memcpyopt,sroa<modify-cfg>,early-cse,simplifycfg",
+];
 
 /// Takes tests such as that for an empty inner loop out of the outer one. Optimised Rust has had this
 /// before the link.
@@ -60,29 +68,35 @@ pub fn fold(session: Session, function: Node) {
 }
 
 pub fn simplify(session: Session, function: Node) {
-    let run = |passes| session.run(function, passes);
-    select_between_locals(function);
-    if size(function) <= TINY_INSTRUCTIONS && !Shape::new(function).has_loops() {
-        return run(TINY);
+    if simplify_by_size(session, function) {
+        return;
     }
-    if is_huge(function) {
-        run(TIDY);
-        if is_huge(function) {
-            return;
-        }
-    }
-    run(SCALARS);
+    session.run(function, SCALARS);
     if Shape::new(function).has_loops() {
-        run(LOOPS);
+        session.run(function, &format!("{LOOPS},{UNROLL},sroa<modify-cfg>"));
     }
     session.run(function, &format!("{GVN},{REDUNDANCIES}"));
 }
 
-/// For code that rustc has optimised, and into which little has been inlined.
-pub fn touch_up(session: Session, function: Node) {
-    match size(function) <= LONG_INSTRUCTIONS {
-        true => simplify(session, function),
-        false => tidy(session, function),
+/// For a function of a vast derivative, into which little has been inlined. rustc may have optimised it.
+pub fn touch_up(session: Session, function: Node, is_optimised: bool) {
+    if is_optimised && size(function) > LONG_INSTRUCTIONS {
+        tidy(session, function);
+    } else if !simplify_by_size(session, function) {
+        session.run(function, &BRIEF.join(&format!(",{UNROLL},")));
+    }
+}
+
+/// Deals with a function that is tiny or huge, and says whether it was.
+fn simplify_by_size(session: Session, function: Node) -> bool {
+    select_between_locals(function);
+    if size(function) <= TINY_INSTRUCTIONS && !Shape::new(function).has_loops() {
+        session.run(function, TINY);
+        return true;
+    }
+    is_huge(function) && {
+        tidy(session, function);
+        is_huge(function)
     }
 }
 
