@@ -29,7 +29,7 @@ SLOW = (
     "faer_ridge_regression",
     "faer_rules",
     "nalgebra_rules",
-    "rapier_pendulum_and_crates",
+    "rapier_skids_and_pendulum",
     "rustfft_without_rules",
     "threads",
 )
