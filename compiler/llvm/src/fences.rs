@@ -4,6 +4,8 @@
 //! turns `if x < 0.0 { -x } else { x }` into `abs`. So a test gets its floats through a *fence*, an
 //! identity that LLVM cannot see through, and no rewrite can connect the outcome with the value.
 
+use rustc_hash::FxHashMap;
+
 use crate::api::{Cursor, LLVMRealPredicate, Module, Node, Opcode, Ty, TypeKind};
 use crate::known::{FENCE, ends_asinh, is_fence, is_intrinsic, is_zeroing_test};
 use crate::uses::calls_of;
@@ -28,6 +30,8 @@ pub fn are_needed_before(pass: &[u8]) -> bool {
 /// that are there.
 pub fn raise(function: Node) {
     use LLVMRealPredicate::{LLVMRealORD, LLVMRealUNO};
+    // Whether an integer is used as a float. A slice's length may be in thousands of tests.
+    let floats = &mut FxHashMap::default();
     for instruction in function.instructions() {
         match instruction.opcode() {
             // A NaN has no slope to lose.
@@ -36,9 +40,9 @@ pub fn raise(function: Node) {
             Opcode::LLVMFCmp => (0..2).for_each(|index| fence_float(instruction, index)),
             Opcode::LLVMICmp => {
                 restrict_zeroing(instruction);
-                (0..2).for_each(|index| fence_bits(instruction, index));
+                (0..2).for_each(|index| fence_bits(instruction, index, floats));
             }
-            Opcode::LLVMSwitch => fence_bits(instruction, 0),
+            Opcode::LLVMSwitch => fence_bits(instruction, 0, floats),
             Opcode::LLVMBitCast if is_fence(instruction.operand(0)) => fence_float(instruction, 0),
             Opcode::LLVMCall if is_root_by_power(instruction) => hide(instruction, 1),
             Opcode::LLVMCall if ends_asinh(instruction) => fence_float(instruction, 1),
@@ -103,7 +107,7 @@ fn restrict_zeroing(test: Node) {
 }
 
 /// Fences an operand of an integer test, if it may be the bits of a float.
-fn fence_bits(test: Node, index: u32) {
+fn fence_bits(test: Node, index: u32, floats: &mut FxHashMap<Node, bool>) {
     let operand = test.operand(index);
     if operand.is_constant() || operand.ty().lane().kind() != TypeKind::LLVMIntegerTypeKind {
         return;
@@ -121,7 +125,8 @@ fn fence_bits(test: Node, index: u32) {
         }
         _ => is_like_float(test.operand(1 - index)),
     };
-    if is_compared_with_float || operand.users().into_iter().any(is_use_as_float) {
+    let is_used_as_float = || operand.users().into_iter().any(is_use_as_float);
+    if is_compared_with_float || *floats.entry(operand).or_insert_with(is_used_as_float) {
         let cursor = Cursor::before(test);
         let hidden = fence(&cursor, cursor.cast(Opcode::LLVMBitCast, operand, float));
         test.set_operand(index, cursor.cast(Opcode::LLVMBitCast, hidden, operand.ty()));
