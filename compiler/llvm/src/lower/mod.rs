@@ -103,7 +103,7 @@ impl Host {
 
     fn helper(&mut self, runtime: &[Node], helper: Helper) -> Node {
         let entry = runtime[helper as usize];
-        self.prepare(entry).map_or(entry, |copy| copy.function)
+        self.prepare_helper(entry).map_or(entry, |copy| copy.function)
     }
 
     fn declare(&self, function: &Function, thunk: Node, has_lines: bool) -> Node {

@@ -68,6 +68,24 @@ impl Host {
         Ok(prepared)
     }
 
+    /// The copy of a helper of the runtime. In a dev build nothing else optimises its slow paths, which
+    /// a vast derivative takes often, and beside which they cost nothing to prepare.
+    pub(crate) fn prepare_helper(&mut self, helper: Node) -> Result<Prepared, String> {
+        let is_new = self.copies.get(helper).is_none();
+        let copy = self.prepare(helper)?;
+        if is_new && !self.optimised && self.copies.is_vast() {
+            for call in copy.function.instructions().filter(|it| it.is_call()) {
+                let callee = self.direct_callee(call).filter(|it| !it.is_declaration());
+                if let Some(callee) = callee
+                    && self.facts(callee).special == Some(Special::Runtime)
+                {
+                    _ = self.prepare(callee);
+                }
+            }
+        }
+        Ok(copy)
+    }
+
     /// The copy of `original`, in the form that is lifted.
     pub(crate) fn canonical_copy(&mut self, original: Node) -> Result<Node, String> {
         let (copy, session) = (self.prepare(original)?.function, self.session);
