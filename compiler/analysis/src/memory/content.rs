@@ -177,6 +177,12 @@ impl Content {
         changed
     }
 
+    /// Adds `other` as it is after cuts at multiples of `grain`.
+    pub fn join_cut(&mut self, other: &Content, grain: u64) {
+        self.join(other);
+        self.floats |= other.floats.cut(grain);
+    }
+
     /// Points to `leader` wherever it pointed to one of `members`, and says whether it did.
     pub fn rename(&mut self, members: &EntitySet<Object>, leader: Object) -> bool {
         let mut renamed = self.targets.iter().filter(|it| members.contains(it.0)).map(|it| it.1);

@@ -119,13 +119,7 @@ impl Memory {
     /// What an access through `pointer` may find.
     pub fn read(&self, pointer: &Content, extent: Extent) -> Content {
         let mut found = Content::default();
-        for &target in &pointer.targets {
-            let grain = self.grain(target, extent);
-            for cell in self.cells_at(target, extent.bytes) {
-                found.join(&cell.content);
-                found.floats |= cell.content.floats.cut(grain);
-            }
-        }
+        pointer.targets.iter().for_each(|&target| self.gather(&mut found, target, extent));
         found
     }
 
@@ -133,26 +127,25 @@ impl Memory {
     pub fn read_often(&mut self, pointer: &Content, extent: Extent) -> Content {
         let mut found = Content::default();
         for &target in &pointer.targets {
-            let grain = self.grain(target, extent);
-            let ObjectData { cells, reads, .. } = &mut self.objects[target.0];
-            let gather = |all: &mut Content, cell: &Cell| {
-                if cell.offsets.overlaps(cell.bytes, target.1, extent.bytes) {
-                    all.join(&cell.content);
-                    all.floats |= cell.content.floats.cut(grain);
-                }
-            };
-            if cells.len() <= FEW_CELLS {
-                cells.iter().for_each(|cell| gather(&mut found, cell));
-                continue;
-            }
-            let held = reads.entry((target.1, extent.bytes, grain)).or_insert_with(|| {
+            let (object, key) =
+                (&self.objects[target.0], (target.1, extent.bytes, self.grain(target, extent)));
+            if object.cells.len() <= FEW_CELLS {
+                self.gather(&mut found, target, extent);
+            } else if let Some(held) = object.reads.get(&key) {
+                found.join(held);
+            } else {
                 let mut held = Content::default();
-                cells.iter().for_each(|cell| gather(&mut held, cell));
-                held
-            });
-            found.join(held);
+                self.gather(&mut held, target, extent);
+                found.join(&held);
+                self.objects[target.0].reads.insert(key, held);
+            }
         }
         found
+    }
+
+    fn gather(&self, found: &mut Content, target: (Object, Offsets), extent: Extent) {
+        let grain = self.grain(target, extent);
+        self.cells_at(target, extent.bytes).for_each(|cell| found.join_cut(&cell.content, grain));
     }
 
     /// Points to `leader` wherever memory pointed to one of `members`.
@@ -247,4 +240,31 @@ fn add_to_cells(cells: &mut Vec<Cell>, offsets: Offsets, bytes: u64, new: &Conte
     cell.offsets.join(offsets);
     cell.content.join(new);
     true
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_repeated_read_sees_later_writes_and_merges() {
+        let mut memory = Memory::default();
+        let [holder, old, new, leader] = [(); 4].map(|()| memory.add(Origin::Merged, 8));
+        let to = |object| Content::pointer(object, Offsets::ZERO);
+        for field in 0..=FEW_CELLS as i64 {
+            memory.write(holder, Offsets::exactly(8 * field), 8, &to(old));
+        }
+        let read = |memory: &mut Memory, object| {
+            Vec::from_iter(memory.read_often(&to(object), Extent::fixed(8, 8)).objects())
+        };
+        assert_eq!(read(&mut memory, holder), [old]);
+        memory.write(holder, Offsets::ZERO, 8, &to(new));
+        assert_eq!(read(&mut memory, holder), [old, new]);
+        let mut members = EntitySet::new();
+        members.insert(old);
+        memory.rename(&members, leader);
+        assert_eq!(read(&mut memory, holder), [new, leader]);
+        assert!(memory.absorb(leader, holder));
+        assert_eq!(read(&mut memory, leader), [new, leader]);
+    }
 }

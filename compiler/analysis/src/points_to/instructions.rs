@@ -144,8 +144,7 @@ impl Solver<'_> {
                     cells.push(Cell { offsets, bytes: cell.bytes, content: Content::default() });
                     cells.len() - 1
                 });
-                cells[at].content.join(&cell.content);
-                cells[at].content.floats |= cell.content.floats.cut(grain);
+                cells[at].content.join_cut(&cell.content, grain);
             }
         }
         cells
