@@ -91,6 +91,10 @@ impl Sweep<'_> {
         }
         match self.source.callees.get(&value) {
             Some(&start) if self.source.spawns.contains(&value) => return self.spawn(value, start),
+            // Only reverse mode chooses a replay, but a call through a pointer may seem to lead to one.
+            Some(&step) if analysis.is_replayed(step) && self.job.mode == Mode::Forward => {
+                return self.refuse(&self.explain(value, Hazard::UnknownTarget), None);
+            }
             Some(&step) if analysis.is_replayed(step) => return self.replay(value, step),
             Some(&callee) if self.job.plan.rewritten.contains(callee) => {
                 return self.call_derived(value, callee);
