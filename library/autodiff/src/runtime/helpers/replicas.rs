@@ -1,5 +1,6 @@
 //! Serves C: shadows that are replicas of the user's structures, and memory from `malloc`.
 
+use core::ffi::c_void;
 use core::slice;
 
 use super::pages;
@@ -8,7 +9,7 @@ use crate::runtime::{message, out_of_memory, refuse};
 
 unsafe extern "C" {
     fn calloc(count: usize, size: usize) -> *mut u8;
-    fn free(memory: *mut u8);
+    fn free(memory: *mut c_void);
     fn malloc_usable_size(memory: *mut u8) -> usize;
 }
 
@@ -137,7 +138,7 @@ pub(super) unsafe extern "C-unwind" fn free_replica(
     // SAFETY: a replica comes from where its primal does, and the engine passes one of its messages.
     unsafe {
         if has_seeds == 0 || replica.is_null() {
-            free(replica);
+            free(replica.cast());
         } else if pages::locate(context, replica, 1).0.read() == 1 {
             free_c_later(context, replica, 0);
         } else {
@@ -153,7 +154,7 @@ pub(super) unsafe extern "C-unwind" fn free_c_later(
 ) {
     unsafe extern "C-unwind" fn discard(memory: *mut u8, _: u16, _: f32) {
         // SAFETY: the differentiated function asked for just this.
-        unsafe { free(memory) }
+        unsafe { free(memory.cast()) }
     }
 
     // A rehearsal gives the user their pointers back.
