@@ -17,6 +17,7 @@ pub(super) fn spell_out(function: &mut Function) {
         for block in function.blocks.keys().collect::<Vec<_>>() {
             Builder::rebuild(function, block, |builder, value| {
                 find(builder.function, value).into_iter().for_each(|it| choose(builder, value, it));
+                choose_lane(builder, value);
                 negate_operands(builder, value);
                 builder.place(value);
             });
@@ -46,6 +47,28 @@ fn choose(builder: &mut Builder, value: Value, Choice { mask, lanes, then, other
         }
     };
     (builder.function[value].op, builder.function[value].args) = (op, args.into());
+}
+
+/// `a[i] ^ if test { (a ^ b)[i] } else { 0 }` is what remains of a blend of which one lane is used.
+fn choose_lane(builder: &mut Builder, value: Value) {
+    let function = &*builder.function;
+    let (Op::Int(IntOp::Xor, _), &[x, y]) = function.parts(value) else { return };
+    let lane_of = |it| match function.parts(it) {
+        (Op::ExtractLane, &[vector, index]) => Some((vector, index)),
+        _ => None,
+    };
+    let find = |(plain, chosen): (Value, Value)| {
+        let (Op::Select, &[test, then, zero]) = function.parts(chosen) else { return None };
+        let ((a, index), (both, same)) = (lane_of(plain)?, lane_of(then)?);
+        let (Op::Int(IntOp::Xor, _), &[left, right]) = function.parts(both) else { return None };
+        let b = [(left, right), (right, left)].into_iter().find(|it| it.0 == a)?.1;
+        (function.bits_of(zero) == Some(0) && index == same).then_some((test, b, index, plain))
+    };
+    if let Some((test, b, index, plain)) = find((x, y)).or_else(|| find((y, x))) {
+        let other = builder.push(Op::ExtractLane, &[b, index], builder.ty(value));
+        let choice = &mut builder.function[value];
+        (choice.op, choice.args) = (Op::Select, [test, other, plain].into());
+    }
 }
 
 /// `mask & then`
