@@ -126,7 +126,7 @@ impl<'a> Survey<'a> {
         }
         let used = survey.values().into_iter().filter(|&value| survey.uses[value] > 0);
         let parts = used.flat_map(|it| Part::lanes(function, it).chain([Part::whole(it)]));
-        let leaders = parts.filter_map(|part| as_leader(function, part));
+        let leaders = parts.flat_map(|part| as_leaders(function, part));
         for leader in leaders.collect::<Vec<_>>() {
             for &factor in &leader.quantity.factors {
                 let known = survey.leaders.entry(factor).or_default();
@@ -227,29 +227,50 @@ impl<'a> Survey<'a> {
     }
 }
 
-fn as_leader(function: &Function, part: Part) -> Option<Leader> {
-    let (value, operand) = (part.value, |index| part.operand(function, index));
+/// One for each quantity on whose side `part` depends.
+fn as_leaders(function: &Function, part: Part) -> Vec<Leader> {
+    let (op, operand) = (&function[part.value].op, |index| part.operand(function, index));
     let difference = || Quantity::of_difference(function, operand(0), operand(1));
-    let of_bits = |it: Part| it.width(function).map(|_| (Quantity::of(function, it), Side::OfZero));
-    let constant = || operand(1).bits(function);
-    let sign_bit = || Some(8 * u128::from(operand(0).width(function)?.bytes()) - 1);
-    let (quantity, side) = match function[value].op {
+    let sides = match *op {
         Op::Math(math @ (Math::Min | Math::Max), ..) => {
-            (difference(), Side::Fixed { is_positive: math == Math::Max })
+            vec![(difference(), Side::Fixed { is_positive: math == Math::Max })]
         }
-        Op::Math(Math::CopySign, ..) => (Quantity::of(function, operand(1)), Side::OfZero),
+        Op::Math(Math::CopySign, ..) => vec![(Quantity::of(function, operand(1)), Side::OfZero)],
         Op::FloatCompare(predicate) => {
             use FloatPredicate as P;
             let [above, at, below] =
                 [P::GREATER, P::EQUAL, P::LESS].map(|it| predicate.holds_if(it));
-            (above != below).then(|| (difference(), Side::Fixed { is_positive: at == above }))?
+            let side = || (difference(), Side::Fixed { is_positive: at == above });
+            Vec::from_iter((above != below).then(side))
         }
-        Op::IntCompare(IntPredicate::SignedLess) if constant()? == 0 => of_bits(operand(0))?,
+        _ => {
+            let mut tested = Vec::from_iter(tested_sign(function, part));
+            // LLVM folds the `xor` of several signs into the sign of an `xor`.
+            for at in 0..LONGEST_CHAIN {
+                let Some(bits) = tested.get(at).map(|it| it.source(function)) else { break };
+                if let Op::Int(IntOp::Xor, _) = function[bits.value].op {
+                    tested.extend([0, 1].map(|index| bits.operand(function, index)));
+                }
+            }
+            Vec::from_iter(tested.into_iter().map(|it| (Quantity::of(function, it), Side::OfZero)))
+        }
+    };
+    let is_test = !matches!(op, Op::Math(Math::Min | Math::Max, ..));
+    sides.into_iter().map(|(quantity, side)| Leader { part, quantity, side, is_test }).collect()
+}
+
+/// The bits of which an integer instruction keeps only the sign, if they could be a float's.
+fn tested_sign(function: &Function, part: Part) -> Option<Part> {
+    let operand = |index| part.operand(function, index);
+    let constant = || operand(1).bits(function);
+    let sign_bit = || Some(8 * u128::from(operand(0).width(function)?.bytes()) - 1);
+    let bits = match function[part.value].op {
+        Op::IntCompare(IntPredicate::SignedLess) if constant()? == 0 => operand(0),
         Op::IntCompare(IntPredicate::SignedGreater) if constant()? == (2 << sign_bit()?) - 1 => {
-            of_bits(operand(0))?
+            operand(0)
         }
         Op::Int(IntOp::ShiftRight | IntOp::ShiftRightSigned, _) if constant()? == sign_bit()? => {
-            of_bits(operand(0))?
+            operand(0)
         }
         Op::Int(IntOp::And, _) => {
             // LLVM folds a product with the sign bit into a shorter shift and a mask.
@@ -261,12 +282,11 @@ fn as_leader(function: &Function, part: Part) -> Option<Leader> {
                 _ => (masked, 0),
             };
             let bit = sign_bit()?.checked_sub(shift)?;
-            of_bits((constant()? == 1 << bit).then_some(bits)?)?
+            (constant()? == 1 << bit).then_some(bits)?
         }
         _ => return None,
     };
-    let is_test = !matches!(function[value].op, Op::Math(Math::Min | Math::Max, ..));
-    Some(Leader { part, quantity, side, is_test })
+    bits.width(function).map(|_| bits)
 }
 
 /// Whether `leader` decides for `quantity`, which is zero, and whether it makes that negative.
