@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::api::{Cursor, Node, Opcode, Session};
 
-/// The flow of control is left alone, or each access that may have no twin would become a branch.
+/// With `modify-cfg`, `sroa` would make a branch of each access that may have no twin.
 const CLEAN_UP: &str = "sroa<preserve-cfg>,early-cse,adce,simplifycfg";
 
 /// LLVM makes machine code a block at a time, in a time that grows with the square of its length.

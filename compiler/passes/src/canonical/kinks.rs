@@ -26,6 +26,8 @@ const MOST_FOLLOWED: usize = 3;
 const MOST_CONSIDERED: usize = 32;
 /// How many operations may lie between an `abs` and the value that a formula uses twice.
 const LONGEST_CHAIN: usize = 8;
+/// How many of the values behind one tested sign are taken apart.
+const MOST_SIGNS: usize = 8;
 
 /// The side on which a leader puts its quantity when that is zero.
 #[derive(Clone, Copy)]
@@ -246,7 +248,7 @@ fn as_leaders(function: &Function, part: Part) -> Vec<Leader> {
         _ => {
             let mut tested = Vec::from_iter(tested_sign(function, part));
             // LLVM folds the `xor` of several signs into the sign of an `xor`.
-            for at in 0..LONGEST_CHAIN {
+            for at in 0..MOST_SIGNS {
                 let Some(bits) = tested.get(at).map(|it| it.source(function)) else { break };
                 if let Op::Int(IntOp::Xor, _) = function[bits.value].op {
                     tested.extend([0, 1].map(|index| bits.operand(function, index)));
